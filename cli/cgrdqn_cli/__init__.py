@@ -1,0 +1,1 @@
+"""The cgrdqn command: one thin module a subcommand."""

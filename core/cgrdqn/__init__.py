@@ -1,0 +1,1 @@
+"""Scheduling for traffic-sensing drones. Importing this package loads nothing heavy."""

@@ -1,0 +1,37 @@
+"""The errors cgrdqn raises on purpose. Each message is written for the user to read."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+class CgrdqnError(Exception):
+    """Base of every error below."""
+
+
+class InputError(CgrdqnError):
+    """A file, option or request that cannot be used as it is."""
+
+
+class NotFoundError(CgrdqnError):
+    """No such fleet, drone or site."""
+
+
+class ConflictError(CgrdqnError):
+    """A valid request that the present state rules out."""
+
+
+class UnavailableError(CgrdqnError):
+    """The store or the service cannot be reached. Trying again later may work."""
+
+
+def describe_invalid(problems: Sequence[Mapping[str, Any]], most: int = 3) -> str:
+    """Pydantic's error list as one short line that names fields and causes, but quotes no values."""
+    lines = []
+    for problem in problems[:most]:
+        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.40}" for part in problem["loc"])
+        cause = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
+        cause = cause.removeprefix("Value error, ")
+        lines.append(f"{path.removeprefix('.')}: {cause}" if path else cause)
+    if len(problems) > most:
+        lines.append(f"and {len(problems) - most} more")
+    return "; ".join(lines)

@@ -1,0 +1,1 @@
+"""The sensing model: settings, and the equations as pure functions."""

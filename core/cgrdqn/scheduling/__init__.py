@@ -1,0 +1,1 @@
+"""From a fleet's state to an explained schedule."""

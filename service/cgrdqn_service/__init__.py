@@ -1,0 +1,1 @@
+"""The scheduling service: HTTP routes, the Redis store and the slot loop."""

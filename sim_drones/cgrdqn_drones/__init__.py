@@ -1,0 +1,1 @@
+"""A simulated fleet that talks to the service over real, lossy HTTP."""
