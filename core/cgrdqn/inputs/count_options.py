@@ -1,0 +1,54 @@
+"""What a user can say about a count file that the file does not say itself. Loads nothing heavy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from cgrdqn.errors import InputError
+
+
+class Role(StrEnum):
+    """What a column means. A part is an approach, direction, lane, class or detector within a site."""
+
+    SITE = "site"
+    PART = "part"
+    LAT = "lat"
+    LON = "lon"
+    DATE = "date"
+    YEAR = "year"
+    MONTH = "month"
+    DAY = "day"
+    TIME = "time"
+    MINUTE = "minute"
+    COUNT = "count"
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "day-first"
+    MONTH_FIRST = "month-first"
+
+
+class DecimalMark(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+@dataclass(frozen=True)
+class CountOptions:
+    """Whatever is left unset is worked out from the file. `position` is latitude, then longitude."""
+
+    columns: Mapping[Role, tuple[str, ...]] = field(default_factory=dict)
+    date_order: DateOrder | None = None
+    position: tuple[float, float] | None = None
+    decimal: DecimalMark | None = None
+    interval_min: int | None = None
+    encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        for role, names in self.columns.items():
+            if len(names) > 1 and role not in (Role.PART, Role.COUNT):
+                raise InputError(f"--column: {role} takes one column, but {len(names)} were given")
+        if self.position and not (abs(self.position[0]) <= 90 and abs(self.position[1]) <= 180):
+            raise InputError("--position: expected a latitude within ±90, then a longitude within ±180")
+        if self.interval_min is not None and not 1 <= self.interval_min <= 1440:
+            raise InputError(f"--interval-min: expected 1 to 1440, got {self.interval_min}")
