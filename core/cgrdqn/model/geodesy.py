@@ -1,0 +1,40 @@
+"""Distances and offsets on the WGS84 ellipsoid. A position is a row of latitude, longitude."""
+
+import numpy as np
+from pyproj import Geod, Transformer
+from scipy.spatial import KDTree
+
+from cgrdqn.errors import InputError
+from cgrdqn.model.arrays import Floats, Ints
+
+MAX_PAIRS = 200_000
+_ELLIPSOID = Geod(ellps="WGS84")
+_TO_EARTH_CENTRED = Transformer.from_pipeline("+proj=cart +ellps=WGS84")
+
+
+def pairs_within(origins: Floats, targets: Floats, reach_m: float) -> tuple[Ints, Ints, Floats]:
+    """Origin index, target index and distance of every pair in reach, ordered by origin, then target.
+
+    Distances are chords, which are within a millionth of the ground distance up to 30 km and need no
+    special case at the poles or the antimeridian. An origin at NaN reaches nothing.
+    """
+    placed = np.flatnonzero(~np.isnan(origins[:, 0]))
+    here, there = _tree(origins[placed]), _tree(targets)
+    if len(placed) * len(targets) > MAX_PAIRS and here.count_neighbors(there, reach_m) > MAX_PAIRS:
+        raise InputError(f"too crowded: more than {MAX_PAIRS:,} pairs lie within {reach_m:g} m of each other")
+    near = here.sparse_distance_matrix(there, reach_m, output_type="ndarray")
+    near = near[np.lexsort((near["j"], near["i"]))]
+    return placed[near["i"]], near["j"].astype(np.int64), near["v"].copy()
+
+
+def displace(positions: Floats, north_east_m: Floats) -> Floats:
+    """Each of the (n, 2) positions moved by its (n, 2) offset."""
+    north_m, east_m = north_east_m.T
+    bearing_deg = np.degrees(np.arctan2(east_m, north_m))
+    lon, lat, _ = _ELLIPSOID.fwd(positions[:, 1], positions[:, 0], bearing_deg, np.hypot(north_m, east_m))
+    return np.column_stack([lat, lon])
+
+
+def _tree(positions: Floats) -> KDTree:
+    lat, lon = positions.T
+    return KDTree(np.column_stack(_TO_EARTH_CENTRED.transform(lon, lat, np.zeros(len(lat)))))

@@ -1,0 +1,142 @@
+"""Every constant of the model, each with one frozen home. docs/method.md says which are assumed."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+MAX_DRONES = 2_000
+MAX_SITES = 2_000
+TOP_LEVEL = 3
+ROUNDING = 1e-9
+"""Slack in comparisons with a threshold or a cap, so that 3 x 0.1 W fits under 0.3 W."""
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("expected a number, got true or false")
+    return value
+
+
+Modality = Literal["rgb", "lidar"]
+MODALITIES: tuple[Modality, ...] = get_args(Modality)
+
+Number = Annotated[float, BeforeValidator(_not_boolean)]
+Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Name = Annotated[str, Field(min_length=1, max_length=100)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
+Percent = Annotated[Number, Field(ge=0, le=100)]
+Amount = Annotated[Number, Field(ge=0, le=1e9)]
+Latitude = Annotated[float, Field(ge=-90, le=90), BeforeValidator(_not_boolean)]
+Longitude = Annotated[float, Field(ge=-180, le=180), BeforeValidator(_not_boolean)]
+Level = Annotated[Whole, Field(ge=0, le=TOP_LEVEL)]
+Watts = Annotated[Number, Field(ge=0.001, le=1e4)]
+Sensors = Annotated[tuple[Modality, ...], Field(min_length=1, max_length=2)]
+SlotSeconds = Annotated[Number, Field(ge=0.2, le=300), AfterValidator(lambda seconds: round(seconds, 3))]
+_Sigma = Annotated[Number, Field(ge=1, le=2_000)]
+_Uploads = Annotated[Whole, Field(ge=1, le=10)]
+
+
+class Frozen(BaseModel):
+    """Immutable, finite, and with no key that it does not know."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+def refuse_repeats(kind: str, ids: Iterable[str]) -> None:
+    seen = set()
+    for name in ids:
+        if name in seen:
+            raise ValueError(f"{kind} id {name!r} is used twice")
+        seen.add(name)
+
+
+class Limits(Frozen):
+    """What a schedule may use, and what it must achieve."""
+
+    max_active: Annotated[Whole, Field(ge=0, le=1_000_000)] | None = None
+    """K, the most drones sensing at once. Every drone if left out."""
+    max_power_w: Amount | None = None
+    """The cap on the fleet's sensing power. 30 W for each of `max_active` if left out."""
+    min_accuracy: Share = 0.85
+    """A site is met at this accuracy or above."""
+    battery_reserve_pct: Percent = 20
+    """A drone under this charge is never switched on."""
+    silent_after_slots: Annotated[Whole, Field(ge=2, le=100)] = 3
+    """A drone whose last report is more slots old than this when a decision is made is silent."""
+    best_effort: bool = True
+    """False leaves dark a site that the whole fleet could not meet."""
+
+
+class Sensing(Frozen):
+    """How well a drone sees."""
+
+    sigma_rgb_m: _Sigma = 80
+    sigma_lidar_m: _Sigma = 80
+    resource: tuple[_Uploads, _Uploads, _Uploads] = (1, 2, 3)
+    """At levels 1 to 3: uploads a slot, and multiples of the drone's unit power."""
+    fidelity: tuple[Share, Share, Share] = (0.70, 0.88, 1.00)
+    alpha: Annotated[Number, Field(ge=0, le=100)] = 5
+    """How sharply fusion favours the more confident modality."""
+    load_penalty: Share = 0.1
+    warmup_factor: Share = 0.7
+    """Quality in a drone's first slot on."""
+
+    @model_validator(mode="after")
+    def _levels_rise(self) -> Self:
+        if list(self.resource) != sorted(self.resource) or list(self.fidelity) != sorted(self.fidelity):
+            raise ValueError("resource and fidelity must not fall from one level to the next")
+        return self
+
+
+class RewardWeights(Frozen):
+    """R = accuracy * ln(1 + G) + marginal * sum(eta) - power * C / max_power_w - shortfall * Psi."""
+
+    accuracy: Annotated[Number, Field(ge=0, le=1e3)] = 0.6
+    marginal: Annotated[Number, Field(ge=0, le=1e3)] = 0.2
+    power: Annotated[Number, Field(ge=0, le=1e3)] = 0.4
+    shortfall: Annotated[Number, Field(ge=0, le=1e3)] = 10
+
+
+class Rules(Frozen):
+    """The settings that a snapshot, a scenario and a live fleet all carry."""
+
+    limits: Limits = Limits()
+    sensing: Sensing = Sensing()
+    reward: RewardWeights = RewardWeights()
+
+
+class Confidence(Frozen):
+    """How far each modality can be trusted in the present light and weather."""
+
+    rgb: Share = 0.98
+    lidar: Share = 0.92
+
+
+class ConfidenceTable(Frozen):
+    """Confidence in the five named weathers. All others are interpolated from these."""
+
+    day: Confidence = Confidence()
+    dusk: Confidence = Confidence(rgb=0.80, lidar=0.92)
+    night: Confidence = Confidence(rgb=0.45, lidar=0.92)
+    fog: Confidence = Confidence(rgb=0.40, lidar=0.75)
+    rain: Confidence = Confidence(rgb=0.70, lidar=0.78)
+
+
+class Weather(Frozen):
+    """Light and air over a fleet."""
+
+    visibility_m: Annotated[Number, Field(ge=0, le=1e6)] = 10_000
+    precipitation_mm_h: Annotated[Number, Field(ge=0, le=1_000)] = 0
+    sun_elevation_deg: Annotated[Number, Field(ge=-90, le=90)] | None = None
+    """Worked out from place and time if left out."""
+
+
+WeatherName = Literal["day", "dusk", "night", "fog", "rain"]
+WEATHERS: dict[WeatherName, Weather] = {
+    "day": Weather(sun_elevation_deg=45),
+    "dusk": Weather(sun_elevation_deg=-3),
+    "night": Weather(sun_elevation_deg=-30),
+    "fog": Weather(sun_elevation_deg=45, visibility_m=200),
+    "rain": Weather(sun_elevation_deg=45, precipitation_mm_h=5),
+}

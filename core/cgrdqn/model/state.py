@@ -1,0 +1,167 @@
+"""A fleet at one slot, as arrays: what a scheduler sees, or what is true in the simulation."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cgrdqn.model.arrays import Bools, Floats, Ints
+from cgrdqn.model.geodesy import pairs_within
+from cgrdqn.model.settings import ROUNDING, TOP_LEVEL, Rules
+
+_DEFAULT_CAP_PER_DRONE_W = 30
+_TRAFFIC_FLOOR = 0.05
+
+
+@dataclass(frozen=True)
+class Drones:
+    """N drones in order of id, which is the order that settles ties."""
+
+    ids: tuple[str, ...]
+    position: Floats
+    """(N, 2) latitude and longitude; NaN if unknown."""
+    velocity_m_s: Floats
+    """(N, 2) north and east."""
+    sensors: Bools
+    """(N, 2) has RGB, has LiDAR."""
+    unit_power_w: Floats
+    battery_pct: Floats
+    """NaN if unknown."""
+    load: Floats
+    load_trend: Floats
+    """Its change a slot over the recent history."""
+    delivery: Floats
+    delivery_evidence: Floats
+    """How many uploads `delivery` rests on."""
+    level: Ints
+    """In the slot before; 0 is off."""
+    silent: Bools
+
+
+@dataclass(frozen=True)
+class Sites:
+    ids: tuple[str, ...]
+    position: Floats
+    """(S, 2) latitude and longitude."""
+    weight: Floats
+    """Sums to 1."""
+    unmet_s: Floats
+    """How long each site has gone unmet."""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The P drone-site pairs in reach, ordered by drone. A drone reaches few sites, so P is about N."""
+
+    drone: Ints
+    site: Ints
+    distance_m: Floats
+    quality: Floats
+    """(P, 4, 2): q for each level, off included, and each modality."""
+
+    def at(self, levels: Ints) -> Floats:
+        """(P, 2): q under a schedule."""
+        return self.quality[np.arange(len(self.drone)), levels[self.drone]]
+
+
+@dataclass(frozen=True)
+class FleetState:
+    drones: Drones
+    sites: Sites
+    confidence: Floats
+    """(2,) RGB and LiDAR."""
+    rules: Rules
+
+    @cached_property
+    def max_active(self) -> int:
+        given = self.rules.limits.max_active
+        return len(self.drones.ids) if given is None else given
+
+    @cached_property
+    def max_power_w(self) -> float:
+        given = self.rules.limits.max_power_w
+        return float(self.max_active * _DEFAULT_CAP_PER_DRONE_W) if given is None else given
+
+    @cached_property
+    def low_battery(self) -> Bools:
+        """(N,). NaN compares false, so an unknown battery is not an empty one."""
+        return self.drones.battery_pct < self.rules.limits.battery_reserve_pct
+
+    @cached_property
+    def eligible(self) -> Bools:
+        """(N,) drones that a schedule may switch on."""
+        eligible: Bools = ~(self.low_battery | self.drones.silent | np.isnan(self.drones.position[:, 0]))
+        return eligible
+
+    @cached_property
+    def resource(self) -> Ints:
+        """(4,) for each level."""
+        return np.array([0, *self.rules.sensing.resource])
+
+    @cached_property
+    def power_w(self) -> Floats:
+        """(N, 4) for each drone and level."""
+        return self.drones.unit_power_w[:, None] * self.resource
+
+    @cached_property
+    def omega(self) -> Floats:
+        """(2,) the modalities' shares in fusion."""
+        odds = np.exp(self.rules.sensing.alpha * self.confidence)
+        return odds / float(odds.sum())
+
+    @cached_property
+    def sigma_m(self) -> Floats:
+        return np.array([self.rules.sensing.sigma_rgb_m, self.rules.sensing.sigma_lidar_m])
+
+    @cached_property
+    def _pairs(self) -> tuple[Ints, Ints, Floats]:
+        return pairs_within(self.drones.position, self.sites.position, 3 * float(self.sigma_m.max()))
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        sensing, drones = self.rules.sensing, self.drones
+        drone, site, distance_m = self._pairs
+        sigmas_away = distance_m[:, None] / self.sigma_m
+        view = self.confidence * np.exp(-(sigmas_away**2) / 2) * (sigmas_away <= 3)
+        view = np.where(drones.sensors[drone], view, view[:, ::-1])  # A lone sensor fills both channels.
+
+        arrival = 1 - (1 - drones.delivery[:, None]) ** self.resource
+        fitness = (1 - sensing.load_penalty * drones.load**2) * np.where(
+            drones.level > 0, 1, sensing.warmup_factor
+        )
+        strength = np.array([0, *sensing.fidelity]) * arrival * fitness[:, None]
+        return Coverage(drone, site, distance_m, strength[drone, :, None] * view[:, None, :])
+
+    def total_power_w(self, levels: Ints) -> float:
+        return float(self.drones.unit_power_w @ self.resource[levels])
+
+    def allows(self, levels: Ints) -> bool:
+        return bool(
+            levels.shape == self.eligible.shape
+            and ((levels >= 0) & (levels <= TOP_LEVEL * self.eligible)).all()
+            and np.count_nonzero(levels) <= self.max_active
+            and self.total_power_w(levels) <= self.max_power_w + ROUNDING
+        )
+
+    def with_drones(self, **changes: Any) -> "FleetState":
+        return replace(self, drones=replace(self.drones, **changes))
+
+    @cached_property
+    def warmed_up(self) -> "FleetState":
+        """As if every drone had been on in the slot before."""
+        warm = self.with_drones(level=np.ones_like(self.drones.level))
+        warm.__dict__["_pairs"] = self._pairs  # Nothing has moved.
+        return warm
+
+
+def shares(weights: Floats) -> Floats:
+    """The weights scaled to sum to 1; equal if all are 0."""
+    total = float(weights.sum())
+    return weights / total if total > 0 else np.full(len(weights), 1 / len(weights))
+
+
+def site_weights(priority: Floats, traffic: Floats) -> Floats:
+    """Priority times traffic, with a floor under traffic so that an empty road still counts."""
+    traffic = shares(traffic)
+    return shares(priority * np.maximum(traffic, _TRAFFIC_FLOOR * traffic.mean()))

@@ -1,0 +1,187 @@
+"""The messages between drones, operators and the service. It needs only pydantic."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from cgrdqn.model.settings import (
+    MAX_SITES,
+    MODALITIES,
+    Amount,
+    Confidence,
+    ConfidenceTable,
+    Frozen,
+    Latitude,
+    Level,
+    Longitude,
+    Modality,
+    Name,
+    Number,
+    Percent,
+    Rules,
+    Sensors,
+    Share,
+    SlotSeconds,
+    Watts,
+    Weather,
+    Whole,
+    refuse_repeats,
+)
+
+REPORT_ATTEMPTS = 4
+MAX_DETECTIONS = 2_000
+ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+"""Fleet and drone ids stand in URLs and in store keys."""
+
+Id = Annotated[str, Field(pattern=ID_PATTERN)]
+Counter = Annotated[Whole, Field(ge=0, lt=10**13)]
+"""Short enough for the store's Lua, which prints 14 digits."""
+_Speed = Annotated[Number, Field(ge=-200, le=200)]
+
+
+class _Placed(Frozen):
+    lat: Latitude | None = None
+    """Left out, with `lon`, while there is no fix."""
+    lon: Longitude | None = None
+
+    @model_validator(mode="after")
+    def _has_both_or_neither(self) -> Self:
+        if (self.lat is None) != (self.lon is None):
+            raise ValueError("give both lat and lon, or neither")
+        return self
+
+
+class DroneState(_Placed):
+    """What a drone knows about itself. What it does not know, it leaves out."""
+
+    north_m_s: _Speed = 0
+    east_m_s: _Speed = 0
+    battery_pct: Percent | None = None
+    load: Share | None = None
+    """The share of its processing capacity in use."""
+    sensors: Sensors = MODALITIES
+    unit_power_w: Watts = 10
+    """Sensing power at level 1."""
+
+
+class Report(DroneState):
+    boot: Counter
+    """Higher after every restart. The `boots` route hands these out."""
+    seq: Counter
+    """Higher with every report of a boot; a retry repeats it."""
+    level: Level = 0
+    """The level that the drone is really running."""
+    uploads_sent: Counter = 0
+    """The number of its latest upload, so that lost ones are noticed even if none follows."""
+
+
+class Detection(Frozen):
+    lat: Latitude
+    lon: Longitude
+    modality: Modality
+    confidence: Share
+
+
+class Upload(_Placed):
+    """One look at the ground. With the drone's position, an empty one says that the road is empty."""
+
+    boot: Counter
+    seq: Annotated[Counter, Field(ge=1)]
+    """1, 2, 3... within a boot. Gaps are lost uploads."""
+    detections: Annotated[tuple[Detection, ...], Field(max_length=MAX_DETECTIONS)] = ()
+
+
+class FleetSite(Frozen):
+    id: Name
+    lat: Latitude
+    lon: Longitude
+    priority: Amount = 1
+    traffic_vph: Amount = 1_200
+    """Its usual flow, used until a current one is given."""
+    radius_m: Annotated[Number, Field(gt=0, le=2_000)] = 50
+    """Detections this near count for the site."""
+
+
+class FleetSpec(Rules):
+    sites: Annotated[tuple[FleetSite, ...], Field(min_length=1, max_length=MAX_SITES)]
+    scheduler: Name = "cgr-dqn"
+    slot_s: SlotSeconds = 2
+    """Fixed for the fleet's life."""
+    stepped: bool = False
+    """Whether slots advance by request instead of by the store's clock. Fixed for the fleet's life."""
+    retention_s: Annotated[Whole, Field(ge=3_600, le=31 * 86_400)] = 6 * 3_600
+    """How long schedules, load history and vehicle counts are kept."""
+    confidence: ConfidenceTable = ConfidenceTable()
+    min_detection_confidence: Share = 0.25
+    """Weaker detections are not counted."""
+    simulated: bool = False
+    """The simulator joins only fleets marked so, and thus never a real one."""
+
+    @model_validator(mode="after")
+    def _ids_differ(self) -> Self:
+        refuse_repeats("site", (site.id for site in self.sites))
+        return self
+
+    @property
+    def slot_ms(self) -> int:
+        return round(self.slot_s * 1000)
+
+
+# Replies are plain models: a drone must not reject one from a newer service for an added field.
+
+
+class Clock(BaseModel):
+    slot: int
+    time_ms: int
+    """Since 1970, by the store's clock. A stepped fleet's stands at the middle of its slot."""
+    slot_ends_in_ms: int
+
+
+class FleetStatus(BaseModel):
+    id: str
+    spec: FleetSpec
+    clock: Clock
+    weather: Weather
+    confidence: Confidence
+
+
+class Boot(BaseModel):
+    boot: int
+
+
+class Lease(BaseModel):
+    """Leave to sense during one slot. Without one a drone is off."""
+
+    slot: int
+    level: int
+    reason: str
+    starts_in_ms: int
+    """Count this from when the reply arrived."""
+    ends_in_ms: int
+    """Count this from when the request was sent."""
+
+
+class ReportReply(BaseModel):
+    accepted: bool
+    """False for a repeat or a late report, which changes nothing. Its leases hold all the same."""
+    slot: int
+    slot_ms: int
+    leases: list[Lease]
+    next_report_in_ms: int
+
+
+class UploadReply(BaseModel):
+    accepted: bool
+    """False for a repeat, or for one from an earlier boot."""
+    vehicles: dict[str, int]
+    """What this upload counted at each site that it saw."""
+
+
+class Traffic(Frozen):
+    flow_vph: Annotated[dict[Name, Amount], Field(max_length=MAX_SITES)]
+    """By site id. A site left out goes back to its usual flow."""
+
+
+class Step(Frozen):
+    slot: Counter | None = None
+    """The slot to step to. Naming it makes the request safe to repeat."""
