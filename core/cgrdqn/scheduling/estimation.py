@@ -1,0 +1,84 @@
+"""From what drones have reported to the state that a scheduler sees.
+
+The service and the offline world both decide through `estimate`, so they cannot drift apart.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cgrdqn.model.arrays import Bools, Floats, Ints
+from cgrdqn.model.geodesy import displace
+from cgrdqn.model.state import Drones
+
+_MAX_TREND_SLOTS = 3
+_LINK_MEMORY_S = 180
+_LINK_PRIOR_UPLOADS = 1
+_MAX_RECKONING_S = 10
+_MAX_ACCELERATION_M_S2 = 1
+"""A steady turn is carried forward; a sharper manoeuvre will be over soon."""
+
+
+@dataclass(frozen=True)
+class Reports:
+    """The latest report of each of N drones, in order of id. NaN is unknown."""
+
+    ids: tuple[str, ...]
+    position: Floats
+    sensors: Bools
+    unit_power_w: Floats
+    battery_pct: Floats
+    history: Floats
+    """(N, 2, 4): the last two history entries, oldest first, each slot, load, velocity north and east."""
+    uploads: Floats
+    """(N, 2) running totals of uploads sent, and of those that never arrived."""
+
+
+@dataclass(frozen=True)
+class Links:
+    """What one decision remembers of each drone's uplink for the next."""
+
+    totals: Floats
+    """(N, 2) `Reports.uploads` as last seen."""
+    recent: Floats
+    """(N, 2) uploads sent and lost, fading with age."""
+
+    @staticmethod
+    def fresh(drones: int) -> "Links":
+        return Links(np.zeros((drones, 2)), np.zeros((drones, 2)))
+
+    def updated(self, totals: Floats, elapsed_s: float) -> "Links":
+        recent = self.recent * np.exp(-elapsed_s / _LINK_MEMORY_S) + totals - self.totals
+        return Links(totals, recent)
+
+    @property
+    def delivery(self) -> Floats:
+        """(N,). An imagined arrival starts it at 1, and brings it back there as the real ones fade."""
+        sent, lost = np.maximum(self.recent, 0).T
+        delivery: Floats = np.clip(1 - lost / (sent + _LINK_PRIOR_UPLOADS), 0, 1)
+        return delivery
+
+
+def estimate(
+    reports: Reports, links: Links, commanded: Ints, slot: int, slot_s: float, silent_after_slots: int
+) -> Drones:
+    """The drones as expected in `slot`, decided in the slot before it, where they run `commanded`."""
+    age_slots = np.nan_to_num(slot - reports.history[:, 1, 0], nan=np.inf)
+    ahead_s = np.minimum(age_slots, _MAX_RECKONING_S / slot_s)[:, None] * slot_s
+    latest, change = np.nan_to_num(reports.history[:, 1, 1:]), reports.history[:, 1] - reports.history[:, 0]
+    trend = np.nan_to_num(change[:, 1:] / change[:, :1]) * (change[:, :1] <= _MAX_TREND_SLOTS)
+    acceleration = np.clip(trend[:, 1:] / slot_s, -_MAX_ACCELERATION_M_S2, _MAX_ACCELERATION_M_S2)
+    return Drones(
+        ids=reports.ids,
+        position=displace(reports.position, (latest[:, 1:] + acceleration * ahead_s / 2) * ahead_s),
+        velocity_m_s=latest[:, 1:] + acceleration * ahead_s,
+        sensors=reports.sensors,
+        unit_power_w=reports.unit_power_w,
+        battery_pct=reports.battery_pct,
+        load=np.clip(latest[:, 0] + trend[:, 0] * ahead_s[:, 0] / slot_s, 0, 1),
+        load_trend=trend[:, 0],
+        delivery=links.delivery,
+        delivery_evidence=np.maximum(links.recent[:, 0], 0),
+        level=commanded,
+        silent=age_slots - 1 > silent_after_slots,
+    )

@@ -1,0 +1,189 @@
+"""What the network sees: one row a drone, whatever the fleet's size or order."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cgrdqn.model.arrays import Floats, Ints, sum_by
+from cgrdqn.model.outcome import site_accuracy
+from cgrdqn.model.settings import TOP_LEVEL
+from cgrdqn.model.state import FleetState
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+Singles = NDArray[np.float32]
+
+STATE_FEATURES = {
+    "eligible": (0, 1),
+    "was_on": (0, 1),
+    "level_before": (0, 3),
+    "load": (0, 1),
+    "load_trend": (-0.1, 0.1),
+    "delivery": (0.5, 1),
+    "delivery_doubt": (0, 1),
+    "fleet_delivery": (0.7, 1),
+    "fleet_delivery_doubt": (0, 0.5),
+    "delivery_over_fleet": (-0.2, 0.2),
+    "battery_to_spare_pct": (0, 80),
+    "last_battery_to_spare_pct": (0, 0.6),
+    "relative_unit_power": (0.5, 1.5),
+    "has_rgb": (0, 1),
+    "has_lidar": (0, 1),
+    "confidence_rgb": (0.3, 1),
+    "confidence_lidar": (0.6, 1),
+    "speed_m_s": (0, 5),
+    "closing_m_s": (-4, 4),
+    "home_distance_sigmas": (0, 2),
+    "cover_level_1": (0, 1.2),
+    "cover_level_2": (0, 1.2),
+    "cover_level_3": (0, 1.5),
+    "cover_elsewhere": (0, 1),
+    "cover_per_power": (0, 0.8),
+    "home_relative_weight": (0, 3),
+    "home_unmet_s": (0, 60),
+    "home_margin_before": (-0.15, 0.1),
+}
+PLAN_FEATURES = {
+    "planned_on": (0, 1),
+    "planned_level": (0, 3),
+    "home_planned_margin": (-0.15, 0.1),
+    "home_planned_power": (0, 9),
+    "home_planned_but_cold": (0, 2),
+    "home_power_to_save": (-3, 3),
+    "spare_drones_a_site": (0, 2),
+    "spare_power_a_site": (0, 4),
+}
+"""Each feature's name, in the network's order, and the range that is scaled to -1..1."""
+NEIGHBOURS = 6
+
+
+@dataclass(frozen=True)
+class Features:
+    state: Singles
+    """(N, len(STATE_FEATURES))."""
+    plan: Singles
+    """(N, len(PLAN_FEATURES)): about the schedule that would be best if every drone were warm."""
+    neighbours: Ints
+    """(N, NEIGHBOURS): the strongest drones at a drone's home site, padded with the drone itself."""
+
+
+class Encoder:
+    """A drone's home is the site that it sees best. Its cover is its share of what a site needs."""
+
+    def __init__(self, state: FleetState) -> None:
+        self._state, self._warm = state, state.warmed_up
+        coverage, count = self._warm.coverage, len(state.drones.ids)
+        missed = np.maximum(1 - coverage.quality @ state.omega, 1e-3)
+        self._pair_cover = np.log(missed) / np.log(np.clip(1 - state.rules.limits.min_accuracy, 1e-3, 0.999))
+        self._ranked = np.argsort(-self._pair_cover[:, TOP_LEVEL], kind="stable")
+        self.placed, first = np.unique(coverage.drone[self._ranked], return_index=True)
+        """The drones that reach a site."""
+        self.home_pair = self._ranked[first]
+        self._home = self._spread(coverage.site[self.home_pair], count)
+        self._unit_w = mean_unit_power_w(state)
+
+    def state_features(self) -> Singles:
+        state, drones, home = self._state, self._state.drones, self._home
+        coverage, count = self._warm.coverage, len(home)
+        cover = self._spread(self._pair_cover[self.home_pair], count)
+        evidence = np.minimum(drones.delivery_evidence, 200)
+        fleet_delivery = 1 - (1 - drones.delivery) @ evidence / (evidence.sum() + 1)
+        to_spare_pct = np.nan_to_num(drones.battery_pct, nan=100) - state.rules.limits.battery_reserve_pct
+        relative_power = drones.unit_power_w / self._unit_w
+        columns = {
+            "eligible": state.eligible,
+            "was_on": drones.level > 0,
+            "level_before": drones.level,
+            "load": drones.load,
+            "load_trend": drones.load_trend,
+            "delivery": drones.delivery,
+            "delivery_doubt": (1 + evidence) ** -0.5,
+            "fleet_delivery": fleet_delivery,
+            "fleet_delivery_doubt": (1 + evidence.sum()) ** -0.5,
+            "delivery_over_fleet": drones.delivery - fleet_delivery,
+            "battery_to_spare_pct": to_spare_pct,
+            "last_battery_to_spare_pct": to_spare_pct,
+            "relative_unit_power": relative_power,
+            "has_rgb": drones.sensors[:, 0],
+            "has_lidar": drones.sensors[:, 1],
+            "confidence_rgb": state.confidence[0],
+            "confidence_lidar": state.confidence[1],
+            "speed_m_s": np.hypot(*drones.velocity_m_s.T),
+            "closing_m_s": self._closing_m_s(),
+            "home_distance_sigmas": self._spread(coverage.distance_m[self.home_pair], count)
+            / state.sigma_m.mean(),
+            "cover_level_1": cover[:, 1],
+            "cover_level_2": cover[:, 2],
+            "cover_level_3": cover[:, 3],
+            "cover_elsewhere": sum_by(coverage.drone, self._pair_cover[:, 3], count) - cover[:, 3],
+            "cover_per_power": cover[:, 1] / relative_power,
+            "home_relative_weight": state.sites.weight[home] * len(state.sites.ids),
+            "home_unmet_s": state.sites.unmet_s[home],
+            "home_margin_before": self._home_margin(drones.level),
+        }
+        return _scaled(columns, STATE_FEATURES, count)
+
+    def plan_features(self, planned: Ints) -> Singles:
+        state, home, sites = self._state, self._home, len(self._state.sites.ids)
+        units = state.power_w / self._unit_w
+        power, power_before = (
+            units[np.arange(len(home)), levels] for levels in (planned, state.drones.level)
+        )
+        cold = (planned > 0) & (state.drones.level == 0)
+        at_home = sum_by(home, np.column_stack([power, cold, power_before - power]), sites)[home]
+        columns = {
+            "planned_on": planned > 0,
+            "planned_level": planned,
+            "home_planned_margin": self._home_margin(planned),
+            "home_planned_power": at_home[:, 0],
+            "home_planned_but_cold": at_home[:, 1],
+            "home_power_to_save": at_home[:, 2],
+            "spare_drones_a_site": (state.max_active - np.count_nonzero(planned)) / sites,
+            "spare_power_a_site": (state.max_power_w / self._unit_w - power.sum()) / sites,
+        }
+        return _scaled(columns, PLAN_FEATURES, len(home))
+
+    def neighbours(self) -> Ints:
+        coverage = self._warm.coverage
+        pairs = self._ranked[self._state.eligible[coverage.drone[self._ranked]]]
+        pairs = pairs[np.argsort(coverage.site[pairs], kind="stable")]
+        site = coverage.site[pairs]
+        rank = np.arange(len(pairs)) - np.searchsorted(site, site)
+        near = rank < NEIGHBOURS
+        strongest = np.full((len(self._state.sites.ids), NEIGHBOURS), -1)
+        strongest[site[near], rank[near]] = coverage.drone[pairs[near]]
+        table = strongest[self._home]
+        return np.where(table >= 0, table, np.arange(len(table))[:, None])
+
+    def _home_margin(self, levels: Ints) -> Floats:
+        return site_accuracy(self._warm, levels)[self._home] - self._state.rules.limits.min_accuracy
+
+    def _closing_m_s(self) -> Floats:
+        drones = self._state.drones
+        towards = np.nan_to_num((self._state.sites.position[self._home] - drones.position + 180) % 360 - 180)
+        towards[:, 1] *= np.cos(np.radians(self._state.sites.position[self._home, 0]))
+        closing: Floats = (towards * drones.velocity_m_s).sum(axis=1) / np.maximum(np.hypot(*towards.T), 1e-9)
+        return closing
+
+    def _spread(self, values: NDArray[Scalar], count: int) -> NDArray[Scalar]:
+        """One row for every drone, from rows for those that reach a site."""
+        spread = np.zeros((count, *values.shape[1:]), values.dtype)
+        spread[self.placed] = values
+        return spread
+
+
+def mean_unit_power_w(state: FleetState) -> float:
+    return float(state.drones.unit_power_w.mean())
+
+
+def _scaled(
+    columns: Mapping[str, ArrayLike], ranges: Mapping[str, tuple[float, float]], count: int
+) -> Singles:
+    table = np.empty((len(ranges), count), np.float32)
+    for row, name in enumerate(ranges):
+        table[row] = columns[name]
+    low, high = np.array(list(ranges.values()), np.float32).T
+    scaled: Singles = np.ascontiguousarray(np.clip((table.T - low) / (high - low), 0, 1) * 2 - 1)
+    return scaled

@@ -1,0 +1,15 @@
+"""The schedulers that can be asked for by name."""
+
+from cgrdqn.errors import InputError
+from cgrdqn.scheduling.baselines import Greedy, Thrifty
+from cgrdqn.scheduling.cgr_dqn import CgrDqn
+from cgrdqn.scheduling.policy import Policy
+from cgrdqn.scheduling.scheduler import Myopic, Scheduler
+
+
+def built_in(name: str, policy: Policy) -> Scheduler:
+    schedulers: list[Scheduler] = [CgrDqn(policy), Myopic(), Thrifty(), Greedy()]
+    for scheduler in schedulers:
+        if scheduler.name == name:
+            return scheduler
+    raise InputError(f"scheduler: no such name. Choose from {', '.join(s.name for s in schedulers)}")

@@ -1,0 +1,56 @@
+"""A schedule as users read it."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+Cause = Literal[
+    "no_drone_in_reach", "weather", "link_or_load", "warming_up", "max_active", "power_cap", "scheduler"
+]
+Reason = Literal[
+    "needed",
+    "best_effort",
+    "spare",
+    "no_position",
+    "silent",
+    "low_battery",
+    "no_site_in_reach",
+    "not_needed",
+    "left_dark",
+    "max_active",
+    "power_cap",
+    "too_little_gain",
+]
+
+
+class SiteResult(BaseModel):
+    id: str
+    accuracy: float
+    met: bool
+    cause: Cause | None
+    """Why it is unmet."""
+    best_accuracy: float
+    """With every eligible drone warm and at the top level, whatever K and the power cap say."""
+
+
+class Command(BaseModel):
+    drone: str
+    active: bool
+    level: int
+    marginal_gain: float
+    reason: Reason
+    detail: str
+    """The reason in words."""
+
+
+class Schedule(BaseModel):
+    """Accuracies are the model's predictions from the state that the scheduler saw."""
+
+    scheduler: str
+    accuracy: float
+    power_w: float
+    reward: float
+    max_active: int
+    max_power_w: float
+    sites: list[SiteResult]
+    commands: list[Command]

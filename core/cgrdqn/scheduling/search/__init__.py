@@ -1,0 +1,79 @@
+"""The argmax over allowed schedules, shared by acting, exploring and the TD target.
+
+The guard comes first: `guarded` meets as much site weight as it can without prices. `repriced` then
+maximises Q and gives none of that up, so no prices can break a limit or meet less.
+"""
+
+import numpy as np
+from numba import njit
+
+from cgrdqn.model.arrays import Ints
+from cgrdqn.model.settings import TOP_LEVEL
+from cgrdqn.scheduling.search.anneal import anneal
+from cgrdqn.scheduling.search.exact import improve_window
+from cgrdqn.scheduling.search.local import descend, fleet_totals
+from cgrdqn.scheduling.search.problem import Problem, pose
+from cgrdqn.scheduling.search.score import TIE, score
+
+__all__ = ["EXACT_UP_TO", "Problem", "guarded", "pose", "repriced", "score"]
+
+EXACT_UP_TO = 12
+_EXACT_PAIR_VISITS = 4_000_000_000
+"""Enough to visit every schedule of 12 drones that reach 14 sites each, even if nothing is pruned."""
+
+
+def guarded(problem: Problem, before: Ints) -> Ints:
+    """The best schedule without prices. `before`, the levels in the slot before, is where it starts."""
+    usable = _usable(problem)
+    levels = _cut_to_limits(problem, before * usable)
+    _improve(problem, levels, guard_settled=False)
+    if np.count_nonzero(usable) > EXACT_UP_TO:
+        reached = score(problem, levels)
+        if reached[0] < score(problem, TOP_LEVEL * usable)[0] - TIE:
+            shared_out = anneal(problem, levels)
+            if score(problem, shared_out)[0] > reached[0] + TIE:
+                descend(problem, shared_out, False)
+                return shared_out
+    return levels
+
+
+def repriced(problem: Problem, start: Ints) -> Ints:
+    """The best schedule under the problem's prices that meets as much as `start`, an allowed one."""
+    levels = start.copy()
+    _improve(problem, levels, guard_settled=True)
+    return levels
+
+
+def _usable(problem: Problem) -> Ints:
+    """(N,) 1 for a drone that is eligible and reaches a site."""
+    return (np.diff(problem.drone_start) > 0).astype(np.int64)
+
+
+def _improve(problem: Problem, levels: Ints, guard_settled: bool) -> None:
+    drones = np.flatnonzero(_usable(problem))
+    if len(drones) > EXACT_UP_TO:
+        descend(problem, levels, guard_settled)
+    elif len(drones):
+        _solve(problem, levels, drones, guard_settled)
+
+
+@njit(cache=True, nogil=True)
+def _solve(problem: Problem, levels: Ints, drones: Ints, guard_settled: bool) -> None:
+    # Strong drones first: once they are off, the bounds soon show that the rest cannot make up for them.
+    strength = np.zeros(len(levels))
+    for pair, drone in enumerate(problem.pair_drone):
+        strength[drone] += problem.quality[pair, TOP_LEVEL, 0] + problem.quality[pair, TOP_LEVEL, 1]
+    ordered = np.empty_like(drones)
+    for place in range(len(drones)):
+        ordered[place] = drones[np.argmax(strength[drones])]
+        strength[ordered[place]] = -1
+    row, nodes = np.full(len(problem.weight), -1), _EXACT_PAIR_VISITS // len(problem.pair_drone)
+    improve_window(problem, levels, fleet_totals(problem, levels), ordered, row, guard_settled, nodes)
+
+
+def _cut_to_limits(problem: Problem, levels: Ints) -> Ints:
+    """Keeps the active drones, in order, while they fit under K and the power cap."""
+    power_w = problem.power_w[np.arange(len(levels)), levels]
+    fits = (np.cumsum(levels > 0) <= problem.max_active) & (np.cumsum(power_w) <= problem.max_power_w)
+    kept: Ints = levels * fits
+    return kept

@@ -1,0 +1,88 @@
+"""A fleet's state flattened into the arrays that the compiled search reads."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrdqn.model.arrays import Floats, Ints
+from cgrdqn.model.outcome import cost_per_watt, is_met, reachable_accuracy
+from cgrdqn.model.settings import ROUNDING, TOP_LEVEL
+from cgrdqn.model.state import FleetState, shares
+
+_MAX_URGENCY = 4
+_URGENCY_S = 60
+_LEAST_GUARD_WEIGHT = 1e-9
+"""So that a site of no weight is still met when that costs no other site."""
+
+
+class Problem(NamedTuple):
+    """Pairs of eligible drones only, indexed both by drone and by site."""
+
+    drone_start: Ints
+    """(N + 1,): drone n owns pairs drone_start[n] up to drone_start[n + 1]."""
+    pair_drone: Ints
+    pair_site: Ints
+    quality: Floats
+    """(P, 4, 2)."""
+    site_start: Ints
+    """(S + 1,): site j's pairs are site_pairs[site_start[j]:site_start[j + 1]], strongest first."""
+    site_pairs: Ints
+    power_w: Floats
+    """(N, 4)."""
+    own_value: Floats
+    """(N, 4): the part of Q that depends on one drone alone, its price less the cost of its power."""
+    trust: Floats
+    """(N, 4): the share of q, at most 1, that Q counts on. The guard always takes q as it is."""
+    miss_price: float
+    """What Q loses for each site that the trusted q leaves unmet."""
+    weight: Floats
+    guard_weight: Floats
+    omega: Floats
+    min_accuracy: float
+    accuracy_term: float
+    marginal_term: float
+    shortfall_term: float
+    max_active: int
+    max_power_w: float
+
+    def priced(self, prices: Floats) -> "Problem":
+        """With (N, 4) prices added to Q."""
+        return self._replace(own_value=self.own_value + prices)
+
+
+def wanted_weights(state: FleetState) -> Floats:
+    """(S,) the sites' weights, or 0 for one that is hopeless and to be left dark."""
+    weight = np.maximum(state.sites.weight, _LEAST_GUARD_WEIGHT)
+    if state.rules.limits.best_effort:
+        return weight
+    return weight * is_met(state, reachable_accuracy(state.warmed_up))
+
+
+def pose(state: FleetState) -> Problem:
+    coverage, terms = state.coverage, state.rules.reward
+    wanted = wanted_weights(state)
+    usable = state.eligible[coverage.drone] & (wanted[coverage.site] > 0)
+    drone, site, quality = coverage.drone[usable], coverage.site[usable], coverage.quality[usable]
+    site_pairs = np.lexsort((-quality[:, TOP_LEVEL] @ state.omega, site))
+    urgency = np.minimum(_MAX_URGENCY, 1 + state.sites.unmet_s / _URGENCY_S)
+    return Problem(
+        drone_start=np.searchsorted(drone, np.arange(len(state.drones.ids) + 1)),
+        pair_drone=drone,
+        pair_site=site,
+        quality=np.ascontiguousarray(quality),
+        site_start=np.searchsorted(site[site_pairs], np.arange(len(wanted) + 1)),
+        site_pairs=site_pairs,
+        power_w=state.power_w,
+        own_value=-cost_per_watt(state) * state.power_w,
+        trust=np.ones_like(state.power_w),
+        miss_price=0.0,
+        weight=state.sites.weight,
+        guard_weight=shares(wanted * urgency),
+        omega=state.omega,
+        min_accuracy=float(state.rules.limits.min_accuracy),
+        accuracy_term=float(terms.accuracy),
+        marginal_term=float(terms.marginal),
+        shortfall_term=float(terms.shortfall),
+        max_active=state.max_active,
+        max_power_w=state.max_power_w + ROUNDING / 2,
+    )
