@@ -1,0 +1,112 @@
+"""The slot protocol without HTTP: its delay, its lost reports, leases and uploads."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+
+from cgrdqn.model.arrays import Bools, Ints
+from cgrdqn.model.outcome import is_met, site_accuracy
+from cgrdqn.model.state import FleetState
+from cgrdqn.scheduling.estimation import Links, Reports, estimate
+from cgrdqn.scheduling.scheduler import Scheduler
+from cgrdqn.wire import REPORT_ATTEMPTS
+from cgrdqn.world.scenario import Scenario
+from cgrdqn.world.world import LEAD_IN_SLOTS, SlotResult, World
+
+
+class Episode:
+    """`state` is what the service would know when deciding the next slot. `step` runs that slot."""
+
+    def __init__(self, scenario: Scenario, seed: int) -> None:
+        self.world = World(scenario, seed)
+        layout, drones = self.world.layout, len(self.world.levels)
+        self._reports = Reports(
+            ids=layout.drone_ids,
+            position=np.full((drones, 2), np.nan),
+            sensors=layout.sensors,
+            unit_power_w=layout.unit_power_w,
+            battery_pct=np.full(drones, np.nan),
+            history=np.full((drones, 2, 4), np.nan),
+            uploads=np.zeros((drones, 2)),
+        )
+        self._links = Links.fresh(drones)
+        self.uploads_sent = self.uploads_arrived = np.zeros(drones, np.int64)
+        """(N,) running totals."""
+        off = np.zeros(drones, np.int64)
+        self._unmet_s = np.zeros(len(layout.sites))
+        self._sites, self._confidence = self.world.sites(self._unmet_s), self.world.confidence
+        for _ in range(LEAD_IN_SLOTS):
+            self._run_slot(off, off)
+
+    def fork(self) -> "Episode":
+        """A twin that will have the same luck. A shallow copy will do, as no array is changed in place."""
+        twin = copy(self)
+        twin.world = copy(self.world)
+        return twin
+
+    def step(self, commanded: Ints) -> SlotResult:
+        unmet = ~is_met(self.state, site_accuracy(self.state, commanded))
+        self._unmet_s = (self._unmet_s + self.world.scenario.slot_s) * unmet
+        return self._run_slot(commanded, commanded * self._answered)
+
+    def _run_slot(self, commanded: Ints, leased: Ints) -> SlotResult:
+        """First half: decide the next slot from earlier reports. Second half: upload and report."""
+        world, scenario = self.world, self.world.scenario
+        if world.slot:
+            self._links = self._links.updated(self._reports.uploads, scenario.slot_s)
+            drones = estimate(
+                self._reports,
+                self._links,
+                commanded,
+                world.slot + 1,
+                scenario.slot_s,
+                scenario.limits.silent_after_slots,
+            )
+            self.state = FleetState(
+                drones, replace(self._sites, unmet_s=self._unmet_s), self._confidence, scenario
+            )
+        self._sites, self._confidence = world.sites(self._unmet_s), world.confidence
+        self._exchange(leased * world.on_station)
+        return world.run_slot(leased)
+
+    def _exchange(self, levels: Ints) -> None:
+        world, reports, resource = (
+            self.world,
+            self._reports,
+            np.array([0, *self.world.scenario.sensing.resource]),
+        )
+        rng = np.random.default_rng([world.seed, world.slot, 0])
+        requests, replies = rng.random((2, len(levels), REPORT_ATTEMPTS)) >= world.loss
+        self.heard: Bools = requests.any(axis=1)
+        """(N,) whose report arrived in the slot just run."""
+        self._answered = (requests & replies).any(axis=1)
+
+        self.delivered: Bools = (rng.random((len(levels), resource[-1])) >= world.loss) & (
+            np.arange(resource[-1]) < resource[levels, None]
+        )
+        """(N, top resource) which of that slot's uploads arrived."""
+        # Without a report, the service knows of uploads up to the last one that arrived.
+        last_arrived = (self.delivered * np.arange(1, resource[-1] + 1)).max(axis=1)
+        known_sent = np.where(last_arrived > 0, self.uploads_sent + last_arrived, reports.uploads[:, 0])
+        self.uploads_sent = self.uploads_sent + resource[levels]
+        self.uploads_arrived = self.uploads_arrived + self.delivered.sum(axis=1)
+        known_sent = np.where(self.heard, self.uploads_sent, known_sent)
+
+        heard = self.heard
+        entry = np.column_stack([np.full(len(heard), world.slot), world.load, world.velocity_m_s])
+        history = np.stack([reports.history[:, 1], entry], axis=1)
+        self._reports = replace(
+            reports,
+            position=np.where(heard[:, None], world.position, reports.position),
+            battery_pct=np.where(heard, world.battery_pct, reports.battery_pct),
+            history=np.where(heard[:, None, None], history, reports.history),
+            uploads=np.column_stack([known_sent, known_sent - self.uploads_arrived]),
+        )
+
+
+def run_episode(scenario: Scenario, seed: int, scheduler: Scheduler) -> Iterator[SlotResult]:
+    episode = Episode(scenario, seed)
+    for _ in range(scenario.episode_slots):
+        yield episode.step(scheduler.decide(episode.state))

@@ -1,0 +1,174 @@
+"""The scenario file: a fleet, its sites, and the conditions that they fly in."""
+
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AwareDatetime, Field, ValidationError, model_validator
+
+from cgrdqn.errors import InputError, describe_invalid
+from cgrdqn.files import read_text
+from cgrdqn.model.settings import (
+    MAX_DRONES,
+    MAX_SITES,
+    MODALITIES,
+    Amount,
+    ConfidenceTable,
+    Frozen,
+    Latitude,
+    Longitude,
+    Name,
+    Number,
+    Percent,
+    Rules,
+    Sensors,
+    Share,
+    SlotSeconds,
+    Watts,
+    WeatherName,
+    Whole,
+    refuse_repeats,
+)
+from cgrdqn.wire import Id
+
+FORMAT = 1
+BUILT_IN = ("reference", "district", "city", "cameras")
+_MAX_BYTES = 4_000_000
+
+_Metres = Annotated[Number, Field(ge=0, le=100_000)]
+_Seconds = Annotated[Number, Field(ge=1, le=1e6)]
+_Flow = Annotated[Number, Field(ge=0, le=100_000)]
+
+
+class Conditions(Frozen):
+    """Each episode draws one of the weathers and one of the losses."""
+
+    weather: Annotated[tuple[WeatherName, ...], Field(min_length=1)] = ("day", "dusk", "night", "fog", "rain")
+    loss: Annotated[tuple[Share, ...], Field(min_length=1)] = (0, 0.05, 0.10, 0.15)
+    start: AwareDatetime | None = None
+    """With a start, the sun follows place and time, and the weather only says fog, rain or clear."""
+    traffic_swing: Share = 0.6
+
+    @model_validator(mode="after")
+    def _start_is_in_range(self) -> Self:
+        if self.start and not 1900 <= self.start.year <= 2200:
+            raise ValueError("start must be between 1900 and 2200")
+        return self
+
+
+class Airframe(Frozen):
+    """What drones have in common. A pair is a range that each drone draws from."""
+
+    sensors: Sensors = MODALITIES
+    unit_power_w: tuple[Watts, Watts] = (7, 13)
+    hover_power_w: Watts = 200
+    battery_wh: Annotated[Number, Field(ge=1, le=1e6)] = 100
+    battery_pct: tuple[Percent, Percent] = (25, 100)
+    recharge_s: _Seconds = 180
+    circle_radius_m: _Metres = 25
+    circle_s: tuple[_Seconds, _Seconds] = (40, 120)
+    load_time_constant_s: _Seconds = 20
+
+    @model_validator(mode="after")
+    def _ranges_rise(self) -> Self:
+        for name in ("unit_power_w", "battery_pct", "circle_s"):
+            low, high = getattr(self, name)
+            if low > high:
+                raise ValueError(f"{name} is a range, so its lower end comes first")
+        return self
+
+
+class Grid(Frozen):
+    """Sites and stations that each episode lays out afresh."""
+
+    sites: Annotated[Whole, Field(ge=1, le=MAX_SITES)]
+    drones: Annotated[Whole, Field(ge=1, le=MAX_DRONES)]
+    spacing_m: _Metres = 200
+    jitter_m: _Metres = 40
+    station_radius_m: _Metres = 60
+    traffic_vph: _Flow = 1_200
+    lat: Latitude = 52.4356
+    lon: Longitude = 13.5434
+
+
+class SiteEntry(Frozen):
+    id: Name
+    lat: Latitude
+    lon: Longitude
+    priority: Amount = 1
+    traffic_vph: _Flow = 1_200
+    hourly_vph: Annotated[tuple[_Flow, ...], Field(min_length=24, max_length=24)] | None = None
+    """The typical day from midnight on. It replaces `traffic_vph` and the swing."""
+
+
+class DroneEntry(Frozen):
+    """A drone and its station. What is left out comes from the airframe."""
+
+    id: Id
+    lat: Latitude
+    lon: Longitude
+    sensors: Sensors | None = None
+    unit_power_w: Watts | None = None
+    battery_pct: Percent | None = None
+
+
+class Scenario(Rules):
+    format: Literal[1]
+    name: Name
+    slot_s: SlotSeconds = 2
+    episode_slots: Annotated[Whole, Field(ge=1, le=1_000_000)] = 300
+    conditions: Conditions = Conditions()
+    confidence: ConfidenceTable = ConfidenceTable()
+    airframe: Airframe = Airframe()
+    grid: Grid | None = None
+    sites: Annotated[tuple[SiteEntry, ...], Field(max_length=MAX_SITES)] = ()
+    drones: Annotated[tuple[DroneEntry, ...], Field(max_length=MAX_DRONES)] = ()
+
+    @model_validator(mode="after")
+    def _has_one_layout(self) -> Self:
+        if self.grid and (self.sites or self.drones):
+            raise ValueError("give either [grid] or [[sites]] and [[drones]], not both")
+        if not self.grid and not (self.sites and self.drones):
+            raise ValueError("give either [grid], or at least one of [[sites]] and one of [[drones]]")
+        refuse_repeats("site", (site.id for site in self.sites))
+        refuse_repeats("drone", (drone.id for drone in self.drones))
+        return self
+
+    def under(self, weather: WeatherName | None = None, loss: float | None = None) -> "Scenario":
+        """The same scenario with its weather or loss fixed."""
+        fixed = {
+            name: (value,) for name, value in (("weather", weather), ("loss", loss)) if value is not None
+        }
+        try:
+            conditions = Conditions.model_validate(self.conditions.model_dump() | fixed)
+        except ValidationError as error:
+            raise InputError(describe_invalid(error.errors())) from None
+        return self.model_copy(update={"conditions": conditions})
+
+
+def built_in_text(name: str) -> str:
+    if name not in BUILT_IN:
+        raise InputError(f"{name}: no such scenario. Built in: {', '.join(BUILT_IN)}")
+    return (files(__package__) / "scenarios" / f"{name}.toml").read_text(encoding="utf-8")
+
+
+def load_scenario(name_or_file: str) -> Scenario:
+    path = Path(name_or_file)
+    is_file = name_or_file not in BUILT_IN and (path.suffix or path.exists())
+    text = read_text(path, _MAX_BYTES) if is_file else built_in_text(name_or_file)
+    return parse_scenario(text, path)
+
+
+def parse_scenario(text: str, path: Path) -> Scenario:
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    if document.get("format") != FORMAT:
+        found = f"format = {document['format']!r:.20}" if "format" in document else "no format"
+        raise InputError(f"{path}: has {found}; this release reads scenario files with format = {FORMAT}")
+    try:
+        return Scenario.model_validate({"name": path.stem[:100]} | document)
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe_invalid(error.errors())}") from None

@@ -1,0 +1,159 @@
+"""What is really happening, slot by slot. Training, evaluation and the HTTP fleet all fly in it."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import numpy as np
+
+from cgrdqn.model.arrays import Bools, Floats, Ints
+from cgrdqn.model.outcome import Outcome, evaluate
+from cgrdqn.model.settings import WEATHERS, Weather, WeatherName
+from cgrdqn.model.state import Drones, FleetState, Sites, site_weights
+from cgrdqn.model.weather import confidence_in, with_sun
+from cgrdqn.world.layout import draw_layout
+from cgrdqn.world.scenario import Scenario
+from cgrdqn.world.traffic import Traffic
+
+FIRST_VALIDATION_SEED = 900_000
+FIRST_TEST_SEED = 1_000_000
+LEAD_IN_SLOTS = 2
+"""A new fleet reports in its first slot and gets leases in its second, so no scheduler can act in either."""
+
+_START_HOURS: dict[WeatherName, tuple[float, float]] = {"dusk": (18, 20), "night": (22, 28)}
+_DAYLIGHT_HOURS = (7, 17)
+
+
+@dataclass(frozen=True)
+class SlotResult:
+    """One slot under the realised model: true positions and loss rate, and the levels really run."""
+
+    state: FleetState
+    levels: Ints
+    outcome: Outcome
+    sensing_wh: float
+    flight_wh: float
+
+
+class World:
+    """One episode. All that a seed decides is independent of the schedules, so episodes pair up."""
+
+    def __init__(self, scenario: Scenario, seed: int) -> None:
+        rng, conditions = np.random.default_rng(seed), scenario.conditions
+        self.scenario, self.seed = scenario, seed
+        self.layout = draw_layout(scenario, rng)
+        # Drawn as fractions, so that fixing the weather or the loss leaves the rest of the episode as it is.
+        self.weather_name = conditions.weather[int(rng.random() * len(conditions.weather))]
+        self.loss = conditions.loss[int(rng.random() * len(conditions.loss))]
+        hour = rng.uniform(*_START_HOURS.get(self.weather_name, _DAYLIGHT_HOURS))
+        if conditions.start:
+            hour = conditions.start.hour + conditions.start.minute / 60
+        self.traffic = Traffic(self.layout, conditions.traffic_swing, hour, rng)
+        self.site_ids = tuple(site.id for site in self.layout.sites)
+        self._priority = np.array([site.priority for site in self.layout.sites])
+
+        drones = len(self.layout.drone_ids)
+        self.slot = 0
+        self.battery_pct = self.layout.battery_pct
+        self.load = np.zeros(drones)
+        self.levels = np.zeros(drones, np.int64)
+        """As really run in the slot before."""
+        self._back_at_s = np.zeros(drones)
+        self._begin_slot()
+
+    @property
+    def time_s(self) -> float:
+        """The middle of the current slot, which stands for all of it."""
+        return (self.slot + 0.5) * self.scenario.slot_s
+
+    @property
+    def on_station(self) -> Bools:
+        return self._back_at_s <= 0
+
+    def sites(self, unmet_s: Floats) -> Sites:
+        return Sites(self.site_ids, self.layout.site_position, self._weight, unmet_s)
+
+    def true_state(self) -> FleetState:
+        layout, count = self.layout, len(self.levels)
+        drones = Drones(
+            ids=layout.drone_ids,
+            position=self.position,
+            velocity_m_s=self.velocity_m_s,
+            sensors=layout.sensors,
+            unit_power_w=layout.unit_power_w,
+            battery_pct=self.battery_pct,
+            load=self.load,
+            load_trend=np.zeros(count),
+            delivery=np.full(count, 1 - self.loss),
+            delivery_evidence=np.full(count, np.inf),
+            level=self.levels,
+            silent=np.zeros(count, np.bool_),
+        )
+        return FleetState(drones, self.sites(np.zeros(len(self.site_ids))), self.confidence, self.scenario)
+
+    def run_slot(self, leased: Ints) -> SlotResult:
+        """Runs the current slot with the levels that drones hold leases for, and begins the next."""
+        airframe, slot_s = self.scenario.airframe, self.scenario.slot_s
+        state, levels = self.true_state(), leased * self.on_station
+        sensing_wh = state.power_w[np.arange(len(levels)), levels] * slot_s / 3600
+        flight_wh = self.on_station * airframe.hover_power_w * slot_s / 3600
+        result = SlotResult(
+            state, levels, evaluate(state, levels), float(sensing_wh.sum()), float(flight_wh.sum())
+        )
+
+        demand = state.resource[levels] / state.resource[-1]
+        self.load = demand + (self.load - demand) * np.exp(-slot_s / airframe.load_time_constant_s)
+        self.battery_pct = np.maximum(
+            0, self.battery_pct - 100 * (sensing_wh + flight_wh) / airframe.battery_wh
+        )
+        self.levels = levels
+        self.slot += 1
+        self._begin_slot()
+        return result
+
+    def _begin_slot(self) -> None:
+        back = ~self.on_station & (self.time_s >= self._back_at_s)
+        self.battery_pct = np.where(back, 100, self.battery_pct)
+        self._back_at_s = np.where(back, 0, self._back_at_s)
+        leaving = self.on_station & (self.battery_pct <= self.scenario.limits.battery_reserve_pct)
+        self._back_at_s = np.where(leaving, self.time_s + self.scenario.airframe.recharge_s, self._back_at_s)
+
+        self.position, self.velocity_m_s = self.layout.flight(self.time_s)
+        self.position[~self.on_station] = np.nan
+        self.flow_vph = self.traffic.flow_vph(self.time_s)
+        self._weight = site_weights(self._priority, self.flow_vph)
+        if self.slot == 0 or self.scenario.conditions.start:
+            self.weather = self._weather_now()
+            self.confidence = confidence_in(self.weather, self.scenario.confidence)
+
+    def _weather_now(self) -> Weather:
+        weather, start = WEATHERS[self.weather_name], self.scenario.conditions.start
+        if start is None:
+            return weather
+        sunless = weather.model_copy(update={"sun_elevation_deg": None})
+        site = self.layout.sites[0]
+        return with_sun(sunless, site.lat, site.lon, start + timedelta(seconds=self.time_s))
+
+    def sightings(self, levels: Ints) -> "Sightings":
+        """Draws the vehicles present now, and which sensor sees which, at the vehicle's own distance."""
+        rng = np.random.default_rng([self.seed, self.slot, 1])
+        site, position = self.traffic.vehicles(self.time_s, rng)
+        targets = Sites((), position, np.zeros(len(site)), np.zeros(len(site)))
+        state = self.true_state().with_drones(delivery=np.ones(len(levels)))
+        coverage = replace(state, sites=targets).coverage
+        chance = coverage.at(levels) * self.layout.sensors[coverage.drone]
+        pair, modality = np.nonzero(rng.random(chance.shape) < chance)
+        return Sightings(
+            site, position, coverage.drone[pair], coverage.site[pair], modality, chance[pair, modality]
+        )
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """V true vehicles and D detections of them. Positions are exact, and no detection is false."""
+
+    vehicle_site: Ints
+    vehicle_position: Floats
+    drone: Ints
+    vehicle: Ints
+    modality: Ints
+    confidence: Floats
