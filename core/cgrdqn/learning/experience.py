@@ -1,0 +1,67 @@
+"""Acting and exploring. Each slot is run twice, under two actions and the same luck."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cgrdqn.learning.recipe import Recipe
+from cgrdqn.model.arrays import Floats, Ints
+from cgrdqn.scheduling.cgr_dqn import Decision, Emphasis, Network, prepare
+from cgrdqn.scheduling.features import Features
+from cgrdqn.scheduling.search import score
+from cgrdqn.world.episode import Episode
+from cgrdqn.world.world import SlotResult
+
+_PRICE_NOISE = 0.3
+_TRIES_TO_DIFFER = 3
+
+
+@dataclass(frozen=True)
+class Transition:
+    features: Features
+    action: Ints
+    surprise: float
+    """The reward less the predicted reward: all of it that V and the prices must account for."""
+    following: Decision
+
+
+Twins = tuple[Transition, Transition]
+
+
+def training_reward(result: SlotResult, emphasis: Emphasis) -> float:
+    outcome, state = result.outcome, result.state
+    misses = int(np.count_nonzero(~outcome.met))
+    return outcome.reward - emphasis.per_watt(state) * outcome.power_w - emphasis.per_miss(state) * misses
+
+
+def play(
+    episode: Episode, network: Network, recipe: Recipe, epsilon: float, rng: np.random.Generator
+) -> Iterator[Twins]:
+    """Yields each slot's greedy and exploring transitions, and follows the latter with chance epsilon."""
+    decision = prepare(episode.state, network)
+    for _ in range(recipe.episode_slots):
+        prices = network.prices(decision.features)
+        greedy = decision.choose(prices)
+        episodes, transitions = (episode, episode.fork()), []
+        for branch, action in zip(episodes, (greedy, _explore(decision, prices, greedy, rng)), strict=True):
+            realised = training_reward(branch.step(action), network.emphasis)
+            surprise = realised - score(decision.problem, action)[1] if recipe.realised_reward else 0
+            transitions.append(
+                Transition(decision.features, action, surprise, prepare(branch.state, network))
+            )
+        yield transitions[0], transitions[1]
+        followed = int(rng.random() < epsilon)
+        episode, decision = episodes[followed], transitions[followed].following
+
+
+def _explore(decision: Decision, prices: Floats, greedy: Ints, rng: np.random.Generator) -> Ints:
+    """The search's choice under noisy prices around one site, so exploring keeps the limits and the guard."""
+    for _ in range(_TRIES_TO_DIFFER):
+        drones = decision.features.neighbours[rng.integers(len(prices))]
+        noisy = prices.copy()
+        noisy[drones] += rng.normal(0, _PRICE_NOISE, (len(drones), 1))
+        action = decision.choose(noisy)
+        if ((action > 0) != (greedy > 0)).any():
+            break
+    return action

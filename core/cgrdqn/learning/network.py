@@ -1,0 +1,94 @@
+"""The network: one set of weights for every drone, so it takes any fleet in any order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cgrdqn.model.arrays import Floats
+from cgrdqn.model.settings import TOP_LEVEL
+from cgrdqn.scheduling.cgr_dqn import Emphasis
+from cgrdqn.scheduling.features import PLAN_FEATURES, STATE_FEATURES, Features, Singles
+
+_WIDTH = 64
+_PRICE_SCALE = 0.25
+_VALUE_SCALE = 10
+
+
+def _layers(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(inputs, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, outputs)
+    )
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B fleets with D drones in all, end to end."""
+
+    state: Tensor
+    plan: Tensor
+    neighbours: Tensor
+    members: Tensor
+    """(B, D): 1 where a drone belongs to a fleet."""
+
+    @staticmethod
+    def of(fleets: Sequence[Features]) -> "Batch":
+        sizes = [len(fleet.state) for fleet in fleets]
+        firsts = np.cumsum([0, *sizes[:-1]])
+        return Batch(
+            torch.from_numpy(np.concatenate([fleet.state for fleet in fleets])),
+            torch.from_numpy(np.concatenate([fleet.plan for fleet in fleets])),
+            torch.from_numpy(np.concatenate([f.neighbours + n for f, n in zip(fleets, firsts, strict=True)])),
+            torch.from_numpy(np.repeat(np.eye(len(fleets), dtype=np.float32), sizes, axis=1)),
+        )
+
+
+class QNetwork(nn.Module):
+    """Dueling: V for the fleet, and a price for each drone and level. A separate branch gives trust."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.trust_branch = _layers(len(STATE_FEATURES), TOP_LEVEL)
+        self.encoder = _layers(len(STATE_FEATURES) + len(PLAN_FEATURES), _WIDTH)
+        self.value_head = _layers(_WIDTH, 1)
+        self.price_head = _layers(3 * _WIDTH, 1 + TOP_LEVEL)
+        with torch.no_grad():
+            self.trust_branch.get_parameter("4.bias").fill_(4)  # Start out trusting, and with no prices.
+            for parameter in [*self.price_head[-1].parameters(), *self.value_head[-1].parameters()]:
+                parameter.zero_()
+
+    def trust(self, state: Tensor) -> Tensor:
+        """(D, 3)."""
+        return torch.sigmoid(self.trust_branch(state))
+
+    def value_and_prices(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """(B,) and (D, 3)."""
+        own = torch.relu(self.encoder(torch.cat([batch.state, batch.plan], dim=1)))
+        fleet = batch.members @ own / batch.members.sum(dim=1, keepdim=True)
+        context = torch.cat([own, own[batch.neighbours].mean(dim=1), batch.members.T @ fleet], dim=1)
+        raw = self.price_head(context)
+        # Most of a price is for being warm in the next slot, which every level gives alike.
+        return _VALUE_SCALE * self.value_head(fleet)[:, 0], _PRICE_SCALE * (raw[:, :1] + raw[:, 1:] / 4)
+
+    def forward(self, state: Tensor, plan: Tensor, neighbours: Tensor) -> tuple[Tensor, Tensor]:
+        """Trust and prices for one fleet: what the policy file holds."""
+        members = torch.ones_like(state[:, :1]).T
+        return self.trust(state), self.value_and_prices(Batch(state, plan, neighbours, members))[1]
+
+
+@dataclass(frozen=True)
+class Acting:
+    """A network in training, as `CgrDqn` calls it."""
+
+    network: QNetwork
+    emphasis: Emphasis
+
+    @torch.inference_mode()
+    def trust(self, state_features: Singles) -> Floats:
+        return self.network.trust(torch.from_numpy(state_features)).numpy().astype(np.float64)
+
+    @torch.inference_mode()
+    def prices(self, features: Features) -> Floats:
+        return self.network.value_and_prices(Batch.of([features]))[1].numpy().astype(np.float64)

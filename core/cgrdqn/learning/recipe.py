@@ -1,0 +1,63 @@
+"""How a policy is trained. The file that training writes carries its recipe."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field, ValidationError
+
+from cgrdqn.errors import InputError, describe_invalid
+from cgrdqn.model.settings import Frozen
+from cgrdqn.scheduling.cgr_dqn import Emphasis
+
+_Positive = Annotated[int, Field(ge=1)]
+_Rate = Annotated[float, Field(gt=0, le=1)]
+
+
+class Recipe(Frozen):
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    emphasis: Emphasis = Emphasis()
+
+    trust_episodes: Annotated[int, Field(ge=0)] = 160
+    """Episodes for fitting trust, which comes first and is then held."""
+    trust_updates: _Positive = 6_000
+    trust_quantile: Annotated[float, Field(gt=0, lt=1)] = 0.15
+    """How often a drone may turn out worse than trusted. Lower meets more sites, for more power."""
+
+    episodes: _Positive = 400
+    """Episodes of Q-learning."""
+    episode_slots: _Positive = 100
+    slots_per_update: _Positive = 4
+    replay: _Positive = 50_000
+    batch: Annotated[int, Field(ge=2)] = 64
+    learning_rate: _Rate = 3e-4
+    gamma: Annotated[float, Field(ge=0, lt=1)] = 0.95
+    tau: _Rate = 0.001
+    epsilon_decay: _Rate = 0.995
+    """For each episode, from 1."""
+    twin_weight: Annotated[float, Field(ge=0)] = 30
+    """Weight of the difference between two actions' TD errors in one state. 0 is the published loss."""
+    realised_reward: bool = False
+    """Whether the TD target takes the realised reward, as published, or the predicted one."""
+
+    validate_every: _Positive = 50
+    validation_episodes: _Positive = 24
+
+
+def make_recipe(seed: int, episodes: int | None, settings: Sequence[str]) -> Recipe:
+    """The default recipe, shortened in proportion if `episodes` is fewer, then NAME=VALUE settings."""
+    default = Recipe(seed=seed)
+    fields = default.model_dump()
+    if episodes:
+        share = min(1, episodes / default.episodes)
+        for name in ("trust_episodes", "trust_updates", "validation_episodes"):
+            fields[name] = math.ceil(fields[name] * share)
+        fields["episodes"] = episodes
+    for setting in settings:
+        name, _, value = setting.partition("=")
+        emphasis = name.removeprefix("emphasis.")
+        (fields if emphasis == name else fields["emphasis"])[emphasis] = value
+    try:
+        return Recipe.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"--set {describe_invalid(error.errors())}") from None
