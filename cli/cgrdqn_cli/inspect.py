@@ -16,7 +16,7 @@ from cgrdqn_cli.count_options import (
     PositionOption,
     count_options,
 )
-from cgrdqn_cli.terminal import JsonFlag, print_json, results
+from cgrdqn_cli.terminal import JsonFlag, print_json, printable, results
 
 if TYPE_CHECKING:
     from cgrdqn.inputs.counts import Counts, SiteCounts
@@ -79,7 +79,7 @@ def _site_table(sites: "list[SiteCounts]") -> Table:
     for site in sites:
         peak_vph = max((vph for vph in site.hourly_vph if vph is not None), default=None)
         table.add_row(
-            site.id if site.id.isprintable() else repr(site.id),
+            printable(site.id),
             *("-" if degrees is None else f"{degrees:.5f}" for degrees in (site.lat, site.lon)),
             f"{site.vehicles:,}",
             "-" if peak_vph is None else f"{peak_vph:,.0f}",

@@ -1,11 +1,12 @@
 """The entry point. Commands import what is heavy only when they run, so that --help is quick."""
 
+import io
 import sys
 
 import typer
 
 from cgrdqn.errors import CgrdqnError
-from cgrdqn_cli import inspect
+from cgrdqn_cli import demo, inspect, plan, scenario, serve, simulate, train
 from cgrdqn_cli.terminal import notes
 
 app = typer.Typer(
@@ -14,10 +15,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (demo.demo, serve.serve, simulate.simulate, plan.plan, scenario.scenario, train.train):
+    app.command()(command)
 app.add_typer(inspect.app, name="inspect")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # An id may hold what the terminal cannot show.
     try:
         app(prog_name="cgrdqn")
     except CgrdqnError as error:

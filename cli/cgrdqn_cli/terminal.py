@@ -5,12 +5,22 @@ from typing import Annotated
 
 import typer
 from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
 
 # Markup is off so that an id such as "[red]" stays text.
 results = Console(markup=False, highlight=False, emoji=False)
 notes = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document on standard output.")]
+
+
+def progress_bar() -> Progress:
+    return Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=notes)
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelled out, so that it cannot drive the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
 def print_json(document: object) -> None:

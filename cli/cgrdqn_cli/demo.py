@@ -1,0 +1,66 @@
+"""cgrdqn demo: service, store and fleet together."""
+
+import os
+import secrets
+from typing import Annotated
+
+import typer
+
+from cgrdqn_cli.options import (
+    LiveFlag,
+    LossOption,
+    PolicyOption,
+    ScenarioOption,
+    SchedulerOption,
+    SeedOption,
+    SlotsOption,
+    WeatherOption,
+    load_policy,
+)
+from cgrdqn_cli.terminal import JsonFlag, notes
+
+
+def demo(
+    scenario: ScenarioOption = "reference",
+    loss: LossOption = None,
+    weather: WeatherOption = None,
+    seed: SeedOption = 0,
+    slots: SlotsOption = None,
+    live: LiveFlag = False,
+    scheduler: SchedulerOption = "cgr-dqn",
+    policy: PolicyOption = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. Default: a free one.")] = 0,
+    redis_url: Annotated[
+        str | None, typer.Option(help="Default: a private server that keeps nothing afterwards.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Start the service, a store and a simulated fleet, and watch them work."""
+    from cgrdqn.scheduling.registry import built_in
+    from cgrdqn.world.scenario import load_scenario
+    from cgrdqn.world.world import World
+    from cgrdqn_cli.background import background_service
+    from cgrdqn_cli.flight import fly
+    from cgrdqn_drones.fleet import Service
+    from cgrdqn_service.server import listen
+    from cgrdqn_service.store.connection import MEMORY_URL
+    from cgrdqn_service.store.private import find_server
+
+    world = World(load_scenario(scenario).under(weather, loss), seed)
+    loaded = load_policy(policy)
+    built_in(scheduler, loaded)
+    if not redis_url and not find_server():
+        redis_url = MEMORY_URL
+        notes.print(f"No redis-server on PATH, so the store is {MEMORY_URL}, which keeps nothing.")
+    own_token = os.environ.get("CGRDQN_ADMIN_TOKEN")
+    token = own_token or secrets.token_urlsafe(18)
+
+    notes.print("Starting the service. The first start on a machine compiles for about 20 s.")
+    with (
+        listen("127.0.0.1", port) as listener,
+        background_service(listener, redis_url, loaded.path, token) as url,
+    ):
+        notes.print(
+            f"API at {url}/docs" + ("" if own_token else f", with this run's token {token}"), soft_wrap=True
+        )
+        fly(world, Service(url, token, "demo"), scheduler, slots, live, as_json)

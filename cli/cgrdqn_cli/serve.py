@@ -1,0 +1,35 @@
+"""cgrdqn serve: the service."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cgrdqn_cli.options import PolicyOption, RedisOption, load_policy
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(help="Beyond loopback, put TLS in front: the token travels in the clear.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    redis_url: RedisOption = None,
+    data_dir: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="CGRDQN_DATA_DIR",
+            help="For the token and the private store. Default: your own app folder.",
+        ),
+    ] = None,
+    policy: PolicyOption = None,
+) -> None:
+    """Run the scheduling service."""
+    from cgrdqn_service import server
+    from cgrdqn_service.admin_token import admin_token
+
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    data_dir = data_dir or Path(typer.get_app_dir("cgrdqn"))
+    loaded = load_policy(policy)
+    with server.listen(host, port) as listener:
+        server.serve(listener, redis_url, data_dir, loaded, admin_token(data_dir))

@@ -1,0 +1,139 @@
+"""A drone's side of the slot protocol."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Self
+
+import httpx
+
+from cgrdqn.agent.http import Connection, Reply, fleet_path
+from cgrdqn.agent.leases import Leases
+from cgrdqn.errors import UnavailableError
+from cgrdqn.model.settings import Frozen
+from cgrdqn.wire import REPORT_ATTEMPTS, Boot, Detection, DroneState, Report, ReportReply, Upload, UploadReply
+
+_TIMEOUT_SLOTS = 1 / 16
+"""Short enough for every attempt to fit in what is left of the slot."""
+_TIMEOUT_ROUND_TRIPS = 4
+_MAX_TIMEOUT_S = 10
+
+
+class Agent:
+    """Reports a drone's state, and tells it which level its leases allow. With no lease that is 0, off."""
+
+    def __init__(
+        self,
+        url: str,
+        fleet: str,
+        drone: str,
+        token: str,
+        *,
+        transport: httpx.AsyncBaseTransport | None = None,
+        clock: Callable[[], float] = time.monotonic,
+        min_timeout_s: float = 0.02,
+    ) -> None:
+        self._path = fleet_path(fleet, drone)
+        self._connection = Connection(url, token, transport)
+        self._clock, self._min_timeout_s = clock, min_timeout_s
+        self.leases = Leases()
+        self._leases_changed = asyncio.Event()
+        self._boot: int | None = None
+        self._reports_sent = self._uploads_sent = 0
+        self._state = DroneState()
+        self._slot_s = self._timeout_s = self._next_report_s = 0.0
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._connection.aclose()
+
+    @property
+    def level(self) -> int:
+        """The level allowed at this instant."""
+        return self.leases.level_at(self._clock())
+
+    async def run(self, read_state: Callable[[], DroneState], set_level: Callable[[int], None]) -> None:
+        """Reports once a slot and switches the sensors, until cancelled. It always ends with them off.
+
+        Both callbacks must return at once: while one blocks, a lease cannot end on time.
+        """
+        running = 0
+
+        async def keep_reporting() -> None:
+            while True:
+                await self.report(read_state(), running)
+                await asyncio.sleep(self._next_report_s - self._clock())
+
+        set_level(0)
+        reporting = asyncio.create_task(keep_reporting())
+        reporting.add_done_callback(lambda _: self._leases_changed.set())
+        try:
+            while not reporting.done():
+                self._leases_changed.clear()
+                now_s = self._clock()
+                if (level := self.leases.level_at(now_s)) != running:
+                    set_level(running := level)
+                change_s = self.leases.next_change_s(now_s)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(None if change_s is None else change_s - self._clock()):
+                        await self._leases_changed.wait()
+            reporting.result()
+        finally:
+            reporting.cancel()
+            set_level(0)
+
+    async def report(self, state: DroneState, level: int = 0) -> ReportReply | None:
+        """Sends the state and the level really running, and takes up the leases. None if no reply came."""
+        began_s, self._state = self._clock(), state
+        if self._boot is None and (booted := await self._persist("boots", None, Boot)):
+            self._boot = booted[0].boot
+        answered = None
+        if self._boot is not None:
+            self._reports_sent += 1
+            numbers = {"boot": self._boot, "seq": self._reports_sent, "uploads_sent": self._uploads_sent}
+            answered = await self._persist(
+                "reports", Report(**dict(state), **numbers, level=level), ReportReply
+            )
+        if answered is None:
+            self._next_report_s = began_s + (self._slot_s or 1)
+            return None
+
+        (reply, sent_s), received_s = answered, self._clock()
+        self.leases.accept(reply, sent_s, received_s)
+        self._leases_changed.set()
+        self._slot_s, self._next_report_s = reply.slot_ms / 1000, received_s + reply.next_report_in_ms / 1000
+        self._timeout_s = max(_TIMEOUT_SLOTS * self._slot_s, _TIMEOUT_ROUND_TRIPS * (received_s - sent_s))
+        return reply
+
+    async def upload(self, detections: Sequence[Detection]) -> bool:
+        """Sends what was sensed, once: a stale look is not worth a retry. True if it was confirmed."""
+        if self._boot is None:
+            return False
+        number, state = self._uploads_sent + 1, self._state
+        upload = Upload(
+            boot=self._boot, seq=number, lat=state.lat, lon=state.lon, detections=tuple(detections)
+        )
+        self._uploads_sent = number
+        timeout_s = max(self._slot_s, self._timeout_s, self._min_timeout_s)
+        try:
+            await self._connection.call("POST", f"{self._path}/uploads", upload, UploadReply, timeout_s)
+        except UnavailableError:
+            return False
+        return True
+
+    async def _persist(
+        self, route: str, body: Frozen | None, reply: type[Reply]
+    ) -> tuple[Reply, float] | None:
+        """The reply, and when the attempt that got it was sent."""
+        timeout_s = max(self._timeout_s or 0.5, self._min_timeout_s)
+        for _ in range(REPORT_ATTEMPTS):
+            sent_s = self._clock()
+            with suppress(UnavailableError):
+                return await self._connection.call(
+                    "POST", f"{self._path}/{route}", body, reply, timeout_s
+                ), sent_s
+        self._timeout_s = min(2 * timeout_s, _MAX_TIMEOUT_S)  # The link may be slow rather than lossy.
+        return None

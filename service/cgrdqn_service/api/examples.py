@@ -1,0 +1,40 @@
+"""The OpenAPI page's examples. They work in the page's order, and a test runs them."""
+
+from typing import Any
+
+from fastapi import Body, Path
+
+from cgrdqn.wire import ID_PATTERN
+
+_SITE = {"id": "market", "lat": 52.4356, "lon": 13.5434}
+_PLACE = {"lat": 52.4358, "lon": 13.5431}
+_LIMITS = {"max_active": 5, "max_power_w": 150, "min_accuracy": 0.85}
+
+SNAPSHOT = {
+    "limits": _LIMITS,
+    "confidence": {"rgb": 0.98, "lidar": 0.92},
+    "sites": [_SITE],
+    "drones": [
+        {"id": "d1", **_PLACE, "battery_pct": 80, "level": 2},
+        {"id": "d2", "lat": 52.4353, "lon": 13.5438, "sensors": ["rgb"], "battery_pct": 15},
+    ],
+}
+FLEET = {"sites": [_SITE], "limits": _LIMITS, "stepped": True}
+WEATHER = {"visibility_m": 8_000, "precipitation_mm_h": 0.2}
+TRAFFIC = {"flow_vph": {"market": 1_800}}
+REPORT = {"boot": 1, "seq": 1, **_PLACE, "battery_pct": 80, "load": 0.1, "level": 0}
+UPLOAD = {
+    "boot": 1,
+    "seq": 1,
+    **_PLACE,
+    "detections": [{"lat": 52.4357, "lon": 13.5434, "modality": "rgb", "confidence": 0.9}],
+}
+STEP = {"slot": 1}
+
+
+def body(example: dict[str, Any]) -> Any:
+    return Body(openapi_examples={"example": {"value": example}})
+
+
+def path(example: str, pattern: str | None = ID_PATTERN) -> Any:
+    return Path(pattern=pattern, openapi_examples={"example": {"value": example}})

@@ -1,0 +1,87 @@
+"""Running the service as a process."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+
+from cgrdqn.errors import InputError, UnavailableError
+from cgrdqn.scheduling.policy import Policy
+from cgrdqn.scheduling.warm_up import compile_search
+from cgrdqn_service.api.app import create_app
+from cgrdqn_service.store import Store
+from cgrdqn_service.store.connection import LayoutError
+from cgrdqn_service.store.private import find_server, private_server
+
+log = logging.getLogger(__name__)
+
+_KEEP_ALIVE_S = 650
+"""Longer than the longest slot, so that a drone keeps one connection."""
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
+        raise InputError(f"cannot listen on {host}:{port}: {cause}") from None
+
+
+def serve(listener: socket.socket, redis_url: str | None, data_dir: Path, policy: Policy, token: str) -> None:
+    """Serves until a signal says to stop, then stops the private store, if it started one."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _exit)
+    with _store_url(redis_url, data_dir) as url:
+        asyncio.run(_refuse_other_layout(Store(url)))
+        compile_search()
+        config = uvicorn.Config(
+            create_app(Store(url), policy, token),
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            timeout_keep_alive=_KEEP_ALIVE_S,
+            timeout_graceful_shutdown=5,
+        )
+        server = uvicorn.Server(config)
+        signal.signal(signal.SIGHUP, server.handle_exit)
+        host, port = listener.getsockname()[:2]
+        log.info("serving on http://%s:%d, with the API at /docs", f"[{host}]" if ":" in host else host, port)
+        server.run([listener])
+
+
+def _exit(*_: object) -> None:
+    """Unwinds the stack, which the default action of these signals does not."""
+    raise SystemExit(0)
+
+
+@contextmanager
+def _store_url(given: str | None, data_dir: Path) -> Iterator[str]:
+    if given:
+        yield given
+    elif program := find_server():
+        with private_server(program, data_dir) as url:
+            yield url
+    else:
+        raise InputError(
+            "no Redis. Install it (apt install redis-server, or brew install redis), or give --redis-url. "
+            "--redis-url memory:// needs no server, but keeps nothing"
+        )
+
+
+async def _refuse_other_layout(store: Store) -> None:
+    try:
+        await store.connection.ping()
+    except LayoutError:
+        raise
+    except UnavailableError:
+        pass  # The service starts all the same, and is not ready until the store is.
+    finally:
+        await store.connection.aclose()

@@ -1,0 +1,101 @@
+"""The connection to Redis: short timeouts, the layout check, scripts, and one error for every failure."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from importlib.resources import files
+from typing import Any
+
+from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import RedisError
+
+from cgrdqn.errors import ConflictError, InputError, NotFoundError, UnavailableError
+from cgrdqn.model.settings import MAX_DRONES
+from cgrdqn_service.store.keys import LAYOUT, LAYOUT_KEY
+
+MEMORY_URL = "memory://"
+_TIMEOUT_S = 0.4
+_CONNECTIONS = 64
+_REFUSALS = {
+    b"no_fleet": (NotFoundError, "no such fleet. PUT /v1/fleets/{fleet} creates one"),
+    b"full": (
+        ConflictError,
+        f"the fleet already has {MAX_DRONES:,} drones, the limit. DELETE one that has left",
+    ),
+    b"fixed": (ConflictError, "slot_s and stepped cannot change during a fleet's life. Use another fleet id"),
+    b"closing": (ConflictError, "the fleet is being deleted. Repeat the DELETE if this lasts"),
+}
+
+
+class LayoutError(UnavailableError):
+    """The store was written by a release that this one cannot read."""
+
+
+class Connection:
+    def __init__(self, url: str) -> None:
+        self._redis = _client(url)
+        self._layout_checked = False
+        sources = {path.name: path.read_text("utf-8") for path in (files(__package__) / "lua").iterdir()}
+        prelude = sources.pop("prelude.lua")
+        self._scripts = {
+            name.removesuffix(".lua"): self._redis.register_script(prelude + source)
+            for name, source in sources.items()
+        }
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[Any]:
+        """The client, untyped because redis-py's annotations mix up its sync and async results."""
+        try:
+            if not self._layout_checked:
+                await self._check_layout()
+            yield self._redis
+        except RedisError as error:
+            raise UnavailableError(f"the store is not available: {error!s:.200}") from None
+
+    async def run(self, script: str, keys: Sequence[str], *args: str | bytes | int) -> tuple[str, list[Any]]:
+        """A script's verdict and the rest of its reply. Every script is safe to retry."""
+        async with self.open():
+            verdict, *rest = await self._scripts[script](keys, args)
+        if verdict in _REFUSALS:
+            kind, message = _REFUSALS[verdict]
+            raise kind(message)
+        return verdict.decode(), rest
+
+    async def ping(self) -> None:
+        async with self.open() as redis:
+            await redis.ping()
+
+    async def aclose(self) -> None:
+        await self._redis.aclose(close_connection_pool=True)
+
+    async def _check_layout(self) -> None:
+        await self._redis.set(LAYOUT_KEY, LAYOUT, nx=True)
+        found = await self._redis.get(LAYOUT_KEY)
+        if found != str(LAYOUT).encode():
+            raise LayoutError(
+                f"the store has layout {found.decode():.20}; this release reads layout {LAYOUT}"
+            )
+        self._layout_checked = True
+
+
+def _client(url: str) -> Any:
+    if url == MEMORY_URL:
+        from fakeredis import FakeAsyncRedis, FakeServer
+
+        return FakeAsyncRedis(server=FakeServer(), max_connections=10_000)
+    # redis-py's defaults hang for a minute on a frozen server, and fail past 100 calls at once.
+    try:
+        pool = BlockingConnectionPool.from_url(
+            url,
+            max_connections=_CONNECTIONS,
+            timeout=2 * _TIMEOUT_S,
+            socket_timeout=_TIMEOUT_S,
+            socket_connect_timeout=_TIMEOUT_S,
+            retry=Retry(NoBackoff(), retries=1),
+        )
+    except ValueError:  # Its message may quote a password.
+        raise InputError(
+            "the Redis URL must look like redis://HOST:PORT, rediss://, unix:// or memory://"
+        ) from None
+    return Redis(connection_pool=pool)

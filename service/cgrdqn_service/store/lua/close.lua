@@ -1,0 +1,6 @@
+-- Hides a fleet that is being deleted. A new one of its name must wait until its leases have run out.
+local fleet = open_fleet()
+if redis.call('EXISTS', KEYS[1]) == 0 then return {'no_fleet'} end
+if fleet and not fleet.stepped then hold_until(KEYS[2], (fleet.slot + 2) * fleet.slot_ms) end
+redis.call('HSET', KEYS[1], 'closed', 1)
+return {'ok'}

@@ -1,0 +1,15 @@
+-- Creates a fleet or replaces its spec.
+local hold = KEYS[2]
+local spec, revision, slot_ms, stepped, retention_slots = ARGV[1], ARGV[2], ARGV[3], ARGV[4] == '1', ARGV[5]
+
+if redis.call('HEXISTS', KEYS[1], 'closed') == 1 then return {'closing'} end
+local fleet = open_fleet()
+if fleet and (fleet.slot_ms ~= tonumber(slot_ms) or fleet.stepped ~= stepped) then return {'fixed'} end
+
+redis.call('HSET', KEYS[1], 'spec', spec, 'revision', revision, 'retention_slots', retention_slots)
+if not fleet then
+  redis.call('HSET', KEYS[1], 'slot_ms', slot_ms, 'epoch_ms', stepped and digits(store_time_ms()) or 0)
+  if stepped then redis.call('HSET', KEYS[1], 'stepped_slot', 0) end
+  hold_if_restarted(open_fleet(), hold)
+end
+return {'ok'}

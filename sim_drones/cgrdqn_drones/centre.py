@@ -1,0 +1,60 @@
+"""The traffic centre's side of a simulation. Its link loses nothing."""
+
+import asyncio
+from contextlib import suppress
+
+from pydantic import BaseModel
+
+from cgrdqn.agent.http import Connection, Reply, fleet_path
+from cgrdqn.errors import ConflictError, NotFoundError, UnavailableError
+from cgrdqn.model.settings import Weather
+from cgrdqn.wire import Clock, FleetSite, FleetSpec, FleetStatus, Step, Traffic
+from cgrdqn.world.world import World
+
+_TIMEOUT_S = 60
+_ATTEMPTS = 5
+
+
+def fleet_spec(world: World, scheduler: str, stepped: bool) -> FleetSpec:
+    scenario = world.scenario
+    return FleetSpec(
+        sites=tuple(FleetSite(**site.model_dump(exclude={"hourly_vph"})) for site in world.layout.sites),
+        limits=scenario.limits,
+        sensing=scenario.sensing,
+        reward=scenario.reward,
+        confidence=scenario.confidence,
+        slot_s=scenario.slot_s,
+        scheduler=scheduler,
+        stepped=stepped,
+        simulated=True,
+    )
+
+
+class Centre:
+    def __init__(self, connection: Connection, fleet: str) -> None:
+        self._connection, self._fleet, self._path = connection, fleet, fleet_path(fleet)
+        self._weather: Weather | None = None
+
+    async def register(self, spec: FleetSpec) -> Clock:
+        with suppress(NotFoundError):
+            if not (await self._call("GET", "", None, FleetStatus)).spec.simulated:
+                raise ConflictError(
+                    f"fleet {self._fleet} exists and is not a simulated one. Choose another id"
+                )
+        return (await self._call("PUT", "", spec, FleetStatus)).clock
+
+    async def publish(self, weather: Weather, traffic: Traffic) -> None:
+        if weather != self._weather:
+            self._weather = await self._call("PUT", "/weather", weather, Weather)
+        await self._call("PUT", "/traffic", traffic, Traffic)
+
+    async def step(self, slot: int) -> None:
+        await self._call("POST", "/step", Step(slot=slot), Clock)
+
+    async def _call(self, method: str, route: str, body: BaseModel | None, reply: type[Reply]) -> Reply:
+        """All of these calls are safe to repeat."""
+        for _ in range(_ATTEMPTS - 1):
+            with suppress(UnavailableError):
+                return await self._connection.call(method, self._path + route, body, reply, _TIMEOUT_S)
+            await asyncio.sleep(0.5)
+        return await self._connection.call(method, self._path + route, body, reply, _TIMEOUT_S)

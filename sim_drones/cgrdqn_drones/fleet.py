@@ -1,0 +1,186 @@
+"""The world's drones, each running the real agent over its own lossy link."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import AsyncExitStack, aclosing, suppress
+from dataclasses import asdict, dataclass
+from functools import partial
+
+import numpy as np
+
+from cgrdqn.agent import Agent, Detection, DroneState
+from cgrdqn.agent.http import Connection, direct_transport
+from cgrdqn.errors import CgrdqnError, UnavailableError
+from cgrdqn.model.arrays import Ints
+from cgrdqn.world.metrics import Metrics
+from cgrdqn.world.world import LEAD_IN_SLOTS, SlotResult, World
+from cgrdqn_drones import messages
+from cgrdqn_drones.centre import Centre, fleet_spec
+from cgrdqn_drones.link import LinkCounts, LossyLink
+from cgrdqn_drones.summary import Summary
+
+_SAMPLE_AT = 0.25
+"""A drone's level this far into a slot stands for the slot: every lease that came in time has begun."""
+_STEPPED_AT_ONCE = 16
+_STEPPED_TIMEOUT_S = 60
+
+
+@dataclass(frozen=True)
+class Service:
+    url: str
+    token: str
+    fleet: str
+
+
+class SimulatedFleet:
+    def __init__(
+        self,
+        world: World,
+        service: Service,
+        scheduler: str,
+        on_slot: Callable[[SlotResult], None] = lambda _: None,
+    ) -> None:
+        self.world, self.metrics, self.counts = world, Metrics(), LinkCounts()
+        self._service, self._scheduler, self._on_slot = service, scheduler, on_slot
+        self._state = world.true_state()
+        self._agents: list[Agent] = []
+        self._peak_active, self._peak_power_w, self._always_on_wh = 0, 0.0, 0.0
+        self._virtual_s = 0.0
+
+    async def run(self, slots: int | None, *, stepped: bool) -> None:
+        """Runs `slots` slots after the lead-in, or until cancelled."""
+        service, world = self._service, self.world
+        end = np.inf if slots is None else LEAD_IN_SLOTS + slots
+        async with AsyncExitStack() as stack:
+            connection = await stack.enter_async_context(aclosing(Connection(service.url, service.token)))
+            self._agents = [
+                await stack.enter_async_context(self._agent(index, stepped))
+                for index in range(len(world.levels))
+            ]
+            centre = Centre(connection, service.fleet)
+            clock = await centre.register(fleet_spec(world, self._scheduler, stepped))
+            next_slot_s = time.monotonic() + clock.slot_ends_in_ms / 1000
+            await centre.publish(world.weather, messages.traffic(world))
+            try:
+                await (
+                    self._step(centre, clock.slot, end) if stepped else self._fly(centre, next_slot_s, end)
+                )
+            except* CgrdqnError as errors:
+                raise errors.exceptions[0] from None
+
+    def summary(self) -> Summary:
+        world, metrics = self.world, self.metrics
+        return Summary(
+            scenario=world.scenario.name,
+            scheduler=self._scheduler,
+            fleet=self._service.fleet,
+            seed=world.seed,
+            weather=world.weather_name,
+            loss=world.loss,
+            drones=len(world.levels),
+            sites=len(world.site_ids),
+            slots=metrics.slots,
+            max_active=self._state.max_active,
+            peak_active=self._peak_active,
+            max_power_w=self._state.max_power_w,
+            peak_power_w=self._peak_power_w,
+            met_share=metrics.met_share,
+            mean_accuracy=metrics.mean_accuracy,
+            total_return=metrics.total_return,
+            switches=metrics.switches,
+            sensing_wh=metrics.sensing_wh,
+            always_on_wh=self._always_on_wh,
+            flight_wh=metrics.flight_wh,
+            **asdict(self.counts),
+        )
+
+    def _agent(self, index: int, stepped: bool) -> Agent:
+        world, service = self.world, self._service
+        rng = np.random.default_rng([world.seed, index, 2])
+        link = LossyLink(direct_transport(), world.loss, rng, self.counts, real_time=not stepped)
+        connect = partial(
+            Agent, service.url, service.fleet, world.layout.drone_ids[index], service.token, transport=link
+        )
+        return (
+            connect(clock=lambda: self._virtual_s, min_timeout_s=_STEPPED_TIMEOUT_S) if stepped else connect()
+        )
+
+    async def _step(self, centre: Centre, first_slot: int, end: float) -> None:
+        """At full speed, on a virtual clock that keeps pace with the fleet's."""
+        world, slot_s = self.world, self.world.scenario.slot_s
+        turns = asyncio.Semaphore(_STEPPED_AT_ONCE)
+
+        async def exchange(index: int, level: int, found: list[Detection]) -> None:
+            async with turns:
+                await self._upload(index, level, found)
+                await self._agents[index].report(self._read_state(index), level)
+
+        while world.slot < end:
+            slot, weather, traffic = world.slot, world.weather, messages.traffic(world)
+            await centre.step(first_slot + slot)
+            self._virtual_s = (slot + _SAMPLE_AT) * slot_s
+            levels, found = self._run_slot(self._leased(self._virtual_s))
+            self._virtual_s = (slot + 0.5) * slot_s
+            async with asyncio.TaskGroup() as group:
+                group.create_task(centre.publish(weather, traffic))
+                for index, level in enumerate(levels.tolist()):
+                    group.create_task(exchange(index, level, found[index]))
+            self._note_peak(self._leased(self._virtual_s))  # Leases that came late have now begun too.
+
+    async def _fly(self, centre: Centre, first_slot_s: float, end: float) -> None:
+        """In real time. Each agent reports and switches by itself; the world only keeps up."""
+        world, slot_s = self.world, self.world.scenario.slot_s
+        switched = np.zeros_like(world.levels)
+
+        def set_level(index: int, level: int) -> None:
+            rose, switched[index] = level > switched[index], level
+            if rose:
+                # All share one event loop, so a drone whose lease has ended may not have had its turn yet.
+                self._note_peak(np.minimum(switched, self._leased(time.monotonic())))
+
+        async def publish() -> None:
+            with suppress(UnavailableError):  # Drones fly on while the service is away.
+                await centre.publish(world.weather, messages.traffic(world))
+
+        async with asyncio.TaskGroup() as group:
+            flights = [
+                group.create_task(agent.run(partial(self._read_state, index), partial(set_level, index)))
+                for index, agent in enumerate(self._agents)
+            ]
+            while world.slot < end:
+                await asyncio.sleep(first_slot_s + (world.slot + _SAMPLE_AT) * slot_s - time.monotonic())
+                levels, found = self._run_slot(switched.copy())
+                group.create_task(publish())
+                for index in np.flatnonzero(levels).tolist():
+                    group.create_task(self._upload(index, levels[index], found[index]))
+            for flight in flights:
+                flight.cancel()
+
+    def _read_state(self, index: int) -> DroneState:
+        return messages.drone_state(self._state.drones, index)
+
+    async def _upload(self, index: int, level: int, found: list[Detection]) -> None:
+        await asyncio.gather(*(self._agents[index].upload(found) for _ in range(self._state.resource[level])))
+
+    def _leased(self, now_s: float) -> Ints:
+        return np.array([agent.leases.level_at(now_s) for agent in self._agents])
+
+    def _note_peak(self, levels: Ints) -> None:
+        self._peak_active = max(self._peak_active, int(np.count_nonzero(levels)))
+        self._peak_power_w = max(self._peak_power_w, self._state.total_power_w(levels))
+
+    def _run_slot(self, leased: Ints) -> tuple[Ints, list[list[Detection]]]:
+        world = self.world
+        on_station = world.on_station
+        found = messages.detections(world, leased * on_station)
+        result = world.run_slot(leased)
+        self._state = result.state
+        self._note_peak(result.levels)
+        if world.slot > LEAD_IN_SLOTS:
+            self.metrics.add(result)
+            self._always_on_wh += (
+                float(result.state.power_w[on_station, -1].sum()) * world.scenario.slot_s / 3600
+            )
+            self._on_slot(result)
+        return result.levels, found

@@ -1,0 +1,53 @@
+"""A radio link that loses things, as a wrapper on any HTTP transport."""
+
+import asyncio
+from dataclasses import dataclass
+
+import httpx
+import numpy as np
+
+
+@dataclass
+class LinkCounts:
+    requests_sent: int = 0
+    requests_lost: int = 0
+    replies_lost: int = 0
+
+
+class LossyLink(httpx.AsyncBaseTransport):
+    """Drops each request, and each reply, with chance `loss`. The sender sees a timeout either way."""
+
+    def __init__(
+        self,
+        inner: httpx.AsyncBaseTransport,
+        loss: float,
+        rng: np.random.Generator,
+        counts: LinkCounts,
+        *,
+        real_time: bool,
+    ) -> None:
+        self._inner, self._loss, self._rng, self._counts, self._real_time = (
+            inner,
+            loss,
+            rng,
+            counts,
+            real_time,
+        )
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        request_lost, reply_lost = self._rng.random(2) < self._loss
+        self._counts.requests_sent += 1
+        if request_lost:
+            self._counts.requests_lost += 1
+        else:
+            response = await self._inner.handle_async_request(request)
+            if not reply_lost:
+                return response
+            await response.aread()  # To the end, so that the connection can be used again.
+            self._counts.replies_lost += 1
+        if self._real_time:
+            await asyncio.sleep(request.extensions["timeout"]["read"])
+        raise httpx.ReadTimeout("lost on the link", request=request)
+
+    async def aclose(self) -> None:
+        await self._inner.aclose()

@@ -1,0 +1,41 @@
+"""The world as its drones and its traffic centre would put it."""
+
+import numpy as np
+
+from cgrdqn.model.arrays import Ints
+from cgrdqn.model.settings import MODALITIES
+from cgrdqn.model.state import Drones
+from cgrdqn.wire import MAX_DETECTIONS, Detection, DroneState, Traffic
+from cgrdqn.world.world import World
+
+
+def drone_state(drones: Drones, index: int) -> DroneState:
+    """One that is away recharging has no position on station, and its battery shows why."""
+    lat, lon = (None if np.isnan(degrees) else degrees for degrees in drones.position[index].tolist())
+    north_m_s, east_m_s = np.clip(drones.velocity_m_s[index], -200, 200).tolist()
+    return DroneState(
+        lat=lat,
+        lon=lon,
+        north_m_s=north_m_s,
+        east_m_s=east_m_s,
+        battery_pct=drones.battery_pct[index],
+        load=drones.load[index],
+        sensors=tuple(m for m, has in zip(MODALITIES, drones.sensors[index], strict=True) if has),
+        unit_power_w=drones.unit_power_w[index],
+    )
+
+
+def detections(world: World, levels: Ints) -> list[list[Detection]]:
+    """What each drone detects in the current slot."""
+    seen = world.sightings(levels)
+    by_drone: list[list[Detection]] = [[] for _ in levels]
+    rows = (seen.drone, seen.vehicle_position[seen.vehicle], seen.modality, seen.confidence)
+    for drone, (lat, lon), modality, confidence in zip(*(column.tolist() for column in rows), strict=True):
+        by_drone[drone].append(
+            Detection(lat=lat, lon=lon, modality=MODALITIES[modality], confidence=confidence)
+        )
+    return [found[:MAX_DETECTIONS] for found in by_drone]
+
+
+def traffic(world: World) -> Traffic:
+    return Traffic(flow_vph=dict(zip(world.site_ids, world.flow_vph.tolist(), strict=True)))

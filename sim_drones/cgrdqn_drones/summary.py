@@ -1,0 +1,32 @@
+"""What a run of the simulated fleet came to."""
+
+from pydantic import BaseModel
+
+
+class Summary(BaseModel):
+    scenario: str
+    scheduler: str
+    fleet: str
+    seed: int
+    weather: str
+    loss: float
+    drones: int
+    sites: int
+    slots: int
+    max_active: int
+    peak_active: int
+    """The most drones really sensing at any instant."""
+    max_power_w: float
+    peak_power_w: float
+    met_share: float
+    mean_accuracy: float
+    total_return: float
+    switches: int
+    sensing_wh: float
+    always_on_wh: float
+    """What sensing would have taken with every drone on station at the top level."""
+    flight_wh: float
+    """Hovering, which no schedule changes."""
+    requests_sent: int
+    requests_lost: int
+    replies_lost: int
