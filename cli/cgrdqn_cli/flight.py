@@ -69,17 +69,15 @@ def _summary_table(run: Summary) -> Table:
     table.add_row(
         "sites met", f"{run.met_share:.1%} of site-slots, at a mean accuracy of {run.mean_accuracy:.3f}"
     )
-    table.add_row(
-        "peak",
-        f"{run.peak_active} on (K = {run.max_active}), {run.peak_power_w:.0f} W (cap {run.max_power_w:.0f} W)",
-    )
+    power = f"{run.peak_power_w:.0f} W (cap {run.max_power_w:.0f} W)"
+    table.add_row("peak", f"{run.peak_active} on (K = {run.max_active}), {power}")
     table.add_row("energy", f"{run.sensing_wh:.2f} Wh sensing, {run.flight_wh:.1f} Wh hovering")
     if run.always_on_wh:
         saved_wh = run.always_on_wh - run.sensing_wh
         shares = saved_wh / run.always_on_wh, saved_wh / (run.always_on_wh + run.flight_wh)
         table.add_row(
             "saved",
-            "{:.0%} of sensing energy, {:.1%} of all energy, against always on".format(*shares),
+            "{:.0%} of sensing energy, {:.1%} of all, against always on".format(*shares),
         )
     table.add_row(
         "link", f"{run.requests_sent} requests; {run.requests_lost} lost, and {run.replies_lost} replies"

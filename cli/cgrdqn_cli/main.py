@@ -6,7 +6,7 @@ import sys
 import typer
 
 from cgrdqn.errors import CgrdqnError
-from cgrdqn_cli import demo, inspect, plan, scenario, serve, simulate, train
+from cgrdqn_cli import demo, evaluate, experiments, inspect, plan, scenario, serve, simulate, train
 from cgrdqn_cli.terminal import notes
 
 app = typer.Typer(
@@ -15,7 +15,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, serve.serve, simulate.simulate, plan.plan, scenario.scenario, train.train):
+for command in (
+    demo.demo,
+    serve.serve,
+    simulate.simulate,
+    plan.plan,
+    scenario.scenario,
+    train.train,
+    evaluate.evaluate,
+    experiments.experiments,
+):
     app.command()(command)
 app.add_typer(inspect.app, name="inspect")
 

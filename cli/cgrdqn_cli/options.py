@@ -17,7 +17,7 @@ ScenarioOption = Annotated[
     typer.Option("--scenario", help="reference, district, city, cameras, or a file.", metavar="NAME_OR_FILE"),
 ]
 SchedulerOption = Annotated[
-    str, typer.Option("--scheduler", help="cgr-dqn, myopic, thrifty or greedy.", metavar="NAME")
+    str, typer.Option("--scheduler", help="cgr-dqn, myopic, thrifty, greedy or pso.", metavar="NAME")
 ]
 PolicyOption = Annotated[
     Path | None,
@@ -45,6 +45,7 @@ SlotsOption = Annotated[
     int | None,
     typer.Option("--slots", min=1, help="Step through this many slots at full speed. Default: run live."),
 ]
+JobsOption = Annotated[int, typer.Option("--jobs", min=1, max=256, help="Processes to run episodes in.")]
 LiveFlag = Annotated[bool, typer.Option("--live", help="Run --slots in real time instead.")]
 
 

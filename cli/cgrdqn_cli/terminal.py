@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Column, Table
 
 # Markup is off so that an id such as "[red]" stays text.
 results = Console(markup=False, highlight=False, emoji=False)
@@ -21,6 +22,16 @@ def progress_bar() -> Progress:
 def printable(text: str) -> str:
     """Users' text with its control characters spelled out, so that it cannot drive the terminal."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def print_table(rows: list[list[str]]) -> None:
+    """The first row is the header. Names wrap, so that figures never have to."""
+    (name, *headers), *body = rows
+    figures = (Column(header, justify="right", no_wrap=True) for header in headers)
+    table = Table(Column(printable(name), overflow="fold"), *figures, box=None, pad_edge=False)
+    for row in body:
+        table.add_row(*map(printable, row))
+    results.print(table, "", sep="\n")
 
 
 def print_json(document: object) -> None:

@@ -26,6 +26,9 @@ class UnavailableError(CgrdqnError):
 
 def describe_invalid(problems: Sequence[Mapping[str, Any]], most: int = 3) -> str:
     """Pydantic's error list as one short line that names fields and causes, but quotes no values."""
+    # A list whose only item is bad is also reported as too short, which would mislead.
+    holders = {tuple(problem["loc"][:depth]) for problem in problems for depth in range(len(problem["loc"]))}
+    problems = [p for p in problems if p["type"] != "too_short" or tuple(p["loc"]) not in holders]
     lines = []
     for problem in problems[:most]:
         path = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.40}" for part in problem["loc"])

@@ -33,7 +33,7 @@ async def keep_deciding(store: Store, decider: Decider) -> None:
                     followed.pop(gone).cancel()
                 for new in fleets - followed.keys():
                     followed[new] = group.create_task(_follow(store, decider, new))
-            await asyncio.sleep(_POLL_S)
+            await _pause(_POLL_S)
 
 
 async def _follow(store: Store, decider: Decider, fleet_id: str) -> None:
@@ -45,7 +45,15 @@ async def _follow(store: Store, decider: Decider, fleet_id: str) -> None:
         except Exception:  # One fleet's trouble must not stop the others, or its own later slots.
             log.exception("fleet %s: could not decide", fleet_id)
             wait_s = _IDLE_S
-        await asyncio.sleep(wait_s)
+        await _pause(wait_s)
+
+
+async def _pause(seconds: float) -> None:
+    """Python 3.11's `wait_for`, which redis-py uses, can swallow a cancellation. This notices that."""
+    task = asyncio.current_task()
+    if task and task.cancelling():
+        raise asyncio.CancelledError
+    await asyncio.sleep(seconds)
 
 
 async def _decide_next(store: Store, decider: Decider, fleet_id: str) -> float:

@@ -7,11 +7,10 @@ import numpy as np
 
 from cgrdqn.learning.recipe import Recipe
 from cgrdqn.model.arrays import Floats, Ints
-from cgrdqn.scheduling.cgr_dqn import Decision, Emphasis, Network, prepare
+from cgrdqn.scheduling.cgr_dqn import Decision, Network, prepare
 from cgrdqn.scheduling.features import Features
 from cgrdqn.scheduling.search import score
 from cgrdqn.world.episode import Episode
-from cgrdqn.world.world import SlotResult
 
 _PRICE_NOISE = 0.3
 _TRIES_TO_DIFFER = 3
@@ -29,12 +28,6 @@ class Transition:
 Twins = tuple[Transition, Transition]
 
 
-def training_reward(result: SlotResult, emphasis: Emphasis) -> float:
-    outcome, state = result.outcome, result.state
-    misses = int(np.count_nonzero(~outcome.met))
-    return outcome.reward - emphasis.per_watt(state) * outcome.power_w - emphasis.per_miss(state) * misses
-
-
 def play(
     episode: Episode, network: Network, recipe: Recipe, epsilon: float, rng: np.random.Generator
 ) -> Iterator[Twins]:
@@ -45,7 +38,8 @@ def play(
         greedy = decision.choose(prices)
         episodes, transitions = (episode, episode.fork()), []
         for branch, action in zip(episodes, (greedy, _explore(decision, prices, greedy, rng)), strict=True):
-            realised = training_reward(branch.step(action), network.emphasis)
+            result = branch.step(action)
+            realised = network.emphasis.applied(result.state, result.outcome)
             surprise = realised - score(decision.problem, action)[1] if recipe.realised_reward else 0
             transitions.append(
                 Transition(decision.features, action, surprise, prepare(branch.state, network))

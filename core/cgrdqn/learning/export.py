@@ -16,19 +16,34 @@ from cgrdqn.scheduling.policy import FORMAT, FORMAT_KEY, MANIFEST_KEY, Manifest,
 
 def export_policy(network: QNetwork, recipe: Recipe, provenance: dict[str, object], path: Path) -> None:
     drones = 5
-    example = (
-        torch.zeros(drones, len(STATE_FEATURES)),
-        torch.zeros(drones, len(PLAN_FEATURES)),
-        torch.zeros(drones, NEIGHBOURS, dtype=torch.int64),
+    example = {
+        "state": torch.zeros(drones, len(STATE_FEATURES)),
+        "plan": torch.zeros(drones, len(PLAN_FEATURES)),
+        "neighbours": torch.zeros(drones, NEIGHBOURS, dtype=torch.int64),
+    }
+    manifest = Manifest(
+        features=feature_list(), emphasis=recipe.emphasis, recipe=recipe.model_dump() | provenance
     )
+    metadata = {FORMAT_KEY: str(FORMAT), MANIFEST_KEY: manifest.model_dump_json()}
+    export_network(network, example, ["trust", "prices"], metadata, path, any_rows=True)
+
+
+def export_network(
+    network: torch.nn.Module,
+    example: dict[str, torch.Tensor],
+    outputs: list[str],
+    metadata: dict[str, str],
+    path: Path,
+    any_rows: bool = False,
+) -> None:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # The exporter warns about its own internals.
         program = torch.onnx.export(
             network.eval(),
-            example,
-            input_names=["state", "plan", "neighbours"],
-            output_names=["trust", "prices"],
-            dynamic_shapes=[{0: "drones"}] * len(example),
+            tuple(example.values()),
+            input_names=list(example),
+            output_names=outputs,
+            dynamic_shapes=[{0: "drones"}] * len(example) if any_rows else None,
             optimize=False,  # Keeps the weights whole and under their own names, for `import_policy`.
             verbose=False,
         )
@@ -36,20 +51,18 @@ def export_policy(network: QNetwork, recipe: Recipe, provenance: dict[str, objec
     model = program.model_proto
     for part in (model.graph, *model.graph.node):
         part.ClearField("metadata_props")  # Stack traces, with the paths of the machine that trained it.
-    manifest = Manifest(
-        features=feature_list(), emphasis=recipe.emphasis, recipe=recipe.model_dump() | provenance
-    )
-    onnx.helper.set_model_props(model, {FORMAT_KEY: str(FORMAT), MANIFEST_KEY: manifest.model_dump_json()})
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(model.SerializeToString())
-    partial.replace(path)
+    onnx.helper.set_model_props(model, metadata)
+    unfinished = path.with_suffix(".partial")
+    unfinished.write_bytes(model.SerializeToString())
+    unfinished.replace(path)
 
 
 def import_policy(policy: Policy, network: QNetwork) -> None:
-    """Loads a policy file's weights into `network`, to train on from them."""
+    """Loads a policy file's weights into `network`, to train on. V is not among them: choosing needs none."""
     stored = onnx.load_from_string(policy.content).graph.initializer
+    weights = {weight.name: torch.tensor(onnx.numpy_helper.to_array(weight)) for weight in stored}
     try:
-        network.load_state_dict({w.name: torch.tensor(onnx.numpy_helper.to_array(w)) for w in stored})
+        network.load_state_dict(weights | network.value_head.state_dict(prefix="value_head."))
     except RuntimeError:
         raise InputError(
             f"{policy.path}: its layers are not this release's, so it cannot be trained on"

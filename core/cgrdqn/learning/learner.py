@@ -41,9 +41,7 @@ class Learner:
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self.online.parameters(), _MAX_GRADIENT_NORM)
         self.optimiser.step()
-        with torch.no_grad():
-            for slow, fast in zip(self.target.parameters(), self.online.parameters(), strict=True):
-                slow.lerp_(fast, recipe.tau)
+        soft_update(self.target, self.online, recipe.tau)
         return loss.item()
 
     @torch.no_grad()
@@ -57,6 +55,12 @@ class Learner:
         predicted = torch.tensor([score(d.problem, a)[1] for d, a in zip(decisions, actions, strict=True)])
         following_q = predicted + _learned_part(self.target, batch, actions, sites)
         return torch.tensor([t.surprise for t in transitions]) + self._recipe.gamma * following_q
+
+
+@torch.no_grad()
+def soft_update(target: torch.nn.Module, online: torch.nn.Module, tau: float) -> None:
+    for slow, fast in zip(target.parameters(), online.parameters(), strict=True):
+        slow.lerp_(fast, tau)
 
 
 def _learned_part(network: QNetwork, batch: Batch, actions: Sequence[Ints], sites: Tensor) -> Tensor:

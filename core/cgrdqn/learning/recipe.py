@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, ValidationError
 
@@ -18,21 +18,21 @@ class Recipe(Frozen):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     emphasis: Emphasis = Emphasis()
 
-    trust_episodes: Annotated[int, Field(ge=0)] = 160
+    trust_episodes: Annotated[int, Field(ge=0)] = 100
     """Episodes for fitting trust, which comes first and is then held."""
     trust_updates: _Positive = 6_000
-    trust_quantile: Annotated[float, Field(gt=0, lt=1)] = 0.15
+    trust_quantile: Annotated[float, Field(gt=0, lt=1)] = 0.2
     """How often a drone may turn out worse than trusted. Lower meets more sites, for more power."""
 
-    episodes: _Positive = 400
+    episodes: _Positive = 126
     """Episodes of Q-learning."""
     episode_slots: _Positive = 100
     slots_per_update: _Positive = 4
     replay: _Positive = 50_000
     batch: Annotated[int, Field(ge=2)] = 64
-    learning_rate: _Rate = 3e-4
+    learning_rate: _Rate = 1e-3
     gamma: Annotated[float, Field(ge=0, lt=1)] = 0.95
-    tau: _Rate = 0.001
+    tau: _Rate = 0.01
     epsilon_decay: _Rate = 0.995
     """For each episode, from 1."""
     twin_weight: Annotated[float, Field(ge=0)] = 30
@@ -40,14 +40,29 @@ class Recipe(Frozen):
     realised_reward: bool = False
     """Whether the TD target takes the realised reward, as published, or the predicted one."""
 
-    validate_every: _Positive = 50
-    validation_episodes: _Positive = 24
+    validate_every: _Positive = 42
+    validation_episodes: _Positive = 5
+    """Of each scenario."""
+
+    def world_slots(self, episodes: int, full_episode_slots: int) -> int:
+        """Slots simulated for training by this point, twins included. Baselines get as many."""
+        return self.trust_episodes * full_episode_slots + 2 * episodes * self.episode_slots
 
 
-def make_recipe(seed: int, episodes: int | None, settings: Sequence[str]) -> Recipe:
+_PUBLISHED_RATES = {"learning_rate": 3e-4, "tau": 0.001}
+_BASELINES = {
+    "cgr-dqn-published": _PUBLISHED_RATES,
+    "dqn": _PUBLISHED_RATES,
+    # The best of three settings each on validation seeds.
+    "a2c": {"learning_rate": 7e-4, "gamma": 0.5},
+    "ppo": {"learning_rate": 1e-3, "gamma": 0.5},
+}
+
+
+def make_recipe(scheduler: str, seed: int, episodes: int | None, settings: Sequence[str]) -> Recipe:
     """The default recipe, shortened in proportion if `episodes` is fewer, then NAME=VALUE settings."""
     default = Recipe(seed=seed)
-    fields = default.model_dump()
+    fields: dict[str, Any] = default.model_dump() | _BASELINES.get(scheduler, {})
     if episodes:
         share = min(1, episodes / default.episodes)
         for name in ("trust_episodes", "trust_updates", "validation_episodes"):

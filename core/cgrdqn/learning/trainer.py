@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -10,28 +10,19 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from cgrdqn.errors import InputError
-from cgrdqn.learning.experience import play, training_reward
+from cgrdqn.learning.experience import play
 from cgrdqn.learning.export import export_policy, import_policy
 from cgrdqn.learning.learner import Learner
 from cgrdqn.learning.network import Acting, QNetwork
 from cgrdqn.learning.recipe import Recipe
 from cgrdqn.learning.trust import Sample, fit_trust, observe_trust
+from cgrdqn.learning.validation import Validation, save_curve, validate
 from cgrdqn.scheduling.cgr_dqn import CgrDqn
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.scheduler import Myopic
-from cgrdqn.world.episode import Episode, run_episode
-from cgrdqn.world.metrics import Metrics
+from cgrdqn.world.episode import Episode
 from cgrdqn.world.scenario import Grid, Scenario, load_scenario
-from cgrdqn.world.world import FIRST_VALIDATION_SEED
-
-
-@dataclass(frozen=True)
-class Validation:
-    episode: int
-    training_reward: float
-    mean_return: float
-    met_share: float
-    sensing_wh: float
+from cgrdqn.world.world import FIRST_VALIDATION_SEED, SlotResult
 
 
 def mixed_scenarios() -> list[Scenario]:
@@ -71,7 +62,7 @@ class Trainer:
 
     @property
     def best(self) -> Validation:
-        return max(self.validations, key=lambda validation: validation.training_reward)
+        return max(self.validations, key=lambda validation: validation.objective)
 
     def run(self, on_episode: Callable[[int], None] = lambda done: None) -> None:
         """`on_episode` hears how many episodes are done, of `trust_episodes` plus `episodes`."""
@@ -111,19 +102,10 @@ class Trainer:
         return sum(losses) / max(1, len(losses) - 1)
 
     def _validate(self, episode: int, log: SummaryWriter) -> None:
-        recipe, metrics, reward = self._recipe, Metrics(), 0.0
-        for number in range(recipe.validation_episodes):
-            scenario = self._scenarios[number % len(self._scenarios)]
-            for result in run_episode(scenario, FIRST_VALIDATION_SEED + number, CgrDqn(self._acting)):
-                metrics.add(result)
-                reward += training_reward(result, recipe.emphasis)
-        count = recipe.validation_episodes
-        validation = Validation(
-            episode,
-            reward / count,
-            metrics.total_return / count,
-            metrics.met_share,
-            metrics.sensing_wh / count,
+        recipe, scheduler = self._recipe, CgrDqn(self._acting)
+        slots = recipe.world_slots(episode, self._scenarios[0].episode_slots)
+        validation = validate(
+            scheduler, self._scenarios, recipe.validation_episodes, self._objective, episode, slots
         )
         self.validations.append(validation)
         for name, value in asdict(validation).items():
@@ -132,8 +114,12 @@ class Trainer:
         if is_best:
             self._best = deepcopy(self._network)
         self._save()
+        save_curve(self.validations, self._folder)
         if is_best:
             export_policy(self._best, recipe, self._provenance | {"kept_episode": episode}, self.policy_path)
+
+    def _objective(self, result: SlotResult) -> float:
+        return self._recipe.emphasis.applied(result.state, result.outcome)
 
     def _parts(self) -> dict[str, torch.nn.Module | torch.optim.Optimizer]:
         learner = self._learner
@@ -146,12 +132,12 @@ class Trainer:
 
     def _save(self) -> None:
         checkpoint = {name: part.state_dict() for name, part in self._parts().items()}
-        partial = self._checkpoint_path.with_suffix(".partial")
+        unfinished = self._checkpoint_path.with_suffix(".partial")
         torch.save(
             {**checkpoint, "identity": self._identity, "validations": [asdict(v) for v in self.validations]},
-            partial,
+            unfinished,
         )
-        partial.replace(self._checkpoint_path)
+        unfinished.replace(self._checkpoint_path)
 
     def _restore(self) -> None:
         try:

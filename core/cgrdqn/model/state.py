@@ -144,6 +144,16 @@ class FleetState:
             and self.total_power_w(levels) <= self.max_power_w + ROUNDING
         )
 
+    def cut_to_allowed(self, levels: Ints, order: Ints) -> Ints:
+        """Goes through the drones in `order`, giving each as much of its level as the limits still allow."""
+        allowed, places, spare_w = np.zeros_like(self.drones.level), self.max_active, self.max_power_w
+        for drone in order[(levels * self.eligible)[order] > 0].tolist():
+            affordable = np.searchsorted(self.power_w[drone], spare_w + ROUNDING / 2, side="right") - 1
+            if places and affordable > 0:
+                allowed[drone] = min(levels[drone], affordable)
+                places, spare_w = places - 1, spare_w - self.power_w[drone, allowed[drone]]
+        return allowed
+
     def with_drones(self, **changes: Any) -> "FleetState":
         return replace(self, drones=replace(self.drones, **changes))
 

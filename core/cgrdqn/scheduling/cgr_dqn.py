@@ -12,22 +12,31 @@ import numpy as np
 from pydantic import Field
 
 from cgrdqn.model.arrays import Floats, Ints
+from cgrdqn.model.outcome import Outcome
 from cgrdqn.model.settings import Frozen
 from cgrdqn.model.state import FleetState
 from cgrdqn.scheduling.features import Encoder, Features, Singles, mean_unit_power_w
-from cgrdqn.scheduling.search import Problem, guarded, pose, repriced
+from cgrdqn.scheduling.search import Problem, guarded, improved, pose, repriced
+
+_LEAST_RELATIVE_WEIGHT = 0.5
+"""Power has one price at every site, so without this floor a quiet site would not be worth warming up for."""
 
 
 class Emphasis(Frozen):
     """What a policy cares about on top of R. Both are for each site, so they hold at any fleet size."""
 
-    power: Annotated[float, Field(ge=0, le=100)] = 0.25
+    power: Annotated[float, Field(ge=0, le=100)] = 0.5
     """The price of one level of a drone of the fleet's mean power."""
-    miss: Annotated[float, Field(ge=0, le=100)] = 1.0
+    miss: Annotated[float, Field(ge=0, le=100)] = 1.5
     """The price of an unmet site."""
 
     def per_watt(self, state: FleetState) -> float:
         return self.power / mean_unit_power_w(state) / len(state.sites.ids)
+
+    def applied(self, state: FleetState, outcome: Outcome) -> float:
+        """The policy's own objective: the reward, less these prices."""
+        misses = int(np.count_nonzero(~outcome.met))
+        return outcome.reward - self.per_watt(state) * outcome.power_w - self.per_miss(state) * misses
 
     def per_miss(self, state: FleetState) -> float:
         return self.miss / len(state.sites.ids)
@@ -66,9 +75,11 @@ def prepare(state: FleetState, network: Network) -> Decision:
     plain = pose(state)
     start = guarded(plain, state.drones.level)
     problem = plain.priced(-emphasis.per_watt(state) * state.power_w)._replace(
-        trust=_with_off(np.clip(network.trust(state_features), 0, 1), 1), miss_price=emphasis.per_miss(state)
+        trust=_with_off(np.clip(network.trust(state_features), 0, 1), 1),
+        miss_price=emphasis.per_miss(state),
+        weight=np.maximum(plain.weight, _LEAST_RELATIVE_WEIGHT / len(plain.weight)),
     )
-    planned = repriced(problem._replace(quality=pose(state.warmed_up).quality), start)
+    planned = improved(problem._replace(quality=pose(state.warmed_up).quality), start)
     features = Features(state_features, encoder.plan_features(planned), encoder.neighbours())
     return Decision(problem, start, features)
 

@@ -41,7 +41,7 @@ STATE_FEATURES = {
     "cover_level_3": (0, 1.5),
     "cover_elsewhere": (0, 1),
     "cover_per_power": (0, 0.8),
-    "home_relative_weight": (0, 3),
+    "home_relative_weight": (0.5, 2),
     "home_unmet_s": (0, 60),
     "home_margin_before": (-0.15, 0.1),
 }

@@ -19,7 +19,7 @@ from cgrdqn.scheduling.features import NEIGHBOURS, PLAN_FEATURES, STATE_FEATURES
 FORMAT = 1
 FORMAT_KEY, MANIFEST_KEY = "cgrdqn.format", "cgrdqn.manifest"
 SHIPPED = Path(cgrdqn_models.__file__).with_name("policy.onnx")
-_MAX_BYTES = 50_000_000
+MAX_BYTES = 50_000_000
 
 
 class Manifest(Frozen):
@@ -33,18 +33,22 @@ def feature_list() -> list[tuple[str, float, float]]:
     return [(name, low, high) for name, (low, high) in (STATE_FEATURES | PLAN_FEATURES).items()]
 
 
+def open_network(content: bytes, path: Path) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    try:
+        return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    except Exception:  # ONNX Runtime's errors share no other base.
+        raise InputError(f"{path}: not an ONNX network. `cgrdqn train` writes policy files") from None
+
+
 class Policy:
     """A checked policy file, run by ONNX Runtime."""
 
     def __init__(self, path: Path = SHIPPED) -> None:
-        self.path, self.content = path, read_bytes(path, _MAX_BYTES)
+        self.path, self.content = path, read_bytes(path, MAX_BYTES)
         self.digest = hashlib.sha256(self.content).hexdigest()[:12]
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
-        try:
-            self._session = onnxruntime.InferenceSession(self.content, options, ["CPUExecutionProvider"])
-        except Exception:  # ONNX Runtime's errors share no other base.
-            raise InputError(f"{path}: not an ONNX network. `cgrdqn train` writes policy files") from None
+        self._session = open_network(self.content, path)
         self.manifest = self._read_manifest()
         self.emphasis = self.manifest.emphasis
         for output in ("trust", "prices"):

@@ -49,7 +49,7 @@ class Episode:
     def step(self, commanded: Ints) -> SlotResult:
         unmet = ~is_met(self.state, site_accuracy(self.state, commanded))
         self._unmet_s = (self._unmet_s + self.world.scenario.slot_s) * unmet
-        return self._run_slot(commanded, commanded * self._answered)
+        return self._run_slot(commanded, commanded * self.answered)
 
     def _run_slot(self, commanded: Ints, leased: Ints) -> SlotResult:
         """First half: decide the next slot from earlier reports. Second half: upload and report."""
@@ -81,7 +81,8 @@ class Episode:
         requests, replies = rng.random((2, len(levels), REPORT_ATTEMPTS)) >= world.loss
         self.heard: Bools = requests.any(axis=1)
         """(N,) whose report arrived in the slot just run."""
-        self._answered = (requests & replies).any(axis=1)
+        self.answered: Bools = (requests & replies).any(axis=1)
+        """(N,) who got a reply in it, and so holds a lease for the next."""
 
         self.delivered: Bools = (rng.random((len(levels), resource[-1])) >= world.loss) & (
             np.arange(resource[-1]) < resource[levels, None]

@@ -5,7 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, Field, ValidationError, model_validator
+from pydantic import AwareDatetime, Field, ValidationError, field_validator, model_validator
 
 from cgrdqn.errors import InputError, describe_invalid
 from cgrdqn.files import read_text
@@ -49,6 +49,11 @@ class Conditions(Frozen):
     start: AwareDatetime | None = None
     """With a start, the sun follows place and time, and the weather only says fog, rain or clear."""
     traffic_swing: Share = 0.6
+
+    @field_validator("weather", "loss", mode="before")
+    @classmethod
+    def _one_needs_no_brackets(cls, value: object) -> object:
+        return value if isinstance(value, list | tuple) else [value]
 
     @model_validator(mode="after")
     def _start_is_in_range(self) -> Self:

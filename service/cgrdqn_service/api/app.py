@@ -37,6 +37,7 @@ def create_app(store: Store, policy: Policy, token: str) -> FastAPI:
         title="cgrdqn",
         version=version("cgrdqn"),
         description="Authorize with the bearer token, then try the examples from the top down.",
+        openapi_tags=[{"name": name} for name in routes.TAGS],
         lifespan=lifespan,
         redoc_url=None,
         static_url=DOCS_ASSETS,

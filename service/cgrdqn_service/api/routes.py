@@ -37,6 +37,7 @@ from cgrdqn_service.queries import (
 FleetId = Annotated[str, path("example")]
 DroneId = Annotated[str, path("d1")]
 SiteId = Annotated[str, path("market", pattern=None)]
+TAGS = ("Planning", "Fleets", "Slot protocol", "Queries", "Removing a drone", "Removing a fleet", "Health")
 _FLEET = "/fleets/{fleet}"
 _DRONE = "/fleets/{fleet}/drones/{drone}"
 
@@ -159,14 +160,14 @@ def history(queries: Queries) -> APIRouter:
 
 
 def removal(coordinator: Coordinator) -> APIRouter:
-    router = APIRouter(tags=["Removal"])
+    router = APIRouter()
 
-    @router.delete(_DRONE, status_code=204)
+    @router.delete(_DRONE, status_code=204, tags=["Removing a drone"])
     async def remove_drone(fleet: FleetId, drone: DroneId) -> None:
         """For a drone that has left. If it reports again, it rejoins."""
         await coordinator.store.drones.remove(fleet, drone)
 
-    @router.delete(_FLEET, status_code=204)
+    @router.delete(_FLEET, status_code=204, tags=["Removing a fleet"])
     async def delete_fleet(fleet: FleetId) -> None:
         """Deletes the fleet with all its history."""
         await coordinator.delete_fleet(fleet)

@@ -15,7 +15,7 @@ from cgrdqn.scheduling.search.local import descend, fleet_totals
 from cgrdqn.scheduling.search.problem import Problem, pose
 from cgrdqn.scheduling.search.score import TIE, score
 
-__all__ = ["EXACT_UP_TO", "Problem", "guarded", "pose", "repriced", "score"]
+__all__ = ["EXACT_UP_TO", "Problem", "guarded", "improved", "pose", "repriced", "score"]
 
 EXACT_UP_TO = 12
 _EXACT_PAIR_VISITS = 4_000_000_000
@@ -25,13 +25,12 @@ _EXACT_PAIR_VISITS = 4_000_000_000
 def guarded(problem: Problem, before: Ints) -> Ints:
     """The best schedule without prices. `before`, the levels in the slot before, is where it starts."""
     usable = _usable(problem)
-    levels = _cut_to_limits(problem, before * usable)
-    _improve(problem, levels, guard_settled=False)
+    levels = improved(problem, _cut_to_limits(problem, before * usable))
     if np.count_nonzero(usable) > EXACT_UP_TO:
-        reached = score(problem, levels)
-        if reached[0] < score(problem, TOP_LEVEL * usable)[0] - TIE:
-            shared_out = anneal(problem, levels)
-            if score(problem, shared_out)[0] > reached[0] + TIE:
+        met, ceiling = score(problem, levels)[0], score(problem, TOP_LEVEL * usable)[0]
+        if met < ceiling - TIE:
+            shared_out = anneal(problem, levels, ceiling)
+            if score(problem, shared_out)[0] > met + TIE:
                 descend(problem, shared_out, False)
                 return shared_out
     return levels
@@ -39,9 +38,7 @@ def guarded(problem: Problem, before: Ints) -> Ints:
 
 def repriced(problem: Problem, start: Ints) -> Ints:
     """The best schedule under the problem's prices that meets as much as `start`, an allowed one."""
-    levels = start.copy()
-    _improve(problem, levels, guard_settled=True)
-    return levels
+    return improved(problem, start, guard_settled=True)
 
 
 def _usable(problem: Problem) -> Ints:
@@ -49,12 +46,14 @@ def _usable(problem: Problem) -> Ints:
     return (np.diff(problem.drone_start) > 0).astype(np.int64)
 
 
-def _improve(problem: Problem, levels: Ints, guard_settled: bool) -> None:
-    drones = np.flatnonzero(_usable(problem))
+def improved(problem: Problem, start: Ints, guard_settled: bool = False) -> Ints:
+    """The best schedule of a small fleet. For a large one, the best near `start`."""
+    levels, drones = start.copy(), np.flatnonzero(_usable(problem))
     if len(drones) > EXACT_UP_TO:
         descend(problem, levels, guard_settled)
     elif len(drones):
         _solve(problem, levels, drones, guard_settled)
+    return levels
 
 
 @njit(cache=True, nogil=True)

@@ -24,7 +24,7 @@ def fleet_totals(problem: Problem, levels: Ints) -> Floats:
 @njit(cache=True, nogil=True)
 def descend(problem: Problem, levels: Ints, guard_settled: bool) -> None:
     """Improves `levels` in place, revisiting a site whenever a drone that reaches it has changed."""
-    totals, home = fleet_totals(problem, levels), _home_sites(problem)
+    totals, home = fleet_totals(problem, levels), home_sites(problem)
     row = np.full(len(problem.weight), -1)
     stale = np.ones(len(problem.weight), np.bool_)
     window = np.empty(_WINDOW, np.int64)
@@ -72,8 +72,8 @@ def _fill_window(
 
 
 @njit(cache=True, nogil=True)
-def _home_sites(problem: Problem) -> Ints:
-    """(N,) the site that each drone sees best."""
+def home_sites(problem: Problem) -> Ints:
+    """(N,) the site that each drone sees best, or -1."""
     home = np.full(len(problem.power_w), -1)
     strongest = np.full(len(problem.power_w), -1.0)
     for pair, drone in enumerate(problem.pair_drone):

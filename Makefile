@@ -1,0 +1,38 @@
+PYTHON ?= python3
+ARGS ?=
+VENV := .venv
+INSTALL := $(VENV)/bin/pip install --quiet -c constraints.txt -e
+KERNELS := $(wildcard core/cgrdqn/scheduling/search/*.py) core/cgrdqn/model/settings.py
+
+.PHONY: demo test lint install
+
+demo: install
+	@$(VENV)/bin/cgrdqn demo $(ARGS)
+
+test: $(VENV)/.dev $(VENV)/.kernels
+	$(VENV)/bin/pytest -n 3 $(ARGS)
+
+lint: $(VENV)/.dev
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+install: $(VENV)/.plain $(VENV)/.kernels
+
+$(VENV)/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("cgrdqn needs Python 3.11+: make PYTHON=..." if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.plain: pyproject.toml constraints.txt | $(VENV)/bin/pip
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(VENV)/bin/pip
+	$(INSTALL) '.[train,dev]'
+	@touch $@ $(VENV)/.plain
+
+# Numba's cache notices a change to a kernel's own file, but not to the files that it calls into.
+$(VENV)/.kernels: $(KERNELS) | $(VENV)/bin/pip
+	@find core -name '*.nb[ic]' -delete
+	@touch $@

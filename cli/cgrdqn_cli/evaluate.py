@@ -1,0 +1,93 @@
+"""cgrdqn evaluate: schedulers side by side on the same episodes."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cgrdqn.errors import InputError
+from cgrdqn_cli.options import (
+    JobsOption,
+    LossOption,
+    PolicyOption,
+    ScenarioOption,
+    WeatherOption,
+    load_policy,
+)
+from cgrdqn_cli.terminal import JsonFlag, print_json, print_table, progress_bar, results
+
+if TYPE_CHECKING:
+    from cgrdqn.evaluation.comparison import Comparison
+    from cgrdqn.scheduling.policy import Policy
+    from cgrdqn.world.scenario import Scenario
+
+COMPARISON_SEED = 950_000
+"""Past the seeds that training and its checkpoints see, and short of those kept for final tests."""
+
+
+def evaluate(
+    scenario: ScenarioOption = "reference",
+    schedulers: Annotated[
+        str,
+        typer.Option(
+            help="Names, NAME=FILE or module:Class, with commas. The first is compared with the rest."
+        ),
+    ] = "cgr-dqn,myopic,thrifty,greedy",
+    episodes: Annotated[int, typer.Option(min=1, max=100_000)] = 20,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Of the first episode.")] = COMPARISON_SEED,
+    loss: LossOption = None,
+    weather: WeatherOption = None,
+    policy: PolicyOption = None,
+    csv: Annotated[Path | None, typer.Option(help="Write a row for each episode here.")] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML page with plots here.")] = None,
+    jobs: JobsOption = 1,
+    as_json: JsonFlag = False,
+) -> None:
+    """Compare schedulers on paired episodes, with 95 % intervals."""
+    from cgrdqn.evaluation.report import NOTE, html_report
+    from cgrdqn.world.scenario import load_scenario
+
+    for path in filter(None, (csv, report)):
+        if path.is_dir() or not path.parent.is_dir():  # Now, not after an hour's work.
+            raise InputError(f"{path}: expected a file in a folder that exists")
+    chosen, names = (
+        load_scenario(scenario).under(weather, loss),
+        [name.strip() for name in schedulers.split(",")],
+    )
+    found = compare(chosen, names, range(seed, seed + episodes), load_policy(policy), jobs)
+    if csv:
+        found.episodes.to_csv(csv, index=False)
+    if report:
+        report.write_text(
+            html_report(found, f"{chosen.name}: {episodes} episodes from seed {seed}"), encoding="utf-8"
+        )
+    if as_json:
+        print_json({"scenario": chosen.name, "episodes": episodes, "seed": seed, "results": found.results()})
+    else:
+        show(found)
+        results.print(NOTE)
+
+
+def compare(
+    scenario: "Scenario", names: Sequence[str], seeds: range, policy: "Policy", jobs: int
+) -> "Comparison":
+    import pandas as pd
+
+    from cgrdqn.evaluation.comparison import Comparison
+    from cgrdqn.evaluation.trials import Trial, run_trials
+
+    sys.path.append(str(Path.cwd()))  # For a user's module:Class.
+    # Seed by seed, so that a name that cannot run fails at once.
+    trials = [Trial(scenario, name, seed, policy.path) for seed in seeds for name in dict.fromkeys(names)]
+    with progress_bar() as bar:
+        return Comparison(
+            pd.DataFrame(bar.track(run_trials(trials, jobs), len(trials), description="episodes"))
+        )
+
+
+def show(found: "Comparison") -> None:
+    print_table(found.table())
+    if len(found.schedulers) > 1:
+        print_table(found.lead_table())

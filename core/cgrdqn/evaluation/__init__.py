@@ -1,0 +1,1 @@
+"""Comparing schedulers on paired episodes."""

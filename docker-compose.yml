@@ -1,0 +1,41 @@
+# export CGRDQN_ADMIN_TOKEN=$(openssl rand -hex 24) && docker compose up --build
+services:
+  redis:
+    image: redis:7-alpine
+    command: [redis-server, --appendonly, "yes", --appendfsync, always, --save, ""]
+    volumes: [store:/data]
+    networks: [store]
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 2s
+    restart: unless-stopped
+
+  service:
+    build: .
+    command: [serve, --host, 0.0.0.0]
+    environment:
+      CGRDQN_REDIS_URL: redis://redis:6379
+      CGRDQN_ADMIN_TOKEN: ${CGRDQN_ADMIN_TOKEN:?set it to a long random secret}
+    ports: ["127.0.0.1:8000:8000"]
+    networks: [default, store]
+    depends_on:
+      redis: {condition: service_healthy}
+    restart: unless-stopped
+
+  fleet:
+    build: .
+    command: [simulate, --url, "http://service:8000", --fleet, demo, --scenario, district, --loss, "0.1"]
+    environment:
+      CGRDQN_TOKEN: ${CGRDQN_ADMIN_TOKEN:?set it to a long random secret}
+    healthcheck:
+      disable: true  # The image's check is for the service.
+    depends_on:
+      service: {condition: service_healthy}
+    restart: unless-stopped
+
+networks:
+  store:
+    internal: true  # Redis has no password, so only the service may reach it.
+
+volumes:
+  store:

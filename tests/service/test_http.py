@@ -1,0 +1,118 @@
+import json
+import re
+
+import httpx
+import pytest
+
+from running import ROOT, SITE, TOKEN, served
+
+SNAPSHOT = json.loads((ROOT / "examples/snapshot.json").read_text())
+JSON = {"Content-Type": "application/json"}
+
+
+def examples(service):
+    """Each operation's example request, in the order of the page."""
+    schema = service.http.get("/openapi.json").json()
+    operations = [
+        (method.upper(), path, operation)
+        for path, methods in schema["paths"].items()
+        for method, operation in methods.items()
+    ]
+    tags = [[tag["name"]] for tag in schema["tags"]]
+    for method, path, operation in sorted(operations, key=lambda found: tags.index(found[2]["tags"])):
+        in_path = [parameter for parameter in operation.get("parameters", []) if parameter["in"] == "path"]
+        values = {parameter["name"]: parameter["examples"]["example"]["value"] for parameter in in_path}
+        body = operation.get("requestBody")
+        yield (
+            method,
+            path.format(**values),
+            body and body["content"]["application/json"]["examples"]["example"]["value"],
+        )
+
+
+@pytest.mark.parametrize("store", ["shared", "memory://"])
+def test_every_example_works_from_the_top_down(redis_url, policy, store):
+    with served(redis_url if store == "shared" else store, policy) as service:
+        statuses = {
+            (m, p): service.http.request(m, p, json=body).status_code for m, p, body in examples(service)
+        }
+    assert len(statuses) == 19
+    assert set(statuses.values()) <= {200, 204}, statuses
+
+
+@pytest.mark.parametrize("authorization", ["", "Bearer", "Bearer wrong", f"Basic {TOKEN}", b"Bearer \xff"])
+def test_only_health_and_the_api_description_need_no_token(service, authorization):
+    headers = {"Authorization": authorization}
+    answered = [
+        p for m, p, _ in examples(service) if service.http.request(m, p, headers=headers).status_code != 401
+    ]
+    assert answered == ["/healthz", "/readyz"]
+
+
+def test_the_api_page_loads_from_the_service_alone(service):
+    with httpx.Client(base_url=service.url, trust_env=False, follow_redirects=True) as anonymous:
+        links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", anonymous.get("/").text)
+        assert len(links) >= 3
+        assert all(link.startswith("/") and anonymous.get(link).status_code == 200 for link in links)
+
+
+@pytest.mark.parametrize("scheduler", ["cgr-dqn", "myopic", "thrifty", "greedy"])
+def test_plan(service, scheduler):
+    schedule = service.http.post("/v1/plan", params={"scheduler": scheduler}, json=SNAPSHOT).json()
+    assert (schedule["scheduler"], [site["met"] for site in schedule["sites"]]) == (scheduler, [True, False])
+    assert [command["drone"] for command in schedule["commands"]] == ["d1", "d2", "d3", "d4"]
+
+
+def changed(**changes):
+    return json.dumps(SNAPSHOT | changes)
+
+
+def crowd(count):
+    return [SITE | {"id": str(number)} for number in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "cause"),
+    [
+        ("", 422, "body: Field required"),
+        ("{", 422, "not valid JSON"),
+        ("[]", 422, "body: Input should be"),
+        (b'{"\xff": 1}', 400, "parsing the body"),
+        ("[" * 100_000, 400, "parsing the body"),
+        (changed(colour="SECRET"), 422, "colour: unknown key"),
+        (changed(**{"\ud800": 1}), 422, "unicode"),
+        (changed(sites=[]), 422, "sites: "),
+        (changed(sites=[SITE, SITE]), 422, "site id 'market' is used twice"),
+        (changed(sites=[SITE | {"id": "\ud800"}]), 422, "sites[0].id"),
+        (changed(sites=[SITE | {"lat": float("nan")}]), 422, "sites[0].lat: Input should be a finite number"),
+        (changed(limits={"max_power_w": 12345}).replace("12345", "1e999"), 422, "limits.max_power_w"),
+        (changed(drones=[SITE | {"lat": "SECRET"}]), 422, "drones[0].lat"),
+        (changed(drones=[SITE | {"sensors": []}]), 422, "drones[0].sensors"),
+        (changed(drones=crowd(2001)), 422, "at most 2000"),
+        (changed(drones=crowd(500), sites=crowd(500)), 422, "too crowded"),
+        (" " * 2_000_001, 413, "limit of 2,000,000 bytes"),
+        ([b" " * 100_000] * 21, 413, "limit of 2,000,000 bytes"),
+    ],
+    ids=lambda value: str(value)[:30].encode("ascii", "replace").decode(),
+)
+def test_a_bad_snapshot_gets_a_short_refusal_that_does_not_echo_it(service, content, status, cause):
+    response = service.http.post("/v1/plan", content=content, headers=JSON)
+    assert (response.status_code, cause in response.json()["detail"]) == (status, True), response.text
+    assert len(response.text) < 300
+    assert "SECRET" not in response.text
+
+
+def test_other_bad_requests(service):
+    def detail(method, path, **request):
+        response = service.http.request(method, path, **request)
+        assert response.status_code == 422
+        return response.json()["detail"]
+
+    assert "Content-Type" in detail("POST", "/v1/plan", content=changed())
+    assert "myopic" in detail("POST", "/v1/plan?scheduler=os:system", json=SNAPSHOT)
+    assert "myopic" in detail("PUT", "/v1/fleets/f", json={"sites": [SITE], "scheduler": "best"})
+    assert "fleet: " in detail("GET", "/v1/fleets/a}:b")
+    assert "timezone" in detail("GET", "/v1/fleets/f/schedules?since=2026-01-01T00:00")
+    assert "both lat and lon" in detail(
+        "POST", "/v1/fleets/f/drones/d/reports", json={"boot": 1, "seq": 1, "lat": 1}
+    )
