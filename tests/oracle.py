@@ -33,7 +33,7 @@ def random_snapshot(seed, drones):
         }
 
     k = int(rng.integers(1, drones + 1)) if rng.random() < 0.6 else drones
-    return {
+    snapshot = {
         "limits": {
             "max_active": k,
             "max_power_w": float(rng.uniform(5, 20) * k if rng.random() < 0.5 else 30 * k),
@@ -51,6 +51,16 @@ def random_snapshot(seed, drones):
         ],
         "drones": [drone(number) for number in range(drones)],
     }
+    # A site that only warm drones could meet takes its turn over several slots, which has its own tests.
+    warm = snapshot | {"drones": [drone | {"level": 1} for drone in snapshot["drones"]]}
+    everyone, threshold = (
+        [3 * may_fly(drone) for drone in snapshot["drones"]],
+        snapshot["limits"]["min_accuracy"],
+    )
+    for site in snapshot["sites"]:
+        if site_accuracy(snapshot, everyone, site) < threshold <= site_accuracy(warm, everyone, site):
+            site["unmet_s"] = 0
+    return snapshot
 
 
 def quality(snapshot, drone, level, site, modality):

@@ -49,6 +49,7 @@ def demo(
     world = World(load_scenario(scenario).under(weather, loss), seed)
     loaded = load_policy(policy)
     built_in(scheduler, loaded)
+    own_store = redis_url not in (None, MEMORY_URL)
     if not redis_url and not find_server():
         redis_url = MEMORY_URL
         notes.print(f"No redis-server on PATH, so the store is {MEMORY_URL}, which keeps nothing.")
@@ -63,4 +64,11 @@ def demo(
         notes.print(
             f"API at {url}/docs" + ("" if own_token else f", with this run's token {token}"), soft_wrap=True
         )
-        fly(world, Service(url, token, "demo"), scheduler, slots, live, as_json)
+        fly(
+            world,
+            Service(url, token, f"demo-{secrets.token_hex(3)}" if own_store else "demo"),
+            scheduler,
+            slots,
+            live,
+            as_json,
+        )

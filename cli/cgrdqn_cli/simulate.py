@@ -21,7 +21,7 @@ from cgrdqn_cli.terminal import JsonFlag
 def simulate(
     url: Annotated[str, typer.Option(help="The service. Its token comes from CGRDQN_TOKEN.")],
     fleet: Annotated[
-        str | None, typer.Option(help="A new fleet, or an earlier simulated one. Default: a new id.")
+        str | None, typer.Option(help="A new fleet, or a live simulated one. Default: a new id.")
     ] = None,
     scenario: ScenarioOption = "reference",
     loss: LossOption = None,

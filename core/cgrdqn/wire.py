@@ -164,6 +164,8 @@ class Lease(BaseModel):
 class ReportReply(BaseModel):
     accepted: bool
     """False for a repeat or a late report, which changes nothing. Its leases hold all the same."""
+    superseded: bool = False
+    """A later boot has reported under this id, so this one gets no leases."""
     slot: int
     slot_ms: int
     leases: list[Lease]

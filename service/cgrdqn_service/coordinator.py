@@ -29,6 +29,7 @@ from cgrdqn_service.store.records import Definition, SlotClock
 
 _REPORTS_FROM, _REPORTS_UNTIL = 0.5, 0.75
 """The part of a slot over which first attempts are spread. The rest is for retries."""
+_LAST_CALL = 0.9
 
 
 class Coordinator:
@@ -83,7 +84,7 @@ class Coordinator:
         return _clock((await self.store.fleets.get(fleet_id)).clock)
 
     async def report(self, fleet: str, drone: str, report: Report) -> ReportReply:
-        accepted, clock, commands = await self.store.drones.report(fleet, drone, report)
+        accepted, superseded, clock, commands = await self.store.drones.report(fleet, drone, report)
         leases = [
             Lease(
                 slot=slot,
@@ -96,10 +97,11 @@ class Coordinator:
         ]
         return ReportReply(
             accepted=accepted,
+            superseded=superseded,
             slot=clock.slot,
             slot_ms=clock.slot_ms,
             leases=leases,
-            next_report_in_ms=_next_report_in_ms(clock, drone),
+            next_report_in_ms=_next_report_in_ms(clock, drone, clock.slot + 1 in commands),
         )
 
     async def upload(self, fleet: str, drone: str, upload: Upload) -> UploadReply:
@@ -116,8 +118,11 @@ def _clock(clock: SlotClock) -> Clock:
     return Clock(slot=clock.slot, time_ms=clock.now_ms, slot_ends_in_ms=clock.starts_in_ms(clock.slot + 1))
 
 
-def _next_report_in_ms(clock: SlotClock, drone: str) -> int:
-    """Each drone has its own moment in a slot's second half. One that came too early comes back then."""
+def _next_report_in_ms(clock: SlotClock, drone: str, has_next_lease: bool) -> int:
+    """Each drone has its own moment in a slot's second half, and a last call if the decision was not in."""
     moment = _REPORTS_FROM + (_REPORTS_UNTIL - _REPORTS_FROM) * zlib.crc32(drone.encode()) / 2**32
-    too_early = -clock.starts_in_ms(clock.slot) < int(_REPORTS_FROM * clock.slot_ms)
-    return clock.starts_in_ms(clock.slot if too_early else clock.slot + 1) + round(moment * clock.slot_ms)
+    into_slot_ms = -clock.starts_in_ms(clock.slot)
+    if into_slot_ms >= int(_REPORTS_FROM * clock.slot_ms):
+        in_time = into_slot_ms < int(_LAST_CALL * clock.slot_ms)
+        moment = _LAST_CALL if in_time and not has_next_lease else 1 + moment
+    return round(moment * clock.slot_ms) - into_slot_ms

@@ -2,11 +2,12 @@
 
 import asyncio
 import math
+import re
 from datetime import datetime
 from typing import Annotated, TypeVar
 
 import numpy as np
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
 from cgrdqn.errors import NotFoundError
 from cgrdqn.model.settings import Frozen, Name
@@ -21,11 +22,21 @@ _MAX_PAGE_ROWS = 50_000
 """Commands and sites on one page of schedules."""
 
 
+def _is_iso(text: object) -> object:
+    """Pydantic would read 20260302 as seconds since 1970."""
+    if not re.match(r"\d{4}-", str(text)):
+        raise ValueError("expected a time such as 2026-03-02T07:00:00Z")
+    return text
+
+
+_Time = Annotated[AwareDatetime, BeforeValidator(_is_iso)]
+
+
 class Period(Frozen):
     limit: Annotated[int, Field(ge=1, le=1_000)] = 100
-    since: AwareDatetime | None = None
+    since: _Time | None = None
     """From the slot that holds this time."""
-    until: AwareDatetime | None = None
+    until: _Time | None = None
     """Up to the slot that holds this time."""
     before_slot: Counter | None = None
     """For the next page, the last page's `next_before_slot`."""
@@ -108,6 +119,13 @@ class Queries:
         for schedule in page:
             schedule.commands = [c for c in schedule.commands if query.drone in (None, c.drone)]
             schedule.sites = [site for site in schedule.sites if query.site in (None, site.id)]
+        # One that has since been removed still has its history.
+        if query.drone not in (None, *(drone.id for drone in drones)) and not any(s.commands for s in page):
+            raise NotFoundError("no such drone in this fleet, or on this page of its history")
+        if query.site not in (None, *(site.id for site in fleet.spec.sites)) and not any(
+            s.sites for s in page
+        ):
+            raise NotFoundError("no such site in this fleet, or on this page of its history")
         return SchedulePage(schedules=page, next_before_slot=cursor)
 
     async def load(self, fleet_id: str, drone: str, period: Period) -> LoadPage:

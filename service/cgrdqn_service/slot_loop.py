@@ -63,6 +63,10 @@ async def _decide_next(store: Store, decider: Decider, fleet_id: str) -> float:
         return _IDLE_S
     slot = fleet.clock.slot + 1
     begins_s = time.monotonic() + fleet.clock.starts_in_ms(slot) / 1000
-    if fleet.committed_slot < slot and await decider.decide(fleet_id, slot) == "late":
-        log.warning("fleet %s: slot %d began before it was decided, so its drones are off", fleet_id, slot)
+    if fleet.committed_slot > slot:
+        log.error("fleet %s: the store's clock went back, so drones are off until it catches up", fleet_id)
+    elif fleet.committed_slot < slot:
+        verdict = await decider.decide(fleet_id, slot)
+        if verdict == "late" or (verdict == "ok" and begins_s - time.monotonic() < fleet.spec.slot_s / 2):
+            log.warning("fleet %s: slot %d was decided late, so drones may miss it", fleet_id, slot)
     return begins_s - time.monotonic()

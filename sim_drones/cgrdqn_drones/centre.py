@@ -37,9 +37,14 @@ class Centre:
 
     async def register(self, spec: FleetSpec) -> Clock:
         with suppress(NotFoundError):
-            if not (await self._call("GET", "", None, FleetStatus)).spec.simulated:
+            earlier = (await self._call("GET", "", None, FleetStatus)).spec
+            if not earlier.simulated:
                 raise ConflictError(
                     f"fleet {self._fleet} exists and is not a simulated one. Choose another id"
+                )
+            if earlier.stepped or spec.stepped:
+                raise ConflictError(
+                    f"fleet {self._fleet} exists, and a stepped run needs a new one to repeat exactly"
                 )
         return (await self._call("PUT", "", spec, FleetStatus)).clock
 

@@ -63,9 +63,7 @@ class SimulatedFleet:
             next_slot_s = time.monotonic() + clock.slot_ends_in_ms / 1000
             await centre.publish(world.weather, messages.traffic(world))
             try:
-                await (
-                    self._step(centre, clock.slot, end) if stepped else self._fly(centre, next_slot_s, end)
-                )
+                await (self._step(centre, end) if stepped else self._fly(centre, next_slot_s, end))
             except* CgrdqnError as errors:
                 raise errors.exceptions[0] from None
 
@@ -106,7 +104,7 @@ class SimulatedFleet:
             connect(clock=lambda: self._virtual_s, min_timeout_s=_STEPPED_TIMEOUT_S) if stepped else connect()
         )
 
-    async def _step(self, centre: Centre, first_slot: int, end: float) -> None:
+    async def _step(self, centre: Centre, end: float) -> None:
         """At full speed, on a virtual clock that keeps pace with the fleet's."""
         world, slot_s = self.world, self.world.scenario.slot_s
         turns = asyncio.Semaphore(_STEPPED_AT_ONCE)
@@ -118,7 +116,7 @@ class SimulatedFleet:
 
         while world.slot < end:
             slot, weather, traffic = world.slot, world.weather, messages.traffic(world)
-            await centre.step(first_slot + slot)
+            await centre.step(slot)
             self._virtual_s = (slot + _SAMPLE_AT) * slot_s
             levels, found = self._run_slot(self._leased(self._virtual_s))
             self._virtual_s = (slot + 0.5) * slot_s

@@ -1,12 +1,13 @@
 import asyncio
 import subprocess
 import sys
+from functools import partial
 
 import httpx
 import pytest
 
 from cgrdqn.agent import Agent, Detection, DroneState
-from cgrdqn.errors import InputError, NotFoundError
+from cgrdqn.errors import ConflictError, InputError, NotFoundError
 from running import ROOT, SITE, TOKEN, environment, free_port, process, until
 
 OVERHEAD = DroneState(lat=SITE["lat"], lon=SITE["lon"], battery_pct=80)
@@ -78,6 +79,22 @@ def test_a_restarted_agent_is_heard_although_its_numbers_start_again(service):
             return [(await agent.report(OVERHEAD)).accepted for _ in range(times)]
 
     assert asyncio.run(boot_and_report(3)) + asyncio.run(boot_and_report(1)) == [True] * 4
+
+
+def test_of_two_agents_under_one_id_the_earlier_is_told_to_stop(service):
+    fleet = service.new_fleet()
+
+    async def both():
+        connect = partial(Agent, service.url, fleet.id, "d1", TOKEN, min_timeout_s=30)
+        async with connect() as earlier, connect() as later:
+            await earlier.report(OVERHEAD)
+            await later.report(OVERHEAD)
+            await earlier.report(OVERHEAD)
+
+    with pytest.raises(ConflictError, match="under this drone's id"):
+        asyncio.run(both())
+    fleet.step()
+    assert fleet.report("d1", 9, boot=1)["leases"] == []
 
 
 def test_the_example_drone_gets_switched_on(service):

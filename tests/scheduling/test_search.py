@@ -13,8 +13,8 @@ from cgrdqn.scheduling.registry import built_in
 from cgrdqn.scheduling.scheduler import Myopic
 from cgrdqn.scheduling.search import guarded, pose, repriced, score
 from cgrdqn.scheduling.snapshot import Snapshot
-from cgrdqn.world.episode import Episode
-from cgrdqn.world.scenario import load_scenario
+from cgrdqn.world.episode import Episode, run_episode
+from cgrdqn.world.scenario import Scenario, load_scenario
 
 seeds = st.integers(0, 10**6)
 SCHEDULERS = ["cgr-dqn", "myopic", "thrifty", "greedy", "pso"]
@@ -143,6 +143,37 @@ def test_a_waiting_site_gets_its_turn(unmet_s, served):
     drones = [{"id": "a", **HERE, "level": 1}, {"id": "b", **FAR, "level": 1}]
     state = state_of({"limits": {"max_active": 1}, "sites": sites, "drones": drones})
     assert state.drones.ids[Myopic().decide(state).argmax()] == served
+
+
+def lone_drones(sites, **settings):
+    """One hovering drone over each site, so that a cold one cannot meet it."""
+    places = [{"id": f"x{n}", "lat": 10 + n / 10, "lon": 20} for n in range(len(sites))]
+    return Scenario(
+        format=1,
+        name="lone",
+        sites=[place | site for place, site in zip(places, sites, strict=True)],
+        drones=places,
+        airframe={"circle_radius_m": 0, "sensors": ["rgb"], "battery_wh": 1e6},
+        conditions={"weather": "day", "loss": 0, "traffic_swing": 0},
+        **settings,
+    )
+
+
+@pytest.mark.parametrize("name", ["cgr-dqn", "myopic"])
+def test_sites_take_turns_under_a_short_k_although_each_turn_starts_cold(name, policy):
+    scenario = lone_drones([{}] * 3, limits={"max_active": 2}, episode_slots=200)
+    met = np.array([result.outcome.met for result in run_episode(scenario, 0, built_in(name, policy))])
+    assert met.mean(axis=0).min() > 0.3
+    assert met.sum(axis=1).mean() > 1.9
+
+
+@pytest.mark.parametrize("wild", [False, True])
+def test_no_weight_or_price_keeps_a_site_cold_for_good(wild):
+    scenario = lone_drones([{"priority": 1e4}, {}], episode_slots=6)
+    met = [
+        result.outcome.met.all() for result in run_episode(scenario, 0, CgrDqn(Wild(0)) if wild else Myopic())
+    ]
+    assert met[2:] == [True] * 4
 
 
 def test_a_short_k_moves_to_the_heaviest_sites_of_a_large_fleet():

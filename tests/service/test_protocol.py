@@ -22,7 +22,8 @@ def fleet(service):
 
 
 def test_a_reply_carries_this_slots_lease_and_the_next(fleet):
-    assert fleet.report("d1", 1)["leases"] == []
+    undecided = fleet.report("d1", 1)
+    assert (undecided["leases"], undecided["next_report_in_ms"]) == ([], 800)  # A last call, in this slot.
     assert fleet.step()["slot"] == 2
     fleet.step()
     reply = fleet.report("d1", 2)

@@ -53,6 +53,9 @@ def test_load_history_shows_commanded_beside_done(fleet):
 def test_an_empty_period_is_not_an_unknown_drone(fleet):
     assert fleet.get("/drones/d1/load", until="2000-01-01T00:00:00Z")["samples"] == []
     assert fleet.call("GET", "/drones/d9/load").status_code == 404
+    assert fleet.call("GET", "/schedules", drone="d9").status_code == 404
+    assert fleet.call("GET", "/schedules", site="nowhere").status_code == 404
+    assert fleet.call("GET", "/schedules", until="20270302").status_code == 422
     assert fleet.call("GET", "/sites/nowhere/vehicles").status_code == 404
 
 

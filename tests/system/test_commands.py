@@ -43,6 +43,7 @@ def test_plan_prints_a_schedule():
         (["plan", ROOT / "examples/snapshot.json", "--policy", "junk"], "junk: not an ONNX network"),
         (["serve", "--policy", "junk", "--data-dir", "."], "junk: not an ONNX network"),
         (["serve", "--port", 0, "--data-dir", "."], "apt install redis-server"),
+        (["serve", "--port", 0, "--data-dir", ".", "--redis-url", "unix://x?timout=1"], "with known options"),
         (["demo", "--scenario", "junk"], "junk: not valid TOML"),
         (["simulate", "--url", "http://127.0.0.1:1"], "set CGRDQN_TOKEN"),
         (["scenario", "--like", "city", "--out", "junk"], "Add --force"),
@@ -114,3 +115,9 @@ def test_a_private_store_keeps_its_data_through_a_kill_and_admits_one_service(re
         assert fleet.get("/schedules")["schedules"] == [schedule]
         family = [orphan, *psutil.Process(second.pid).children()]
     assert (second.returncode, running(family)) == (0, [])
+
+
+def test_the_service_ends_with_an_error_if_its_private_store_dies(redis_server, tmp_path):
+    with serving(tmp_path) as (service, _):
+        psutil.Process(service.pid).children()[0].kill()
+        assert service.wait(60) == 1

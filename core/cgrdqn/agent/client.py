@@ -10,7 +10,7 @@ import httpx
 
 from cgrdqn.agent.http import Connection, Reply, fleet_path
 from cgrdqn.agent.leases import Leases
-from cgrdqn.errors import UnavailableError
+from cgrdqn.errors import ConflictError, UnavailableError
 from cgrdqn.model.settings import Frozen
 from cgrdqn.wire import REPORT_ATTEMPTS, Boot, Detection, DroneState, Report, ReportReply, Upload, UploadReply
 
@@ -102,6 +102,8 @@ class Agent:
             return None
 
         (reply, sent_s), received_s = answered, self._clock()
+        if reply.superseded:
+            raise ConflictError("another process has started under this drone's id. Give each drone its own")
         self.leases.accept(reply, sent_s, received_s)
         self._leases_changed.set()
         self._slot_s, self._next_report_s = reply.slot_ms / 1000, received_s + reply.next_report_in_ms / 1000

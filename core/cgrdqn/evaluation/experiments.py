@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
 
+import cgrdqn
 from cgrdqn.evaluation import plots
 from cgrdqn.evaluation.comparison import LEAD_HEADER, Comparison, Estimate, estimate
 from cgrdqn.evaluation.trials import Row, Trial, run_trials
@@ -22,7 +23,7 @@ ALL = (OURS, "myopic", "thrifty", "greedy", "pso", "cgr-dqn-published", "dqn", "
 LEARNERS = (OURS, *ALL[5:])
 TRAINING_SEEDS = (0, 1, 2)
 RECIPE_VARIANTS = {
-    "published-loop": ("twin_weight=0", "realised_reward=true", "learning_rate=3e-4", "tau=0.001"),
+    "published-loop": ("twin_weight=0", "realised_reward=true"),
     "realised-reward": ("realised_reward=true",),
 }
 
@@ -43,19 +44,20 @@ class Lab:
         self._log = folder / "episodes.jsonl"
         self._log.touch()
         self._rows: dict[str, Row] = dict(map(json.loads, self._log.read_text().splitlines()))
-        self._models = [
-            hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(SHIPPED.parent.glob("*.onnx"))
-        ]
+        sources = Path(cgrdqn.__file__).parent.rglob("*.py")
+        self._release = _digest(
+            path.read_bytes() for path in sorted([*sources, *SHIPPED.parent.glob("*.onnx")])
+        )
 
     def compare(self, scenario: Scenario, schedulers: Sequence[str], episodes: int) -> Comparison:
         seeds = range(FIRST_TEST_SEED, FIRST_TEST_SEED + max(1, round(episodes * self._share)))
-        trials = {
-            hashlib.sha256(repr((scenario, name, seed, self._models)).encode()).hexdigest(): Trial(
-                scenario, name, seed, SHIPPED
+        trials: dict[str, Trial] = {}
+        for name in schedulers:
+            file = name.partition("=")[2]
+            inputs = _digest(
+                [repr((self._release, scenario, name)).encode(), Path(file).read_bytes() if file else b""]
             )
-            for name in schedulers
-            for seed in seeds
-        }
+            trials |= {f"{inputs}-{seed}": Trial(scenario, name, seed, SHIPPED) for seed in seeds}
         if missing := [key for key in trials if key not in self._rows]:
             for key, row in zip(
                 missing, run_trials([trials[key] for key in missing], self._jobs), strict=True
@@ -68,6 +70,11 @@ class Lab:
 
     def training_folder(self, name: str, seed: int) -> Path:
         return self.folder / "training" / f"{name}-{seed}"
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    """So that a change to the code, a scenario or a trained file is never answered from memory."""
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
 
 def _reference(**changes: dict[str, Any]) -> Scenario:
@@ -95,7 +102,7 @@ def scenarios(lab: Lab) -> Iterator[Table]:
 
 
 def baselines(lab: Lab) -> Iterator[Table]:
-    found = lab.compare(_reference(), ALL, 100)
+    found = lab.compare(_reference(), ALL, 60)
     plots.overview(found).savefig(lab.folder / "baselines.png")
     yield found.table()
     yield found.lead_table()
@@ -107,7 +114,7 @@ def baselines(lab: Lab) -> Iterator[Table]:
 
 
 def weather(lab: Lab) -> Iterator[Table]:
-    accuracy = plots.by_weather(lab.compare(_reference(), ALL, 100), "accuracy")
+    accuracy = plots.by_weather(lab.compare(_reference(), ALL, 60), "accuracy")
     header = ["accuracy", *(str(name) for name, _ in accuracy[OURS])]
     yield [header, *([name, *(f"{value.mean:.3f}" for _, value in row)] for name, row in accuracy.items())]
     conditions = {name: _reference().under(weather=name) for name in WEATHERS}
@@ -122,7 +129,7 @@ def weather(lab: Lab) -> Iterator[Table]:
 
 
 def loss(lab: Lab) -> Iterator[Table]:
-    clean, *lossy = (lab.compare(_reference().under(loss=rate), ALL, 15) for rate in (0, 0.05, 0.10, 0.15))
+    clean, *lossy = (lab.compare(_reference().under(loss=rate), ALL, 10) for rate in (0, 0.05, 0.10, 0.15))
     table = [["accuracy retained, %", "5 % loss", "10 %", "15 %", "energy at 15 %, % more"]]
     for name in ALL:
         kept = (estimate(found.values(name, "accuracy") / clean.values(name, "accuracy")) for found in lossy)

@@ -30,9 +30,9 @@ class Recipe(Frozen):
     slots_per_update: _Positive = 4
     replay: _Positive = 50_000
     batch: Annotated[int, Field(ge=2)] = 64
-    learning_rate: _Rate = 1e-3
+    learning_rate: _Rate = 3e-4
     gamma: Annotated[float, Field(ge=0, lt=1)] = 0.95
-    tau: _Rate = 0.01
+    tau: _Rate = 0.001
     epsilon_decay: _Rate = 0.995
     """For each episode, from 1."""
     twin_weight: Annotated[float, Field(ge=0)] = 30
@@ -49,11 +49,8 @@ class Recipe(Frozen):
         return self.trust_episodes * full_episode_slots + 2 * episodes * self.episode_slots
 
 
-_PUBLISHED_RATES = {"learning_rate": 3e-4, "tau": 0.001}
+# The best of three settings each on validation seeds. All three tied for a2c.
 _BASELINES = {
-    "cgr-dqn-published": _PUBLISHED_RATES,
-    "dqn": _PUBLISHED_RATES,
-    # The best of three settings each on validation seeds.
     "a2c": {"learning_rate": 7e-4, "gamma": 0.5},
     "ppo": {"learning_rate": 1e-3, "gamma": 0.5},
 }

@@ -24,6 +24,9 @@ from cgrdqn.world.episode import Episode
 from cgrdqn.world.scenario import Grid, Scenario, load_scenario
 from cgrdqn.world.world import FIRST_VALIDATION_SEED, SlotResult
 
+_AS_GIVEN = -1
+"""The episode number of a starting policy, before any training."""
+
 
 def mixed_scenarios() -> list[Scenario]:
     """Several sizes and densities, since prices learned on one are poor on another."""
@@ -68,7 +71,9 @@ class Trainer:
         """`on_episode` hears how many episodes are done, of `trust_episodes` plus `episodes`."""
         recipe = self._recipe
         with SummaryWriter(str(self._folder / "tensorboard")) as log:
-            if not self.validations:
+            if self._provenance["started_from"] and not self.validations:
+                self._validate(_AS_GIVEN, log)  # So that what is kept is never worse than the start.
+            if not self.validations or self.validations[-1].episode == _AS_GIVEN:
                 self._learn_trust(on_episode)
                 self._validate(0, log)
             for number in range(self.validations[-1].episode, recipe.episodes):
@@ -103,7 +108,7 @@ class Trainer:
 
     def _validate(self, episode: int, log: SummaryWriter) -> None:
         recipe, scheduler = self._recipe, CgrDqn(self._acting)
-        slots = recipe.world_slots(episode, self._scenarios[0].episode_slots)
+        slots = 0 if episode == _AS_GIVEN else recipe.world_slots(episode, self._scenarios[0].episode_slots)
         validation = validate(
             scheduler, self._scenarios, recipe.validation_episodes, self._objective, episode, slots
         )

@@ -86,7 +86,7 @@ def _client(url: str) -> Any:
         return FakeAsyncRedis(server=FakeServer(), max_connections=10_000)
     # redis-py's defaults hang for a minute on a frozen server, and fail past 100 calls at once.
     try:
-        pool = BlockingConnectionPool.from_url(
+        pool: Any = BlockingConnectionPool.from_url(
             url,
             max_connections=_CONNECTIONS,
             timeout=2 * _TIMEOUT_S,
@@ -94,8 +94,9 @@ def _client(url: str) -> Any:
             socket_connect_timeout=_TIMEOUT_S,
             retry=Retry(NoBackoff(), retries=1),
         )
-    except ValueError:  # Its message may quote a password.
+        pool.make_connection()  # Connects to nothing, but refuses an option that it does not know.
+    except (TypeError, ValueError):  # Its message may quote a password.
         raise InputError(
-            "the Redis URL must look like redis://HOST:PORT, rediss://, unix:// or memory://"
+            "the Redis URL must be redis://HOST:PORT, rediss://, unix:// or memory://, with known options"
         ) from None
     return Redis(connection_pool=pool)

@@ -1,11 +1,21 @@
 """What drones write. Each call is one script, and safe to repeat."""
 
+from typing import NamedTuple
+
 from cgrdqn.errors import NotFoundError
 from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn.wire import Report, Upload
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.records import HistoryEntry, SlotClock
+
+
+class Receipt(NamedTuple):
+    accepted: bool
+    superseded: bool
+    clock: SlotClock
+    commands: dict[int, tuple[int, str]]
+    """The level and reason committed for this slot and the next."""
 
 
 class DroneStore:
@@ -17,12 +27,9 @@ class DroneStore:
         _, (boot,) = await self._connection.run("boot", [keys.fleet, keys.uplinks], drone)
         return int(boot)
 
-    async def report(
-        self, fleet: str, drone: str, report: Report
-    ) -> tuple[bool, SlotClock, dict[int, tuple[int, str]]]:
-        """Whether it was taken, the time, and the level and reason committed for this slot and the next."""
+    async def report(self, fleet: str, drone: str, report: Report) -> Receipt:
         keys = Keys(fleet)
-        _, (now_ms, epoch_ms, slot_ms, accepted, *leases) = await self._connection.run(
+        _, (now_ms, epoch_ms, slot_ms, accepted, superseded, *leases) = await self._connection.run(
             "report",
             [keys.fleet, keys.reports, keys.uplinks, keys.history(drone), keys.leases(0), keys.leases(1)],
             drone,
@@ -39,7 +46,7 @@ class DroneStore:
             for slot, lease in enumerate(leases, clock.slot)
             if lease
         }
-        return bool(accepted), clock, commands
+        return Receipt(bool(accepted), bool(superseded), clock, commands)
 
     async def upload(
         self, fleet: str, drone: str, upload: Upload, vehicles: dict[str, int], revision: str

@@ -35,6 +35,8 @@ class FleetStore:
         retention_slots = spec.retention_s * 1000 // spec.slot_ms
         values = (definition.text, definition.revision, spec.slot_ms, int(spec.stepped), retention_slots)
         await self._connection.run("put", [keys.fleet, keys.hold], *values)
+        async with self._connection.open() as redis:
+            await redis.sadd(FLEETS_KEY, fleet)  # Again, in case a DELETE ended in between.
 
     async def delete(self, fleet: str) -> None:
         keys = Keys(fleet)
@@ -43,8 +45,8 @@ class FleetStore:
             found = {key.decode() async for key in redis.scan_iter(keys.prefix + "*", count=1_000)}
             if doomed := found - {keys.fleet, keys.hold}:
                 await redis.unlink(*doomed)
-            await redis.srem(FLEETS_KEY, fleet)
-            await redis.unlink(keys.fleet)
+            async with redis.pipeline() as together:
+                await together.srem(FLEETS_KEY, fleet).unlink(keys.fleet).execute()
 
     async def set_weather(self, fleet: str, weather: Weather) -> None:
         await self._set(fleet, "weather", weather)

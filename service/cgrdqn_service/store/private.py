@@ -1,9 +1,12 @@
 """A redis-server of the service's own: on a unix socket only, with its data in the data folder."""
 
 import fcntl
+import os
 import shutil
+import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -51,12 +54,24 @@ def private_server(program: str, data_dir: Path) -> Iterator[str]:
                 pass_fds=[server_lock.fileno()],  # The lock then lasts as long as the server does.
                 start_new_session=True,  # Ctrl-C must stop the service first.
             )
+        stopping = threading.Event()
         try:
             _await_ready(server, socket, folder / "server.log")
+            threading.Thread(target=_stop_with, args=(server, stopping), daemon=True).start()
             yield f"unix://{quote(socket)}"
         finally:
+            stopping.set()
+            if server.returncode is not None:
+                raise UnavailableError(f"the private Redis server stopped. See {folder / 'server.log'}")
             server.terminate()
             server.wait(_PATIENCE_S)
+
+
+def _stop_with(server: subprocess.Popen[bytes], stopping: threading.Event) -> None:
+    """Ends the service if its store dies, so that whatever supervises it starts both again."""
+    server.wait()
+    if not stopping.is_set():
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _try_lock(file: IO[str]) -> bool:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cgrdqn.model.arrays import Floats, Ints
+from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.outcome import cost_per_watt, is_met, reachable_accuracy
 from cgrdqn.model.settings import ROUNDING, TOP_LEVEL
 from cgrdqn.model.state import FleetState, shares
@@ -58,13 +58,30 @@ def wanted_weights(state: FleetState) -> Floats:
     return weight * is_met(state, reachable_accuracy(state.warmed_up))
 
 
+def _needs_warming_up(state: FleetState) -> Bools:
+    """(S,) waiting sites that no schedule can meet in this slot, but that warm drones could in the next.
+
+    Judged by this slot alone they would never get a turn, so the search takes their drones as warm. That
+    is only a promise, so it counts for the urgency above 1: at first it wins spare places and no more.
+    """
+    waiting = state.sites.unmet_s > 0
+    if not waiting.any():
+        return waiting
+    now, once_warm = (is_met(state, reachable_accuracy(fleet)) for fleet in (state, state.warmed_up))
+    return waiting & once_warm & ~now
+
+
 def pose(state: FleetState) -> Problem:
     coverage, terms = state.coverage, state.rules.reward
     wanted = wanted_weights(state)
     usable = state.eligible[coverage.drone] & (wanted[coverage.site] > 0)
-    drone, site, quality = coverage.drone[usable], coverage.site[usable], coverage.quality[usable]
-    site_pairs = np.lexsort((-quality[:, TOP_LEVEL] @ state.omega, site))
     urgency = np.minimum(_MAX_URGENCY, 1 + state.sites.unmet_s / _URGENCY_S)
+    quality = coverage.quality
+    if (promised := _needs_warming_up(state)).any():
+        quality = np.where(promised[coverage.site, None, None], state.warmed_up.coverage.quality, quality)
+        urgency = urgency - promised
+    drone, site, quality = coverage.drone[usable], coverage.site[usable], quality[usable]
+    site_pairs = np.lexsort((-quality[:, TOP_LEVEL] @ state.omega, site))
     return Problem(
         drone_start=np.searchsorted(drone, np.arange(len(state.drones.ids) + 1)),
         pair_drone=drone,

@@ -1,4 +1,4 @@
--- Takes a report if it is the drone's newest, and returns its leases either way.
+-- Takes a report if it is the drone's newest, and returns its leases unless a later boot has taken over.
 local reports, uplinks, history = KEYS[2], KEYS[3], KEYS[4]
 local drone, report, entry, max_drones = ARGV[1], ARGV[5], ARGV[6], ARGV[7]
 local boot, seq, uploads_sent = tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
@@ -14,6 +14,7 @@ end
 local now, following = lease(fleet.slot), lease(fleet.slot + 1)
 
 local link = uplink(uplinks, drone, boot, uploads_sent, uploads_sent)
+if not link then now, following = '', '' end  -- Two processes under one id must not both sense.
 local last_boot, last_seq = string.match(redis.call('HGET', reports, drone) or '-1 -1', '(%S+) (%S+)')
 local accepted = link and (boot > tonumber(last_boot) or seq > tonumber(last_seq))
 if accepted then
@@ -22,4 +23,4 @@ if accepted then
   save_uplink(uplinks, drone, link)
   remember(fleet, history, fleet.slot, '[' .. slot .. ',' .. entry .. ',' .. commanded .. ']')
 end
-return {'ok', fleet.now_ms, fleet.epoch_ms, fleet.slot_ms, accepted and 1 or 0, now, following}
+return {'ok', fleet.now_ms, fleet.epoch_ms, fleet.slot_ms, accepted and 1 or 0, link and 0 or 1, now, following}
