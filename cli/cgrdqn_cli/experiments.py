@@ -51,9 +51,7 @@ def _train_all(lab: "Lab", jobs: int) -> None:
     from cgrdqn.evaluation.experiments import LEARNERS, RECIPE_VARIANTS, TRAINING_SEEDS
 
     runs = {(name, seed): ["--scheduler", name] for seed in TRAINING_SEEDS for name in LEARNERS}
-    runs |= {
-        (name, 0): [f"--set={setting}" for setting in changes] for name, changes in RECIPE_VARIANTS.items()
-    }
+    runs |= {(name, 0): ["--set", setting] for name, setting in RECIPE_VARIANTS.items()}
 
     def train(run: tuple[str, int]) -> None:
         name, seed = run

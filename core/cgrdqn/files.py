@@ -1,5 +1,6 @@
 """Reading a user's small file, within a stated size."""
 
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from cgrdqn.errors import InputError
@@ -18,6 +19,6 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 def read_text(path: Path, max_bytes: int) -> str:
     try:
-        return read_bytes(path, max_bytes).decode("utf-8-sig")
+        return TextIOWrapper(BytesIO(read_bytes(path, max_bytes)), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text (at byte {error.start}). Save it as UTF-8") from None

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 from cgrdqn.model.settings import (
     MAX_SITES,
     MODALITIES,
+    NOT_BOOLEAN,
     Amount,
     Confidence,
     ConfidenceTable,
@@ -16,7 +17,6 @@ from cgrdqn.model.settings import (
     Longitude,
     Modality,
     Name,
-    Number,
     Percent,
     Rules,
     Sensors,
@@ -24,7 +24,6 @@ from cgrdqn.model.settings import (
     SlotSeconds,
     Watts,
     Weather,
-    Whole,
     refuse_repeats,
 )
 
@@ -34,9 +33,9 @@ ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 """Fleet and drone ids stand in URLs and in store keys."""
 
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
-Counter = Annotated[Whole, Field(ge=0, lt=10**13)]
+Counter = Annotated[int, Field(ge=0, lt=10**13), NOT_BOOLEAN]
 """Short enough for the store's Lua, which prints 14 digits."""
-_Speed = Annotated[Number, Field(ge=-200, le=200)]
+_Speed = Annotated[float, Field(ge=-200, le=200), NOT_BOOLEAN]
 
 
 class _Placed(Frozen):
@@ -86,7 +85,7 @@ class Upload(_Placed):
     """One look at the ground. With the drone's position, an empty one says that the road is empty."""
 
     boot: Counter
-    seq: Annotated[Counter, Field(ge=1)]
+    seq: Annotated[int, Field(ge=1, lt=10**13), NOT_BOOLEAN]
     """1, 2, 3... within a boot. Gaps are lost uploads."""
     detections: Annotated[tuple[Detection, ...], Field(max_length=MAX_DETECTIONS)] = ()
 
@@ -98,7 +97,7 @@ class FleetSite(Frozen):
     priority: Amount = 1
     traffic_vph: Amount = 1_200
     """Its usual flow, used until a current one is given."""
-    radius_m: Annotated[Number, Field(gt=0, le=2_000)] = 50
+    radius_m: Annotated[float, Field(gt=0, le=2_000), NOT_BOOLEAN] = 50
     """Detections this near count for the site."""
 
 
@@ -109,7 +108,7 @@ class FleetSpec(Rules):
     """Fixed for the fleet's life."""
     stepped: bool = False
     """Whether slots advance by request instead of by the store's clock. Fixed for the fleet's life."""
-    retention_s: Annotated[Whole, Field(ge=3_600, le=31 * 86_400)] = 6 * 3_600
+    retention_s: Annotated[int, Field(ge=3_600, le=31 * 86_400), NOT_BOOLEAN] = 6 * 3_600
     """How long schedules, load history and vehicle counts are kept."""
     confidence: ConfidenceTable = ConfidenceTable()
     min_detection_confidence: Share = 0.25

@@ -66,12 +66,11 @@ def test_fleets_in_a_batch_do_not_mix(policy):
 
 
 def test_the_online_network_picks_the_next_action_and_the_target_network_values_it(policy):
-    recipe = QUICK.model_copy(update={"realised_reward": True})
-    learner = Learner(shipped_network(policy), recipe)
+    learner = Learner(shipped_network(policy), QUICK)
     with torch.no_grad():
         learner.target.price_head[-1].bias += 40  # It would switch every drone on.
     episode = Episode(SMALL, 0)
-    transition, _ = next(play(episode, policy, recipe, 0, np.random.default_rng(0)))
+    transition, _ = next(play(episode, policy, QUICK, 0, np.random.default_rng(0)))
 
     following = transition.following
     schedules = [

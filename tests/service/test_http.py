@@ -49,6 +49,12 @@ def test_only_health_and_the_api_description_need_no_token(service, authorizatio
     assert answered == ["/healthz", "/readyz"]
 
 
+def test_the_description_states_bounds_as_json_schema_does(service):
+    description = service.http.get("/openapi.json")
+    assert description.json()["components"]["schemas"]["Report"]["properties"]["level"]["maximum"] == 3
+    assert not re.search(r'"(ge|gt|le|lt)":', description.text)
+
+
 def test_the_api_page_loads_from_the_service_alone(service):
     with httpx.Client(base_url=service.url, trust_env=False, follow_redirects=True) as anonymous:
         links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", anonymous.get("/").text)

@@ -15,9 +15,10 @@ def test_the_commented_file_shows_the_real_defaults():
     )
 
 
-def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_a_file_with_a_byte_order_mark_and_other_line_ends_reads_the_same(tmp_path, newline):
     path = tmp_path / "reference.toml"
-    path.write_text(built_in_text("reference"), encoding="utf-8-sig", newline="\r\n")
+    path.write_text(built_in_text("reference"), encoding="utf-8-sig", newline=newline)
     assert load_scenario(str(path)) == load_scenario("reference")
 
 
@@ -50,9 +51,10 @@ def test_a_bad_file_names_itself_and_the_cause(tmp_path, text, message):
         load_scenario(str(path))
 
 
-def test_one_weather_or_loss_needs_no_brackets(tmp_path):
+def test_a_weather_needs_no_brackets_and_takes_any_case(tmp_path):
     path = tmp_path / "fog.toml"
-    path.write_text(GRID + '[conditions]\nweather = "fog"\nloss = 0.1')
+    path.write_text(GRID + '[conditions]\nweather = "Fog"\nloss = 0.1\n[airframe]\nsensors = ["LiDAR"]')
+    assert load_scenario(str(path)).airframe.sensors == ("lidar",)
     conditions = load_scenario(str(path)).conditions
     assert (conditions.weather, conditions.loss) == (("fog",), (0.1,))
 

@@ -22,10 +22,7 @@ OURS = "cgr-dqn"
 ALL = (OURS, "myopic", "thrifty", "greedy", "pso", "cgr-dqn-published", "dqn", "a2c", "ppo")
 LEARNERS = (OURS, *ALL[5:])
 TRAINING_SEEDS = (0, 1, 2)
-RECIPE_VARIANTS = {
-    "published-loop": ("twin_weight=0", "realised_reward=true"),
-    "realised-reward": ("realised_reward=true",),
-}
+RECIPE_VARIANTS = {"no-twins": "twin_weight=0", "predicted-reward": "realised_reward=false"}
 
 
 class Lab:

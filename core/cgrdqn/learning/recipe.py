@@ -37,7 +37,7 @@ class Recipe(Frozen):
     """For each episode, from 1."""
     twin_weight: Annotated[float, Field(ge=0)] = 30
     """Weight of the difference between two actions' TD errors in one state. 0 is the published loss."""
-    realised_reward: bool = False
+    realised_reward: bool = True
     """Whether the TD target takes the realised reward, as published, or the predicted one."""
 
     validate_every: _Positive = 42

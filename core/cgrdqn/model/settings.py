@@ -18,23 +18,30 @@ def _not_boolean(value: object) -> object:
     return value
 
 
+def _lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+NOT_BOOLEAN = BeforeValidator(_not_boolean)
+"""It goes after a field's bounds, which would otherwise be lost from the OpenAPI schema."""
+ANY_CASE = BeforeValidator(_lower_case)
 Modality = Literal["rgb", "lidar"]
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
 
-Number = Annotated[float, BeforeValidator(_not_boolean)]
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
-Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
-Percent = Annotated[Number, Field(ge=0, le=100)]
-Amount = Annotated[Number, Field(ge=0, le=1e9)]
-Latitude = Annotated[float, Field(ge=-90, le=90), BeforeValidator(_not_boolean)]
-Longitude = Annotated[float, Field(ge=-180, le=180), BeforeValidator(_not_boolean)]
-Level = Annotated[Whole, Field(ge=0, le=TOP_LEVEL)]
-Watts = Annotated[Number, Field(ge=0.001, le=1e4)]
-Sensors = Annotated[tuple[Modality, ...], Field(min_length=1, max_length=2)]
-SlotSeconds = Annotated[Number, Field(ge=0.2, le=300), AfterValidator(lambda seconds: round(seconds, 3))]
-_Sigma = Annotated[Number, Field(ge=1, le=2_000)]
-_Uploads = Annotated[Whole, Field(ge=1, le=10)]
+Share = Annotated[float, Field(ge=0, le=1), NOT_BOOLEAN]
+Percent = Annotated[float, Field(ge=0, le=100), NOT_BOOLEAN]
+Amount = Annotated[float, Field(ge=0, le=1e9), NOT_BOOLEAN]
+Latitude = Annotated[float, Field(ge=-90, le=90), NOT_BOOLEAN]
+Longitude = Annotated[float, Field(ge=-180, le=180), NOT_BOOLEAN]
+Level = Annotated[int, Field(ge=0, le=TOP_LEVEL), NOT_BOOLEAN]
+Watts = Annotated[float, Field(ge=0.001, le=1e4), NOT_BOOLEAN]
+Sensors = Annotated[tuple[Annotated[Modality, ANY_CASE], ...], Field(min_length=1, max_length=2)]
+SlotSeconds = Annotated[
+    float, Field(ge=0.2, le=300), NOT_BOOLEAN, AfterValidator(lambda seconds: round(seconds, 3))
+]
+_Sigma = Annotated[float, Field(ge=1, le=2_000), NOT_BOOLEAN]
+_Uploads = Annotated[int, Field(ge=1, le=10), NOT_BOOLEAN]
 
 
 class Frozen(BaseModel):
@@ -54,7 +61,7 @@ def refuse_repeats(kind: str, ids: Iterable[str]) -> None:
 class Limits(Frozen):
     """What a schedule may use, and what it must achieve."""
 
-    max_active: Annotated[Whole, Field(ge=0, le=1_000_000)] | None = None
+    max_active: Annotated[int, Field(ge=0, le=1_000_000), NOT_BOOLEAN] | None = None
     """K, the most drones sensing at once. Every drone if left out."""
     max_power_w: Amount | None = None
     """The cap on the fleet's sensing power. 30 W for each of `max_active` if left out."""
@@ -62,7 +69,7 @@ class Limits(Frozen):
     """A site is met at this accuracy or above."""
     battery_reserve_pct: Percent = 20
     """A drone under this charge is never switched on."""
-    silent_after_slots: Annotated[Whole, Field(ge=2, le=100)] = 3
+    silent_after_slots: Annotated[int, Field(ge=2, le=100), NOT_BOOLEAN] = 3
     """A drone whose last report is more slots old than this when a decision is made is silent."""
     best_effort: bool = True
     """False leaves dark a site that the whole fleet could not meet."""
@@ -76,7 +83,7 @@ class Sensing(Frozen):
     resource: tuple[_Uploads, _Uploads, _Uploads] = (1, 2, 3)
     """At levels 1 to 3: uploads a slot, and multiples of the drone's unit power."""
     fidelity: tuple[Share, Share, Share] = (0.70, 0.88, 1.00)
-    alpha: Annotated[Number, Field(ge=0, le=100)] = 5
+    alpha: Annotated[float, Field(ge=0, le=100), NOT_BOOLEAN] = 5
     """How sharply fusion favours the more confident modality."""
     load_penalty: Share = 0.1
     warmup_factor: Share = 0.7
@@ -92,10 +99,10 @@ class Sensing(Frozen):
 class RewardWeights(Frozen):
     """R = accuracy * ln(1 + G) + marginal * sum(eta) - power * C / max_power_w - shortfall * Psi."""
 
-    accuracy: Annotated[Number, Field(ge=0, le=1e3)] = 0.6
-    marginal: Annotated[Number, Field(ge=0, le=1e3)] = 0.2
-    power: Annotated[Number, Field(ge=0, le=1e3)] = 0.4
-    shortfall: Annotated[Number, Field(ge=0, le=1e3)] = 10
+    accuracy: Annotated[float, Field(ge=0, le=1e3), NOT_BOOLEAN] = 0.6
+    marginal: Annotated[float, Field(ge=0, le=1e3), NOT_BOOLEAN] = 0.2
+    power: Annotated[float, Field(ge=0, le=1e3), NOT_BOOLEAN] = 0.4
+    shortfall: Annotated[float, Field(ge=0, le=1e3), NOT_BOOLEAN] = 10
 
 
 class Rules(Frozen):
@@ -126,9 +133,9 @@ class ConfidenceTable(Frozen):
 class Weather(Frozen):
     """Light and air over a fleet."""
 
-    visibility_m: Annotated[Number, Field(ge=0, le=1e6)] = 10_000
-    precipitation_mm_h: Annotated[Number, Field(ge=0, le=1_000)] = 0
-    sun_elevation_deg: Annotated[Number, Field(ge=-90, le=90)] | None = None
+    visibility_m: Annotated[float, Field(ge=0, le=1e6), NOT_BOOLEAN] = 10_000
+    precipitation_mm_h: Annotated[float, Field(ge=0, le=1_000), NOT_BOOLEAN] = 0
+    sun_elevation_deg: Annotated[float, Field(ge=-90, le=90), NOT_BOOLEAN] | None = None
     """Worked out from place and time if left out."""
 
 

@@ -10,16 +10,18 @@ from pydantic import AwareDatetime, Field, ValidationError, field_validator, mod
 from cgrdqn.errors import InputError, describe_invalid
 from cgrdqn.files import read_text
 from cgrdqn.model.settings import (
+    ANY_CASE,
     MAX_DRONES,
     MAX_SITES,
     MODALITIES,
+    NOT_BOOLEAN,
+    WEATHERS,
     Amount,
     ConfidenceTable,
     Frozen,
     Latitude,
     Longitude,
     Name,
-    Number,
     Percent,
     Rules,
     Sensors,
@@ -27,7 +29,6 @@ from cgrdqn.model.settings import (
     SlotSeconds,
     Watts,
     WeatherName,
-    Whole,
     refuse_repeats,
 )
 from cgrdqn.wire import Id
@@ -36,15 +37,15 @@ FORMAT = 1
 BUILT_IN = ("reference", "district", "city", "cameras")
 _MAX_BYTES = 4_000_000
 
-_Metres = Annotated[Number, Field(ge=0, le=100_000)]
-_Seconds = Annotated[Number, Field(ge=1, le=1e6)]
-_Flow = Annotated[Number, Field(ge=0, le=100_000)]
+_Metres = Annotated[float, Field(ge=0, le=100_000), NOT_BOOLEAN]
+_Seconds = Annotated[float, Field(ge=1, le=1e6), NOT_BOOLEAN]
+_Flow = Annotated[float, Field(ge=0, le=100_000), NOT_BOOLEAN]
 
 
 class Conditions(Frozen):
     """Each episode draws one of the weathers and one of the losses."""
 
-    weather: Annotated[tuple[WeatherName, ...], Field(min_length=1)] = ("day", "dusk", "night", "fog", "rain")
+    weather: Annotated[tuple[Annotated[WeatherName, ANY_CASE], ...], Field(min_length=1)] = tuple(WEATHERS)
     loss: Annotated[tuple[Share, ...], Field(min_length=1)] = (0, 0.05, 0.10, 0.15)
     start: AwareDatetime | None = None
     """With a start, the sun follows place and time, and the weather only says fog, rain or clear."""
@@ -68,7 +69,7 @@ class Airframe(Frozen):
     sensors: Sensors = MODALITIES
     unit_power_w: tuple[Watts, Watts] = (7, 13)
     hover_power_w: Watts = 200
-    battery_wh: Annotated[Number, Field(ge=1, le=1e6)] = 100
+    battery_wh: Annotated[float, Field(ge=1, le=1e6), NOT_BOOLEAN] = 100
     battery_pct: tuple[Percent, Percent] = (25, 100)
     recharge_s: _Seconds = 180
     circle_radius_m: _Metres = 25
@@ -87,8 +88,8 @@ class Airframe(Frozen):
 class Grid(Frozen):
     """Sites and stations that each episode lays out afresh."""
 
-    sites: Annotated[Whole, Field(ge=1, le=MAX_SITES)]
-    drones: Annotated[Whole, Field(ge=1, le=MAX_DRONES)]
+    sites: Annotated[int, Field(ge=1, le=MAX_SITES), NOT_BOOLEAN]
+    drones: Annotated[int, Field(ge=1, le=MAX_DRONES), NOT_BOOLEAN]
     spacing_m: _Metres = 200
     jitter_m: _Metres = 40
     station_radius_m: _Metres = 60
@@ -122,7 +123,7 @@ class Scenario(Rules):
     format: Literal[1]
     name: Name
     slot_s: SlotSeconds = 2
-    episode_slots: Annotated[Whole, Field(ge=1, le=1_000_000)] = 300
+    episode_slots: Annotated[int, Field(ge=1, le=1_000_000), NOT_BOOLEAN] = 300
     conditions: Conditions = Conditions()
     confidence: ConfidenceTable = ConfidenceTable()
     airframe: Airframe = Airframe()
