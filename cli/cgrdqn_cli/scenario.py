@@ -98,6 +98,10 @@ def _from_counts(
         lines.append(
             f"  {weather:<6}{met:>5} of {sites}  {'all' if met == sites else 'some' if met else 'none'}"
         )
+    if drones < 2 * sites:
+        lines.append(
+            "A lone drone needs daylight. With --per-site 2, fewer sites are watched in more weathers."
+        )
     lines.append("A site has less cover than this while one of its drones is away recharging.")
     facts = {
         "drones": drones,

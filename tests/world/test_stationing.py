@@ -51,5 +51,5 @@ def test_hours_never_counted_take_the_quietest_and_the_file_says_so(counts):
 def test_spare_drones_go_to_the_busiest_and_widen_the_weathers(counts):
     two, seven = (scenario_of(station(counts, drones, 1)) for drones in (2, 7))
     assert [drone.lat for drone in seven.drones].count(52.41) == 3
-    assert (sites_within_reach(two)["night"], sites_within_reach(two)["fog"]) == (0, 0)
+    assert sites_within_reach(two) == {"day": 2, "dusk": 0, "night": 0, "fog": 0, "rain": 0}
     assert sites_within_reach(seven) == {"day": 3, "dusk": 3, "night": 3, "fog": 1, "rain": 3}

@@ -30,6 +30,13 @@ weather = ["day", "dusk", "night", "fog", "rain"]
 loss = [0.0, 0.05, 0.10, 0.15]
 # start = 2026-06-01T05:00:00+10:00   # Local time. With it, traffic and sun follow the clock from then on.
 
+"""
+_LONE_DRONES = """\
+[airframe]
+circle_radius_m = 5     # Some sites have one drone, which meets the threshold only from right overhead.
+
+"""
+_LAYOUT = """\
 # Sites, busiest first. hourly_vph is the typical day from midnight on, in vehicles an hour.
 # Each drone circles a station over its site.
 
@@ -62,7 +69,10 @@ def station(counts: Counts, drones: int, drones_per_site: int) -> Stationing:
     for number, name in enumerate(numbered("d", drones)):
         drone_tables.append({"id": name} | _position(watched[number % len(watched)]))
     return Stationing(
-        text=_HEAD + tomlkit.dumps({"sites": site_tables, "drones": drone_tables}),
+        text=_HEAD
+        + (_LONE_DRONES if drones < 2 * len(watched) else "")
+        + _LAYOUT
+        + tomlkit.dumps({"sites": site_tables, "drones": drone_tables}),
         watched=[site.id for site in watched],
         too_few_drones=[site.id for site in placed[len(watched) :]],
         no_position=[site.id for site in ranked if site.lat is None],
