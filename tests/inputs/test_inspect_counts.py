@@ -32,7 +32,7 @@ def test_the_report_explains_itself_and_keeps_text_as_text(tmp_path: Path) -> No
     path = tmp_path / "counts.csv"
     path.write_text("site,time,[/n]\n[red]\x1b[2J,1/2/2024 7:00,5\nB,1/2/2024 7:00,?")
     report = " ".join(run(path, "--column=count=[/n]", "--date-order=day-first", "--position=-3.5,9").split())
-    assert r"'[red]\x1b[2J' -3.50000 9.00000 5" in report
+    assert r"[red]\x1b[2J -3.50000 9.00000 5" in report
     assert "period 2024-02-01 07:00" in report
     assert "count from '[/n]'" in report
     assert "skipped no count from 0 to 10,000,000: row 3" in report
