@@ -196,7 +196,6 @@ def training(lab: Lab) -> Iterator[Table]:
             for name, curve in curves.items()
         }
         plots.lines(panel, series, "slots simulated", f"{label} on validation seeds")
-    axes[0].set_yscale("symlog", linthresh=100)
     plots.finish(figure).savefig(lab.folder / "training.png")
 
     def trained(kind: str, name: str, seed: int) -> str:
