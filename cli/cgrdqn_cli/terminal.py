@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Column, Table
 
 # Markup is off so that an id such as "[red]" stays text.
 results = Console(markup=False, highlight=False, emoji=False)
@@ -25,13 +24,12 @@ def printable(text: str) -> str:
 
 
 def print_table(rows: list[list[str]]) -> None:
-    """The first row is the header. Names wrap, so that figures never have to."""
-    (name, *headers), *body = rows
-    figures = (Column(header, justify="right", no_wrap=True) for header in headers)
-    table = Table(Column(printable(name), overflow="fold"), *figures, box=None, pad_edge=False)
-    for row in body:
-        table.add_row(*map(printable, row))
-    results.print(table, "", sep="\n")
+    """The first row is the header. Nothing wraps, since a wrapped name or figure is unreadable."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for name, *figures in rows:
+        cells = (figure.rjust(width) for figure, width in zip(figures, widths[1:], strict=True))
+        results.print(printable("  ".join([name.ljust(widths[0]), *cells])), soft_wrap=True)
+    results.print()
 
 
 def print_json(document: object) -> None:

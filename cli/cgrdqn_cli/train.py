@@ -80,9 +80,8 @@ def train(
             }
         )
         return
-    results.print(
-        f"Wrote {trainer.policy_path}: the best on validation seeds, from episode {trainer.best.episode}."
-    )
+    kept = "the starting policy" if trainer.best.episode < 0 else f"that of episode {trainer.best.episode}"
+    results.print(f"Wrote {trainer.policy_path}. The best on validation seeds was {kept}.", soft_wrap=True)
     if found:
         results.print(
             f"On {count} fresh episodes of {printable(scenarios[0].name)} (cgr-dqn is the shipped one):\n"
