@@ -31,6 +31,8 @@ REPORT_ATTEMPTS = 4
 MAX_DETECTIONS = 2_000
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 """Fleet and drone ids stand in URLs and in store keys."""
+TOKEN_PATTERN = r"[!-~]+"
+"""What can stand in an Authorization header."""
 
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
 Counter = Annotated[int, Field(ge=0, lt=10**13), NOT_BOOLEAN]

@@ -7,6 +7,7 @@ import secrets
 from pathlib import Path
 
 from cgrdqn.errors import InputError
+from cgrdqn.wire import TOKEN_PATTERN
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,6 @@ def admin_token(data_dir: Path) -> str:
 
 
 def _checked(token: str, source: str) -> str:
-    if not re.fullmatch(r"[!-~]+", token):
+    if not re.fullmatch(TOKEN_PATTERN, token):
         raise InputError(f"{source}: a token must be printable ASCII with no spaces")
     return token

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cgrdqn.model.settings import MODALITIES
-from cgrdqn.model.state import FleetState, Sites, site_weights
+from cgrdqn.model.state import FleetState, Sites, sensor_table, site_weights
 from cgrdqn.model.weather import confidence_in
 from cgrdqn.scheduling.estimation import Links, Reports, estimate
 from cgrdqn_service.store.records import Drone, DroneMemory, Fleet, HistoryEntry, Memory, SlotSchedule
@@ -70,9 +69,7 @@ def _reports(drones: list[Drone], histories: list[list[HistoryEntry]]) -> Report
     return Reports(
         ids=tuple(drone.id for drone in drones),
         position=np.array([(report.lat, report.lon) for report in reports], float).reshape(-1, 2),
-        sensors=np.array([[m in report.sensors for m in MODALITIES] for report in reports], bool).reshape(
-            -1, 2
-        ),
+        sensors=sensor_table(report.sensors for report in reports),
         unit_power_w=np.array([report.unit_power_w for report in reports], float),
         battery_pct=np.array([report.battery_pct for report in reports], float),
         history=history,

@@ -9,7 +9,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from cgrdqn.errors import ConflictError, InputError, NotFoundError, UnavailableError
-from cgrdqn.wire import ID_PATTERN
+from cgrdqn.wire import ID_PATTERN, TOKEN_PATTERN
 
 Reply = TypeVar("Reply", bound=BaseModel)
 _REFUSALS = {404: NotFoundError, 409: ConflictError}
@@ -34,7 +34,7 @@ def fleet_path(fleet: str, drone: str | None = None) -> str:
 
 class Connection:
     def __init__(self, url: str, token: str, transport: httpx.AsyncBaseTransport | None = None) -> None:
-        if not re.fullmatch(r"[!-~]+", token):
+        if not re.fullmatch(TOKEN_PATTERN, token):
             raise InputError("the token must be printable ASCII with no spaces")
         try:
             base_url = httpx.URL(url)

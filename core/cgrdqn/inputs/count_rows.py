@@ -10,8 +10,9 @@ from cgrdqn.inputs import count_names as names
 from cgrdqn.inputs.count_layout import Layout
 from cgrdqn.inputs.count_options import CountOptions, DecimalMark, Role
 from cgrdqn.inputs.numbers import parse_numbers, parse_plain
-from cgrdqn.inputs.table import Floats, Ints, Mask, Table, distinct, matches, quoted
+from cgrdqn.inputs.table import Mask, Table, distinct, matches, quoted
 from cgrdqn.inputs.times import DAY_S, HOUR_S, ZONED, parse_moments
+from cgrdqn.model.arrays import Floats, Ints
 
 MAX_COUNTS = 30_000_000
 MAX_VEHICLES = 10_000_000

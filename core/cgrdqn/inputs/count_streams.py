@@ -11,7 +11,8 @@ from cgrdqn.inputs import count_names as names
 from cgrdqn.inputs.count_layout import Layout
 from cgrdqn.inputs.count_options import Role
 from cgrdqn.inputs.count_rows import Rows
-from cgrdqn.inputs.table import Ints, Mask, distinct, matches, quoted
+from cgrdqn.inputs.table import Mask, distinct, matches, quoted
+from cgrdqn.model.arrays import Ints
 
 # A clock change gives one hour two counts. A site has parts only if that happens far more often.
 _PARTED_SHARE = 0.1

@@ -15,9 +15,10 @@ from cgrdqn.inputs.count_layout import familiarity, find_layout
 from cgrdqn.inputs.count_options import CountOptions, Role
 from cgrdqn.inputs.count_rows import Rows, parse_rows
 from cgrdqn.inputs.count_streams import find_streams
-from cgrdqn.inputs.table import SEPARATORS, Floats, Ints, read_table
+from cgrdqn.inputs.table import SEPARATORS, read_table
 from cgrdqn.inputs.times import DAY_S, HOUR_S, to_datetime
 from cgrdqn.inputs.typical_day import infer_intervals_s, typical_days_vph
+from cgrdqn.model.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

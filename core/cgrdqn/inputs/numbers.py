@@ -5,7 +5,8 @@ import pandas as pd
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.count_options import DecimalMark
-from cgrdqn.inputs.table import Floats, distinct, quoted
+from cgrdqn.inputs.table import distinct, quoted
+from cgrdqn.model.arrays import Floats
 
 
 def parse_plain(cells: pd.Series) -> Floats:

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cgrdqn.errors import InputError
+from cgrdqn.model.arrays import Ints
 
 MAX_BYTES = 500_000_000
 MAX_COLUMNS = 10_000
@@ -26,8 +27,6 @@ _NOT_TEXT = {
     (b"\x1f\x8b",): "it is compressed; unpack it first",
 }
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 

@@ -10,7 +10,8 @@ import pandas as pd
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.count_options import DateOrder
-from cgrdqn.inputs.table import Floats, distinct, quoted
+from cgrdqn.inputs.table import distinct, quoted
+from cgrdqn.model.arrays import Floats
 
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S

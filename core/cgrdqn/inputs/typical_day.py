@@ -6,8 +6,8 @@ Readings are a frame of `site`, `stream`, `time_s` (the interval's start), `inte
 import numpy as np
 import pandas as pd
 
-from cgrdqn.inputs.table import Floats
 from cgrdqn.inputs.times import DAY_S, HOUR_S
+from cgrdqn.model.arrays import Floats
 
 
 def infer_intervals_s(readings: pd.DataFrame, sites: int) -> Floats:

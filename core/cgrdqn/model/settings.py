@@ -89,6 +89,11 @@ class Sensing(Frozen):
     warmup_factor: Share = 0.7
     """Quality in a drone's first slot on."""
 
+    @property
+    def resource_by_level(self) -> tuple[int, ...]:
+        """From level 0, off."""
+        return (0, *self.resource)
+
     @model_validator(mode="after")
     def _levels_rise(self) -> Self:
         if list(self.resource) != sorted(self.resource) or list(self.fidelity) != sorted(self.fidelity):

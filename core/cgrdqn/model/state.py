@@ -1,5 +1,6 @@
 """A fleet at one slot, as arrays: what a scheduler sees, or what is true in the simulation."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.geodesy import pairs_within
-from cgrdqn.model.settings import ROUNDING, TOP_LEVEL, Rules
+from cgrdqn.model.settings import MODALITIES, ROUNDING, TOP_LEVEL, Modality, Rules
 
 _DEFAULT_CAP_PER_DRONE_W = 30
 _TRAFFIC_FLOOR = 0.05
@@ -97,7 +98,7 @@ class FleetState:
     @cached_property
     def resource(self) -> Ints:
         """(4,) for each level."""
-        return np.array([0, *self.rules.sensing.resource])
+        return np.array(self.rules.sensing.resource_by_level)
 
     @cached_property
     def power_w(self) -> Floats:
@@ -163,6 +164,11 @@ class FleetState:
         warm = self.with_drones(level=np.ones_like(self.drones.level))
         warm.__dict__["_pairs"] = self._pairs  # Nothing has moved.
         return warm
+
+
+def sensor_table(carried: Iterable[Sequence[Modality]]) -> Bools:
+    """`Drones.sensors`, from the sensors that each drone carries."""
+    return np.array([[m in sensors for m in MODALITIES] for sensors in carried], np.bool_).reshape(-1, 2)
 
 
 def shares(weights: Floats) -> Floats:

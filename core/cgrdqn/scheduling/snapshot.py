@@ -26,7 +26,7 @@ from cgrdqn.model.settings import (
     Watts,
     refuse_repeats,
 )
-from cgrdqn.model.state import Drones, FleetState, Sites, shares
+from cgrdqn.model.state import Drones, FleetState, Sites, sensor_table, shares
 from cgrdqn.model.weather import as_array
 
 _MAX_BYTES = 4_000_000
@@ -79,9 +79,7 @@ class Snapshot(Rules):
             ids=tuple(drone.id for drone in fleet),
             position=np.array([(drone.lat, drone.lon) for drone in fleet], float).reshape(-1, 2),
             velocity_m_s=np.zeros((len(fleet), 2)),
-            sensors=np.array([[m in drone.sensors for m in MODALITIES] for drone in fleet], bool).reshape(
-                -1, 2
-            ),
+            sensors=sensor_table(drone.sensors for drone in fleet),
             unit_power_w=np.array([drone.unit_power_w for drone in fleet], float),
             battery_pct=np.array([drone.battery_pct for drone in fleet], float),
             load=np.array([drone.load for drone in fleet], float),

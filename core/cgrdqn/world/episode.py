@@ -72,11 +72,8 @@ class Episode:
         return world.run_slot(leased)
 
     def _exchange(self, levels: Ints) -> None:
-        world, reports, resource = (
-            self.world,
-            self._reports,
-            np.array([0, *self.world.scenario.sensing.resource]),
-        )
+        world, reports = self.world, self._reports
+        resource = np.array(world.scenario.sensing.resource_by_level)
         rng = np.random.default_rng([world.seed, world.slot, 0])
         requests, replies = rng.random((2, len(levels), REPORT_ATTEMPTS)) >= world.loss
         self.heard: Bools = requests.any(axis=1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats
 from cgrdqn.model.geodesy import displace
-from cgrdqn.model.settings import MODALITIES
+from cgrdqn.model.state import sensor_table
 from cgrdqn.world.scenario import DroneEntry, Grid, Scenario, SiteEntry
 
 
@@ -46,9 +46,7 @@ def draw_layout(scenario: Scenario, rng: np.random.Generator) -> Layout:
         site_position=np.array([(site.lat, site.lon) for site in sites]),
         drone_ids=tuple(drone.id for drone in drones),
         station=np.array([(drone.lat, drone.lon) for drone in drones]),
-        sensors=np.array(
-            [[m in (drone.sensors or airframe.sensors) for m in MODALITIES] for drone in drones]
-        ),
+        sensors=sensor_table(drone.sensors or airframe.sensors for drone in drones),
         unit_power_w=given_or_drawn("unit_power_w"),
         battery_pct=given_or_drawn("battery_pct"),
         circle_radius_m=airframe.circle_radius_m,
