@@ -31,7 +31,7 @@ def fly(service, loss, slots, stepped, seed=1, fleet=None):
 @pytest.mark.parametrize("stepped", [True, False], ids=["stepped", "live"])
 @pytest.mark.parametrize("loss", [0, 0.05, 0.10, 0.15, 0.5])
 def test_drones_really_sensing_never_exceed_k_or_the_power_cap(service, loss, stepped):
-    run = fly(service, loss, 30 if stepped else 12, stepped)
+    run = fly(service, loss, 30, stepped)
     assert 2 <= run.peak_active <= 3
     assert 35 < run.peak_power_w <= 70
     assert run.switches > 3
