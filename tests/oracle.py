@@ -53,14 +53,19 @@ def random_snapshot(seed, drones):
     }
     # A site that only warm drones could meet takes its turn over several slots, which has its own tests.
     warm = snapshot | {"drones": [drone | {"level": 1} for drone in snapshot["drones"]]}
-    everyone, threshold = (
-        [3 * may_fly(drone) for drone in snapshot["drones"]],
-        snapshot["limits"]["min_accuracy"],
-    )
     for site in snapshot["sites"]:
-        if site_accuracy(snapshot, everyone, site) < threshold <= site_accuracy(warm, everyone, site):
+        if best_within_k(snapshot, site) < snapshot["limits"]["min_accuracy"] <= best_within_k(warm, site):
             site["unmet_s"] = 0
     return snapshot
+
+
+def best_within_k(snapshot, site):
+    def accuracy_of(chosen):
+        return site_accuracy(snapshot, [3 * (drone in chosen) for drone in snapshot["drones"]], site)
+
+    ranked = sorted(filter(may_fly, snapshot["drones"]), key=lambda drone: -accuracy_of([drone]))
+    places = snapshot["limits"]["max_active"] if len(snapshot["sites"]) > 1 else len(ranked)
+    return accuracy_of(ranked[:places] + [drone for drone in ranked if accuracy_of([drone]) < 0.1])
 
 
 def quality(snapshot, drone, level, site, modality):

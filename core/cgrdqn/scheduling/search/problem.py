@@ -10,7 +10,9 @@ from cgrdqn.model.settings import ROUNDING, TOP_LEVEL
 from cgrdqn.model.state import FleetState, shares
 
 _MAX_URGENCY = 4
-_URGENCY_S = 60
+URGENCY_S = 60
+"""A site that has waited this long counts double in the guard, and in full while its drones warm up."""
+_FAINT = 0.1
 _LEAST_GUARD_WEIGHT = 1e-9
 """So that a site of no weight is still met when that costs no other site."""
 
@@ -67,15 +69,32 @@ def _needs_warming_up(state: FleetState) -> Bools:
     waiting = state.sites.unmet_s > 0
     if not waiting.any():
         return waiting
-    now, once_warm = (is_met(state, reachable_accuracy(fleet)) for fleet in (state, state.warmed_up))
+    now, once_warm = (is_met(state, _accuracy_within_k(fleet)) for fleet in (state, state.warmed_up))
     return waiting & once_warm & ~now
+
+
+def _accuracy_within_k(state: FleetState) -> Floats:
+    """(S,) from each site's K strongest drones and its faint ones. A lone site waits for no turn."""
+    coverage, sites = state.coverage, len(state.sites.ids)
+    if sites == 1 or state.max_active >= np.bincount(coverage.site, minlength=1).max():
+        return reachable_accuracy(state)
+    quality = coverage.at(TOP_LEVEL * state.eligible.astype(np.int64))
+    strength = quality @ state.omega
+    ranked = np.lexsort((-strength, coverage.site))
+    site = coverage.site[ranked]
+    rank = np.arange(len(site)) - np.searchsorted(site, site)
+    strongest = ranked[(rank < state.max_active) | (strength[ranked] < _FAINT)]
+    missed = np.ones((sites, 2))
+    np.multiply.at(missed, coverage.site[strongest], 1 - quality[strongest])
+    accuracy: Floats = (1 - missed) @ state.omega
+    return accuracy
 
 
 def pose(state: FleetState) -> Problem:
     coverage, terms = state.coverage, state.rules.reward
     wanted = wanted_weights(state)
     usable = state.eligible[coverage.drone] & (wanted[coverage.site] > 0)
-    urgency = np.minimum(_MAX_URGENCY, 1 + state.sites.unmet_s / _URGENCY_S)
+    urgency = np.minimum(_MAX_URGENCY, 1 + state.sites.unmet_s / URGENCY_S)
     quality = coverage.quality
     if (promised := _needs_warming_up(state)).any():
         quality = np.where(promised[coverage.site, None, None], state.warmed_up.coverage.quality, quality)
