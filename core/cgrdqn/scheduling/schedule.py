@@ -1,11 +1,18 @@
 """A schedule as users read it."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
 Cause = Literal[
-    "no_drone_in_reach", "weather", "link_or_load", "warming_up", "max_active", "power_cap", "scheduler"
+    "no_drone_in_reach",
+    "weather",
+    "link_or_load",
+    "warming_up",
+    "max_active",
+    "power_cap",
+    "scheduler",
+    "override",
 ]
 Reason = Literal[
     "needed",
@@ -20,7 +27,18 @@ Reason = Literal[
     "max_active",
     "power_cap",
     "too_little_gain",
+    "forced_on",
+    "forced_off",
+    "paused",
 ]
+
+
+class Order(NamedTuple):
+    """A level that an operator has set for a drone."""
+
+    level: int
+    reason: Reason
+    detail: str
 
 
 class SiteResult(BaseModel):

@@ -1,0 +1,129 @@
+"""Scheduling around operators' orders, with any scheduler. The limits outrank every order."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cgrdqn.model.arrays import Bools, Floats, Ints
+from cgrdqn.model.outcome import is_met, reachable_accuracy
+from cgrdqn.model.settings import ROUNDING
+from cgrdqn.model.state import Coverage, FleetState
+from cgrdqn.scheduling.explain import explain
+from cgrdqn.scheduling.schedule import Order, Schedule
+from cgrdqn.scheduling.scheduler import Scheduler
+
+Orders = Mapping[str, Order]
+"""By drone. When not all can be obeyed, the earlier win."""
+_FREE = -1
+_NEXT_TO_NOTHING_W = 1e-14
+"""The search divides by a drone's power. A whole fleet at this stays within the cap's rounding slack."""
+
+
+def obstacles(state: FleetState, orders: Orders) -> dict[str, str]:
+    """For each drone that is ordered on but cannot be, why not."""
+    index = {name: drone for drone, name in enumerate(state.drones.ids)}
+    found, active, power_w = {}, 0, 0.0
+    for name, order in orders.items():
+        if not order.level:
+            continue
+        if (drone := index.get(name)) is None:
+            found[name] = "it is not in the fleet"
+        elif state.low_battery[drone]:
+            found[name] = (
+                f"its battery, at {state.drones.battery_pct[drone]:g} %, is under the reserve of "
+                f"{state.rules.limits.battery_reserve_pct:g} %"
+            )
+        elif not state.eligible[drone]:
+            found[name] = "it is silent" if state.drones.silent[drone] else "its position is unknown"
+        elif active >= state.max_active:
+            found[name] = f"that makes {active + 1} forced on, and K (max_active) is {state.max_active}"
+        elif (needed_w := power_w + state.power_w[drone, order.level]) > state.max_power_w + ROUNDING / 2:
+            found[name] = (
+                f"forced drones would draw {needed_w:g} W, over the power cap of {state.max_power_w:g} W"
+            )
+        else:
+            active, power_w = active + 1, needed_w
+    return found
+
+
+def decide_under(scheduler: Scheduler, state: FleetState, orders: Orders) -> Ints:
+    """Obeys the orders that can be, and lets the scheduler use what is left of K and the power cap."""
+    forced = _forced_levels(state, orders)
+    if (forced == _FREE).all():
+        return scheduler.decide(state)
+    pinned, free = np.maximum(forced, 0), forced == _FREE
+    if not (free & state.eligible).any():
+        return pinned
+    counted_on = pinned > 0
+    while True:
+        chosen = scheduler.decide(_as_offered(state, forced, counted_on))
+        levels: Ints = np.where(free, chosen, pinned)
+        ignored = counted_on & (chosen == 0)
+        if np.count_nonzero(levels) <= state.max_active or not ignored.any():
+            return levels
+        counted_on = counted_on & ~ignored  # It gave their places away, so it gets fewer.
+
+
+def explain_under(state: FleetState, levels: Ints, scheduler: str, orders: Orders) -> Schedule:
+    if not orders:
+        return explain(state, levels, scheduler)
+    forced, blocked = _forced_levels(state, orders), obstacles(state, orders)
+    schedule = explain(_without(state, forced == 0), levels, scheduler)
+    for command in schedule.commands:
+        if command.drone in blocked:
+            command.detail += f". Its override cannot be obeyed: {blocked[command.drone]}"
+        elif order := orders.get(command.drone):
+            command.reason, command.detail = order.reason, order.detail
+    warm = state.warmed_up
+    ceiling = _Pinned(_without(warm, forced == 0).drones, warm.sites, warm.confidence, warm.rules, forced)
+    forfeited = is_met(warm, reachable_accuracy(warm)) & ~is_met(warm, reachable_accuracy(ceiling))
+    for site in np.flatnonzero(forfeited):
+        schedule.sites[site].cause = "override"
+    return schedule
+
+
+@dataclass(frozen=True)
+class _Pinned(FleetState):
+    """A drone that is forced on costs nothing, and sees as at its forced level whichever is chosen."""
+
+    forced: Ints
+
+    @cached_property
+    def power_w(self) -> Floats:
+        return np.where(self.forced[:, None] > 0, _NEXT_TO_NOTHING_W * self.resource, super().power_w)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        coverage = super().coverage
+        quality, pairs = coverage.quality.copy(), self.forced[coverage.drone] > 0
+        quality[pairs, 1:] = coverage.at(np.maximum(self.forced, 0))[pairs, None]
+        return replace(coverage, quality=quality)
+
+    def total_power_w(self, levels: Ints) -> float:
+        return super().total_power_w(levels * (self.forced <= 0))
+
+
+def _forced_levels(state: FleetState, orders: Orders) -> Ints:
+    """(N,) the level that each drone must run, or _FREE."""
+    blocked = obstacles(state, orders) if orders else {}
+    obeyed = {name: order.level for name, order in orders.items() if name not in blocked}
+    return np.array([obeyed.get(name, _FREE) for name in state.drones.ids], np.int64)
+
+
+def _without(state: FleetState, drones: Bools) -> FleetState:
+    return state.with_drones(silent=state.drones.silent | drones)
+
+
+def _as_offered(state: FleetState, forced: Ints, counted_on: Bools) -> FleetState:
+    """The fleet that the scheduler sees. A forced drone not `counted_on` takes its place unseen."""
+    unseen = (forced > 0) & ~counted_on
+    left = {
+        "max_active": state.max_active - int(unseen.sum()),
+        "max_power_w": max(0.0, state.max_power_w - state.total_power_w(np.maximum(forced, 0))),
+    }
+    rules = state.rules.model_copy(update={"limits": state.rules.limits.model_copy(update=left)})
+    return _Pinned(
+        _without(state, unseen | (forced == 0)).drones, state.sites, state.confidence, rules, forced
+    )
