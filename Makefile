@@ -4,13 +4,16 @@ VENV := .venv
 INSTALL := $(VENV)/bin/pip install --quiet -c constraints.txt -e
 KERNELS := $(wildcard core/cgrdqn/scheduling/search/*.py) core/cgrdqn/model/settings.py
 
-.PHONY: demo test lint install
+.PHONY: demo test chaos lint install
 
 demo: install
 	@$(VENV)/bin/cgrdqn demo $(ARGS)
 
 test: $(VENV)/.dev $(VENV)/.kernels
-	$(VENV)/bin/pytest -n 3 $(ARGS)
+	$(VENV)/bin/pytest -n 3 --dist worksteal $(ARGS)
+
+chaos: $(VENV)/.dev $(VENV)/.kernels
+	CHAOS_SLOTS=1000 $(VENV)/bin/pytest -s tests/system/test_chaos.py
 
 lint: $(VENV)/.dev
 	$(VENV)/bin/ruff check

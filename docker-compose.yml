@@ -10,32 +10,41 @@ services:
       interval: 2s
     restart: unless-stopped
 
-  service:
+  service-1: &replica
     build: .
     command: [serve, --host, 0.0.0.0]
     environment:
       CGRDQN_REDIS_URL: redis://redis:6379
       CGRDQN_ADMIN_TOKEN: ${CGRDQN_ADMIN_TOKEN:?set it to a long random secret}
-    ports: ["127.0.0.1:8000:8000"]
     networks: [default, store]
     depends_on:
       redis: {condition: service_healthy}
     restart: unless-stopped
 
+  service-2: *replica
+
+  proxy:
+    image: haproxy:lts-alpine
+    volumes: ["./deploy/haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro"]
+    ports: ["127.0.0.1:8000:8000"]
+    depends_on:
+      service-1: {condition: service_healthy}
+      service-2: {condition: service_healthy}
+    restart: unless-stopped
+
   fleet:
     build: .
-    command: [simulate, --url, "http://service:8000", --fleet, demo, --scenario, district, --loss, "0.1"]
+    command: [simulate, --url, "http://proxy:8000", --fleet, demo, --scenario, district, --loss, "0.1"]
     environment:
       CGRDQN_TOKEN: ${CGRDQN_ADMIN_TOKEN:?set it to a long random secret}
     healthcheck:
       disable: true  # The image's check is for the service.
-    depends_on:
-      service: {condition: service_healthy}
+    depends_on: [proxy]
     restart: unless-stopped
 
 networks:
   store:
-    internal: true  # Redis has no password, so only the service may reach it.
+    internal: true  # Redis has no password, so only the replicas may reach it.
 
 volumes:
   store:

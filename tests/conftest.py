@@ -18,8 +18,13 @@ def pytest_sessionstart(session):
         compile_search()  # Once, before the workers would each do it.
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that mostly wait go first, so that other workers' tests run meanwhile."""
+    items.sort(key=lambda item: not item.get_closest_marker("patient"))
+
+
 def _program(name):
-    found = shutil.which(name)
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH")
     return found
@@ -38,6 +43,22 @@ def redis_server():
 @pytest.fixture(scope="session")
 def docker_compose():
     return _program("docker-compose")
+
+
+@pytest.fixture(scope="session")
+def haproxy():
+    return _program("haproxy")
+
+
+@pytest.fixture(scope="session")
+def promtool():
+    return _program("promtool")
+
+
+@pytest.fixture
+def own_redis(redis_server, tmp_path):
+    with private_redis(redis_server, tmp_path) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

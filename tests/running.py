@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from cgrdqn_service.store import Store
 ROOT = Path(__file__).parents[1]
 TOKEN = "test-token"
 SITE = {"id": "market", "lat": 52.4356, "lon": 13.5434}
+DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
 CGRDQN = [sys.executable, "-m", "cgrdqn_cli"]
 
 
@@ -62,10 +63,21 @@ def process(command, **options):
 
 
 class RedisServer:
-    def __init__(self, program, folder):
+    def __init__(self, program, folder, *settings):
         port = free_port()
         self.url = f"redis://127.0.0.1:{port}"
-        self._command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", folder]
+        self._command = [
+            program,
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            str(port),
+            "--save",
+            "",
+            "--dir",
+            folder,
+            *settings,
+        ]
 
     def start(self):
         self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
@@ -81,8 +93,8 @@ class RedisServer:
 
 
 @contextmanager
-def private_redis(program, folder):
-    server = RedisServer(program, folder)
+def private_redis(program, folder, *settings):
+    server = RedisServer(program, folder, *settings)
     server.start()
     try:
         yield server
@@ -99,6 +111,14 @@ class Running:
         fleet = FleetClient(self.http, uuid.uuid4().hex[:12])
         fleet.ok("PUT", "", {"sites": [SITE], "stepped": True} | spec)
         return fleet
+
+    def issue(self, role, name="ana", **scope):
+        response = self.http.post("/v1/tokens", json={"name": name, "role": role} | scope)
+        assert response.is_success, response.text
+        return response.json()
+
+    def cli(self, *words, token=TOKEN, **env):
+        return cgrdqn(*words, CGRDQN_URL=self.url, CGRDQN_TOKEN=token, **env)
 
 
 @dataclass
@@ -124,10 +144,68 @@ class FleetClient:
     def upload(self, drone, seq, boot=1, **body):
         return self.ok("POST", f"/drones/{drone}/uploads", {"boot": boot, "seq": seq} | body)
 
+    def override(self, kind, expires_in_s=600, reason="a test", id=None, **change):
+        body = {"change": {"kind": kind} | change, "reason": reason, "expires_in_s": expires_in_s, "id": id}
+        return self.call("POST", "/overrides", body)
+
+    def pages(self, route, field):
+        """Every entry of a history, newest first."""
+        entries, cursor = [], {}
+        while cursor.get("before_slot", 0) is not None:
+            page = self.get(route, limit=1_000, **cursor)
+            entries, cursor = entries + page[field], {"before_slot": page["next_before_slot"]}
+        return entries
+
     def step(self):
         """Returns the schedule that the step decided."""
         self.ok("POST", "/step")
         return self.get("/schedules", limit=1)["schedules"][0]
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def client(url):
+    return httpx.Client(base_url=url, headers=bearer(TOKEN), timeout=60, trust_env=False)
+
+
+def levels(schedule):
+    return {command["drone"]: command["level"] for command in schedule["commands"]}
+
+
+class ReplicaProcess(Running):
+    """`cgrdqn serve`, which can be stopped and started again on the same port."""
+
+    def __init__(self, redis_url, log):
+        self._port, self.log = free_port(), log
+        self._settings = environment(CGRDQN_REDIS_URL=redis_url, CGRDQN_ADMIN_TOKEN=TOKEN)
+        super().__init__(f"http://127.0.0.1:{self._port}", client(f"http://127.0.0.1:{self._port}"))
+
+    def start(self):
+        with self.log.open("a") as log:
+            command = [*CGRDQN, "serve", "--port", str(self._port), "--data-dir", self.log.parent]
+            self.process = subprocess.Popen(command, env=self._settings, stderr=log)
+
+    def await_ready(self):
+        until(lambda: self.http.get("/readyz").is_success)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@contextmanager
+def replica_processes(redis_url, folder, count):
+    replicas = [ReplicaProcess(redis_url, folder / f"replica-{number}.log") for number in range(count)]
+    with ExitStack() as stack:
+        for replica in replicas:
+            stack.callback(replica.http.close)
+            replica.start()
+            stack.callback(replica.kill)
+        for replica in replicas:
+            replica.await_ready()
+        yield replicas
 
 
 @contextmanager
@@ -140,8 +218,7 @@ def served(redis_url, policy):
         thread.start()
         try:
             until(lambda: server.started)
-            headers = {"Authorization": f"Bearer {TOKEN}"}
-            with httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False) as http:
+            with client(url) as http:
                 yield Running(url, http)
         finally:
             server.should_exit = True

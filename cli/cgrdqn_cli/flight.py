@@ -8,7 +8,7 @@ import numpy as np
 from rich.table import Table
 
 from cgrdqn.world.world import SlotResult, World
-from cgrdqn_cli.terminal import notes, print_json, printable, progress_bar, results
+from cgrdqn_cli.terminal import notes, print_json, printable, progress_bar, results, saving
 from cgrdqn_drones.fleet import Service, SimulatedFleet
 from cgrdqn_drones.summary import Summary
 
@@ -73,12 +73,7 @@ def _summary_table(run: Summary) -> Table:
     table.add_row("peak", f"{run.peak_active} on (K = {run.max_active}), {power}")
     table.add_row("energy", f"{run.sensing_wh:.2f} Wh sensing, {run.flight_wh:.1f} Wh hovering")
     if run.always_on_wh:
-        saved_wh = run.always_on_wh - run.sensing_wh
-        shares = saved_wh / run.always_on_wh, saved_wh / (run.always_on_wh + run.flight_wh)
-        table.add_row(
-            "saved",
-            "{:.0%} of sensing energy, {:.1%} of all, against always on".format(*shares),
-        )
+        table.add_row("saved", saving(run.sensing_wh, run.always_on_wh, run.flight_wh))
     table.add_row(
         "link", f"{run.requests_sent} requests; {run.requests_lost} lost, and {run.replies_lost} replies"
     )

@@ -6,7 +6,26 @@ import sys
 import typer
 
 from cgrdqn.errors import CgrdqnError
-from cgrdqn_cli import demo, evaluate, experiments, inspect, plan, scenario, serve, simulate, train
+from cgrdqn_cli import (
+    audit,
+    demo,
+    evaluate,
+    experiments,
+    inspect,
+    override,
+    plan,
+    policy,
+    replay,
+    scenario,
+    schedules,
+    serve,
+    simulate,
+    status,
+    tokens,
+    totals,
+    train,
+    why,
+)
 from cgrdqn_cli.terminal import notes
 
 app = typer.Typer(
@@ -15,18 +34,26 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    demo.demo,
-    serve.serve,
-    simulate.simulate,
-    plan.plan,
-    scenario.scenario,
-    train.train,
-    evaluate.evaluate,
-    experiments.experiments,
-):
-    app.command()(command)
-app.add_typer(inspect.app, name="inspect")
+_RUN, _OPERATE, _STUDY = "Run", "Operate a running service", "Plan and study"
+for panel, commands in {
+    _RUN: (demo.demo, serve.serve, simulate.simulate),
+    _OPERATE: (
+        status.status,
+        schedules.schedule,
+        schedules.schedules,
+        why.why,
+        replay.replay,
+        totals.totals,
+        audit.audit,
+    ),
+    _STUDY: (plan.plan, scenario.scenario, train.train, evaluate.evaluate, experiments.experiments),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(override.app, name="override", rich_help_panel=_OPERATE)
+app.add_typer(tokens.app, name="token", rich_help_panel=_OPERATE)
+app.add_typer(policy.app, name="policy", rich_help_panel=_OPERATE)
+app.add_typer(inspect.app, name="inspect", rich_help_panel=_STUDY)
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import typer
 from rich.table import Table
 
 from cgrdqn_cli.options import PolicyOption, SchedulerOption, load_policy
-from cgrdqn_cli.terminal import JsonFlag, print_json, printable, results
+from cgrdqn_cli.terminal import JsonFlag, print_model, printable, results
 
 if TYPE_CHECKING:
     from cgrdqn.scheduling.schedule import Schedule
@@ -27,12 +27,12 @@ def plan(
     state = load_snapshot(snapshot).state()
     schedule = explain(state, built_in(scheduler, load_policy(policy)).decide(state), scheduler)
     if as_json:
-        print_json(schedule.model_dump(mode="json"))
+        print_model(schedule)
     else:
-        _show(schedule)
+        show_schedule(schedule)
 
 
-def _show(schedule: "Schedule") -> None:
+def show_schedule(schedule: "Schedule") -> None:
     drones = Table("drone", "level", "gain", "why", box=None, pad_edge=False)
     for command in schedule.commands:
         level = str(command.level or "off")

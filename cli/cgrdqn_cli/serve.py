@@ -1,8 +1,8 @@
 """cgrdqn serve: the service."""
 
-import logging
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -23,12 +23,17 @@ def serve(
         ),
     ] = None,
     policy: PolicyOption = None,
+    log_format: Annotated[
+        Literal["json", "text"] | None,
+        typer.Option(envvar="CGRDQN_LOG_FORMAT", help="Default: text on a terminal, and otherwise JSON."),
+    ] = None,
 ) -> None:
     """Run the scheduling service."""
     from cgrdqn_service import server
     from cgrdqn_service.admin_token import admin_token
+    from cgrdqn_service.logs import configure_logs
 
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    configure_logs(log_format or ("text" if sys.stderr.isatty() else "json"))
     data_dir = data_dir or Path(typer.get_app_dir("cgrdqn"))
     loaded = load_policy(policy)
     with server.listen(host, port) as listener:

@@ -15,11 +15,12 @@ from cgrdqn_cli.options import (
     WeatherOption,
     client_token,
 )
+from cgrdqn_cli.remote import LOCAL_URL, UrlOption
 from cgrdqn_cli.terminal import JsonFlag
 
 
 def simulate(
-    url: Annotated[str, typer.Option(help="The service. Its token comes from CGRDQN_TOKEN.")],
+    url: UrlOption = LOCAL_URL,
     fleet: Annotated[
         str | None, typer.Option(help="A new fleet, or a live simulated one. Default: a new id.")
     ] = None,

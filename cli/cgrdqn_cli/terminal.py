@@ -1,11 +1,14 @@
 """Where output goes: results to standard output, everything else to standard error."""
 
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 # Markup is off so that an id such as "[red]" stays text.
 results = Console(markup=False, highlight=False, emoji=False)
@@ -34,3 +37,13 @@ def print_table(rows: list[list[str]]) -> None:
 
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def print_model(model: "BaseModel") -> None:
+    print_json(model.model_dump(mode="json"))
+
+
+def saving(sensing_wh: float, always_on_wh: float, flight_wh: float) -> str:
+    saved_wh = always_on_wh - sensing_wh
+    of_sensing, of_all = saved_wh / always_on_wh, saved_wh / (always_on_wh + flight_wh)
+    return f"{of_sensing:.0%} of sensing energy, {of_all:.1%} of all, against always on"

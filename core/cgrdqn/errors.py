@@ -24,6 +24,10 @@ class UnavailableError(CgrdqnError):
     """The store or the service cannot be reached. Trying again later may work."""
 
 
+class BusyError(UnavailableError):
+    """More was asked than a stated rate or queue allows."""
+
+
 def describe_invalid(problems: Sequence[Mapping[str, Any]], most: int = 3) -> str:
     """Pydantic's error list as one short line that names fields and causes, but quotes no values."""
     # A list whose only item is bad is also reported as too short, which would mislead.

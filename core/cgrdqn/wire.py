@@ -1,8 +1,9 @@
 """The messages between drones, operators and the service. It needs only pydantic."""
 
+import re
 from typing import Annotated, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from cgrdqn.model.settings import (
     MAX_SITES,
@@ -30,11 +31,25 @@ from cgrdqn.model.settings import (
 REPORT_ATTEMPTS = 4
 MAX_DETECTIONS = 2_000
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
-"""Fleet and drone ids stand in URLs and in store keys."""
+"""For fleets, whose ids stand in the store's key patterns."""
+MAX_BATCH = 1_000
 TOKEN_PATTERN = r"[!-~]+"
 """What can stand in an Authorization header."""
 
+_DRONE_ID = re.compile(r"(?! |\.+$)[^{}:/\\\ufffd]{1,64}(?<! )")
+
+
+def checked_drone_id(name: str) -> str:
+    if not (name.isprintable() and _DRONE_ID.fullmatch(name)):
+        raise ValueError(
+            "a drone's id is 1 to 64 printable characters, not all dots, "
+            "with no brace, colon or slash and no space at either end"
+        )
+    return name
+
+
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
+DroneId = Annotated[str, AfterValidator(checked_drone_id)]
 Counter = Annotated[int, Field(ge=0, lt=10**13), NOT_BOOLEAN]
 """Short enough for the store's Lua, which prints 14 digits."""
 _Speed = Annotated[float, Field(ge=-200, le=200), NOT_BOOLEAN]
@@ -76,6 +91,14 @@ class Report(DroneState):
     """The number of its latest upload, so that lost ones are noticed even if none follows."""
 
 
+class RelayedReport(Report):
+    drone: DroneId
+
+
+class ReportBatch(Frozen):
+    reports: Annotated[tuple[RelayedReport, ...], Field(max_length=MAX_BATCH)]
+
+
 class Detection(Frozen):
     lat: Latitude
     lon: Longitude
@@ -111,10 +134,12 @@ class FleetSpec(Rules):
     stepped: bool = False
     """Whether slots advance by request instead of by the store's clock. Fixed for the fleet's life."""
     retention_s: Annotated[int, Field(ge=3_600, le=31 * 86_400), NOT_BOOLEAN] = 6 * 3_600
-    """How long schedules, load history and vehicle counts are kept."""
+    """How long schedules, load history and vehicle counts are kept. Hourly totals stay for 400 days."""
     confidence: ConfidenceTable = ConfidenceTable()
     min_detection_confidence: Share = 0.25
     """Weaker detections are not counted."""
+    hover_power_w: Watts = 200
+    """What a drone takes to stay up. It only puts the sensing energy in proportion."""
     simulated: bool = False
     """The simulator joins only fleets marked so, and thus never a real one."""
 
@@ -126,6 +151,10 @@ class FleetSpec(Rules):
     @property
     def slot_ms(self) -> int:
         return round(self.slot_s * 1000)
+
+    @property
+    def retention_slots(self) -> int:
+        return self.retention_s * 1000 // self.slot_ms
 
 
 # Replies are plain models: a drone must not reject one from a newer service for an added field.
@@ -171,6 +200,22 @@ class ReportReply(BaseModel):
     slot_ms: int
     leases: list[Lease]
     next_report_in_ms: int
+
+
+class RelayedReply(ReportReply):
+    drone: str
+
+
+class RefusedReport(BaseModel):
+    index: int
+    detail: str
+
+
+class BatchReply(BaseModel):
+    replies: list[RelayedReply]
+    """In the order of the reports, less those refused."""
+    refused: list[RefusedReport]
+    """One bad report does not cost the others their leases."""
 
 
 class UploadReply(BaseModel):

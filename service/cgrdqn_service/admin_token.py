@@ -1,4 +1,4 @@
-"""The bearer token that guards the service."""
+"""The first admin token, with which all others are issued."""
 
 import logging
 import os
@@ -21,7 +21,7 @@ def admin_token(data_dir: Path) -> str:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.touch(mode=0o600, exist_ok=False)
         path.write_text(secrets.token_urlsafe(32) + "\n")
-    log.info("the bearer token is in %s", path)
+    log.info("the admin token is in %s", path)
     return _checked(path.read_text("ascii", errors="replace").strip(), str(path))
 
 

@@ -16,10 +16,10 @@ def count_vehicles(upload: Upload, definition: Definition) -> dict[str, int]:
     """
     spec = definition.spec
     detections = [d for d in upload.detections if d.confidence >= spec.min_detection_confidence]
-    radius_m = np.array([site.radius_m for site in spec.sites])
+    radius_m = definition.site_radius_m
     view_m = min(spec.sensing.sigma_rgb_m, spec.sensing.sigma_lidar_m)
     points = np.array([*((d.lat, d.lon) for d in detections), (upload.lat, upload.lon)], np.float64)
-    point, site, distance_m = pairs_within(points, definition.site_position, max(view_m, radius_m.max()))
+    point, site, distance_m = pairs_within(points, definition.site_places, max(view_m, radius_m.max()))
     is_drone = point == len(detections)
 
     inside = np.flatnonzero(~is_drone & (distance_m <= radius_m[site]))

@@ -1,20 +1,22 @@
-"""Deciding one slot: read, schedule under a deadline, commit."""
+"""Deciding one slot: claim, read, schedule under a deadline, commit."""
 
 import asyncio
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from cgrdqn.model.arrays import Ints
-from cgrdqn.model.state import FleetState
+from cgrdqn.operations.answers import SlotSchedule
 from cgrdqn.scheduling.cgr_dqn import CgrDqn
-from cgrdqn.scheduling.explain import explain
-from cgrdqn.scheduling.policy import Policy
+from cgrdqn.scheduling.forcing import decide_under, explain_under
 from cgrdqn.scheduling.registry import built_in
 from cgrdqn.scheduling.scheduler import Myopic, Scheduler
-from cgrdqn_service.observation import observe
+from cgrdqn_service.metrics import Metrics
+from cgrdqn_service.observation import Observation, observe
+from cgrdqn_service.policy_keeper import PolicyKeeper
 from cgrdqn_service.store import Store
+from cgrdqn_service.store.decisions import Commit
 from cgrdqn_service.store.history import Span
-from cgrdqn_service.store.records import SlotSchedule
 
 log = logging.getLogger(__name__)
 
@@ -25,54 +27,62 @@ _STEPPED_DEADLINE_S = 20
 
 
 class Decider:
-    def __init__(self, store: Store, policy: Policy) -> None:
-        self._store, self._policy = store, policy
+    def __init__(self, store: Store, policies: PolicyKeeper, metrics: Metrics, replica: str) -> None:
+        self._store, self._policies, self._metrics, self.replica = store, policies, metrics, replica
         # Threads of their own, so that a stuck scheduler cannot starve the fallback.
         self._threads = ThreadPoolExecutor(thread_name_prefix="scheduler")
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    async def decide(self, fleet_id: str, slot: int) -> str:
+    async def decide(self, fleet_id: str, slot: int, *, insist: bool) -> str:
         """Tries to commit `slot`, starting over if the spec changes meanwhile. Returns the verdict."""
+        began_s = time.monotonic()
+        verdict = await self._store.decisions.claim(fleet_id, slot, self.replica, insist=insist)
+        if verdict != "ok":
+            return verdict
         while (verdict := await self._attempt(fleet_id, slot)) == "stale":
             pass
+        self._metrics.decided(verdict, time.monotonic() - began_s)
         return verdict
 
     async def _attempt(self, fleet_id: str, slot: int) -> str:
-        fleet, drones, memory = await self._store.fleets.get_whole(fleet_id)
-        if fleet.committed_slot >= slot:
-            return "taken"
-        spec = fleet.spec
-        histories = await self._store.history.load(fleet_id, [drone.id for drone in drones], Span(limit=2))
-        observation = await asyncio.to_thread(observe, fleet, drones, histories, memory, slot)
-        state = observation.state
+        whole, policy = await self._store.fleets.get_whole(fleet_id), self._policies.current
+        fleet, spec = whole.fleet, whole.fleet.spec
+        histories = await self._store.history.load(fleet_id, [d.id for d in whole.drones], Span(limit=2))
+        seen = await asyncio.to_thread(observe, whole, histories, slot)
 
-        scheduler, fallback = built_in(spec.scheduler, self._policy), None
+        scheduler, fallback = built_in(spec.scheduler, policy), None
         deadline_s = _STEPPED_DEADLINE_S if spec.stepped else _DEADLINE_SLOTS * spec.slot_s
         try:
             async with asyncio.timeout(deadline_s):
-                levels = await asyncio.wrap_future(self._threads.submit(_checked, scheduler, state))
+                levels = await asyncio.wrap_future(self._threads.submit(_checked, scheduler, seen))
         except Exception as error:
             fallback = f"{scheduler.name} {'was late' if isinstance(error, TimeoutError) else 'failed'}"
-            log.warning("fleet %s, slot %d: %s (%r); using myopic", fleet_id, slot, fallback, error)
+            fields = {"event": "fallback", "fleet": fleet_id, "slot": slot}
+            log.warning(
+                "fleet %s, slot %d: %s (%r); using myopic", fleet_id, slot, fallback, error, extra=fields
+            )
             scheduler = Myopic()
-            levels = await asyncio.to_thread(_checked, scheduler, state)
+            levels = await asyncio.to_thread(_checked, scheduler, seen)
 
-        schedule = SlotSchedule(
-            **dict(await asyncio.to_thread(explain, state, levels, scheduler.name)),
-            slot=slot,
-            starts_at=fleet.clock.start_of(slot),
-            policy=self._policy.digest if isinstance(scheduler, CgrDqn) else None,
-            fallback=fallback,
-        )
-        return await self._store.fleets.commit(
-            fleet, schedule, observation.memory_after(schedule, spec.slot_s)
-        )
+        def write_up() -> Commit:
+            schedule = SlotSchedule(
+                **dict(explain_under(seen.state, levels, scheduler.name, seen.orders)),
+                slot=slot,
+                starts_at=fleet.clock.start_of(slot),
+                policy=policy.digest if isinstance(scheduler, CgrDqn) else None,
+                fallback=fallback,
+                replica=self.replica,
+                overrides=tuple(seen.overrides),
+            )
+            return seen.commit(schedule)
+
+        return await self._store.decisions.commit(await asyncio.to_thread(write_up))
 
 
-def _checked(scheduler: Scheduler, state: FleetState) -> Ints:
-    levels = scheduler.decide(state)
-    if not state.allows(levels):
+def _checked(scheduler: Scheduler, seen: Observation) -> Ints:
+    levels = decide_under(scheduler, seen.state, seen.orders)
+    if not seen.state.allows(levels):
         raise ValueError(f"{scheduler.name} chose a schedule that is not allowed")
     return levels

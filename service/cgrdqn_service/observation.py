@@ -1,37 +1,55 @@
-"""From the store's records to the state that a scheduler sees, and from its schedule to the next memory."""
+"""From the store's records to the state that a scheduler sees, and from its schedule to what is stored."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from cgrdqn.model.settings import Rules
 from cgrdqn.model.state import FleetState, Sites, sensor_table, site_weights
 from cgrdqn.model.weather import confidence_in
+from cgrdqn.operations.answers import SlotSchedule
 from cgrdqn.scheduling.estimation import Links, Reports, estimate
-from cgrdqn_service.store.records import Drone, DroneMemory, Fleet, HistoryEntry, Memory, SlotSchedule
+from cgrdqn.scheduling.schedule import Order
+from cgrdqn.scheduling.search.problem import URGENCY_S
+from cgrdqn_service.ledger import health_after, post_ended, tally_of
+from cgrdqn_service.store.decisions import Commit
+from cgrdqn_service.store.fleets import WholeFleet
+from cgrdqn_service.store.inputs import Inputs
+from cgrdqn_service.store.records import Drone, DroneMemory, HistoryEntry, Memory
 
 
 @dataclass(frozen=True)
 class Observation:
+    whole: WholeFleet
+    histories: list[list[HistoryEntry]]
     state: FleetState
     links: Links
+    orders: dict[str, Order]
+    overrides: list[str]
 
-    def memory_after(self, schedule: SlotSchedule, slot_s: float) -> Memory:
+    def commit(self, schedule: SlotSchedule) -> Commit:
+        (fleet, _, before), state = self.whole, self.state
+        postings = post_ended(fleet, state, self.histories, before, schedule.slot)
         links = zip(schedule.commands, self.links.totals.tolist(), self.links.recent.tolist(), strict=True)
-        waits = zip(schedule.sites, self.state.sites.unmet_s.tolist(), strict=True)
-        return Memory(
+        waits = zip(schedule.sites, state.sites.unmet_s.tolist(), strict=True)
+        unended = [tally for tally in before.unended if tally.first_slot not in postings.slots]
+        memory = Memory(
             slot=schedule.slot,
             drones={
                 command.drone: DroneMemory(command.level, totals, recent) for command, totals, recent in links
             },
-            unmet_s={site.id: waited_s + slot_s for site, waited_s in waits if not site.met},
+            unmet_s={site.id: waited_s + fleet.spec.slot_s for site, waited_s in waits if not site.met},
+            unended=[*unended, tally_of(fleet, state, schedule)],
+            hour=postings.hours[max(postings.hours)] if postings.hours else before.hour,
         )
+        health = health_after(fleet, state, schedule)
+        return Commit.of(fleet, schedule, Inputs(state, self.orders), memory, health, postings)
 
 
-def observe(
-    fleet: Fleet, drones: list[Drone], histories: list[list[HistoryEntry]], memory: Memory, slot: int
-) -> Observation:
+def observe(whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int) -> Observation:
     """`histories` holds each drone's last two entries, newest first."""
-    spec, reports = fleet.spec, _reports(drones, histories)
+    fleet, drones, memory = whole
+    spec, steering, reports = fleet.spec, fleet.steering_in(slot), _reports(drones, histories)
     remembered = [_remembered(memory, drone) for drone in drones]
     links = Links(
         np.array([drone.totals for drone in remembered], float).reshape(-1, 2),
@@ -40,17 +58,22 @@ def observe(
     # After a slot with no schedule, every drone is off.
     commanded = np.array([drone.level for drone in remembered], np.int64) * (memory.slot == slot - 1)
 
-    priority = np.array([site.priority for site in spec.sites], float)
+    priority = np.array([steering.priority.get(site.id, site.priority) for site in spec.sites], float)
     flow_vph = np.array([fleet.flow_vph.get(site.id, site.traffic_vph) for site in spec.sites], float)
+    waited_s = np.array([memory.unmet_s.get(site.id, 0) for site in spec.sites], float)
+    # An incident does not wait its turn for drones to be warmed up.
+    raised = priority > np.array([site.priority for site in spec.sites])
     sites = Sites(
         ids=tuple(site.id for site in spec.sites),
         position=fleet.definition.site_position,
         weight=site_weights(priority, flow_vph),
-        unmet_s=np.array([memory.unmet_s.get(site.id, 0) for site in spec.sites], float),
+        unmet_s=np.maximum(waited_s, raised * URGENCY_S),
     )
     expected = estimate(reports, links, commanded, slot, spec.slot_s, spec.limits.silent_after_slots)
     confidence = confidence_in(fleet.weather_in(slot), spec.confidence)
-    return Observation(FleetState(expected, sites, confidence, spec), links)
+    rules = Rules(limits=steering.limits(spec.limits), sensing=spec.sensing, reward=spec.reward)
+    state = FleetState(expected, sites, confidence, rules)
+    return Observation(whole, histories, state, links, steering.orders_for(expected.ids), steering.ids)
 
 
 def _remembered(memory: Memory, drone: Drone) -> DroneMemory:

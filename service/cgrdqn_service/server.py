@@ -1,6 +1,7 @@
 """Running the service as a process."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -54,6 +55,7 @@ def serve(listener: socket.socket, redis_url: str | None, data_dir: Path, policy
         signal.signal(signal.SIGHUP, server.handle_exit)
         host, port = listener.getsockname()[:2]
         log.info("serving on http://%s:%d, with the API at /docs", f"[{host}]" if ":" in host else host, port)
+        gc.freeze()  # Or each full collection would walk all that the imports made, and stall every request.
         server.run([listener])
 
 

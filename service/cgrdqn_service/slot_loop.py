@@ -1,72 +1,105 @@
-"""Keeps every live fleet decided one slot ahead. Any number of replicas may run it at once."""
+"""Keeps every live fleet decided one slot ahead. Any number of replicas may run it at once.
+
+Each fleet has a replica that is first in line. The next two step in, within the same slot, if it does not
+claim the slot or does not finish. So a replica that dies costs no slot, and none needs to be elected.
+"""
 
 import asyncio
 import logging
 import time
+from contextlib import suppress
 
 from cgrdqn.errors import NotFoundError, UnavailableError
 from cgrdqn_service.decider import Decider
+from cgrdqn_service.policy_keeper import PolicyKeeper
 from cgrdqn_service.store import Store
+from cgrdqn_service.store.records import Fleet
+from cgrdqn_service.store.roster import Roster
 
 log = logging.getLogger(__name__)
 
-_POLL_S = 0.25
+_BEAT_S = 0.25
 _IDLE_S = 5
+_CLAIM_AT = (0, 0.1, 0.2)
+"""How far into a slot each place in line tries to claim the next."""
+_INSIST_AT = 0.45
+"""A claim that has come to nothing by now is taken over, in time for the drones' last call."""
 
 
-async def keep_deciding(store: Store, decider: Decider) -> None:
-    followed: dict[str, asyncio.Task[None]] = {}
-    away = False
-    async with asyncio.TaskGroup() as group:
-        while True:
-            try:
-                fleets = await store.fleets.ids()
-            except UnavailableError as error:
-                if not away:
-                    log.error("%s", error)
-                away = True
-            else:
-                if away:
-                    log.info("the store is back")
-                away = False
-                for gone in followed.keys() - fleets:
-                    followed.pop(gone).cancel()
-                for new in fleets - followed.keys():
-                    followed[new] = group.create_task(_follow(store, decider, new))
-            await _pause(_POLL_S)
+class SlotLoop:
+    def __init__(self, store: Store, decider: Decider, policies: PolicyKeeper) -> None:
+        self._store, self._decider, self._policies = store, decider, policies
+        self._roster: Roster
+        self._stopping = asyncio.Event()
+        self._away = False
 
+    def stop(self) -> None:
+        """`run` then ends, once the decisions under way are committed."""
+        self._stopping.set()
 
-async def _follow(store: Store, decider: Decider, fleet_id: str) -> None:
-    while True:
+    async def run(self) -> None:
+        followed: dict[str, asyncio.Task[None]] = {}
+        async with asyncio.TaskGroup() as group:
+            while not self._stopping.is_set():
+                if await self._beat():
+                    followed = {fleet: task for fleet, task in followed.items() if not task.done()}
+                    for fleet in self._roster.fleets - followed.keys():
+                        followed[fleet] = group.create_task(self._follow(fleet))
+                await self._pause(_BEAT_S)
+            with suppress(UnavailableError):
+                await self._store.roster.leave(self._decider.replica)
+
+    async def _beat(self) -> bool:
+        was_away = self._away
         try:
-            wait_s = await _decide_next(store, decider, fleet_id)
-        except (UnavailableError, NotFoundError):
-            wait_s = _POLL_S
-        except Exception:  # One fleet's trouble must not stop the others, or its own later slots.
-            log.exception("fleet %s: could not decide", fleet_id)
-            wait_s = _IDLE_S
-        await _pause(wait_s)
+            self._roster = await self._store.roster.beat(self._decider.replica, self._policies.current.digest)
+            await self._policies.follow(self._roster.policy_in_use)
+            self._away = False
+        except UnavailableError as error:
+            self._away = True
+            if not was_away:
+                log.error("%s", error, extra={"event": "store_away"})
+        if was_away and not self._away:
+            log.info("the store is back", extra={"event": "store_back"})
+        return not self._away
 
+    async def _follow(self, fleet_id: str) -> None:
+        retry_s = _BEAT_S
+        while not self._stopping.is_set():
+            try:
+                fleet = await self._store.fleets.get(fleet_id)
+                retry_s = min(1, fleet.spec.slot_s / 4)
+                await (self._pause(_IDLE_S) if fleet.spec.stepped else self._see_slot_out(fleet))
+            except NotFoundError:
+                return
+            except UnavailableError:
+                await self._pause(retry_s)
+            except Exception:  # One fleet's trouble must not stop the others, or its own later slots.
+                log.exception("fleet %s: could not decide", fleet_id, extra={"fleet": fleet_id})
+                await self._pause(_IDLE_S)
 
-async def _pause(seconds: float) -> None:
-    """Python 3.11's `wait_for`, which redis-py uses, can swallow a cancellation. This notices that."""
-    task = asyncio.current_task()
-    if task and task.cancelling():
-        raise asyncio.CancelledError
-    await asyncio.sleep(seconds)
+    async def _see_slot_out(self, fleet: Fleet) -> None:
+        """Takes this replica's turns at deciding the next slot, and returns when that slot begins."""
+        slot, slot_s = fleet.clock.slot + 1, fleet.spec.slot_s
+        begins_s = time.monotonic() + fleet.clock.starts_in_ms(slot) / 1000
+        fields = {"fleet": fleet.id, "slot": slot}
+        place = self._roster.place_in_line(self._decider.replica, fleet.id)
+        if fleet.committed_slot > slot:
+            message = "fleet %s: the store's clock went back, so drones are off until it catches up"
+            log.error(message, fleet.id, extra=fields | {"event": "clock_went_back"})
+        elif fleet.committed_slot < slot and place < len(_CLAIM_AT):
+            for share, insist in ((_CLAIM_AT[place], False), (_INSIST_AT, True)):
+                await self._pause(begins_s - (1 - share) * slot_s - time.monotonic())
+                if self._stopping.is_set():
+                    return
+                if (verdict := await self._decider.decide(fleet.id, slot, insist=insist)) != "claimed":
+                    break
+            if verdict == "late" or (verdict == "ok" and begins_s - time.monotonic() < slot_s / 2):
+                message = "fleet %s: slot %d was decided late, so drones may miss it"
+                log.warning(message, fleet.id, slot, extra=fields | {"event": "late"})
+        await self._pause(begins_s - time.monotonic())
 
-
-async def _decide_next(store: Store, decider: Decider, fleet_id: str) -> float:
-    """Returns the time until the next slot begins."""
-    fleet = await store.fleets.get(fleet_id)
-    if fleet.spec.stepped:
-        return _IDLE_S
-    slot = fleet.clock.slot + 1
-    begins_s = time.monotonic() + fleet.clock.starts_in_ms(slot) / 1000
-    if fleet.committed_slot > slot:
-        log.error("fleet %s: the store's clock went back, so drones are off until it catches up", fleet_id)
-    elif fleet.committed_slot < slot:
-        verdict = await decider.decide(fleet_id, slot)
-        if verdict == "late" or (verdict == "ok" and begins_s - time.monotonic() < fleet.spec.slot_s / 2):
-            log.warning("fleet %s: slot %d was decided late, so drones may miss it", fleet_id, slot)
-    return begins_s - time.monotonic()
+    async def _pause(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._stopping.wait()

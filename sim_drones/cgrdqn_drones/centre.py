@@ -26,6 +26,7 @@ def fleet_spec(world: World, scheduler: str, stepped: bool) -> FleetSpec:
         slot_s=scenario.slot_s,
         scheduler=scheduler,
         stepped=stepped,
+        hover_power_w=scenario.airframe.hover_power_w,
         simulated=True,
     )
 

@@ -1,21 +1,19 @@
+import base64
+import json
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
+from functools import partial
 
 import pytest
 
 from cgrdqn.errors import InputError
-from running import SITE, private_redis, served, until
+from running import ROOT, SITE, FleetClient, bearer, levels, served, until
 
 
 def committed(fleet):
     return {schedule["slot"]: schedule for schedule in fleet.get("/schedules")["schedules"]}
-
-
-@pytest.fixture
-def own_redis(redis_server, tmp_path):
-    with private_redis(redis_server, tmp_path) as server:
-        yield server
 
 
 def test_myopic_stands_in_for_a_policy_that_fails(policy):
@@ -91,22 +89,83 @@ def test_a_fleet_made_again_with_shorter_slots_waits_out_the_old_leases(service)
     fleet.ok("DELETE", "")
 
 
-@pytest.mark.parametrize("fault", ["killed", "frozen"])
-def test_while_the_store_is_away_the_service_is_alive_but_not_ready(own_redis, policy, fault):
-    with served(own_redis.url, policy) as service:
+@pytest.mark.parametrize("fault", ["killed", "frozen", "full"])
+def test_while_the_store_is_away_every_request_gets_503_and_none_waits_behind_another(
+    own_redis, policy, fault
+):
+    with served(own_redis.url, policy) as service, own_redis.client() as store:
         fleet = service.new_fleet()
-        own_redis.kill() if fault == "killed" else own_redis.process.send_signal(signal.SIGSTOP)
-        refused = fleet.call("POST", "/drones/d1/reports", {"boot": 1, "seq": 1})
-        assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
-        assert [service.http.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
-        own_redis.start() if fault == "killed" else own_redis.process.send_signal(signal.SIGCONT)
+        fleet.report("d1", 1)
+        token = service.issue("gateway", fleet=fleet.id)["token"]
+        begin, end = {
+            "killed": (own_redis.kill, own_redis.start),
+            "frozen": (partial(own_redis.process.send_signal, s) for s in (signal.SIGSTOP, signal.SIGCONT)),
+            "full": (partial(store.config_set, "maxmemory", limit) for limit in (1, 0)),
+        }[fault]
+        report = {"boot": 1, "seq": 2}
+        writes = [
+            partial(fleet.call, "POST", "/drones/d1/reports", report),
+            partial(fleet.call, "POST", "/drones/d2/reports", report),
+            partial(fleet.call, "POST", "/drones/d1/uploads", report),
+            partial(fleet.call, "POST", "/step"),
+            partial(fleet.call, "PUT", "/weather", {}),
+            partial(fleet.override, "pause"),
+            partial(service.http.post, "/v1/tokens", json={"name": "ana", "role": "viewer"}),
+            partial(service.http.post, f"/v1/fleets/{fleet.id}/step", headers=bearer(token)),
+            partial(service.http.get, "/readyz"),
+        ]
+        begin()
+        with ThreadPoolExecutor(90) as threads:  # More than the service has connections.
+            refusals = list(threads.map(lambda write: write(), writes * 10))
+        assert {(r.status_code, r.headers["Retry-After"]) for r in refusals} == {(503, "1")}
+        assert ("out of memory" in refusals[0].text) == (fault == "full")
+        assert "cgrdqn_store_up 0" in service.http.get("/metrics").text
+        assert service.http.get("/healthz").status_code == 200
+        end()
         until(lambda: service.http.get("/readyz").is_success)
+
+
+def test_a_full_store_can_still_be_read_and_cleared(own_redis, policy):
+    with served(own_redis.url, policy) as service, own_redis.client() as store:
+        fleet = service.new_fleet(stepped=False)
+        fleet.report("d1", 1)
+        token = service.issue("viewer")
+        store.config_set("maxmemory", 1)
+        assert service.http.get(f"/v1/fleets/{fleet.id}/drones", headers=bearer(token["token"])).is_success
+        assert service.http.delete(f"/v1/tokens/{token['id']}").is_success
+        fleet.ok("DELETE", "")
+        assert service.http.get("/v1/fleets").json() == {"fleets": []}
+
+
+def test_a_store_from_release_0_1_opens_whole_and_carries_on(own_redis, policy):
+    released = json.loads((ROOT / "tests/released/layout-1.json").read_text())
+
+    def holds(now, then):
+        if isinstance(then, dict):
+            return all(holds(now[key], value) for key, value in then.items())
+        if isinstance(then, list):
+            return len(now) == len(then) and all(map(holds, now, then))
+        return now == then
+
+    with own_redis.client() as store:
+        for key, dumped in released["keys"].items():
+            store.restore(key, 0, base64.b64decode(dumped))
+        with served(own_redis.url, policy) as service:
+            fleet = FleetClient(service.http, "town")
+            assert [
+                route for route, then in released["answers"].items() if not holds(fleet.get(route), then)
+            ] == []
+            assert "before an upgrade" in fleet.call("GET", "/replay").text
+            assert not fleet.report("d1", 3)["accepted"]
+            assert fleet.override("drone", drone="d1", level=2).is_success
+            assert [levels(fleet.step())["d1"] for _ in range(3)] == [2, 2, 0]  # It then falls silent.
+            assert (fleet.get("/totals")["total"]["slots"], store.get("cgrdqn:layout")) == (1, b"2")
 
 
 def test_a_store_of_another_layout_is_left_alone(own_redis, policy):
     with own_redis.client() as client:
-        client.set("cgrdqn:layout", 2)
+        client.set("cgrdqn:layout", 99)
         with served(own_redis.url, policy) as service:
             refused = service.http.put("/v1/fleets/f", json={"sites": [SITE]})
         assert (refused.status_code, client.keys()) == (503, [b"cgrdqn:layout"])
-        assert "layout 2" in refused.text
+        assert "layout 99" in refused.text

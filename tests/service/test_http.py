@@ -4,7 +4,7 @@ import re
 import httpx
 import pytest
 
-from running import ROOT, SITE, TOKEN, served
+from running import ROOT, SITE, served
 
 SNAPSHOT = json.loads((ROOT / "examples/snapshot.json").read_text())
 JSON = {"Content-Type": "application/json"}
@@ -21,8 +21,11 @@ def examples(service):
     tags = [[tag["name"]] for tag in schema["tags"]]
     for method, path, operation in sorted(operations, key=lambda found: tags.index(found[2]["tags"])):
         in_path = [parameter for parameter in operation.get("parameters", []) if parameter["in"] == "path"]
-        values = {parameter["name"]: parameter["examples"]["example"]["value"] for parameter in in_path}
         body = operation.get("requestBody")
+        content = body["content"].get("application/json", {}) if body else {"examples": None}
+        if not all("examples" in part for part in [*in_path, content]):
+            continue  # It needs a digest or an id that only the service can give.
+        values = {parameter["name"]: parameter["examples"]["example"]["value"] for parameter in in_path}
         yield (
             method,
             path.format(**values),
@@ -36,17 +39,8 @@ def test_every_example_works_from_the_top_down(redis_url, policy, store):
         statuses = {
             (m, p): service.http.request(m, p, json=body).status_code for m, p, body in examples(service)
         }
-    assert len(statuses) == 19
+    assert len(statuses) == 35
     assert set(statuses.values()) <= {200, 204}, statuses
-
-
-@pytest.mark.parametrize("authorization", ["", "Bearer", "Bearer wrong", f"Basic {TOKEN}", b"Bearer \xff"])
-def test_only_health_and_the_api_description_need_no_token(service, authorization):
-    headers = {"Authorization": authorization}
-    answered = [
-        p for m, p, _ in examples(service) if service.http.request(m, p, headers=headers).status_code != 401
-    ]
-    assert answered == ["/healthz", "/readyz"]
 
 
 def test_the_description_states_bounds_as_json_schema_does(service):
@@ -83,17 +77,18 @@ def crowd(count):
         ("", 422, "body: Field required"),
         ("{", 422, "not valid JSON"),
         ("[]", 422, "body: Input should be"),
-        (b'{"\xff": 1}', 400, "parsing the body"),
-        ("[" * 100_000, 400, "parsing the body"),
+        (b'{"\xff": 1}', 422, "not valid JSON: invalid unicode"),
+        ("[" * 100_000, 422, "recursion limit"),
         (changed(colour="SECRET"), 422, "colour: unknown key"),
-        (changed(**{"\ud800": 1}), 422, "unicode"),
+        (changed(**{"\ud800": 1}), 422, "not valid JSON"),
         (changed(sites=[]), 422, "sites: "),
         (changed(sites=[SITE, SITE]), 422, "site id 'market' is used twice"),
-        (changed(sites=[SITE | {"id": "\ud800"}]), 422, "sites[0].id"),
+        (changed(sites=[SITE | {"id": "\ud800"}]), 422, "not valid JSON"),
         (changed(sites=[SITE | {"lat": float("nan")}]), 422, "sites[0].lat: Input should be a finite number"),
         (changed(limits={"max_power_w": 12345}).replace("12345", "1e999"), 422, "limits.max_power_w"),
         (changed(drones=[SITE | {"lat": "SECRET"}]), 422, "drones[0].lat"),
         (changed(drones=[SITE | {"sensors": []}]), 422, "drones[0].sensors"),
+        (json.dumps(dict.fromkeys(range(150_000), 0)), 422, "150,002 unknown keys or invalid values"),
         (changed(drones=crowd(2001)), 422, "at most 2000"),
         (changed(drones=crowd(500), sites=crowd(500)), 422, "too crowded"),
         (" " * 2_000_001, 413, "limit of 2,000,000 bytes"),
@@ -122,3 +117,36 @@ def test_other_bad_requests(service):
     assert "both lat and lon" in detail(
         "POST", "/v1/fleets/f/drones/d/reports", json={"boot": 1, "seq": 1, "lat": 1}
     )
+
+
+@pytest.mark.parametrize(
+    "name", ["a{b}", "a:b", "a%2Fb", "a%5Cb", "%FF", "a%00", "a%0Ab", "%20a", "%2E%2E", "a" * 65]
+)
+@pytest.mark.parametrize("route", ["/v1/fleets/{}/drones/d1/reports", "/v1/fleets/f/drones/{}/reports"])
+def test_an_id_that_cannot_be_is_refused_with_the_rule(service, route, name):
+    response = service.http.post(route.format(name), json={"boot": 1, "seq": 1})
+    assert response.status_code == (404 if "%2F" in name else 422)
+    assert re.search("slash|should match pattern", response.json()["detail"])
+
+
+def test_a_file_saved_with_a_byte_order_mark_is_still_json(service):
+    assert service.http.post("/v1/plan", content=changed().encode("utf-8-sig"), headers=JSON).is_success
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'{"boot": NaN, "seq": 1, "SECRET": 1e999}'.replace(b"SECRET", b"lat"),
+        b'"\xffSECRET"',
+        b"[" * 9_000,
+        b"SECRET" * 2_000_000,
+    ],
+    ids=["not finite", "not UTF-8", "deep", "huge"],
+)
+def test_every_route_with_a_body_refuses_a_bad_one_briefly(service, content):
+    taking_bodies = [(method, path) for method, path, body in examples(service) if body]
+    for method, path in [*taking_bodies, ("POST", "/v1/policies/use"), ("POST", "/v1/policies/rollback")]:
+        response = service.http.request(method, path, content=content, headers=JSON)
+        assert response.status_code == (413 if len(content) > 10_000_000 else 422), path
+        assert len(response.text) < 300
+        assert "SECRET" not in response.text

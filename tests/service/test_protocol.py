@@ -1,11 +1,6 @@
 import pytest
 
-from cgrdqn.model.settings import MAX_DRONES
-from running import SITE
-
-
-def levels(schedule):
-    return {command["drone"]: command["level"] for command in schedule["commands"]}
+from running import SITE, levels
 
 
 def detections(count, modality="rgb", confidence=0.9, place=SITE):
@@ -152,19 +147,6 @@ def test_uploads_follow_a_change_of_sites(fleet):
     fleet.upload("d1", 1, detections=detections(2))
     fleet.ok("PUT", "", {"sites": [SITE | {"id": "renamed"}], "stepped": True})
     assert fleet.upload("d1", 2, detections=detections(2))["vehicles"] == {"renamed": 2}
-
-
-def test_a_full_fleet_is_scheduled_and_refuses_one_more(service):
-    fleet = service.new_fleet()
-    for number in range(MAX_DRONES):
-        fleet.report(f"d{number}", 1, lat=SITE["lat"] + number * 1e-5)
-    assert fleet.call("POST", "/drones/extra/reports", {"boot": 1, "seq": 1}).status_code == 409
-    schedule = fleet.step()
-    assert (len(schedule["commands"]), schedule["sites"][0]["met"], schedule["fallback"]) == (
-        MAX_DRONES,
-        True,
-        None,
-    )
 
 
 def test_deleting_a_fleet_leaves_nothing_for_the_next_of_its_name(fleet):

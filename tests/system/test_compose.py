@@ -5,11 +5,12 @@ import re
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import httpx
 import redis
 
-from running import CGRDQN, ROOT, FleetClient, environment, free_port, process, until
+from running import CGRDQN, ROOT, FleetClient, bearer, environment, free_port, process, until
 
 
 def config(docker_compose, **env):
@@ -28,17 +29,27 @@ def test_there_is_no_default_secret(docker_compose):
     assert "CGRDQN_ADMIN_TOKEN" in result.stderr
 
 
-def test_its_commands_work_together(docker_compose, redis_server, tmp_path):
+def test_its_commands_work_together(docker_compose, redis_server, haproxy, tmp_path):
     services = json.loads(config(docker_compose, CGRDQN_ADMIN_TOKEN="secret").stdout)["services"]
     published = [
         (name, port["host_ip"]) for name, service in services.items() for port in service.get("ports", [])
     ]
-    assert published == [("service", "127.0.0.1")]
+    assert published == [("proxy", "127.0.0.1")]
     assert services["redis"]["volumes"][0]["type"] == "volume"
     assert dockerfile_command("ENTRYPOINT") == ["cgrdqn"]
 
-    store, api = (f"127.0.0.1:{free_port()}" for _ in range(2))
-    here = {"redis:6379": store, "service:8000": api, "127.0.0.1:8000": api, "0.0.0.0": "127.0.0.1"}
+    here = {
+        name: f"127.0.0.1:{free_port()}"
+        for name in ("redis:6379", "service-1:8000", "service-2:8000", "proxy:8000")
+    }
+    here |= {
+        "0.0.0.0:8000": here["proxy:8000"],
+        "0.0.0.0": "127.0.0.1",
+        "127.0.0.11:53": f"127.0.0.1:{free_port()}",
+    }
+
+    def port(name):
+        return here[name].split(":")[1]
 
     def local(text):
         return re.sub("|".join(map(re.escape, here)), lambda found: here[found[0]], text)
@@ -50,16 +61,35 @@ def test_its_commands_work_together(docker_compose, redis_server, tmp_path):
                 **{key: local(value) for key, value in services[name].get("environment", {}).items()}
             )
             command = [*program, *map(local, services[name]["command"]), *extra]
-            stack.enter_context(process(command, env=env, cwd=tmp_path, stdout=subprocess.DEVNULL))
+            return stack.enter_context(process(command, env=env, cwd=tmp_path, stdout=subprocess.DEVNULL))
 
-        start("redis", [], "--bind", "127.0.0.1", "--port", store.split(":")[1])
-        until(stack.enter_context(redis.Redis.from_url(f"redis://{store}")).ping)
-        start("service", CGRDQN, "--port", api.split(":")[1])
-        health_check = [sys.executable, *map(local, dockerfile_command("HEALTHCHECK")[1:])]
-        until(lambda: subprocess.run(health_check, capture_output=True).returncode == 0)
+        start("redis", [], "--bind", "127.0.0.1", "--port", port("redis:6379"))
+        until(stack.enter_context(redis.Redis.from_url(f"redis://{here['redis:6379']}")).ping)
+        replicas = [
+            start(name, CGRDQN, "--port", port(f"{name}:8000")) for name in ("service-1", "service-2")
+        ]
+        for name in ("service-1:8000", "service-2:8000"):
+            check = [
+                word.replace("127.0.0.1:8000", here[name]) for word in dockerfile_command("HEALTHCHECK")[1:]
+            ]
+            until(
+                lambda check=check: (
+                    subprocess.run([sys.executable, *check], capture_output=True).returncode == 0
+                )
+            )
+
+        config_file = tmp_path / "haproxy.cfg"
+        config_file.write_text(local(Path(services["proxy"]["volumes"][0]["source"]).read_text()))
+        stack.enter_context(process([haproxy, "-f", config_file]))
         start("fleet", CGRDQN)
-        headers = {"Authorization": "Bearer secret"}
-        fleet = FleetClient(
-            stack.enter_context(httpx.Client(base_url=f"http://{api}", headers=headers)), "demo"
+        http = stack.enter_context(
+            httpx.Client(base_url=f"http://{here['proxy:8000']}", headers=bearer("secret"))
         )
+        fleet = FleetClient(http, "demo")
         until(lambda: fleet.call("GET", "").is_success and fleet.get("/sites")["sites"][0]["last_count"])
+
+        answering = {re.search(r'replica="(.*?)"', http.get("/metrics").text)[1] for _ in range(20)}
+        assert len(answering) == 2
+        replicas[0].terminate()
+        assert replicas[0].wait() == 0
+        assert {fleet.call("GET", "").status_code for _ in range(10)} == {200}

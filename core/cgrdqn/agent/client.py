@@ -137,5 +137,7 @@ class Agent:
                 return await self._connection.call(
                     "POST", f"{self._path}/{route}", body, reply, timeout_s
                 ), sent_s
-        self._timeout_s = min(2 * timeout_s, _MAX_TIMEOUT_S)  # The link may be slow rather than lossy.
+        if self._clock() - sent_s >= timeout_s:  # The link may be slow rather than lossy.
+            # A reply that takes longer than a slot brings no lease worth waiting for.
+            self._timeout_s = min(2 * timeout_s, self._slot_s or _MAX_TIMEOUT_S, _MAX_TIMEOUT_S)
         return None

@@ -4,12 +4,13 @@ import re
 import ssl
 from functools import cache
 from typing import TypeVar
+from urllib.parse import quote
 
 import httpx
 from pydantic import BaseModel, ValidationError
 
 from cgrdqn.errors import ConflictError, InputError, NotFoundError, UnavailableError
-from cgrdqn.wire import ID_PATTERN, TOKEN_PATTERN
+from cgrdqn.wire import ID_PATTERN, TOKEN_PATTERN, checked_drone_id
 
 Reply = TypeVar("Reply", bound=BaseModel)
 _REFUSALS = {404: NotFoundError, 409: ConflictError}
@@ -26,10 +27,14 @@ def direct_transport() -> httpx.AsyncBaseTransport:
 
 
 def fleet_path(fleet: str, drone: str | None = None) -> str:
-    for name in (fleet, drone):
-        if name is not None and not re.fullmatch(ID_PATTERN, name):
-            raise InputError(f"{name!r} is not a valid id: use up to 64 letters, digits, '_', '.' and '-'")
-    return f"/v1/fleets/{fleet}" + (f"/drones/{drone}" if drone else "")
+    if not re.fullmatch(ID_PATTERN, fleet):
+        raise InputError(f"{fleet!r} is not a valid id: use up to 64 letters, digits, '_', '.' and '-'")
+    if drone is None:
+        return f"/v1/fleets/{fleet}"
+    try:
+        return f"/v1/fleets/{fleet}/drones/{quote(checked_drone_id(drone))}"
+    except ValueError as error:
+        raise InputError(f"{drone!r} is not a valid id: {error}") from None
 
 
 class Connection:
@@ -48,13 +53,16 @@ class Connection:
         )
 
     async def call(
-        self, method: str, path: str, body: BaseModel | None, reply: type[Reply], timeout_s: float
+        self, method: str, path: str, body: BaseModel | bytes | None, reply: type[Reply], timeout_s: float
     ) -> Reply:
         """Raises `UnavailableError` where trying again may work, and another error where it cannot."""
         host = self._client.base_url.netloc.decode()
-        content = body.model_dump_json(exclude_none=True) if body is not None else None
+        content = body.model_dump_json(exclude_none=True) if isinstance(body, BaseModel) else body
+        headers = {"Content-Type": "application/octet-stream"} if isinstance(body, bytes) else None
         try:
-            response = await self._client.request(method, path, content=content, timeout=timeout_s)
+            response = await self._client.request(
+                method, path, content=content, headers=headers, timeout=timeout_s
+            )
         except httpx.RequestError as error:
             raise UnavailableError(f"no answer from {host}: {str(error) or type(error).__name__}") from None
         if response.is_server_error or response.status_code in (408, 429):

@@ -12,15 +12,22 @@ _ELLIPSOID = Geod(ellps="WGS84")
 _TO_EARTH_CENTRED = Transformer.from_pipeline("+proj=cart +ellps=WGS84")
 
 
-def pairs_within(origins: Floats, targets: Floats, reach_m: float) -> tuple[Ints, Ints, Floats]:
+class Places:
+    """(n, 2) positions, indexed for many searches."""
+
+    def __init__(self, positions: Floats) -> None:
+        self.tree = _tree(positions)
+
+
+def pairs_within(origins: Floats, targets: Floats | Places, reach_m: float) -> tuple[Ints, Ints, Floats]:
     """Origin index, target index and distance of every pair in reach, ordered by origin, then target.
 
     Distances are chords, which are within a millionth of the ground distance up to 30 km and need no
     special case at the poles or the antimeridian. An origin at NaN reaches nothing.
     """
     placed = np.flatnonzero(~np.isnan(origins[:, 0]))
-    here, there = _tree(origins[placed]), _tree(targets)
-    if len(placed) * len(targets) > MAX_PAIRS and here.count_neighbors(there, reach_m) > MAX_PAIRS:
+    here, there = _tree(origins[placed]), targets.tree if isinstance(targets, Places) else _tree(targets)
+    if len(placed) * there.n > MAX_PAIRS and here.count_neighbors(there, reach_m) > MAX_PAIRS:
         raise InputError(f"too crowded: more than {MAX_PAIRS:,} pairs lie within {reach_m:g} m of each other")
     near = here.sparse_distance_matrix(there, reach_m, output_type="ndarray")
     near = near[np.lexsort((near["j"], near["i"]))]

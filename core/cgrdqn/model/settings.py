@@ -35,6 +35,7 @@ Amount = Annotated[float, Field(ge=0, le=1e9), NOT_BOOLEAN]
 Latitude = Annotated[float, Field(ge=-90, le=90), NOT_BOOLEAN]
 Longitude = Annotated[float, Field(ge=-180, le=180), NOT_BOOLEAN]
 Level = Annotated[int, Field(ge=0, le=TOP_LEVEL), NOT_BOOLEAN]
+DroneCount = Annotated[int, Field(ge=0, le=1_000_000), NOT_BOOLEAN]
 Watts = Annotated[float, Field(ge=0.001, le=1e4), NOT_BOOLEAN]
 Sensors = Annotated[tuple[Annotated[Modality, ANY_CASE], ...], Field(min_length=1, max_length=2)]
 SlotSeconds = Annotated[
@@ -61,7 +62,7 @@ def refuse_repeats(kind: str, ids: Iterable[str]) -> None:
 class Limits(Frozen):
     """What a schedule may use, and what it must achieve."""
 
-    max_active: Annotated[int, Field(ge=0, le=1_000_000), NOT_BOOLEAN] | None = None
+    max_active: DroneCount | None = None
     """K, the most drones sensing at once. Every drone if left out."""
     max_power_w: Amount | None = None
     """The cap on the fleet's sensing power. 30 W for each of `max_active` if left out."""

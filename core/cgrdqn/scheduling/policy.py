@@ -45,8 +45,9 @@ def open_network(content: bytes, path: Path) -> Any:
 class Policy:
     """A checked policy file, run by ONNX Runtime."""
 
-    def __init__(self, path: Path = SHIPPED) -> None:
-        self.path, self.content = path, read_bytes(path, MAX_BYTES)
+    def __init__(self, path: Path = SHIPPED, content: bytes | None = None) -> None:
+        """Given the `content`, `path` only names it in messages."""
+        self.path, self.content = path, read_bytes(path, MAX_BYTES) if content is None else content
         self.digest = hashlib.sha256(self.content).hexdigest()[:12]
         self._session = open_network(self.content, path)
         self.manifest = self._read_manifest()

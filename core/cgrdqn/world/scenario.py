@@ -31,7 +31,7 @@ from cgrdqn.model.settings import (
     WeatherName,
     refuse_repeats,
 )
-from cgrdqn.wire import Id
+from cgrdqn.wire import DroneId
 
 FORMAT = 1
 BUILT_IN = ("reference", "district", "city", "cameras")
@@ -111,7 +111,7 @@ class SiteEntry(Frozen):
 class DroneEntry(Frozen):
     """A drone and its station. What is left out comes from the airframe."""
 
-    id: Id
+    id: DroneId
     lat: Latitude
     lon: Longitude
     sensors: Sensors | None = None

@@ -4,8 +4,6 @@ from typing import Any
 
 from fastapi import Body, Path
 
-from cgrdqn.wire import ID_PATTERN
-
 _SITE = {"id": "market", "lat": 52.4356, "lon": 13.5434}
 _PLACE = {"lat": 52.4358, "lon": 13.5431}
 _LIMITS = {"max_active": 5, "max_power_w": 150, "min_accuracy": 0.85}
@@ -29,12 +27,20 @@ UPLOAD = {
     **_PLACE,
     "detections": [{"lat": 52.4357, "lon": 13.5434, "modality": "rgb", "confidence": 0.9}],
 }
+BATCH = {"reports": [REPORT | {"drone": "d2"}, REPORT | {"drone": "d3", "battery_pct": 15}]}
 STEP = {"slot": 1}
+OVERRIDE = {
+    "id": "lens",
+    "change": {"kind": "drone", "drone": "d1", "level": 0},
+    "reason": "Cleaning the lens",
+    "expires_in_s": 600,
+}
+TOKEN = {"name": "ana", "role": "operator", "expires_in_s": 3_600}
 
 
-def body(example: dict[str, Any]) -> Any:
-    return Body(openapi_examples={"example": {"value": example}})
+def example(body: dict[str, Any]) -> Any:
+    return Body(openapi_examples={"example": {"value": body}})
 
 
-def path(example: str, pattern: str | None = ID_PATTERN) -> Any:
+def path(example: str, pattern: str | None = None) -> Any:
     return Path(pattern=pattern, openapi_examples={"example": {"value": example}})

@@ -6,10 +6,29 @@ from typing import Any
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
-from cgrdqn.errors import ConflictError, InputError, NotFoundError, UnavailableError, describe_invalid
+from cgrdqn.errors import (
+    BusyError,
+    CgrdqnError,
+    ConflictError,
+    InputError,
+    NotFoundError,
+    UnavailableError,
+    describe_invalid,
+)
 
-_STATUS = {InputError: 422, NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
+EXPECTED = (CgrdqnError, HTTPException, RequestValidationError, ClientDisconnect)
+_STATUS = {
+    InputError: 422,
+    NotFoundError: 404,
+    ConflictError: 409,
+    BusyError: 429,
+    UnavailableError: 503,
+    ClientDisconnect: 400,
+}
+_NO_ROUTE = "no such route. /docs lists them. A fleet's or drone's id cannot hold a slash"
 
 
 class Problem(BaseModel):
@@ -18,26 +37,21 @@ class Problem(BaseModel):
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "Refused. `detail` names the cause."},
-    503: {"model": Problem, "description": "The store is away. Try again after Retry-After."},
+    503: {"model": Problem, "description": "The store is away or full. Try again after Retry-After."},
 }
 
 
-def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
-    return Response(json.dumps({"detail": detail}), status, headers, media_type="application/json")
-
-
 async def handle(request: Request, error: Exception) -> Response:
+    """Unlike FastAPI's own answers, these do not echo the input, which may be huge or hold NaN."""
     if isinstance(error, RequestValidationError):
-        return problem(422, _describe(error))
+        faults = [{**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()]
+        return _problem(422, describe_invalid(faults))
+    if isinstance(error, HTTPException):
+        detail = _NO_ROUTE if error.status_code == 404 else error.detail
+        return _problem(error.status_code, detail, dict(error.headers or {}))
     status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
-    return problem(status, str(error), {"Retry-After": "1"} if status == 503 else None)
+    return _problem(status, str(error), {"Retry-After": "1"} if isinstance(error, UnavailableError) else None)
 
 
-def _describe(error: RequestValidationError) -> str:
-    """Unlike FastAPI's own answer, this does not echo the input, which may be huge or hold NaN."""
-    first = error.errors()[0]
-    if first["type"] == "json_invalid":
-        return f"the body is not valid JSON: {first['ctx']['error']} at character {first['loc'][-1]}"
-    if isinstance(error.body, bytes):
-        return "send the body as JSON, with Content-Type: application/json"
-    return describe_invalid([{**found, "loc": found["loc"][1:] or found["loc"]} for found in error.errors()])
+def _problem(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
+    return Response(json.dumps({"detail": detail}), status, headers, media_type="application/json")

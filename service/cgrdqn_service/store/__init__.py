@@ -1,14 +1,24 @@
 """Everything that touches Redis."""
 
+from cgrdqn_service.store.audit import AuditStore
 from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.decisions import DecisionStore
 from cgrdqn_service.store.drones import DroneStore
 from cgrdqn_service.store.fleets import FleetStore
 from cgrdqn_service.store.history import HistoryStore
+from cgrdqn_service.store.policies import PolicyStore
+from cgrdqn_service.store.roster import RosterStore
+from cgrdqn_service.store.tokens import TokenStore
 
 
 class Store:
     def __init__(self, url: str) -> None:
         self.connection = Connection(url)
         self.fleets = FleetStore(self.connection)
+        self.decisions = DecisionStore(self.connection)
         self.drones = DroneStore(self.connection)
         self.history = HistoryStore(self.connection)
+        self.audit = AuditStore(self.connection)
+        self.tokens = TokenStore(self.connection)
+        self.policies = PolicyStore(self.connection)
+        self.roster = RosterStore(self.connection)

@@ -1,28 +1,35 @@
-"""The connection to Redis: short timeouts, the layout check, scripts, and one error for every failure."""
+"""The connection to Redis: one short deadline, the layout check, scripts, and one error for every failure."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
 from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisError
+from redis.exceptions import OutOfMemoryError, RedisError
 
 from cgrdqn.errors import ConflictError, InputError, NotFoundError, UnavailableError
 from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn_service.store.keys import LAYOUT, LAYOUT_KEY
 
 MEMORY_URL = "memory://"
-_TIMEOUT_S = 0.4
+MAX_TOKENS = 100_000
+FLEET_IS_FULL = f"the fleet already has {MAX_DRONES:,} drones, the limit. DELETE one that has left"
+_DEADLINE_S = 0.9
+"""For a call with its wait for a connection and its retry, so that a request is refused within a second."""
+_EXTENDED_LAYOUTS = {b"1"}
+"""Layouts that this one only adds keys and fields to. Marking the store is all that their migration takes."""
 _CONNECTIONS = 64
 _REFUSALS = {
     b"no_fleet": (NotFoundError, "no such fleet. PUT /v1/fleets/{fleet} creates one"),
-    b"full": (
-        ConflictError,
-        f"the fleet already has {MAX_DRONES:,} drones, the limit. DELETE one that has left",
-    ),
+    b"full": (ConflictError, FLEET_IS_FULL),
+    b"no_drone": (NotFoundError, "no such drone in this fleet"),
+    b"no_token": (NotFoundError, "no token has that id"),
+    b"too_many_tokens": (ConflictError, f"there are already {MAX_TOKENS:,} tokens, the limit. Revoke some"),
     b"fixed": (ConflictError, "slot_s and stepped cannot change during a fleet's life. Use another fleet id"),
     b"closing": (ConflictError, "the fleet is being deleted. Repeat the DELETE if this lasts"),
 }
@@ -47,9 +54,16 @@ class Connection:
     async def open(self) -> AsyncIterator[Any]:
         """The client, untyped because redis-py's annotations mix up its sync and async results."""
         try:
-            if not self._layout_checked:
-                await self._check_layout()
-            yield self._redis
+            async with asyncio.timeout(_DEADLINE_S):
+                if not self._layout_checked:
+                    await self._check_layout()
+                yield self._redis
+        except TimeoutError:
+            raise UnavailableError("the store is not available: it did not answer in time") from None
+        except OutOfMemoryError:
+            raise UnavailableError(
+                "the store is out of memory. Raise its maxmemory, or delete a fleet"
+            ) from None
         except RedisError as error:
             raise UnavailableError(f"the store is not available: {error!s:.200}") from None
 
@@ -63,18 +77,25 @@ class Connection:
         return verdict.decode(), rest
 
     async def ping(self) -> None:
+        """Writes, since a store that is full or read-only still answers a PING."""
         async with self.open() as redis:
-            await redis.ping()
+            await redis.set(LAYOUT_KEY + ":probe", 1, px=1_000)
+
+    async def now(self) -> datetime:
+        async with self.open() as redis:
+            seconds, microseconds = await redis.time()
+        return datetime.fromtimestamp(seconds, UTC).replace(microsecond=microseconds)
 
     async def aclose(self) -> None:
         await self._redis.aclose(close_connection_pool=True)
 
     async def _check_layout(self) -> None:
-        await self._redis.set(LAYOUT_KEY, LAYOUT, nx=True)
         found = await self._redis.get(LAYOUT_KEY)
-        if found != str(LAYOUT).encode():
+        if found is None or found in _EXTENDED_LAYOUTS:
+            await self._redis.set(LAYOUT_KEY, LAYOUT)
+        elif found != str(LAYOUT).encode():
             raise LayoutError(
-                f"the store has layout {found.decode():.20}; this release reads layout {LAYOUT}"
+                f"the store has layout {found.decode():.20}; this release reads up to layout {LAYOUT}"
             )
         self._layout_checked = True
 
@@ -84,14 +105,13 @@ def _client(url: str) -> Any:
         from fakeredis import FakeAsyncRedis, FakeServer
 
         return FakeAsyncRedis(server=FakeServer(), max_connections=10_000)
-    # redis-py's defaults hang for a minute on a frozen server, and fail past 100 calls at once.
+    # redis-py's default pool fails past 100 calls at once. The retry is for a connection that has gone stale.
     try:
         pool: Any = BlockingConnectionPool.from_url(
             url,
             max_connections=_CONNECTIONS,
-            timeout=2 * _TIMEOUT_S,
-            socket_timeout=_TIMEOUT_S,
-            socket_connect_timeout=_TIMEOUT_S,
+            timeout=None,
+            socket_timeout=None,
             retry=Retry(NoBackoff(), retries=1),
         )
         pool.make_connection()  # Connects to nothing, but refuses an option that it does not know.

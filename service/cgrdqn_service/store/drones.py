@@ -1,52 +1,67 @@
 """What drones write. Each call is one script, and safe to repeat."""
 
+import asyncio
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from cgrdqn.errors import NotFoundError
+from pydantic import TypeAdapter
+
 from cgrdqn.model.settings import MAX_DRONES
-from cgrdqn.wire import Report, Upload
+from cgrdqn.operations.access import AuditEntry
+from cgrdqn.wire import MAX_BATCH, Report, Upload
+from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.records import HistoryEntry, SlotClock
 
+_as_report = TypeAdapter(Report).serializer.to_json
+"""Leaves out the `drone` of a relayed report."""
 
-class Receipt(NamedTuple):
-    accepted: bool
-    superseded: bool
+
+class Receipts(NamedTuple):
     clock: SlotClock
-    commands: dict[int, tuple[int, str]]
-    """The level and reason committed for this slot and the next."""
+    verdicts: list[str]
+    """For each report `full`, or `accepted`, `repeat` or `superseded` and then, after commas, the level
+    and reason committed for this slot and for the next."""
 
 
 class DroneStore:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._gathering: dict[str, tuple[list[tuple[str, Report]], asyncio.Task[Receipts]]] = {}
 
     async def next_boot(self, fleet: str, drone: str) -> int:
         keys = Keys(fleet)
         _, (boot,) = await self._connection.run("boot", [keys.fleet, keys.uplinks], drone)
         return int(boot)
 
-    async def report(self, fleet: str, drone: str, report: Report) -> Receipt:
+    async def report(self, fleet: str, drone: str, report: Report) -> tuple[SlotClock, str]:
+        """Reports that arrive in one turn of the event loop share a call, so a burst costs less for each."""
+        if fleet not in self._gathering or len(self._gathering[fleet][0]) == MAX_BATCH:
+            reports: list[tuple[str, Report]] = []
+            self._gathering[fleet] = reports, asyncio.create_task(self._send_gathered(fleet, reports))
+        reports, sending = self._gathering[fleet]
+        place = len(reports)
+        reports.append((drone, report))
+        clock, verdicts = await sending
+        return clock, verdicts[place]
+
+    async def reports(self, fleet: str, reports: Sequence[tuple[str, Report]]) -> Receipts:
+        """At least one, with its drone."""
         keys = Keys(fleet)
-        _, (now_ms, epoch_ms, slot_ms, accepted, superseded, *leases) = await self._connection.run(
-            "report",
-            [keys.fleet, keys.reports, keys.uplinks, keys.history(drone), keys.leases(0), keys.leases(1)],
-            drone,
-            report.boot,
-            report.seq,
-            report.uploads_sent,
-            report.model_dump_json(),
-            HistoryEntry.middle(report),
-            MAX_DRONES,
+        lines = b"".join(
+            b"%b\t%d %d %d %b %b\n"
+            % (drone.encode(), r.boot, r.seq, r.uploads_sent, HistoryEntry.middle(r), _as_report(r))
+            for drone, r in reports
         )
-        clock = SlotClock(now_ms, epoch_ms, slot_ms)
-        commands = {
-            slot: (int(lease[:1]), lease[2:].decode())
-            for slot, lease in enumerate(leases, clock.slot)
-            if lease
-        }
-        return Receipt(bool(accepted), bool(superseded), clock, commands)
+        histories = [keys.history(drone) for drone, _ in reports]
+        _, (*clock, verdicts) = await self._connection.run(
+            "report",
+            [keys.fleet, keys.reports, keys.uplinks, keys.leases(0), keys.leases(1), *histories],
+            MAX_DRONES,
+            lines,
+        )
+        return Receipts(SlotClock(*clock), verdicts.decode().split("\n"))
 
     async def upload(
         self, fleet: str, drone: str, upload: Upload, vehicles: dict[str, int], revision: str
@@ -65,11 +80,13 @@ class DroneStore:
         )
         return None if verdict == "stale" else bool(accepted[0])
 
-    async def remove(self, fleet: str, drone: str) -> None:
-        """Its history stays until the retention is over."""
+    async def remove(self, fleet: str, drone: str, entry: AuditEntry) -> None:
         keys = Keys(fleet)
-        async with self._connection.open() as redis, redis.pipeline() as together:
-            together.hdel(keys.uplinks, drone).hdel(keys.reports, drone).unlink(keys.arrivals(drone))
-            known, *_ = await together.execute()
-        if not known:
-            raise NotFoundError("no such drone in this fleet")
+        touched = [keys.fleet, keys.uplinks, keys.reports, keys.arrivals(drone), keys.audit]
+        await self._connection.run("remove", touched, drone, stored(entry))
+        announce(entry, fleet)
+
+    async def _send_gathered(self, fleet: str, reports: list[tuple[str, Report]]) -> Receipts:
+        if self._gathering[fleet][0] is reports:
+            del self._gathering[fleet]
+        return await self.reports(fleet, reports)

@@ -1,21 +1,40 @@
-"""Fleets: their specs, conditions and commits."""
+"""Fleets: their specs, conditions and overrides."""
 
-import zlib
+import asyncio
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from cgrdqn.errors import ConflictError
 from cgrdqn.model.settings import Weather
+from cgrdqn.operations.access import AuditEntry
+from cgrdqn.operations.overrides import Override, OverrideList
 from cgrdqn.wire import FleetSpec, Report, Traffic
+from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import FLEETS_KEY, Keys
-from cgrdqn_service.store.records import Definition, Drone, Fleet, Memory, SlotClock, SlotSchedule
+from cgrdqn_service.store.records import Definition, Drone, Fleet, Health, Memory, Overrides, SlotClock
 
 MAX_FLEETS = 1_000
-_FIELDS = ("spec", "weather", "traffic", "committed")
+_FIELDS = ("spec", "weather", "traffic", "committed", "claimed", "overrides", "health")
 _definition = lru_cache(maxsize=MAX_FLEETS)(Definition)
+_overrides = lru_cache(maxsize=64)(Overrides)
+
+
+class WholeFleet(NamedTuple):
+    """A fleet with its drones, in order of id, and the last decision's memory, all at one instant."""
+
+    fleet: Fleet
+    drones: list[Drone]
+    memory: Memory
+
+
+class Vitals(NamedTuple):
+    health: Health
+    late_slots: int
+    slots_behind: int
+    """Slots that have begun with no schedule since the last commit."""
 
 
 class FleetStore:
@@ -26,27 +45,28 @@ class FleetStore:
         async with self._connection.open() as redis:
             return sorted(name.decode() for name in await redis.smembers(FLEETS_KEY))
 
-    async def put(self, fleet: str, spec: FleetSpec) -> None:
+    async def put(self, fleet: str, spec: FleetSpec, entry: AuditEntry) -> None:
         async with self._connection.open() as redis:
             if await redis.scard(FLEETS_KEY) >= MAX_FLEETS and not await redis.sismember(FLEETS_KEY, fleet):
                 raise ConflictError(f"there are already {MAX_FLEETS:,} fleets, the limit. DELETE one first")
             await redis.sadd(FLEETS_KEY, fleet)  # First, so that a fleet that exists is always scheduled.
         keys, definition = Keys(fleet), Definition(spec.model_dump_json().encode())
-        retention_slots = spec.retention_s * 1000 // spec.slot_ms
-        values = (definition.text, definition.revision, spec.slot_ms, int(spec.stepped), retention_slots)
-        await self._connection.run("put", [keys.fleet, keys.hold], *values)
+        values = (definition.text, definition.revision, spec.slot_ms, int(spec.stepped), spec.retention_slots)
+        await self._connection.run("put", [keys.fleet, keys.hold, keys.audit], *values, stored(entry))
+        announce(entry, fleet)
         async with self._connection.open() as redis:
             await redis.sadd(FLEETS_KEY, fleet)  # Again, in case a DELETE ended in between.
 
-    async def delete(self, fleet: str) -> None:
-        keys = Keys(fleet)
-        await self._connection.run("close", [keys.fleet, keys.hold])
-        async with self._connection.open() as redis:
-            found = {key.decode() async for key in redis.scan_iter(keys.prefix + "*", count=1_000)}
-            if doomed := found - {keys.fleet, keys.hold}:
-                await redis.unlink(*doomed)
-            async with redis.pipeline() as together:
-                await together.srem(FLEETS_KEY, fleet).unlink(keys.fleet).execute()
+    async def delete(self, fleet: str, entry: AuditEntry) -> None:
+        keys, cursor = Keys(fleet), None
+        await self._connection.run("close", [keys.fleet, keys.hold, keys.audit], stored(entry))
+        announce(entry, fleet)
+        while cursor != 0:
+            async with self._connection.open() as redis:
+                cursor, found = await redis.scan(cursor or 0, keys.prefix + "*", count=1_000)
+                if doomed := {key.decode() for key in found} - {keys.fleet, keys.hold, keys.audit}:
+                    await redis.unlink(*doomed)
+        await self._connection.run("forget", [keys.fleet, FLEETS_KEY], fleet)
 
     async def set_weather(self, fleet: str, weather: Weather) -> None:
         await self._set(fleet, "weather", weather)
@@ -54,41 +74,58 @@ class FleetStore:
     async def set_traffic(self, fleet: str, traffic: Traffic) -> None:
         await self._set(fleet, "traffic", traffic)
 
+    async def set_overrides(self, fleet: Fleet, overrides: list[Override], entry: AuditEntry) -> bool:
+        """False if its overrides or its open slot are no longer as `fleet` has them."""
+        keys, after = Keys(fleet.id), OverrideList(overrides=overrides).model_dump_json()
+        verdict, _ = await self._connection.run(
+            "steer", [keys.fleet, keys.audit], fleet.overrides.text, after, fleet.open_slot, stored(entry)
+        )
+        if verdict == "ok":
+            announce(entry, fleet.id)
+        return verdict == "ok"
+
     async def get(self, fleet: str) -> Fleet:
         _, reply = await self._connection.run("read", [Keys(fleet).fleet], *_FIELDS)
         return _fleet(fleet, *reply)
 
-    async def get_whole(self, fleet: str) -> tuple[Fleet, list[Drone], Memory]:
-        """The fleet with its drones, in order of id, and the last decision's memory, all at one instant."""
+    async def get_whole(self, fleet: str) -> WholeFleet:
         keys = Keys(fleet)
         _, reply = await self._connection.run(
             "read", [keys.fleet, keys.reports, keys.uplinks], *_FIELDS, "memory"
         )
-        now_ms, epoch_ms, (*fields, memory), *hashes = reply
-        reports, uplinks = (dict(zip(flat[::2], flat[1::2], strict=True)) for flat in hashes)
-        drones = [_drone(name, reports[name], uplinks[name]) for name in sorted(reports)]
-        return _fleet(fleet, now_ms, epoch_ms, fields), drones, Memory.model_validate_json(memory or "{}")
+        return await asyncio.to_thread(_whole, fleet, *reply)
 
-    async def commit(self, fleet: Fleet, schedule: SlotSchedule, memory: Memory) -> str:
-        """Returns ok, or why not: taken by another replica, late, stale spec, or held after a restart."""
-        keys = Keys(fleet.id)
-        verdict, _ = await self._connection.run(
-            "commit",
-            [keys.fleet, keys.hold, keys.schedules, keys.leases(schedule.slot)],
-            schedule.slot,
-            fleet.definition.revision,
-            zlib.compress(schedule.model_dump_json().encode(), level=1),
-            memory.model_dump_json(),
-            *(word for c in schedule.commands for word in (c.drone, f"{c.level} {c.reason}")),
-        )
-        return verdict
+    async def drone_count(self, fleet: str) -> int:
+        async with self._connection.open() as redis:
+            return int(await redis.hlen(Keys(fleet).reports))
+
+    async def has_drone(self, fleet: str, drone: str) -> bool:
+        async with self._connection.open() as redis:
+            return bool(await redis.hexists(Keys(fleet).reports, drone))
+
+    async def vitals(self) -> dict[str, Vitals]:
+        """Of each live fleet that has had a schedule."""
+        fleets = await self.ids()
+        async with self._connection.open() as redis, redis.pipeline(transaction=False) as batch:
+            batch.time()  # First, so that a slot committed meanwhile is not taken for a missed one.
+            for fleet in fleets:
+                batch.hmget(Keys(fleet).fleet, "health", "late_slots", "committed", "slot_ms", "stepped_slot")
+            (seconds, microseconds), *rows = await batch.execute()
+        now_ms = seconds * 1000 + microseconds // 1000
+        return {
+            fleet: Vitals(
+                Health.model_validate_json(health), int(late or 0), max(0, now_ms // int(slot_ms) - int(slot))
+            )
+            for fleet, (health, late, slot, slot_ms, stepped) in zip(fleets, rows, strict=True)
+            if health and stepped is None
+        }
 
     async def _set(self, fleet: str, field: str, value: BaseModel) -> None:
         await self._connection.run("set", [Keys(fleet).fleet], field, value.model_dump_json())
 
 
 def _fleet(name: str, now_ms: int, epoch_ms: int, fields: list[Any]) -> Fleet:
-    spec, weather, traffic, committed = fields
+    spec, weather, traffic, committed, claimed, overrides, health = fields
     definition = _definition(spec)
     return Fleet(
         id=name,
@@ -97,7 +134,17 @@ def _fleet(name: str, now_ms: int, epoch_ms: int, fields: list[Any]) -> Fleet:
         reported_weather=Weather.model_validate_json(weather or "{}"),
         flow_vph=Traffic.model_validate_json(traffic).flow_vph if traffic else {},
         committed_slot=int(committed or -1),
+        claimed_slot=int(claimed or -1),
+        overrides=_overrides(overrides or b""),
+        health=Health.model_validate_json(health or "{}"),
     )
+
+
+def _whole(name: str, now_ms: int, epoch_ms: int, fields: list[Any], *hashes: list[bytes]) -> WholeFleet:
+    reports, uplinks = (dict(zip(flat[::2], flat[1::2], strict=True)) for flat in hashes)
+    drones = [_drone(drone, reports[drone], uplinks[drone]) for drone in sorted(reports)]
+    memory = Memory.model_validate_json(fields[-1] or "{}")
+    return WholeFleet(_fleet(name, now_ms, epoch_ms, fields[:-1]), drones, memory)
 
 
 def _drone(name: bytes, report: bytes, uplink: bytes) -> Drone:

@@ -1,14 +1,20 @@
-"""Reading the histories: schedules, drones' load, and sites' vehicle counts. All come newest first."""
+"""Reading the histories: decisions, totals, drones' load and sites' counts. All come newest first."""
 
-import json
 import math
 import zlib
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from pydantic_core import from_json
+
+from cgrdqn.operations.answers import SlotSchedule
 from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys
-from cgrdqn_service.store.records import HistoryEntry, SlotSchedule
+from cgrdqn_service.store.records import HistoryEntry
+from cgrdqn_service.store.tally import Tally
+
+_TALLIES_A_CALL = 500
 
 
 class Span(NamedTuple):
@@ -18,28 +24,61 @@ class Span(NamedTuple):
     first: int = 0
     last: float = math.inf
 
+    @staticmethod
+    def only(slot: int) -> "Span":
+        return Span(1, slot, slot)
+
 
 class HistoryStore:
+    """What is large is unpacked lazily, so that the caller can do that off the event loop."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
     async def schedules(self, fleet: str, span: Span) -> Iterable[SlotSchedule]:
-        """Unpacked lazily, so that the caller can do it off the event loop."""
-        (packed,) = await self._read([Keys(fleet).schedules], span)
-        return (SlotSchedule.model_validate_json(zlib.decompress(entry)) for entry in packed)
+        packed = await self._read(Keys(fleet).schedules, span)
+        return (SlotSchedule.model_validate_json(zlib.decompress(entry)) for entry, _ in packed)
+
+    async def inputs(self, fleet: str, span: Span) -> Iterable[Inputs]:
+        return (Inputs.unpack(entry) for entry, _ in await self._read(Keys(fleet).inputs, span))
+
+    async def tallies(self, fleet: str, first_slot: int, last_slot: int) -> Iterable[Tally]:
+        return await self._tallies(Keys(fleet).tallies, first_slot, last_slot)
+
+    async def summaries(self, fleet: str, first_hour: int, last_hour: int) -> Iterable[Tally]:
+        return await self._tallies(Keys(fleet).summaries, first_hour, last_hour)
+
+    async def summarised_slots(self, fleet: str) -> range:
+        """From the first slot that a summary holds to the last."""
+        key = Keys(fleet).summaries
+        async with self._connection.open() as redis:
+            ends = await redis.zrange(key, 0, 0) + await redis.zrange(key, -1, -1)
+        if len(ends) < 2:
+            return range(0)
+        oldest, newest = map(Tally.model_validate_json, ends)
+        return range(oldest.first_slot, newest.last_slot + 1)
 
     async def load(self, fleet: str, drones: Iterable[str], span: Span) -> list[list[HistoryEntry]]:
-        histories = await self._read(map(Keys(fleet).history, drones), span)
-        return [[HistoryEntry(*json.loads(entry)) for entry in history] for history in histories]
+        histories = await self._read_json(list(map(Keys(fleet).history, drones)), span)
+        return [[HistoryEntry(*entry) for entry in history] for history in histories]
 
     async def vehicles(self, fleet: str, sites: Iterable[str], span: Span) -> list[list[tuple[int, int]]]:
         """For each site, pairs of slot and count."""
-        histories = await self._read(map(Keys(fleet).vehicles, sites), span)
-        return [[tuple(json.loads(entry)) for entry in history] for history in histories]
+        histories = await self._read_json(list(map(Keys(fleet).vehicles, sites)), span)
+        return [[tuple(entry) for entry in history] for history in histories]
 
-    async def _read(self, keys: Iterable[str], span: Span) -> list[list[bytes]]:
-        async with self._connection.open() as redis, redis.pipeline(transaction=False) as batch:
-            for key in keys:
-                batch.zrevrangebyscore(key, span.last, span.first, start=0, num=span.limit)
-            histories: list[list[bytes]] = await batch.execute()
-        return histories
+    async def _tallies(self, key: str, first: int, last: int) -> Iterable[Tally]:
+        found = await self._read(key, Span(_TALLIES_A_CALL, first, last))
+        while found and (more := await self._read(key, Span(_TALLIES_A_CALL, first, found[-1][1] - 1))):
+            found += more
+        return (Tally.model_validate_json(entry) for entry, _ in found)
+
+    async def _read(self, key: str, span: Span) -> list[tuple[bytes, float]]:
+        async with self._connection.open() as redis:
+            return list(
+                await redis.zrevrangebyscore(key, span.last, span.first, 0, span.limit, withscores=True)
+            )
+
+    async def _read_json(self, keys: list[str], span: Span) -> list[list[Any]]:
+        _, (text,) = await self._connection.run("latest", keys, str(span.last), span.first, span.limit)
+        return list(from_json(text))

@@ -1,8 +1,17 @@
 """The Redis layout. A fleet's keys share one hash tag, so that a script may touch them together."""
 
-LAYOUT = 1
+LAYOUT = 2
 LAYOUT_KEY = "cgrdqn:layout"
 FLEETS_KEY = "cgrdqn:fleets"
+REPLICAS_KEY = "cgrdqn:replicas"
+TOKENS_KEY = "cgrdqn:tokens"
+TOKENS_MARK_KEY = "cgrdqn:tokens:mark"
+POLICIES_KEY = "cgrdqn:policies"
+AUDIT_KEY = "cgrdqn:audit"
+
+
+def policy_key(digest: str) -> str:
+    return f"cgrdqn:policy:{digest}"
 
 
 class Keys:
@@ -15,6 +24,10 @@ class Keys:
         self.reports = self.prefix + "reports"
         self.uplinks = self.prefix + "uplinks"
         self.schedules = self.prefix + "schedules"
+        self.inputs = self.prefix + "inputs"
+        self.tallies = self.prefix + "tallies"
+        self.summaries = self.prefix + "summaries"
+        self.audit = self.prefix + "audit"
 
     def leases(self, slot: int) -> str:
         """Only two slots' leases are ever live, so even and odd slots take turns."""

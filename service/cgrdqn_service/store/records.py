@@ -1,7 +1,6 @@
 """What the store holds, as Python values."""
 
 import hashlib
-import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -9,12 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from cgrdqn.model.arrays import Floats
+from cgrdqn.model.geodesy import Places
 from cgrdqn.model.settings import Weather
 from cgrdqn.model.weather import with_sun
-from cgrdqn.scheduling.schedule import Schedule
+from cgrdqn.operations.overrides import Override, OverrideList, Steering
 from cgrdqn.wire import FleetSpec, Report
+from cgrdqn_service.store.tally import Tally
+
+_HOUR_MS = 3_600_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,13 @@ class SlotClock:
     def start_of(self, slot: int) -> datetime:
         return datetime.fromtimestamp((self.epoch_ms + slot * self.slot_ms) / 1000, UTC)
 
+    def hour_of(self, slot: int) -> int:
+        """The hour since 1970 in which it begins."""
+        return (self.epoch_ms + slot * self.slot_ms) // _HOUR_MS
+
+    def slots_of_hour(self, hour: int) -> range:
+        return range(self.slot_at(hour * _HOUR_MS - 1) + 1, self.slot_at((hour + 1) * _HOUR_MS - 1) + 1)
+
 
 @dataclass(frozen=True)
 class Definition:
@@ -55,6 +66,25 @@ class Definition:
     def site_position(self) -> Floats:
         return np.array([(site.lat, site.lon) for site in self.spec.sites])
 
+    @cached_property
+    def site_places(self) -> Places:
+        return Places(self.site_position)
+
+    @cached_property
+    def site_radius_m(self) -> Floats:
+        return np.array([site.radius_m for site in self.spec.sites])
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """A fleet's overrides as stored, oldest first."""
+
+    text: bytes
+
+    @cached_property
+    def all(self) -> list[Override]:
+        return OverrideList.model_validate_json(self.text).overrides if self.text else []
+
 
 class DroneMemory(NamedTuple):
     level: int = 0
@@ -68,6 +98,28 @@ class Memory(BaseModel):
     slot: int = -1
     drones: dict[str, DroneMemory] = {}
     unmet_s: dict[str, float] = {}
+    unended: list[Tally] = []
+    """One for each slot that is scheduled but had not ended."""
+    hour: Tally | None = None
+    """The latest hour's summary so far."""
+
+
+class Health(BaseModel):
+    """What the last decision found, and counts over the fleet's life."""
+
+    drones: int = 0
+    silent_drones: int = 0
+    active_drones: int = 0
+    max_active: int = 0
+    power_w: float = 0
+    max_power_w: float = 0
+    sites: int = 0
+    unmet_sites: int = 0
+    accuracy: float = 0
+    overrides: int = 0
+    slots: int = 0
+    missed_slots: int = 0
+    fallbacks: int = 0
 
 
 @dataclass(frozen=True)
@@ -78,14 +130,29 @@ class Fleet:
     reported_weather: Weather
     flow_vph: dict[str, float]
     committed_slot: int
+    claimed_slot: int
+    overrides: Overrides
+    health: Health
+
+    @property
+    def open_slot(self) -> int:
+        """The first slot that no replica has begun to decide."""
+        return max(self.clock.slot + self.spec.stepped, self.committed_slot, self.claimed_slot) + 1
+
+    @property
+    def oldest_kept_slot(self) -> int:
+        return self.clock.slot - self.spec.retention_slots
 
     @property
     def spec(self) -> FleetSpec:
         return self.definition.spec
 
+    def steering_in(self, slot: int) -> Steering:
+        return Steering.in_slot(self.overrides.all, slot)
+
     def weather_in(self, slot: int) -> Weather:
-        site = self.spec.sites[0]
-        return with_sun(self.reported_weather, site.lat, site.lon, self.clock.start_of(slot))
+        site, weather = self.spec.sites[0], self.steering_in(slot).weather or self.reported_weather
+        return with_sun(weather, site.lat, site.lon, self.clock.start_of(slot))
 
 
 class HistoryEntry(NamedTuple):
@@ -98,10 +165,10 @@ class HistoryEntry(NamedTuple):
     commanded: int
 
     @staticmethod
-    def middle(report: Report) -> str:
+    def middle(report: Report) -> bytes:
         """The fields that come from a report. The script adds the first and the last."""
         fields = [report.load, report.north_m_s, report.east_m_s, report.battery_pct, report.level]
-        return json.dumps(fields, separators=(",", ":"))[1:-1]
+        return to_json(fields)[1:-1]
 
 
 @dataclass(frozen=True)
@@ -111,12 +178,3 @@ class Drone:
     report_slot: int
     uploads_sent: int
     uploads_arrived: int
-
-
-class SlotSchedule(Schedule):
-    slot: int
-    starts_at: datetime
-    policy: str | None
-    """The start of the policy file's SHA-256, if a policy decided."""
-    fallback: str | None
-    """Why `myopic` stood in for the fleet's scheduler, if it did."""

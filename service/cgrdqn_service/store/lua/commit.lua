@@ -1,19 +1,28 @@
 -- Commits the next slot's schedule. The first writer wins, and what is committed never changes.
--- A stepped fleet moves on one slot in the same breath. ARGV[5...] are pairs of drone and lease.
-local hold, schedules, leases = KEYS[2], KEYS[3], KEYS[4]
-local slot, revision, schedule, memory = tonumber(ARGV[1]), ARGV[2], ARGV[3], ARGV[4]
+-- A stepped fleet moves on one slot in the same breath. ARGV[9...] are pairs of drone and lease.
+local hold, schedules, inputs, tallies, summaries, leases = unpack(KEYS, 2)
+local slot, revision, schedule, input, memory, health = tonumber(ARGV[1]), unpack(ARGV, 2, 6)
+local ledger, summary_hours = cjson.decode(ARGV[7]), tonumber(ARGV[8])
 
 local fleet = open_fleet()
 if not fleet then return {'no_fleet'} end
-if slot <= tonumber(redis.call('HGET', KEYS[1], 'committed') or -1) then return {'taken'} end
-if slot ~= fleet.slot + (fleet.stepped and 2 or 1) then return {'late'} end
+local obstacle = why_not_decide(fleet, hold, slot)
+if obstacle then return {obstacle} end
 if fleet.revision ~= revision then return {'stale'} end
-hold_if_restarted(fleet, hold)
-if not fleet.stepped and slot * fleet.slot_ms < tonumber(redis.call('GET', hold) or 0) then return {'held'} end
 
-redis.call('HSET', KEYS[1], 'committed', ARGV[1], 'memory', memory)
-if fleet.stepped then redis.call('HSET', KEYS[1], 'stepped_slot', digits(slot - 1)) end
+redis.call('HSET', KEYS[1], 'committed', ARGV[1], 'memory', memory, 'health', health)
+if fleet.stepped then
+  redis.call('HSET', KEYS[1], 'stepped_slot', digits(slot - 1))
+elseif slot * fleet.slot_ms - fleet.now_ms < fleet.slot_ms / 2 then
+  redis.call('HINCRBY', KEYS[1], 'late_slots', 1)
+end
 redis.call('DEL', leases)
-redis.call('HSET', leases, ':slot', ARGV[1], unpack(ARGV, 5))
+redis.call('HSET', leases, ':slot', ARGV[1], unpack(ARGV, 9))
 remember(fleet, schedules, slot, schedule)
+remember(fleet, inputs, slot, input)
+for ended, tally in pairs(ledger.slots) do remember(fleet, tallies, tonumber(ended), tally) end
+for hour, tally in pairs(ledger.hours) do
+  replace(summaries, tonumber(hour), tally)
+  redis.call('ZREMRANGEBYSCORE', summaries, '-inf', digits(hour - summary_hours))
+end
 return {'ok'}

@@ -1,4 +1,7 @@
--- Stands before every script. KEYS[1] is always the fleet's hash.
+-- Stands before every script. In one that concerns a fleet, KEYS[1] is the fleet's hash.
+
+local TIDY_SLOTS = 32
+local AUDIT_DAYS = 400
 
 local function digits(number)
   return string.format('%.0f', number)
@@ -27,14 +30,36 @@ local function open_fleet()
   return fleet
 end
 
+-- Makes `entry` the only one at its score. Adding comes first, so that a full store refuses it.
+local function replace(key, score, entry)
+  local earlier = redis.call('ZRANGEBYSCORE', key, digits(score), digits(score))[1]
+  redis.call('ZADD', key, digits(score), entry)
+  if earlier and earlier ~= entry then redis.call('ZREM', key, earlier) end
+end
+
 -- A history has one entry a slot, and forgets what is past the fleet's retention.
 local function remember(fleet, key, slot, entry)
-  redis.call('ZREMRANGEBYSCORE', key, digits(slot), digits(slot))
-  redis.call('ZADD', key, digits(slot), entry)
+  replace(key, slot, entry)
   redis.call('ZREMRANGEBYSCORE', key, '-inf', digits(slot - fleet.retention_slots))
   if not fleet.stepped then
-    redis.call('PEXPIRE', key, digits(fleet.retention_slots * fleet.slot_ms))
+    redis.call('PEXPIRE', key, digits((fleet.retention_slots + TIDY_SLOTS) * fleet.slot_ms))
   end
+end
+
+-- A history that is only added to needs `remember` once in TIDY_SLOTS.
+local function is_tidying_due(last_slot, slot)
+  return math.floor(last_slot / TIDY_SLOTS) ~= math.floor(slot / TIDY_SLOTS)
+end
+
+-- An audit log is ordered by its entries' ids, which begin with their time in microseconds.
+local function audit(key, entry)
+  redis.call('ZADD', key, 0, entry)
+  redis.call('ZREMRANGEBYLEX', key, '-', '(' .. digits(store_time_ms() - AUDIT_DAYS * 86400000))
+end
+
+-- Whether a script has run before, and only its reply was lost.
+local function is_logged(key, entry)
+  return redis.call('ZSCORE', key, entry) ~= false
 end
 
 -- Forbids committing any slot that begins before `time_ms`.
@@ -53,11 +78,18 @@ local function hold_if_restarted(fleet, hold_key)
   end
 end
 
+-- Why `slot` cannot be committed now, or nil if it can.
+local function why_not_decide(fleet, hold_key, slot)
+  if slot <= tonumber(redis.call('HGET', KEYS[1], 'committed') or -1) then return 'taken' end
+  if slot ~= fleet.slot + (fleet.stepped and 2 or 1) then return 'late' end
+  hold_if_restarted(fleet, hold_key)
+  if not fleet.stepped and slot * fleet.slot_ms < tonumber(redis.call('GET', hold_key) or 0) then return 'held' end
+end
+
 -- A drone's upload counters, once it is known to have sent `number` uploads in `boot`; nil for an earlier boot.
 -- Its total sent is base + highest. Counting starts at `start`, so what it sent before it joined is not lost.
-local function uplink(key, drone, boot, number, start)
-  local link = {boot = boot, highest = 0, base = -start, arrived = 0}
-  local stored = redis.call('HGET', key, drone)
+local function uplink(stored, boot, number, start)
+  local link = {boot = boot, highest = 0, base = 0 - start, arrived = 0}
   if stored then
     local a, b, c, d = string.match(stored, '(%S+) (%S+) (%S+) (%S+)')
     link = {boot = tonumber(a), highest = tonumber(b), base = tonumber(c), arrived = tonumber(d)}
@@ -68,12 +100,7 @@ local function uplink(key, drone, boot, number, start)
   return link
 end
 
-local function save_uplink(key, drone, link)
-  redis.call('HSET', key, drone,
-    string.format('%.0f %.0f %.0f %.0f', link.boot, link.highest, link.base, link.arrived))
-end
-
-local function has_no_room(uplinks_key, drone, max_drones)
-  return redis.call('HEXISTS', uplinks_key, drone) == 0 and redis.call('HLEN', uplinks_key) >= tonumber(max_drones)
+local function uplink_text(link)
+  return string.format('%d %d %d %d', link.boot, link.highest, link.base, link.arrived)
 end
 

@@ -12,4 +12,5 @@ if not fleet then
   if stepped then redis.call('HSET', KEYS[1], 'stepped_slot', 0) end
   hold_if_restarted(open_fleet(), hold)
 end
+audit(KEYS[3], ARGV[6])
 return {'ok'}

@@ -7,15 +7,16 @@ local REORDER_WINDOW = 64
 local fleet = open_fleet()
 if not fleet then return {'no_fleet'} end
 if fleet.revision ~= revision then return {'stale'} end
-if has_no_room(uplinks, drone, max_drones) then return {'full'} end
+local stored = redis.call('HGET', uplinks, drone)
+if not stored and redis.call('HLEN', uplinks) >= tonumber(max_drones) then return {'full'} end
 
-local link = uplink(uplinks, drone, boot, seq, seq - 1)
+local link = uplink(stored, boot, seq, seq - 1)
 if not link or seq <= link.highest - REORDER_WINDOW then return {'ok', 0} end
 local number = digits(link.base + seq)
 if redis.call('ZADD', arrivals, number, number) == 0 then return {'ok', 0} end
 redis.call('ZREMRANGEBYRANK', arrivals, 0, -REORDER_WINDOW - 1)
 link.arrived = link.arrived + 1
-save_uplink(uplinks, drone, link)
+redis.call('HSET', uplinks, drone, uplink_text(link))
 
 local slot = digits(fleet.slot)
 for index = 4, #KEYS do

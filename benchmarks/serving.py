@@ -1,0 +1,85 @@
+"""A real service on a real, durable Redis, for the benchmarks that load it."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import psutil
+import redis
+
+from cgrdqn_service.store.private import private_server
+
+TOKEN = "benchmark"
+
+
+@dataclass
+class Served:
+    port: int
+    http: httpx.Client
+    service: psutil.Process
+    store: psutil.Process
+    redis: redis.Redis
+
+    def call(self, method: str, path: str, body: object = None) -> dict:
+        while (response := self.http.request(method, path, json=body)).status_code == 429:
+            time.sleep(int(response.headers["Retry-After"]))
+        return response.raise_for_status().json()
+
+    def token(self, role: str, **scope: str) -> str:
+        return self.call("POST", "/v1/tokens", {"name": role, "role": role} | scope)["token"]
+
+
+def cpu_s(process: psutil.Process) -> float:
+    return sum(process.cpu_times()[:2])
+
+
+@contextmanager
+def listening(command: list[str], **settings: str) -> Iterator[tuple[int, httpx.Client, psutil.Process]]:
+    """Runs a Python server that takes --port, until the block ends."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    headers = {"Authorization": f"Bearer {TOKEN}"}
+    with (
+        subprocess.Popen([sys.executable, *command, "--port", str(port)], env=os.environ | settings) as child,
+        httpx.Client(
+            base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60, trust_env=False
+        ) as http,
+    ):
+        try:
+            while child.poll() is None:
+                with suppress(httpx.TransportError):
+                    http.get("/readyz")
+                    break
+                time.sleep(0.1)
+            yield port, http, psutil.Process(child.pid)
+        finally:
+            child.terminate()
+
+
+@contextmanager
+def served() -> Iterator[Served]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        private_server("redis-server", Path(folder)) as url,
+        redis.Redis.from_url(url) as store,
+        listening([__file__], CGRDQN_REDIS_URL=url, CGRDQN_ADMIN_TOKEN=TOKEN) as running,
+    ):
+        yield Served(*running, psutil.Process(store.info()["process_id"]), store)
+
+
+if __name__ == "__main__":  # `cgrdqn serve`, logging only what goes wrong.
+    import logging
+
+    from cgrdqn_cli.main import main
+
+    logging.disable(logging.INFO)
+    sys.argv.insert(1, "serve")
+    main()

@@ -1,0 +1,1 @@
+"""What operators send to the service and get back: tokens, overrides, policies, answers and tables."""

@@ -1,0 +1,36 @@
+# Example Prometheus rules. Every replica reports every fleet, hence `max by (fleet)`.
+groups:
+  - name: cgrdqn
+    rules:
+      - alert: CgrdqnMissedSlots
+        expr: max by (fleet) (increase(cgrdqn_fleet_missed_slots_total[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Fleet {{ $labels.fleet }} had slots with no schedule, in which every drone was off."
+
+      - alert: CgrdqnUnmetSites
+        expr: max by (fleet) (avg_over_time(cgrdqn_fleet_unmet_sites[10m]) / cgrdqn_fleet_sites) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over a tenth of fleet {{ $labels.fleet }}'s sites are unmet. `cgrdqn schedule` says why."
+
+      - alert: CgrdqnSilentDrones
+        expr: max by (fleet) (cgrdqn_fleet_silent_drones) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Fleet {{ $labels.fleet }} has drones that have stopped reporting."
+
+      - alert: CgrdqnFallbacks
+        expr: max by (fleet) (increase(cgrdqn_fleet_fallbacks_total[10m])) > 3
+        labels: {severity: warning}
+        annotations:
+          summary: "myopic keeps standing in for fleet {{ $labels.fleet }}'s scheduler, which is late or failing."
+
+      - alert: CgrdqnStoreAway
+        expr: max(cgrdqn_store_up) == 0 or absent(cgrdqn_store_up)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No replica can write to Redis, or none is running. Nothing is being scheduled."

@@ -1,0 +1,61 @@
+"""Reading and parsing a request's body in bounded memory, whatever it holds."""
+
+from typing import Any, TypeVar
+
+from fastapi import HTTPException, Request
+from pydantic import TypeAdapter, ValidationError
+
+from cgrdqn.errors import InputError, describe_invalid
+
+Parsed = TypeVar("Parsed")
+MOST_FAULTS = 20_000
+"""Past this they are only counted, since listing them would take many times the body's size."""
+
+
+class ParsedRequest(Request):
+    """Hands FastAPI a body that is already read and checked."""
+
+    def __init__(self, request: Request, body: bytes, parsed: object) -> None:
+        super().__init__(request.scope, request.receive)
+        self._given_body, self._parsed = body, parsed
+
+    async def body(self) -> bytes:
+        return self._given_body
+
+    async def json(self) -> Any:
+        return self._parsed
+
+
+async def read_body(request: Request, max_bytes: int) -> bytes:
+    size, chunks = int(request.headers.get("content-length", 0)), []
+    if size <= max_bytes:
+        size = 0  # A chunked body states no length.
+        async for chunk in request.stream():
+            if (size := size + len(chunk)) > max_bytes:
+                break
+            chunks.append(chunk)
+    if size > max_bytes:
+        raise HTTPException(413, f"the body is over the limit of {max_bytes:,} bytes")
+    return b"".join(chunks)
+
+
+def require_json(request: Request) -> None:
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if not (media_type.startswith("application/") and media_type.endswith(("/json", "+json"))):
+        raise InputError("send the body as JSON, with Content-Type: application/json")
+
+
+def parse(kind: TypeAdapter[Parsed], body: bytes) -> Parsed:
+    try:
+        return kind.validate_json(body)
+    except ValidationError as error:
+        raise InputError(describe_body(error)) from None
+
+
+def describe_body(error: ValidationError) -> str:
+    if error.error_count() > MOST_FAULTS:
+        return f"the body has {error.error_count():,} unknown keys or invalid values"
+    faults = error.errors(include_url=False, include_input=False)
+    if faults[0]["type"] == "json_invalid":
+        return f"the body is not valid JSON: {faults[0]['ctx']['error']}"
+    return describe_invalid([{**fault, "loc": fault["loc"] or ("body",)} for fault in faults])

@@ -1,0 +1,17 @@
+"""An answer as JSON or, if asked, as CSV."""
+
+from typing import Any
+
+from fastapi import Request, Response
+
+from cgrdqn.operations.tables import Table, csv_lines
+
+OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
+
+
+def csv_response(table: Table, request: Request, **next_page: str | int | None) -> Response:
+    """CSV has no place for the next page's cursor, so a `Link` header holds it."""
+    headers = {"Content-Disposition": f'attachment; filename="{request.scope["route"].name}.csv"'}
+    if next_page and None not in next_page.values():
+        headers["Link"] = f'<?{request.url.include_query_params(**next_page).query}>; rel="next"'
+    return Response("".join(csv_lines(table)), headers=headers, media_type="text/csv")

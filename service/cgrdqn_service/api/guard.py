@@ -1,0 +1,157 @@
+"""What stands before every route: the token, its role and scope, the rate, and the body's size."""
+
+import codecs
+import math
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from cgrdqn.operations.access import Holder, Role
+from cgrdqn_service.api import problems
+from cgrdqn_service.api.bodies import ParsedRequest, parse, read_body, require_json
+from cgrdqn_service.api.rates import BYTES_A_REQUEST, RateLimit
+from cgrdqn_service.replica import Replica
+
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+_NO_TOKEN = {"WWW-Authenticate": "Bearer"}
+
+
+@dataclass(frozen=True)
+class Rule:
+    roles: tuple[Role, ...]
+    max_body_bytes: int
+    direct: bool
+    parser: Callable[[bytes], object] | None
+
+
+def allow(
+    *roles: Role,
+    max_body_bytes: int = 2_000_000,
+    direct: bool = False,
+    parser: Callable[[bytes], object] | None = None,
+) -> Callable[[Endpoint], Endpoint]:
+    """Opens a route to these roles, and to admins.
+
+    A `direct` route is called with its path's parameters and its `body`, and its result is sent as it is.
+    That is for what every drone calls in every slot, where FastAPI's own handling would be much of the cost.
+    """
+
+    def mark(endpoint: Endpoint) -> Endpoint:
+        endpoint.rule = Rule(("admin", *roles), max_body_bytes, direct, parser)  # type: ignore[attr-defined]
+        return endpoint
+
+    return mark
+
+
+async def _caller(request: Request) -> Holder:
+    holder: Holder = request.scope["holder"]
+    return holder
+
+
+Caller = Annotated[Holder, Depends(_caller)]
+
+
+class Guard:
+    def __init__(self, replica: Replica) -> None:
+        self.replica = replica
+        self._by_drone, self._by_token = RateLimit(100, "drone"), RateLimit(500, "token")
+
+    async def serve(
+        self, request: Request, rule: Rule, answer: Callable[[Request, bytes], Awaitable[Response]]
+    ) -> Response:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        holder = await self.replica.access.holder(token.strip()) if scheme.lower() == "bearer" else None
+        if holder is None:
+            raise HTTPException(401, "the bearer token is missing, wrong, expired or revoked", _NO_TOKEN)
+        request.scope["holder"], path = holder, request.path_params
+        fleet, drone = path.get("fleet"), path.get("drone")
+        _check_scope(holder, rule, fleet, drone)
+
+        speaks_for_drone = holder.role == "drone" or (drone and "drone" in rule.roles)
+        rate, key = (
+            (self._by_drone, (holder.id, fleet, drone)) if speaks_for_drone else (self._by_token, holder.id)
+        )
+        wait_s = rate.wait_s(key)
+        if wait_s > 0:
+            if not await self._runs_at_full_speed(holder, fleet):
+                cause = f"over the limit of {rate.per_s} requests a second for one {rate.sender}"
+                raise HTTPException(429, cause, {"Retry-After": str(math.ceil(wait_s))})
+            return await answer(request, await read_body(request, rule.max_body_bytes))
+        rate.charge(key, 1)
+        body = await read_body(request, rule.max_body_bytes)
+        rate.charge(key, len(body) / BYTES_A_REQUEST)
+        response = await answer(request, body)
+        rate.charge(key, len(response.body) / BYTES_A_REQUEST)
+        return response
+
+    async def _runs_at_full_speed(self, holder: Holder, fleet: str | None) -> bool:
+        """Whoever may step a stepped fleet sets its pace."""
+        may_step = holder.role in ("admin", "gateway")
+        return may_step and fleet is not None and await self.replica.coordinator.is_stepped(fleet)
+
+
+def _check_scope(holder: Holder, rule: Rule, fleet: str | None, drone: str | None) -> None:
+    if holder.role not in rule.roles:
+        raise HTTPException(
+            403, f"this needs the role {' or '.join(rule.roles)}; the token's is {holder.role}"
+        )
+    if fleet is not None and holder.fleet not in (None, fleet):
+        raise HTTPException(403, "this token is for another fleet")
+    if drone is not None and holder.drone not in (None, drone):
+        raise HTTPException(403, "this token is for another drone")
+
+
+class GuardedRoute(APIRoute):
+    """A route that cannot be made without saying who may call it. Each app has a subclass with its guard."""
+
+    guard: ClassVar[Guard]
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        self._rule: Rule = endpoint.rule  # type: ignore[attr-defined]
+        options["openapi_extra"] = (options.get("openapi_extra") or {}) | {"x-roles": self._rule.roles}
+        super().__init__(path, endpoint, **options)
+        self.description += f"\n\nRoles: {', '.join(self._rule.roles)}."
+
+    def get_route_handler(self) -> Handler:
+        guard, rule, name, usual = self.guard, self._rule, self.name, super().get_route_handler()
+        parser, endpoint, path_fields = rule.parser, self.endpoint, self.dependant.path_params
+        if self.body_field and not parser:
+            kind: Any = self.body_field.field_info.annotation
+            parser = partial(parse, TypeAdapter(kind))
+
+        async def answer(request: Request, body: bytes) -> Response:
+            if not (body and parser):
+                return await usual(ParsedRequest(request, body, None))
+            require_json(request)
+            body = body.removeprefix(codecs.BOM_UTF8)
+            if not rule.direct:
+                return await usual(ParsedRequest(request, body, parser(body)))
+            for field in path_fields:
+                if faults := field.validate(request.path_params[field.name], loc=("path", field.name))[1]:
+                    raise RequestValidationError(faults)
+            result = await endpoint(**request.path_params, body=parser(body))
+            return Response(to_json(result), media_type="application/json")
+
+        async def handle(request: Request) -> Response:
+            began_s, status = time.perf_counter(), 500
+            try:
+                try:
+                    response = await guard.serve(request, rule, answer)
+                except problems.EXPECTED as error:
+                    response = await problems.handle(request, error)
+                status = response.status_code
+                return response
+            finally:
+                guard.replica.metrics.answered(name, status, time.perf_counter() - began_s)
+
+        return handle

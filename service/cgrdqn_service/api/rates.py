@@ -1,0 +1,31 @@
+"""Limits on the rate of requests, kept by each replica for itself."""
+
+import time
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+BYTES_A_REQUEST = 8_000
+"""A request counts once more for each so many bytes that it sends or gets."""
+_BURST_S = 2
+_MOST_SENDERS = 50_000
+
+
+@dataclass
+class RateLimit:
+    """A leaky bucket for each sender, held as the time at which it will be empty."""
+
+    per_s: int
+    sender: str
+
+    def __post_init__(self) -> None:
+        self._empty_at_s: dict[Hashable, float] = {}
+
+    def wait_s(self, key: Hashable) -> float:
+        """Positive if this sender is over its rate."""
+        return self._empty_at_s.get(key, 0) - _BURST_S - time.monotonic()
+
+    def charge(self, key: Hashable, requests: float) -> None:
+        now_s = time.monotonic()
+        if len(self._empty_at_s) >= _MOST_SENDERS:
+            self._empty_at_s = {other: at_s for other, at_s in self._empty_at_s.items() if at_s > now_s}
+        self._empty_at_s[key] = max(self._empty_at_s.get(key, 0), now_s) + requests / self.per_s

@@ -1,0 +1,100 @@
+"""Tokens, policies, replicas and metrics."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from cgrdqn.operations.access import Holder, IssuedToken, TokenList, TokenRequest
+from cgrdqn.operations.policies import (
+    DIGEST_PATTERN,
+    MAX_POLICY_BYTES,
+    KeptPolicy,
+    PolicyList,
+    ReplicaList,
+    RollBack,
+    UsePolicy,
+)
+from cgrdqn.wire import ID_PATTERN
+from cgrdqn_service.api import examples
+from cgrdqn_service.api.examples import example
+from cgrdqn_service.api.guard import Caller, allow
+from cgrdqn_service.api.routes import READERS
+from cgrdqn_service.replica import Replica
+
+_FILE = {
+    "required": True,
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+}
+
+
+def add_routes(router: APIRouter, replica: Replica) -> None:
+    access, policies = replica.access, replica.policies
+
+    @router.post("/v1/tokens", tags=["Tokens"])
+    @allow(max_body_bytes=16_000)
+    async def issue_token(
+        request: Annotated[TokenRequest, example(examples.TOKEN)], by: Caller, response: Response
+    ) -> IssuedToken:
+        """The reply is the only place where the token ever appears."""
+        response.headers["Cache-Control"] = "no-store"
+        return await access.issue(request, by)
+
+    @router.get("/v1/tokens", tags=["Tokens"])
+    @allow()
+    async def list_tokens() -> TokenList:
+        return await access.tokens()
+
+    @router.delete("/v1/tokens/{id}", tags=["Tokens"])
+    @allow()
+    async def revoke_token(id: Annotated[str, Path(pattern=ID_PATTERN)], by: Caller) -> Holder:
+        """Answers once no replica can still accept the token."""
+        return await access.revoke(id, by)
+
+    @router.get("/v1/me", tags=["Tokens"])
+    @allow(*READERS, "gateway", "drone")
+    async def me(caller: Caller) -> Holder:
+        """Whose token this is."""
+        return caller
+
+    @router.post("/v1/policies", tags=["Policies"], openapi_extra={"requestBody": _FILE})
+    @allow(max_body_bytes=MAX_POLICY_BYTES)
+    async def add_policy(request: Request, by: Caller) -> KeptPolicy:
+        """Checks a policy file in a simulated trial of some seconds, and keeps it. It is not yet used."""
+        return await policies.add(await request.body(), by)
+
+    @router.get("/v1/policies", tags=["Policies"])
+    @allow(*READERS)
+    async def list_policies() -> PolicyList:
+        return await policies.list()
+
+    @router.post("/v1/policies/use", tags=["Policies"])
+    @allow(max_body_bytes=16_000)
+    async def use_policy(request: UsePolicy, by: Caller) -> PolicyList:
+        """Every replica takes it up within a second, between two decisions."""
+        return await policies.use(request, by)
+
+    @router.post("/v1/policies/rollback", tags=["Policies"])
+    @allow("operator", max_body_bytes=16_000)
+    async def roll_back_policy(request: RollBack, by: Caller) -> PolicyList:
+        """Returns to the policy that was in use before."""
+        return await policies.roll_back(request, by)
+
+    @router.delete("/v1/policies/{digest}", tags=["Policies"])
+    @allow()
+    async def remove_policy(digest: Annotated[str, Path(pattern=DIGEST_PATTERN)], by: Caller) -> PolicyList:
+        return await policies.remove(digest, by)
+
+    @router.get("/v1/replicas", tags=["Health"])
+    @allow(*READERS)
+    async def list_replicas() -> ReplicaList:
+        return await replica.peers()
+
+    @router.get(
+        "/metrics", tags=["Health"], response_class=Response, responses={200: {"content": {"text/plain": {}}}}
+    )
+    @allow(*READERS)
+    async def metrics() -> Response:
+        """For Prometheus."""
+        text = await replica.metrics.exposition(replica.id, policies.current.digest)
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

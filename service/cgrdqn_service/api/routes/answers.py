@@ -1,0 +1,113 @@
+"""Operators' questions."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from cgrdqn.operations.answers import (
+    DroneList,
+    Explanation,
+    LoadPage,
+    LoadSample,
+    PeriodTotals,
+    Replay,
+    SchedulePage,
+    SiteList,
+    SlotSchedule,
+    Totals,
+    VehicleCount,
+    VehiclePage,
+)
+from cgrdqn.operations.tables import model_table, schedule_table
+from cgrdqn_service.api.examples import path
+from cgrdqn_service.api.exports import OR_CSV, csv_response
+from cgrdqn_service.api.guard import allow
+from cgrdqn_service.api.routes import DRONE, FLEET, READERS, DroneInPath, FleetInPath
+from cgrdqn_service.periods import Interval, Moment, Period
+from cgrdqn_service.queries import ScheduleFilter
+from cgrdqn_service.replica import Replica
+from cgrdqn_service.reviews import WhatIf
+
+
+def add_routes(router: APIRouter, replica: Replica) -> None:
+    queries, reviews = replica.queries, replica.reviews
+
+    @router.get(FLEET + "/schedules", tags=["Answers"], response_model=SchedulePage, responses=OR_CSV)
+    @allow(*READERS)
+    async def schedules(
+        fleet: FleetInPath, query: Annotated[ScheduleFilter, Query()], request: Request
+    ) -> object:
+        """Newest first. The newest is usually for the slot that has yet to begin."""
+        page = await queries.schedules(fleet, query)
+        if query.format == "json":
+            return page
+        table = schedule_table(page.schedules, query.rows)
+        return await queries.lane.run(lambda: csv_response(table, request, before_slot=page.next_before_slot))
+
+    @router.get(FLEET + "/schedule", tags=["Answers"])
+    @allow(*READERS)
+    async def schedule(fleet: FleetInPath, moment: Annotated[Moment, Query()]) -> SlotSchedule:
+        """The schedule that is running now, or that of one slot."""
+        return await reviews.schedule(fleet, moment)
+
+    @router.get(FLEET + "/replay", tags=["Answers"])
+    @allow(*READERS)
+    async def replay(fleet: FleetInPath, what_if: Annotated[WhatIf, Query()]) -> Replay:
+        """Decides a slot again from the same state and overrides, by any scheduler or policy."""
+        return await reviews.replay(fleet, what_if)
+
+    @router.get(FLEET + "/totals", tags=["Answers"], response_model=Totals, responses=OR_CSV)
+    @allow(*READERS)
+    async def totals(fleet: FleetInPath, interval: Annotated[Interval, Query()], request: Request) -> object:
+        """Energy and share met over a period, in all and by the hour."""
+        found = await queries.totals(fleet, interval)
+        return (
+            found
+            if interval.format == "json"
+            else csv_response(model_table(PeriodTotals, found.hours), request)
+        )
+
+    @router.get(FLEET + "/drones", tags=["Answers"])
+    @allow(*READERS)
+    async def list_drones(fleet: FleetInPath) -> DroneList:
+        return DroneList(drones=await queries.drones(fleet))
+
+    @router.get(DRONE + "/why", tags=["Answers"])
+    @allow(*READERS)
+    async def why(fleet: FleetInPath, drone: DroneInPath, moment: Annotated[Moment, Query()]) -> Explanation:
+        """Why the drone was on or off in a slot, and whether it did as it was told."""
+        return await reviews.why(fleet, drone, moment)
+
+    @router.get(DRONE + "/load", tags=["Answers"], response_model=LoadPage, responses=OR_CSV)
+    @allow(*READERS)
+    async def load(
+        fleet: FleetInPath, drone: DroneInPath, period: Annotated[Period, Query()], request: Request
+    ) -> object:
+        """Newest first, with the level commanded and the level really run."""
+        page = await queries.load(fleet, drone, period)
+        if period.format == "json":
+            return page
+        return csv_response(model_table(LoadSample, page.samples), request, before_slot=page.next_before_slot)
+
+    @router.get(FLEET + "/sites", tags=["Answers"])
+    @allow(*READERS)
+    async def list_sites(fleet: FleetInPath) -> SiteList:
+        return SiteList(sites=await queries.sites(fleet))
+
+    @router.get(
+        FLEET + "/sites/{site:path}/vehicles", tags=["Answers"], response_model=VehiclePage, responses=OR_CSV
+    )
+    @allow(*READERS)
+    async def vehicles(
+        fleet: FleetInPath,
+        site: Annotated[str, path("market")],
+        period: Annotated[Period, Query()],
+        request: Request,
+    ) -> object:
+        """Newest first. A slot in which nobody saw the site is left out, not counted as 0."""
+        page = await queries.vehicles(fleet, site, period)
+        if period.format == "json":
+            return page
+        return csv_response(
+            model_table(VehicleCount, page.counts), request, before_slot=page.next_before_slot
+        )

@@ -1,0 +1,74 @@
+"""Operators' overrides, and the audit logs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
+
+from cgrdqn.operations.access import AuditEntry, AuditPage, Why
+from cgrdqn.operations.overrides import Override, OverrideList, OverrideRequest
+from cgrdqn.operations.tables import model_table
+from cgrdqn.wire import ID_PATTERN
+from cgrdqn_service.api import examples
+from cgrdqn_service.api.examples import example, path
+from cgrdqn_service.api.exports import OR_CSV, csv_response
+from cgrdqn_service.api.guard import Caller, allow
+from cgrdqn_service.api.routes import FLEET, READERS, FleetInPath
+from cgrdqn_service.periods import Formatted
+from cgrdqn_service.replica import Replica
+
+
+class AuditQuery(Formatted):
+    limit: Annotated[int, Field(ge=1, le=1_000)] = 100
+    before: Annotated[str, Field(pattern=r"^[0-9a-f-]{1,40}$")] | None = None
+    """For the next page, the last page's `next_before`."""
+
+
+def add_routes(router: APIRouter, replica: Replica) -> None:
+    @router.post(FLEET + "/overrides", tags=["Overrides"])
+    @allow("operator", max_body_bytes=16_000)
+    async def set_override(
+        fleet: FleetInPath, request: Annotated[OverrideRequest, example(examples.OVERRIDE)], by: Caller
+    ) -> Override:
+        """Holds from the first slot still open. 409 if it would break K, the power cap or the reserve."""
+        return await replica.overriding.set(fleet, request, by)
+
+    @router.get(FLEET + "/overrides", tags=["Overrides"])
+    @allow(*READERS)
+    async def list_overrides(fleet: FleetInPath) -> OverrideList:
+        """Those in force or about to be, oldest first."""
+        return await replica.overriding.current(fleet)
+
+    @router.delete(FLEET + "/overrides/{override}", tags=["Overrides"])
+    @allow("operator")
+    async def cancel_override(
+        fleet: FleetInPath,
+        override: Annotated[str, path("lens", ID_PATTERN)],
+        by: Caller,
+        reason: Why | None = None,
+    ) -> Override:
+        """Ends it before the first slot still open. Safe to repeat."""
+        return await replica.overriding.cancel(fleet, override, reason, by)
+
+    @router.get(FLEET + "/audit", tags=["Overrides"], response_model=AuditPage, responses=OR_CSV)
+    @allow(*READERS)
+    async def fleet_audit(
+        fleet: FleetInPath, query: Annotated[AuditQuery, Query()], request: Request
+    ) -> object:
+        """Who changed the fleet or overrode it, newest first. It outlives the fleet."""
+        page = await replica.store.audit.page(fleet, query.before, query.limit)
+        if not page.entries and not query.before:
+            await replica.store.fleets.get(fleet)
+        return _audit_answer(page, query, request)
+
+    @router.get("/v1/audit", tags=["Tokens"], response_model=AuditPage, responses=OR_CSV)
+    @allow()
+    async def audit(query: Annotated[AuditQuery, Query()], request: Request) -> object:
+        """Who changed tokens and policies, newest first."""
+        return _audit_answer(await replica.store.audit.page(None, query.before, query.limit), query, request)
+
+
+def _audit_answer(page: AuditPage, query: AuditQuery, request: Request) -> object:
+    if query.format == "json":
+        return page
+    return csv_response(model_table(AuditEntry, page.entries), request, before=page.next_before)

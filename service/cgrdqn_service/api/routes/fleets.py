@@ -1,0 +1,77 @@
+"""Plans, and fleets with their conditions."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+
+from cgrdqn.model.settings import Weather
+from cgrdqn.operations.answers import FleetList
+from cgrdqn.scheduling.schedule import Schedule
+from cgrdqn.scheduling.snapshot import Snapshot
+from cgrdqn.wire import FleetSpec, FleetStatus, Traffic
+from cgrdqn_service.api import examples
+from cgrdqn_service.api.examples import example
+from cgrdqn_service.api.guard import Caller, allow
+from cgrdqn_service.api.routes import DRONE, FLEET, READERS, DroneInPath, FleetInPath
+from cgrdqn_service.replica import Replica
+
+
+def add_routes(router: APIRouter, replica: Replica) -> None:
+    coordinator = replica.coordinator
+
+    @router.post("/v1/plan", tags=["Planning"])
+    @allow(*READERS)
+    async def plan(
+        snapshot: Annotated[Snapshot, example(examples.SNAPSHOT)], scheduler: str = "cgr-dqn"
+    ) -> Schedule:
+        """A snapshot in, a schedule out. Stores nothing."""
+        return await coordinator.plan(snapshot, scheduler)
+
+    @router.put(FLEET, tags=["Fleets"])
+    @allow()
+    async def put_fleet(
+        fleet: FleetInPath, spec: Annotated[FleetSpec, example(examples.FLEET)], by: Caller
+    ) -> FleetStatus:
+        """Creates a fleet, or replaces its sites and settings from the first slot not yet committed."""
+        return await coordinator.put_fleet(fleet, spec, by)
+
+    @router.get(FLEET, tags=["Fleets"])
+    @allow(*READERS, "gateway")
+    async def get_fleet(fleet: FleetInPath) -> FleetStatus:
+        return await coordinator.status(fleet)
+
+    @router.get("/v1/fleets", tags=["Fleets"])
+    @allow(*READERS)
+    async def list_fleets() -> FleetList:
+        return FleetList(fleets=await replica.store.fleets.ids())
+
+    @router.put(FLEET + "/weather", tags=["Fleets"])
+    @allow("operator", "gateway")
+    async def set_weather(
+        fleet: FleetInPath, weather: Annotated[Weather, example(examples.WEATHER)]
+    ) -> Weather:
+        """Holds until it is set again. A new fleet has clear air."""
+        await replica.store.fleets.set_weather(fleet, weather)
+        return weather
+
+    @router.put(FLEET + "/traffic", tags=["Fleets"])
+    @allow("operator", "gateway")
+    async def set_traffic(
+        fleet: FleetInPath, traffic: Annotated[Traffic, example(examples.TRAFFIC)]
+    ) -> Traffic:
+        """Current flows, which weight the sites. They hold until they are set again."""
+        await coordinator.set_traffic(fleet, traffic)
+        return traffic
+
+    @router.delete(DRONE, status_code=204, tags=["Removing a drone"])
+    @allow("operator")
+    async def remove_drone(fleet: FleetInPath, drone: DroneInPath, by: Caller) -> None:
+        """For a drone that has left. If it reports again, it rejoins."""
+        await coordinator.remove_drone(fleet, drone, by)
+
+    @router.delete(FLEET, status_code=204, tags=["Removing a fleet"])
+    @allow()
+    async def delete_fleet(fleet: FleetInPath, by: Caller) -> None:
+        """Deletes the fleet with all its history but its audit log."""
+        await coordinator.delete_fleet(fleet, by)
+        replica.exchange.forget(fleet)

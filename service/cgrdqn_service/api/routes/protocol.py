@@ -1,0 +1,97 @@
+"""The routes that drones and gateways call."""
+
+from collections import defaultdict
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json
+
+from cgrdqn.errors import InputError, describe_invalid
+from cgrdqn.wire import (
+    BatchReply,
+    Boot,
+    Clock,
+    Report,
+    ReportBatch,
+    ReportReply,
+    Step,
+    Upload,
+    UploadReply,
+)
+from cgrdqn_service.api import examples
+from cgrdqn_service.api.bodies import MOST_FAULTS, describe_body
+from cgrdqn_service.api.examples import example
+from cgrdqn_service.api.guard import allow
+from cgrdqn_service.api.routes import DRONE, FLEET, DroneInPath, FleetInPath
+from cgrdqn_service.replica import Replica
+from cgrdqn_service.store.connection import FLEET_IS_FULL
+
+_BATCH = TypeAdapter(ReportBatch)
+
+
+def add_routes(router: APIRouter, replica: Replica) -> None:
+    exchange = replica.exchange
+
+    @router.post(DRONE + "/reports", tags=["Slot protocol"], response_model=ReportReply)
+    @allow("gateway", "drone", max_body_bytes=16_000, direct=True)
+    async def report(
+        fleet: FleetInPath, drone: DroneInPath, body: Annotated[Report, example(examples.REPORT)]
+    ) -> object:
+        """State in, leases out. Safe to repeat. A drone joins the fleet with its first report."""
+        return await exchange.report(fleet, drone, body)
+
+    @router.post(DRONE + "/uploads", tags=["Slot protocol"])
+    @allow("gateway", "drone", max_body_bytes=500_000, direct=True)
+    async def upload(
+        fleet: FleetInPath, drone: DroneInPath, body: Annotated[Upload, example(examples.UPLOAD)]
+    ) -> UploadReply:
+        """What the drone sensed."""
+        return await exchange.upload(fleet, drone, body)
+
+    @router.post(FLEET + "/reports", tags=["Slot protocol"], response_model=BatchReply)
+    @allow("gateway", direct=True, parser=_sifted)
+    async def relay(fleet: FleetInPath, body: Annotated[ReportBatch, example(examples.BATCH)]) -> object:
+        """Many drones' reports at once, from a ground station. Each is taken, or refused, by itself."""
+        refused = body.refused if isinstance(body, _Sifted) else {}
+        places = [index for index in range(len(body.reports) + len(refused)) if index not in refused]
+        replies = await exchange.relay(fleet, body.reports)
+        refused |= {index: FLEET_IS_FULL for index, reply in zip(places, replies, strict=True) if not reply}
+        return {
+            "replies": [reply for reply in replies if reply],
+            "refused": [{"index": index, "detail": refused[index]} for index in sorted(refused)],
+        }
+
+    @router.post(DRONE + "/boots", tags=["Slot protocol"])
+    @allow("gateway", "drone")
+    async def boot(fleet: FleetInPath, drone: DroneInPath) -> Boot:
+        """A boot number for a drone that has just started and keeps no counter of its own."""
+        return Boot(boot=await replica.store.drones.next_boot(fleet, drone))
+
+    @router.post(FLEET + "/step", tags=["Slot protocol"])
+    @allow("gateway")
+    async def step(fleet: FleetInPath, step: Annotated[Step | None, example(examples.STEP)] = None) -> Clock:
+        """Moves a stepped fleet into its next slot, and decides the one after."""
+        return await replica.coordinator.step(fleet, step.slot if step else None)
+
+
+class _Sifted(ReportBatch):
+    refused: dict[int, str]
+    """Why, by each bad report's place in the batch as it was sent."""
+
+
+def _sifted(content: bytes) -> ReportBatch:
+    """Sets a batch's bad reports aside. Anything else that is wrong with it refuses it whole."""
+    try:
+        return _BATCH.validate_json(content)
+    except ValidationError as error:
+        faults = error.errors(include_input=False) if error.error_count() <= MOST_FAULTS else []
+        if not faults or any(len(fault["loc"]) < 2 for fault in faults):
+            raise InputError(describe_body(error)) from None
+    by_place: defaultdict[int, list[dict[str, Any]]] = defaultdict(list)
+    for fault in faults:
+        by_place[int(fault["loc"][1])].append({**fault, "loc": fault["loc"][2:]})
+    good = [report for place, report in enumerate(from_json(content)["reports"]) if place not in by_place]
+    return _Sifted(
+        reports=good, refused={place: describe_invalid(found) for place, found in by_place.items()}
+    )

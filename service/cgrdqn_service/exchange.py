@@ -1,0 +1,93 @@
+"""The service's side of the slot protocol: reports in, leases out, and uploads."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+from cgrdqn.errors import ConflictError
+from cgrdqn.wire import RelayedReport, Report, Upload, UploadReply
+from cgrdqn_service.counting import count_vehicles
+from cgrdqn_service.store import Store
+from cgrdqn_service.store.connection import FLEET_IS_FULL
+from cgrdqn_service.store.records import Definition, SlotClock
+
+Reply = dict[str, Any]
+"""A `ReportReply` as plain data, since building the model would be a good part of a report's cost."""
+
+_REPORTS_FROM, _REPORTS_UNTIL = 0.5, 0.75
+"""The part of a slot over which first attempts are spread. The rest is for retries."""
+_LAST_CALL = 0.9
+
+
+class Exchange:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._definitions: dict[str, Definition] = {}
+
+    def forget(self, fleet: str) -> None:
+        self._definitions.pop(fleet, None)
+
+    async def report(self, fleet: str, drone: str, report: Report) -> Reply:
+        clock, verdict = await self._store.drones.report(fleet, drone, report)
+        if verdict == "full":
+            raise ConflictError(FLEET_IS_FULL)
+        return _reply(clock, verdict, drone)
+
+    async def relay(self, fleet: str, reports: Sequence[RelayedReport]) -> list[Reply | None]:
+        """A reply for each, or None if the fleet has no room for it. All are told to report next together."""
+        if not reports:
+            await self._store.fleets.get(fleet)
+            return []
+        clock, verdicts = await self._store.drones.reports(fleet, [(r.drone, r) for r in reports])
+        replies = {verdict: _reply(clock, verdict, reports[0].drone) for verdict in {*verdicts} - {"full"}}
+        return [
+            {"drone": report.drone, **replies[verdict]} if verdict != "full" else None
+            for report, verdict in zip(reports, verdicts, strict=True)
+        ]
+
+    async def upload(self, fleet: str, drone: str, upload: Upload) -> UploadReply:
+        while True:
+            if definition := self._definitions.get(fleet):
+                vehicles = count_vehicles(upload, definition)
+                accepted = await self._store.drones.upload(
+                    fleet, drone, upload, vehicles, definition.revision
+                )
+                if accepted is not None:
+                    return UploadReply(accepted=accepted, vehicles=vehicles)
+            self._definitions[fleet] = (await self._store.fleets.get(fleet)).definition
+
+
+def _reply(clock: SlotClock, verdict: str, drone: str) -> Reply:
+    outcome, *commands = verdict.split(",")
+    slot = clock.slot
+    starts_in_ms = clock.starts_in_ms(slot)
+    leases = [
+        {
+            "slot": slot + ahead,
+            "level": int(command[0]),
+            "reason": command[2:],
+            "starts_in_ms": starts_in_ms + ahead * clock.slot_ms,
+            "ends_in_ms": starts_in_ms
+            + (ahead + 1) * clock.slot_ms
+            - 1,  # The store's time was rounded down.
+        }
+        for ahead, command in enumerate(commands)
+        if command
+    ]
+    return {
+        "accepted": outcome == "accepted",
+        "superseded": outcome == "superseded",
+        "slot": slot,
+        "slot_ms": clock.slot_ms,
+        "leases": leases,
+        "next_report_in_ms": _next_report_in_ms(-starts_in_ms, clock.slot_ms, drone, bool(commands[1])),
+    }
+
+
+def _next_report_in_ms(into_slot_ms: int, slot_ms: int, drone: str, has_next_lease: bool) -> int:
+    """Each drone has its own moment in a slot's second half, and a last call if the decision was not in."""
+    moment = _REPORTS_FROM + (_REPORTS_UNTIL - _REPORTS_FROM) * zlib.crc32(drone.encode()) / 2**32
+    if into_slot_ms >= int(_REPORTS_FROM * slot_ms):
+        in_time = into_slot_ms < int(_LAST_CALL * slot_ms)
+        moment = _LAST_CALL if in_time and not has_next_lease else 1 + moment
+    return round(moment * slot_ms) - into_slot_ms

@@ -1,0 +1,93 @@
+"""Prometheus metrics. A fleet's come from the store, so every replica gives the same ones."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
+
+from cgrdqn.errors import UnavailableError
+from cgrdqn_service.store import Store
+from cgrdqn_service.store.fleets import Vitals
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 2.5, 10)
+_GAUGES = {
+    "drones": ("drones", "Drones in the fleet"),
+    "silent_drones": ("silent_drones", "Drones that have not reported lately"),
+    "active_drones": ("active_drones", "Drones commanded on"),
+    "max_active": ("max_active_drones", "K, the most drones that may be on"),
+    "power_w": ("power_watts", "Sensing power commanded"),
+    "max_power_w": ("max_power_watts", "The cap on sensing power"),
+    "sites": ("sites", "Watched sites"),
+    "unmet_sites": ("unmet_sites", "Sites predicted to be under the accuracy threshold"),
+    "accuracy": ("accuracy_ratio", "Predicted accuracy, weighted over the sites"),
+    "overrides": ("overrides", "Overrides in force"),
+}
+_COUNTERS = {
+    "slots": "Slots that got a schedule",
+    "missed_slots": "Slots that began with no schedule",
+    "late_slots": "Schedules committed after drones had begun to ask for them",
+    "fallbacks": "Slots in which myopic stood in for the fleet's scheduler",
+}
+
+
+class Metrics:
+    def __init__(self, store: Store) -> None:
+        self._store, self._own = store, CollectorRegistry()
+        ProcessCollector(registry=self._own)
+        requests = Histogram(
+            "cgrdqn_request_seconds",
+            "Time to answer",
+            ["route", "status"],
+            buckets=_SECONDS,
+            registry=self._own,
+        )
+        self._requests = cache(requests.labels)
+        self._decisions = Counter(
+            "cgrdqn_decisions",
+            "Decisions by this replica, by the store's verdict",
+            ["verdict"],
+            registry=self._own,
+        )
+        self._deciding = Histogram(
+            "cgrdqn_decision_seconds",
+            "From claiming a slot to its commit",
+            buckets=_SECONDS,
+            registry=self._own,
+        )
+
+    def answered(self, route: str, status: int, seconds: float) -> None:
+        self._requests(route, status).observe(seconds)
+
+    def decided(self, verdict: str, seconds: float) -> None:
+        self._decisions.labels(verdict).inc()
+        self._deciding.observe(seconds)
+
+    async def exposition(self, replica: str, policy: str) -> bytes:
+        try:
+            await self._store.connection.ping()
+            fleets = await self._store.fleets.vitals()
+        except UnavailableError:
+            fleets = None
+        return generate_latest(self._own) + generate_latest(_Scrape(replica, policy, fleets))
+
+
+class _Scrape:
+    def __init__(self, replica: str, policy: str, fleets: dict[str, Vitals] | None) -> None:
+        self._identity, self._fleets = {"replica": replica, "policy": policy}, fleets
+
+    def collect(self) -> Iterator[Metric]:
+        yield InfoMetricFamily(
+            "cgrdqn_replica", "This replica, and the policy that it decides with", self._identity
+        )
+        yield GaugeMetricFamily("cgrdqn_store_up", "Whether the store takes writes", self._fleets is not None)
+        families: dict[str, GaugeMetricFamily | CounterMetricFamily] = {}
+        for field, (name, meaning) in _GAUGES.items():
+            families[field] = GaugeMetricFamily(f"cgrdqn_fleet_{name}", meaning, labels=["fleet"])
+        for field, meaning in _COUNTERS.items():
+            families[field] = CounterMetricFamily(f"cgrdqn_fleet_{field}", meaning, labels=["fleet"])
+        for fleet, (health, late_slots, slots_behind) in (self._fleets or {}).items():
+            values = dict(health, late_slots=late_slots, missed_slots=health.missed_slots + slots_behind)
+            for field, family in families.items():
+                family.add_metric([fleet], values[field])
+        yield from families.values()

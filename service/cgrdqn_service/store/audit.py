@@ -1,0 +1,53 @@
+"""The audit logs: one for each fleet, which outlives it, and one for tokens and policies."""
+
+import logging
+import secrets
+from typing import Any
+
+from cgrdqn.operations.access import Action, AuditEntry, AuditPage, Holder
+from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.keys import AUDIT_KEY, Keys
+
+log = logging.getLogger(__name__)
+
+
+class AuditStore:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def entry(
+        self, by: Holder, action: Action, summary: str, reason: str | None = None, **detail: Any
+    ) -> AuditEntry:
+        """An entry for the script that makes the change to write, so that neither happens alone."""
+        now = await self._connection.now()
+        return AuditEntry(
+            id=f"{int(now.timestamp())}{now.microsecond:06}-{secrets.token_hex(3)}",
+            time=now,
+            author=by.name,
+            token_id=by.id,
+            action=action,
+            summary=summary,
+            reason=reason,
+            detail=detail,
+        )
+
+    async def note(self, fleet: str, entry: AuditEntry) -> None:
+        """For what changed nothing."""
+        await self._connection.run("note", [Keys(fleet).audit], stored(entry))
+        announce(entry, fleet)
+
+    async def page(self, fleet: str | None, before: str | None, limit: int) -> AuditPage:
+        key = Keys(fleet).audit if fleet else AUDIT_KEY
+        async with self._connection.open() as redis:
+            found = await redis.zrevrangebylex(key, f"({before}" if before else "+", "-", 0, limit + 1)
+        entries = [AuditEntry.model_validate_json(entry.partition(b" ")[2]) for entry in found[:limit]]
+        return AuditPage(entries=entries, next_before=entries[-1].id if len(found) > limit else None)
+
+
+def stored(entry: AuditEntry) -> str:
+    return f"{entry.id} {entry.model_dump_json()}"
+
+
+def announce(entry: AuditEntry, fleet: str | None = None) -> None:
+    fields = {"event": entry.action, "author": entry.author, "fleet": fleet, "reason": entry.reason}
+    log.info("%s by %r: %r", entry.action, entry.author, entry.summary, extra=fields)

@@ -1,0 +1,69 @@
+"""All that a decision was made from, packed so that it can be made again to the last bit."""
+
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from cgrdqn.model.settings import Rules
+from cgrdqn.model.state import Drones, FleetState, Sites
+from cgrdqn.scheduling.schedule import Order
+
+_DRONE_COLUMNS = {
+    "position": "(2,)<f8",
+    "velocity_m_s": "(2,)<f8",
+    "sensors": "(2,)?",
+    "unit_power_w": "<f8",
+    "battery_pct": "<f8",
+    "load": "<f8",
+    "load_trend": "<f8",
+    "delivery": "<f8",
+    "delivery_evidence": "<f8",
+    "level": "<i8",
+    "silent": "?",
+}
+_SITE_COLUMNS = {"position": "(2,)<f8", "weight": "<f8", "unmet_s": "<f8"}
+
+
+class _Head(BaseModel):
+    drones: tuple[str, ...]
+    sites: tuple[str, ...]
+    confidence: list[float]
+    rules: Rules
+    orders: dict[str, Order]
+
+
+class Inputs(NamedTuple):
+    state: FleetState
+    orders: dict[str, Order]
+
+    def pack(self) -> bytes:
+        """A line of JSON, then each column's bytes."""
+        state = self.state
+        head = _Head(
+            drones=state.drones.ids,
+            sites=state.sites.ids,
+            confidence=state.confidence.tolist(),
+            rules=state.rules,
+            orders=self.orders,
+        )
+        columns = (
+            getattr(table, name).astype(np.dtype(kind).base).tobytes()
+            for table, kinds in ((state.drones, _DRONE_COLUMNS), (state.sites, _SITE_COLUMNS))
+            for name, kind in kinds.items()
+        )
+        return zlib.compress(b"".join([head.model_dump_json().encode(), b"\n", *columns]), level=1)
+
+    @staticmethod
+    def unpack(packed: bytes) -> "Inputs":
+        line, rest = zlib.decompress(packed).split(b"\n", 1)
+        head, offset, tables = _Head.model_validate_json(line), 0, []
+        for count, kinds in ((len(head.drones), _DRONE_COLUMNS), (len(head.sites), _SITE_COLUMNS)):
+            columns = {}
+            for name, kind in kinds.items():
+                columns[name] = np.frombuffer(rest, kind, count, offset).copy()
+                offset += columns[name].nbytes
+            tables.append(columns)
+        drones, sites = Drones(head.drones, **tables[0]), Sites(head.sites, **tables[1])
+        return Inputs(FleetState(drones, sites, np.array(head.confidence), head.rules), head.orders)

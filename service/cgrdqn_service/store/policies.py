@@ -1,0 +1,44 @@
+"""The policy files that replicas share, and which one is in use."""
+
+from cgrdqn.errors import NotFoundError
+from cgrdqn.operations.access import AuditEntry
+from cgrdqn.operations.policies import PolicyList
+from cgrdqn_service.store.audit import announce, stored
+from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.keys import AUDIT_KEY, POLICIES_KEY, policy_key
+
+NO_SUCH_POLICY = "the service keeps no policy with that digest. `cgrdqn policy add` gives it one"
+
+
+class PolicyStore:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def get(self) -> tuple[PolicyList, bytes]:
+        """The list, and its text for `replace`."""
+        async with self._connection.open() as redis:
+            text = await redis.get(POLICIES_KEY) or b""
+        return policy_list(text), text
+
+    async def replace(
+        self, before: bytes, after: PolicyList, entry: AuditEntry, file: tuple[str, bytes] | None = None
+    ) -> bool:
+        """False if the list has changed. `file` is a digest and its content, or no content to remove it."""
+        keys = [POLICIES_KEY, AUDIT_KEY, *([policy_key(file[0])] if file else [])]
+        verdict, _ = await self._connection.run(
+            "policies", keys, before, after.model_dump_json(), stored(entry), file[1] if file else ""
+        )
+        if verdict == "ok":
+            announce(entry)
+        return verdict == "ok"
+
+    async def content(self, digest: str) -> bytes:
+        async with self._connection.open() as redis:
+            content: bytes | None = await redis.get(policy_key(digest))
+        if content is None:
+            raise NotFoundError(NO_SUCH_POLICY)
+        return content
+
+
+def policy_list(text: bytes) -> PolicyList:
+    return PolicyList.model_validate_json(text or b"{}")

@@ -1,0 +1,27 @@
+# For `promtool test rules`. Fleet "well" must raise nothing.
+rule_files: [../../deploy/alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'cgrdqn_store_up{instance="a"}', values: 1x30 0x5}
+      - {series: 'cgrdqn_fleet_missed_slots_total{fleet="ill"}', values: 0x28 1x2}
+      - {series: 'cgrdqn_fleet_missed_slots_total{fleet="well"}', values: 7x30}
+      - {series: 'cgrdqn_fleet_sites{fleet="ill"}', values: 20x30}
+      - {series: 'cgrdqn_fleet_sites{fleet="well"}', values: 20x30}
+      - {series: 'cgrdqn_fleet_unmet_sites{fleet="ill"}', values: 3x30}
+      - {series: 'cgrdqn_fleet_unmet_sites{fleet="well"}', values: 1x30}
+      - {series: 'cgrdqn_fleet_silent_drones{fleet="ill"}', values: 1x30}
+      - {series: 'cgrdqn_fleet_silent_drones{fleet="well"}', values: 0x29 1}
+      - {series: 'cgrdqn_fleet_fallbacks_total{fleet="ill"}', values: 0+1x30}
+      - {series: 'cgrdqn_fleet_fallbacks_total{fleet="well"}', values: 0x28 1x2}
+    promql_expr_test:
+      - expr: count by (alertname, fleet) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="CgrdqnMissedSlots", fleet="ill"}', value: 1}
+          - {labels: '{alertname="CgrdqnUnmetSites", fleet="ill"}', value: 1}
+          - {labels: '{alertname="CgrdqnSilentDrones", fleet="ill"}', value: 1}
+          - {labels: '{alertname="CgrdqnFallbacks", fleet="ill"}', value: 1}
+      - expr: count(ALERTS{alertname="CgrdqnStoreAway", alertstate="firing"})
+        eval_time: 33m
+        exp_samples: [{labels: '{}', value: 1}]
