@@ -1,9 +1,10 @@
 """The messages between drones, operators and the service. It needs only pydantic."""
 
 import re
+from datetime import datetime
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, model_validator
 
 from cgrdqn.model.settings import (
     MAX_SITES,
@@ -33,6 +34,8 @@ MAX_DETECTIONS = 2_000
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 """For fleets, whose ids stand in the store's key patterns."""
 MAX_BATCH = 1_000
+WEATHER_STALE_S = 90 * 60
+"""Airports report at least hourly."""
 TOKEN_PATTERN = r"[!-~]+"
 """What can stand in an Authorization header."""
 
@@ -173,6 +176,10 @@ class FleetStatus(BaseModel):
     clock: Clock
     weather: Weather
     confidence: Confidence
+    weather_observed_at: datetime | None = None
+    """Null if no weather has been reported, and clear air is assumed."""
+    weather_stale: bool = False
+    """It was observed over 90 minutes ago, and no override stands in for it. It is still used."""
 
 
 class Boot(BaseModel):
@@ -223,6 +230,11 @@ class UploadReply(BaseModel):
     """False for a repeat, or for one from an earlier boot."""
     vehicles: dict[str, int]
     """What this upload counted at each site that it saw."""
+
+
+class WeatherReport(Weather):
+    observed_at: AwareDatetime | None = None
+    """Default: when the service gets it."""
 
 
 class Traffic(Frozen):

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from datetime import timedelta
 
 from cgrdqn.errors import ConflictError, InputError, NotFoundError
 from cgrdqn.model.settings import Confidence
@@ -11,12 +12,15 @@ from cgrdqn.scheduling.explain import explain
 from cgrdqn.scheduling.registry import built_in
 from cgrdqn.scheduling.schedule import Schedule
 from cgrdqn.scheduling.snapshot import Snapshot
-from cgrdqn.wire import Clock, FleetSpec, FleetStatus, Traffic
+from cgrdqn.wire import Clock, FleetSpec, FleetStatus, Traffic, WeatherReport
 from cgrdqn_service.decider import Decider
 from cgrdqn_service.lane import Lane
 from cgrdqn_service.policy_keeper import PolicyKeeper
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.records import SlotClock
+
+_CLOCK_SLACK = timedelta(minutes=15)
+"""An airport may send a report a little before the time that it bears."""
 
 
 class Coordinator:
@@ -71,7 +75,17 @@ class Coordinator:
             clock=_clock(fleet.clock),
             weather=weather,
             confidence=Confidence(rgb=rgb, lidar=lidar),
+            weather_observed_at=fleet.reported_weather.observed_at,
+            weather_stale=fleet.has_stale_weather,
         )
+
+    async def set_weather(self, fleet_id: str, report: WeatherReport) -> WeatherReport:
+        now = (await self._store.fleets.get(fleet_id)).clock.now
+        if report.observed_at and report.observed_at > now + _CLOCK_SLACK:
+            raise InputError("observed_at: that is in the future, so it would never be flagged as stale")
+        report = report.model_copy(update={"observed_at": report.observed_at or now})
+        await self._store.fleets.set_weather(fleet_id, report)
+        return report
 
     async def set_traffic(self, fleet: str, traffic: Traffic) -> None:
         spec = (await self._store.fleets.get(fleet)).spec

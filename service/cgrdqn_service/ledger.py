@@ -64,6 +64,7 @@ def health_after(fleet: Fleet, state: FleetState, schedule: SlotSchedule) -> Hea
         unmet_sites=sum(not site.met for site in schedule.sites),
         accuracy=schedule.accuracy,
         overrides=len(schedule.overrides),
+        weather_stale=fleet.has_stale_weather,
         slots=before.slots + 1,
         missed_slots=before.missed_slots + missed,
         fallbacks=before.fallbacks + (schedule.fallback is not None),

@@ -22,6 +22,7 @@ _GAUGES = {
     "unmet_sites": ("unmet_sites", "Sites predicted to be under the accuracy threshold"),
     "accuracy": ("accuracy_ratio", "Predicted accuracy, weighted over the sites"),
     "overrides": ("overrides", "Overrides in force"),
+    "weather_stale": ("weather_stale", "Whether the last weather report is over 90 minutes old"),
 }
 _COUNTERS = {
     "slots": "Slots that got a schedule",

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from cgrdqn.errors import ConflictError
-from cgrdqn.model.settings import Weather
 from cgrdqn.operations.access import AuditEntry
 from cgrdqn.operations.overrides import Override, OverrideList
-from cgrdqn.wire import FleetSpec, Report, Traffic
+from cgrdqn.wire import FleetSpec, Report, Traffic, WeatherReport
 from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import FLEETS_KEY, Keys
@@ -68,7 +67,7 @@ class FleetStore:
                     await redis.unlink(*doomed)
         await self._connection.run("forget", [keys.fleet, FLEETS_KEY], fleet)
 
-    async def set_weather(self, fleet: str, weather: Weather) -> None:
+    async def set_weather(self, fleet: str, weather: WeatherReport) -> None:
         await self._set(fleet, "weather", weather)
 
     async def set_traffic(self, fleet: str, traffic: Traffic) -> None:
@@ -131,7 +130,7 @@ def _fleet(name: str, now_ms: int, epoch_ms: int, fields: list[Any]) -> Fleet:
         id=name,
         definition=definition,
         clock=SlotClock(now_ms, epoch_ms, definition.spec.slot_ms),
-        reported_weather=Weather.model_validate_json(weather or "{}"),
+        reported_weather=WeatherReport.model_validate_json(weather or "{}"),
         flow_vph=Traffic.model_validate_json(traffic).flow_vph if traffic else {},
         committed_slot=int(committed or -1),
         claimed_slot=int(claimed or -1),

@@ -15,7 +15,7 @@ from cgrdqn.model.geodesy import Places
 from cgrdqn.model.settings import Weather
 from cgrdqn.model.weather import with_sun
 from cgrdqn.operations.overrides import Override, OverrideList, Steering
-from cgrdqn.wire import FleetSpec, Report
+from cgrdqn.wire import WEATHER_STALE_S, FleetSpec, Report, WeatherReport
 from cgrdqn_service.store.tally import Tally
 
 _HOUR_MS = 3_600_000
@@ -30,6 +30,10 @@ class SlotClock:
     @property
     def slot(self) -> int:
         return self.slot_at(self.now_ms)
+
+    @property
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self.now_ms / 1000, UTC)
 
     def slot_at(self, time_ms: int) -> int:
         return (time_ms - self.epoch_ms) // self.slot_ms
@@ -117,6 +121,7 @@ class Health(BaseModel):
     unmet_sites: int = 0
     accuracy: float = 0
     overrides: int = 0
+    weather_stale: bool = False
     slots: int = 0
     missed_slots: int = 0
     fallbacks: int = 0
@@ -127,7 +132,7 @@ class Fleet:
     id: str
     definition: Definition
     clock: SlotClock
-    reported_weather: Weather
+    reported_weather: WeatherReport
     flow_vph: dict[str, float]
     committed_slot: int
     claimed_slot: int
@@ -146,6 +151,13 @@ class Fleet:
     @property
     def spec(self) -> FleetSpec:
         return self.definition.spec
+
+    @property
+    def has_stale_weather(self) -> bool:
+        observed_at = self.reported_weather.observed_at
+        if not observed_at or self.spec.simulated or self.steering_in(self.clock.slot).weather:
+            return False
+        return (self.clock.now - observed_at).total_seconds() > WEATHER_STALE_S
 
     def steering_in(self, slot: int) -> Steering:
         return Steering.in_slot(self.overrides.all, slot)

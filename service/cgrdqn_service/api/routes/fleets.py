@@ -4,11 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter
 
-from cgrdqn.model.settings import Weather
 from cgrdqn.operations.answers import FleetList
 from cgrdqn.scheduling.schedule import Schedule
 from cgrdqn.scheduling.snapshot import Snapshot
-from cgrdqn.wire import FleetSpec, FleetStatus, Traffic
+from cgrdqn.wire import FleetSpec, FleetStatus, Traffic, WeatherReport
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.examples import example
 from cgrdqn_service.api.guard import Caller, allow
@@ -48,11 +47,10 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @router.put(FLEET + "/weather", tags=["Fleets"])
     @allow("operator", "gateway")
     async def set_weather(
-        fleet: FleetInPath, weather: Annotated[Weather, example(examples.WEATHER)]
-    ) -> Weather:
+        fleet: FleetInPath, weather: Annotated[WeatherReport, example(examples.WEATHER)]
+    ) -> WeatherReport:
         """Holds until it is set again. A new fleet has clear air."""
-        await replica.store.fleets.set_weather(fleet, weather)
-        return weather
+        return await coordinator.set_weather(fleet, weather)
 
     @router.put(FLEET + "/traffic", tags=["Fleets"])
     @allow("operator", "gateway")
