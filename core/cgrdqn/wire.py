@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, model_validator
 
 from cgrdqn.model.settings import (
+    MAX_DRONES,
     MAX_SITES,
     MODALITIES,
     NOT_BOOLEAN,
@@ -129,8 +130,18 @@ class FleetSite(Frozen):
     """Detections this near count for the site."""
 
 
+class FleetDrone(Frozen):
+    """A drone that is expected, and its station."""
+
+    id: DroneId
+    lat: Latitude
+    lon: Longitude
+
+
 class FleetSpec(Rules):
     sites: Annotated[tuple[FleetSite, ...], Field(min_length=1, max_length=MAX_SITES)]
+    drones: Annotated[tuple[FleetDrone, ...], Field(max_length=MAX_DRONES)] = ()
+    """The console shows these until they are heard from. Any drone may report, listed or not."""
     scheduler: Name = "cgr-dqn"
     slot_s: SlotSeconds = 2
     """Fixed for the fleet's life."""
@@ -149,6 +160,7 @@ class FleetSpec(Rules):
     @model_validator(mode="after")
     def _ids_differ(self) -> Self:
         refuse_repeats("site", (site.id for site in self.sites))
+        refuse_repeats("drone", (drone.id for drone in self.drones))
         return self
 
     @property
