@@ -3,8 +3,9 @@
 import tomllib
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
+import tomlkit
 from pydantic import AwareDatetime, Field, ValidationError, field_validator, model_validator
 
 from cgrdqn.errors import InputError, describe_invalid
@@ -32,9 +33,11 @@ from cgrdqn.model.settings import (
     refuse_repeats,
 )
 from cgrdqn.wire import DroneId
+from cgrdqn.world.data_files import TrackFile, WeatherFile, path_from
 
 FORMAT = 1
 BUILT_IN = ("reference", "district", "city", "cameras")
+SITE_RADIUS_M = 50
 _MAX_BYTES = 4_000_000
 
 _Metres = Annotated[float, Field(ge=0, le=100_000), NOT_BOOLEAN]
@@ -106,6 +109,8 @@ class SiteEntry(Frozen):
     traffic_vph: _Flow = 1_200
     hourly_vph: Annotated[tuple[_Flow, ...], Field(min_length=24, max_length=24)] | None = None
     """The typical day from midnight on. It replaces `traffic_vph` and the swing."""
+    radius_m: Annotated[float, Field(gt=0, le=2_000), NOT_BOOLEAN] = SITE_RADIUS_M
+    """Vehicles this near belong to the site."""
 
 
 class DroneEntry(Frozen):
@@ -127,6 +132,8 @@ class Scenario(Rules):
     conditions: Conditions = Conditions()
     confidence: ConfidenceTable = ConfidenceTable()
     airframe: Airframe = Airframe()
+    weather: WeatherFile | None = None
+    tracks: TrackFile | None = None
     grid: Grid | None = None
     sites: Annotated[tuple[SiteEntry, ...], Field(max_length=MAX_SITES)] = ()
     drones: Annotated[tuple[DroneEntry, ...], Field(max_length=MAX_DRONES)] = ()
@@ -142,10 +149,12 @@ class Scenario(Rules):
         return self
 
     def under(self, weather: WeatherName | None = None, loss: float | None = None) -> "Scenario":
-        """The same scenario with its weather or loss fixed."""
-        fixed = {
+        """The same scenario with its weather or loss fixed. Observed weather is searched for such spells."""
+        fixed: dict[str, object] = {
             name: (value,) for name, value in (("weather", weather), ("loss", loss)) if value is not None
         }
+        if weather and self.weather:
+            fixed["start"] = None
         try:
             conditions = Conditions.model_validate(self.conditions.model_dump() | fixed)
         except ValidationError as error:
@@ -175,6 +184,35 @@ def parse_scenario(text: str, path: Path) -> Scenario:
         found = f"format = {document['format']!r:.20}" if "format" in document else "no format"
         raise InputError(f"{path}: has {found}; this release reads scenario files with format = {FORMAT}")
     try:
-        return Scenario.model_validate({"name": path.stem[:100]} | document)
+        return Scenario.model_validate({"name": path.stem[:100]} | document, context=path.resolve().parent)
     except ValidationError as error:
         raise InputError(f"{path}: {describe_invalid(error.errors())}") from None
+
+
+def scenario_text(scenario: Scenario, out_path: Path) -> str:
+    """The file that gives `scenario` back when it is saved at `out_path`. Defaults are left out."""
+    settings = scenario.model_dump(exclude_defaults=True, exclude_none=True)
+    if scenario.name == out_path.stem:
+        del settings["name"]
+    settings |= data_tables(scenario.weather, scenario.tracks, out_path)
+    return tomlkit.dumps({"format": FORMAT} | _with_lists(settings))
+
+
+def data_tables(weather: WeatherFile | None, tracks: TrackFile | None, out_path: Path) -> dict[str, Any]:
+    """The [weather] and [tracks] of a scenario file at `out_path`."""
+    tables = {}
+    for name, source in (("weather", weather), ("tracks", tracks)):
+        if source:
+            tables[name] = table = tomlkit.table()
+            file = path_from(out_path.resolve().parent, source.file)
+            table.update(source.model_dump(exclude_defaults=True) | {"file": file})
+    if weather and weather.shift_days:
+        tables["weather"]["shift_days"].comment(
+            "The weather is transplanted: it was observed on other dates."
+        )
+    return tables
+
+
+def _with_lists(settings: dict[str, Any]) -> dict[str, Any]:
+    """Tomlkit writes a list of tables as [[name]], but not a tuple of them."""
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in settings.items()}
