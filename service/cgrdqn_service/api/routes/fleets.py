@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter
 
+from cgrdqn.model.settings import Weather
 from cgrdqn.operations.answers import FleetList
 from cgrdqn.scheduling.schedule import Schedule
 from cgrdqn.scheduling.snapshot import Snapshot
@@ -48,7 +49,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @allow("operator", "gateway")
     async def set_weather(
         fleet: FleetInPath, weather: Annotated[WeatherReport, example(examples.WEATHER)]
-    ) -> WeatherReport:
+    ) -> Weather:
         """Holds until it is set again. A new fleet has clear air."""
         return await coordinator.set_weather(fleet, weather)
 
