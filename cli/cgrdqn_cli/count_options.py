@@ -1,30 +1,52 @@
-"""The options of every command that reads a count file."""
+"""The options of every command that reads a count file or another table."""
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.progress import Progress
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.count_options import CountOptions, DateOrder, DecimalMark, Role
+from cgrdqn_cli.terminal import notes
+
+BIG_FILE_BYTES = {".xlsx": 1_000_000, ".csv": 10_000_000}
+"""From here on, reading may take long enough to need a progress bar."""
 
 
 def _option(name: str, help: str, metavar: str | None = None) -> object:
-    return typer.Option(name, help=help, metavar=metavar, rich_help_panel="Reading the count file")
+    return typer.Option(name, help=help, metavar=metavar, rich_help_panel="Reading the file")
 
 
-ColumnOption = Annotated[
-    list[str] | None,
-    _option("--column", f"Say what a column means; repeatable. Roles: {', '.join(Role)}.", "ROLE=NAME"),
-]
+def column_option(roles: Sequence[str]) -> object:
+    return _option(
+        "--column", f"Say what a column means; repeatable. Roles: {', '.join(roles)}.", "ROLE=NAME"
+    )
+
+
+ColumnOption = Annotated[list[str] | None, column_option(list(Role))]
 DateOrderOption = Annotated[DateOrder | None, _option("--date-order", "How to read a date like 01/02/2024.")]
 PositionOption = Annotated[
     str | None, _option("--position", "Where the site is, if the file does not say.", "LAT,LON")
 ]
-DecimalOption = Annotated[DecimalMark | None, _option("--decimal", "The decimal mark in a count like 1.234.")]
+DecimalOption = Annotated[
+    DecimalMark | None, _option("--decimal", "The decimal mark in a number like 1.234.")
+]
 IntervalOption = Annotated[
     int | None, _option("--interval-min", "Minutes that one count covers, if its times do not show it.")
 ]
 EncodingOption = Annotated[str, _option("--encoding", "The text encoding, such as cp1252 or utf-16.")]
+SheetOption = Annotated[
+    str | None, _option("--sheet", "The workbook's sheet, if several could be meant.", "NAME")
+]
+TimezoneOption = Annotated[
+    str | None, _option("--timezone", "The sites' zone, such as Europe/Berlin. Default: by position.", "ZONE")
+]
+CrsOption = Annotated[
+    str | None, _option("--crs", "The system of projected positions, such as EPSG:27700.", "EPSG:N")
+]
 
 
 def count_options(
@@ -34,18 +56,42 @@ def count_options(
     decimal: DecimalMark | None = None,
     interval_min: int | None = None,
     encoding: str = "utf-8",
+    sheet: str | None = None,
+    timezone: str | None = None,
+    crs: str | None = None,
 ) -> CountOptions:
     place = None if position is None else _parse_position(position)
-    return CountOptions(_parse_columns(column or []), date_order, place, decimal, interval_min, encoding)
+    columns = {Role(role): names for role, names in _parse_columns(column, list(Role)).items()}
+    return CountOptions(columns, date_order, place, decimal, interval_min, encoding, sheet, timezone, crs)
 
 
-def _parse_columns(pairs: list[str]) -> dict[Role, tuple[str, ...]]:
-    columns: dict[Role, tuple[str, ...]] = {}
-    for pair in dict.fromkeys(pairs):
+def single_columns(pairs: list[str] | None, roles: Sequence[str]) -> dict[str, str]:
+    """Column names by role, where each role takes one."""
+    columns = _parse_columns(pairs, roles)
+    for role, names in columns.items():
+        if len(names) > 1:
+            raise InputError(f"--column: {role} takes one column, but {len(names)} were given")
+    return {role: names[0] for role, names in columns.items()}
+
+
+@contextmanager
+def reading_progress(path: Path) -> Iterator[Callable[[float], None]]:
+    """Takes the share read so far, and shows it on standard error if the file is big."""
+    big_bytes = BIG_FILE_BYTES.get(path.suffix.lower(), BIG_FILE_BYTES[".csv"])
+    if not (path.is_file() and path.stat().st_size >= big_bytes):
+        yield lambda share: None
+        return
+    with Progress(console=notes) as bar:
+        task = bar.add_task("Reading counts", total=1)
+        yield lambda share: bar.update(task, completed=share)
+
+
+def _parse_columns(pairs: list[str] | None, roles: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    columns: dict[str, tuple[str, ...]] = {}
+    for pair in dict.fromkeys(pairs or []):
         word, _, name = (text.strip() for text in pair.partition("="))
-        if not name or word.lower() not in list(Role):
-            raise InputError(f"--column: expected ROLE=NAME with a role of {', '.join(Role)}; got {pair!r}")
-        role = Role(word.lower())
+        if not name or (role := word.lower()) not in roles:
+            raise InputError(f"--column: expected ROLE=NAME with a role of {', '.join(roles)}; got {pair!r}")
         columns[role] = (*columns.get(role, ()), name)
     return columns
 

@@ -10,14 +10,21 @@ import pandas as pd
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs import count_names as names
-from cgrdqn.inputs.count_names import is_named, plain
+from cgrdqn.inputs import positions
+from cgrdqn.inputs.cells import quoted, sample
+from cgrdqn.inputs.columns import best_named, is_named, look_up, only, plain
 from cgrdqn.inputs.count_options import CountOptions, Role
-from cgrdqn.inputs.table import quoted
 from cgrdqn.inputs.times import DAY_S, has_dates, parse_clock
 
-_SAMPLE_ROWS = 200
+POSITION_ROLES = tuple(map(Role, positions.ROLES))
+
+_ADDING = " (repeat it to add columns up)"
 _COLUMNS_A_DAY = (24, 48, 96, 144, 288)
 _YEAR_MONTH_DAY = (Role.YEAR, Role.MONTH, Role.DAY)
+
+
+class _NotCountsError(InputError):
+    """The table lacks something that counts need, as against having it twice."""
 
 
 @dataclass(frozen=True)
@@ -34,17 +41,27 @@ class Layout:
 def familiarity(row: Sequence[str], options: CountOptions) -> int:
     """How many of a row's cells are column names that we know or were given. A run of times counts as two."""
     given = {plain(name) for each in options.columns.values() for name in each}
-    known = f"{names.ANY_ROLE}|{names.TOTAL}|{names.COUNT}"
+    known = f"{names.ANY_ROLE}|{positions.ANY_NAME}|{names.TOTAL}|{names.COUNT}"
     words = {plain(cell) for cell in row if cell and not cell.isdigit()}
     wide = sum(np.isfinite(parse_clock(cell)) for cell in row if ":" in cell) > 4
     return 2 * int(wide) + sum(word in given or re.fullmatch(known, word) is not None for word in words)
 
 
+def could_be_counts(cells: pd.DataFrame, options: CountOptions) -> bool:
+    try:
+        layout = find_layout(cells, options)
+    except InputError as error:
+        return not (isinstance(error, _NotCountsError) or str(error).startswith("--column"))
+    return bool(layout.intervals or layout.columns.keys() & {Role.DATE, Role.DAY, Role.TIME})
+
+
 def find_layout(cells: pd.DataFrame, options: CountOptions) -> Layout:
     columns = {
-        role: [_lookup(name, cells) for name in given] for role, given in options.columns.items() if given
+        role: [look_up(name, cells.columns) for name in given]
+        for role, given in options.columns.items()
+        if given
     }
-    spread = cells.iloc[:: max(1, len(cells) // _SAMPLE_ROWS)]
+    spread = sample(cells)
 
     def free() -> list[str]:
         taken = {name for each in columns.values() for name in each}
@@ -52,31 +69,41 @@ def find_layout(cells: pd.DataFrame, options: CountOptions) -> Layout:
 
     def claim(role: Role, candidates: Iterable[str]) -> None:
         if role not in columns and (found := _best_named(role, list(candidates))):
-            columns[role] = found
+            columns[role] = [found]
+
+    def timed(name: str) -> bool:
+        return spread[name].str.extract(r"(\d:\d\d)")[0].nunique() > 1
 
     intervals = _interval_columns(columns.get(Role.COUNT) or free())
     if intervals:
         columns[Role.COUNT] = list(intervals)
     if not columns.keys() >= set(_YEAR_MONTH_DAY):
-        dated = [name for name in free() if _is_date_column(name, spread[name])]
+        dated = [n for n in free() if not is_named(n, names.BOOKKEEPING) and _is_date_column(n, spread[n])]
         claim(Role.DATE, dated)
         if Role.DATE not in columns and dated and Role.TIME not in columns:
-            columns[Role.DATE] = _only(Role.DATE, dated)
+            # Beside a timestamp, other dates are those of a delivery or of a counter's service.
+            columns[Role.DATE] = [only(Role.DATE, [n for n in dated if not intervals and timed(n)] or dated)]
     if Role.DATE not in columns and all(r in columns or _best_named(r, free()) for r in _YEAR_MONTH_DAY):
         for role in _YEAR_MONTH_DAY:
             claim(role, free())
     if not intervals:
-        # Beside a date with its own clock times, the interval's end or length adds nothing.
-        timed = (
-            Role.DATE in columns and spread[columns[Role.DATE][0]].str.extract(r"(\d:.*)")[0].nunique() > 1
-        )
-        claim(Role.TIME, (n for n in free() if not (timed and is_named(n, f"{names.END}|interval|period"))))
+        clocks = [name for name in free() if any(is_named(name, each) for each in names.NAMES[Role.TIME])]
+        if Role.DATE in columns and timed(date := columns[Role.DATE][0]):
+            # Beside a date with its own clock times, the interval's end or length adds nothing.
+            spare = f"{names.END}|(time )?(interval|period)" + (
+                "" if is_named(date, names.UTC) else f"|{names.UTC}"
+            )
+            clocks = [name for name in clocks if not is_named(name, spare)]
+        if any(map(timed, clocks)):  # Then a column of bare numbers so named counts the intervals.
+            clocks = [n for n in clocks if timed(n) or not is_named(n, "(time )?(interval|period|bin|slot)")]
+        claim(Role.TIME, clocks)
         if Role.TIME in columns:
             claim(Role.MINUTE, free())
-    claim(Role.LAT, free())
-    claim(Role.LON, free())
+    given = {str(role): columns.pop(role)[0] for role in POSITION_ROLES if role in columns}
+    for word, name in positions.find_position_columns(spread[free()], given, options.crs).items():
+        columns[Role(word)] = [name]
     # A long file's "id" that never recurs numbers the rows.
-    claim(Role.SITE, (n for n in free() if intervals or plain(n) != "id" or not cells[n].is_unique))
+    claim(Role.SITE, (n for n in free() if intervals or plain(n) != "id" or _recurs(cells[n])))
     if parts := columns.get(Role.PART, []) + [n for n in free() if is_named(n, names.NAMES[Role.PART][0])]:
         columns[Role.PART] = parts
     if Role.COUNT not in columns:
@@ -84,28 +111,12 @@ def find_layout(cells: pd.DataFrame, options: CountOptions) -> Layout:
     return Layout(columns, intervals)
 
 
-def _lookup(wanted: str, cells: pd.DataFrame) -> str:
-    for name in (wanted, *(name for name in cells.columns if plain(name) == plain(wanted))):
-        if name in cells.columns:
-            return name
-    raise InputError(f"--column: there is no column {quoted(wanted)} among {quoted(*cells.columns)}")
+def _best_named(role: Role, candidates: list[str]) -> str | None:
+    return best_named(role, names.NAMES[role], candidates)
 
 
-def _best_named(role: Role, candidates: list[str]) -> list[str]:
-    for pattern in names.NAMES[role]:
-        if found := [name for name in candidates if is_named(name, pattern)]:
-            return _only(role, found)
-    return []
-
-
-def _only(role: Role, candidates: list[str]) -> list[str]:
-    if len(candidates) > 1:
-        adding = " (repeat it to add columns up)" if role is Role.COUNT else ""
-        raise InputError(
-            f"the {role} could be any of the columns {quoted(*candidates)}; "
-            f"choose with --column {role}=NAME{adding}"
-        )
-    return candidates
+def _recurs(column: pd.Series) -> bool:
+    return not column.head(100_000).is_unique
 
 
 def _is_date_column(name: str, sample: pd.Series) -> bool:
@@ -152,7 +163,7 @@ def _interval_columns(header: list[str]) -> dict[str, str]:
 
 def _count_columns(sample: pd.DataFrame, free: list[str]) -> list[str]:
     if totals := [name for name in free if is_named(name, names.TOTAL)]:
-        return _only(Role.COUNT, totals)
+        return [only(Role.COUNT, totals, _ADDING)]
     numeric = [
         name for name in free if sample[name].str.fullmatch(r"\d[\d.,'\s]*(e\+?\d+)?", case=False).any()
     ]
@@ -161,14 +172,14 @@ def _count_columns(sample: pd.DataFrame, free: list[str]) -> list[str]:
         n for n in free if is_named(n, names.COUNT) and not is_named(n, names.NOT_COUNT) and n not in shares
     ]
     if counts:
-        return _only(Role.COUNT, [name for name in counts if name in numeric] or counts)
+        return [only(Role.COUNT, [name for name in counts if name in numeric] or counts, _ADDING)]
     # An unknown column of numbers may be one more share, which the sum would leave out.
     unknown = [
         n for n in numeric if n not in shares and not is_named(n, f"{names.NOT_COUNT}|{names.ANY_ROLE}")
     ]
-    if shares and not unknown:
+    if shares and (not unknown or sum(is_named(name, names.MOVEMENT) for name in shares) >= 6):
         return shares
-    raise InputError(
+    raise _NotCountsError(
         f"found no column of vehicle counts among {quoted(*sample.columns)}; "
-        "name it with --column count=NAME (repeat it to add columns up)"
+        f"name it with --column count=NAME{_ADDING}"
     )

@@ -14,6 +14,8 @@ class Role(StrEnum):
     PART = "part"
     LAT = "lat"
     LON = "lon"
+    LATLON = "latlon"
+    LONLAT = "lonlat"
     DATE = "date"
     YEAR = "year"
     MONTH = "month"
@@ -43,6 +45,10 @@ class CountOptions:
     decimal: DecimalMark | None = None
     interval_min: int | None = None
     encoding: str = "utf-8"
+    sheet: str | None = None
+    timezone: str | None = None
+    """The sites' zone, into which times marked with another are turned."""
+    crs: str | None = None
 
     def __post_init__(self) -> None:
         for role, names in self.columns.items():

@@ -3,80 +3,102 @@
 A stream is one part of a site (an approach, a lane, a class) followed through time.
 """
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs import count_names as names
-from cgrdqn.inputs.count_layout import Layout
+from cgrdqn.inputs.cells import distinct, quoted
+from cgrdqn.inputs.codes import Mask, pair, repeated
+from cgrdqn.inputs.columns import is_named
+from cgrdqn.inputs.count_layout import POSITION_ROLES, Layout
 from cgrdqn.inputs.count_options import Role
 from cgrdqn.inputs.count_rows import Rows
-from cgrdqn.inputs.table import Mask, distinct, matches, quoted
 from cgrdqn.model.arrays import Ints
 
 # A clock change gives one hour two counts. A site has parts only if that happens far more often.
 _PARTED_SHARE = 0.1
+_MOST_CLASSES = 20
 
 
 def find_streams(rows: Rows, layout: Layout) -> tuple[Ints, list[str]]:
     """Each row's stream, and the columns that tell streams apart. Skips the rows that must not add up."""
     time = pd.factorize(rows.time_s, use_na_sentinel=False)[0]
-    reading = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(rows.vehicles), index=False))[0]
+    labels = cache(lambda name: distinct(rows.cells[str(name)]))
     parts = list(layout.columns.get(Role.PART, []))
     stream = rows.site
     for part in parts:
-        stream = _pair(stream, distinct(rows.cells[part])[0])
+        stream = pair(stream, labels(part)[0])
 
-    if (parted := _parted(rows, stream, time, reading)).any():
-        used = {
-            name for role, each in layout.columns.items() if role not in (Role.LAT, Role.LON) for name in each
-        }
-        labels = {name: distinct(rows.cells[name])[0] for name in rows.cells.columns if name not in used}
+    slot = pair(stream, time)
+    if (parted := _parted(rows, stream, slot)).any():
+        used = {name for role, each in layout.columns.items() if role not in POSITION_ROLES for name in each}
+        slots = np.count_nonzero(np.bincount(slot[parted]))
         # A part has few labels, where a measurement or a row number has many.
-        for name in sorted(labels, key=lambda name: labels[name].max()):
-            finer = _pair(stream, labels[name])
-            if len(pd.unique(_pair(finer, time)[parted])) > len(pd.unique(_pair(stream, time)[parted])):
-                if len(rows.site_ids) == 1 and not layout.columns.keys() & {Role.SITE, Role.LAT}:
+        for name in sorted((n for n in rows.cells.columns if n not in used), key=lambda n: len(labels(n)[1])):
+            if np.count_nonzero(np.bincount((finer := pair(slot, labels(name)[0]))[parted])) > slots:
+                if len(rows.site_ids) == 1 and not layout.columns.keys() & {Role.SITE, *POSITION_ROLES}:
                     raise InputError(
                         f"rows of one time differ in column {quoted(name)}; give --column site=NAME "
                         "if it names sites, or --column part=NAME if it names parts of one site"
                     )
-                stream, parts = finer, [*parts, name]
-                if not (parted := _parted(rows, stream, time, reading)).any():
+                stream, slot, parts = pair(stream, labels(name)[0]), finer, [*parts, name]
+                if not (parted := _parted(rows, stream, slot)).any():
                     break
+                slots = np.count_nonzero(np.bincount(slot[parted]))
 
     for part in parts:
-        rows.skip(matches(rows.cells[part], names.UNMOTORISED_LABEL), "pedestrians or bicycles")
-        if (total := matches(rows.cells[part], names.TOTAL_LABEL)).any():
-            moment = _pair(rows.site, time)
-            rows.skip(total & np.isin(moment, moment[rows.kept & ~total]), "a total of other rows")
-    slot = _pair(stream, time)
-    rows.skip(_repeated(_pair(slot, reading), rows.kept), "a repeat of an earlier row's reading")
-    if (again := _repeated(slot, rows.kept)).any():
+        _skip_by_label(rows, part, *labels(part), cache(lambda: pair(rows.site, time)))
+    rows.skip(_said_before(rows, slot), "a repeat of an earlier row's reading")
+    if (again := repeated(slot, rows.kept)).any():
         rows.notes.append(
             f"Rows added to an earlier one of the same site and time, with no column to tell them apart: "
             f"{again.sum():,}, from row {rows.cells.index[int(again.argmax())]}."
         )
-        turn = pd.Series(rows.kept).groupby(slot).cumsum().to_numpy()
-        stream = _pair(stream, turn * parted)
+        if parted.any():
+            stream = pair(stream, pd.Series(rows.kept).groupby(slot).cumsum().to_numpy() * parted)
     return stream, parts
 
 
-def _parted(rows: Rows, stream: Ints, time: Ints, reading: Ints) -> Mask:
+def _skip_by_label(rows: Rows, part: str, label: Ints, texts: pd.Series, moment: Callable[[], Ints]) -> None:
+    unmotorised, total = (
+        texts.str.fullmatch(pattern, case=False).to_numpy(bool)
+        for pattern in (names.UNMOTORISED_LABEL, names.TOTAL_LABEL)
+    )
+    rows.skip(unmotorised[label], "pedestrians or bicycles")
+    if 2 < len(texts) <= _MOST_CLASSES and is_named(part, names.CODED_PART) and texts.str.isdigit().all():
+        total = _adds_up_the_others(rows, label, moment())
+    if total.any():
+        has_parts = np.bincount(moment(), rows.kept & ~total[label]) > 0
+        rows.skip(total[label] & has_parts[moment()], "a total of other rows")
+
+
+def _adds_up_the_others(rows: Rows, label: Ints, moment: Ints) -> Mask:
+    """[labels]: a class that is only a number can still show itself to mean "all vehicles"."""
+    chosen = rows.kept & np.isin(moment, moment[:: len(moment) // 2_000 + 1])
+    sums = pd.Series(np.nansum(rows.vehicles[chosen], axis=1)).groupby([moment[chosen], label[chosen]]).sum()
+    by_label = sums.unstack(fill_value=0).reindex(columns=range(label.max() + 1), fill_value=0).to_numpy()
+    telling = (by_label > 0) & ((by_label > 0).sum(axis=1, keepdims=True) > 2)
+    agrees = telling & (2 * by_label == by_label.sum(axis=1, keepdims=True))
+    return np.asarray((agrees.sum(axis=0) >= 0.9 * telling.sum(axis=0)) & (agrees.sum(axis=0) >= 5))
+
+
+def _parted(rows: Rows, stream: Ints, slot: Ints) -> Mask:
     """The rows of sites where a stream often has different readings at one time."""
-    slot = _pair(stream, time)
-    if not _repeated(slot, rows.kept).any():
+    if not repeated(slot, rows.kept).any():
         return np.zeros_like(rows.kept)
-    fresh = rows.kept & ~_repeated(_pair(slot, reading), rows.kept)
-    clashes = np.bincount(stream, _repeated(slot, fresh)) > _PARTED_SHARE * np.bincount(stream, fresh)
-    return rows.kept & np.isin(rows.site, rows.site[clashes[stream]])
+    fresh = rows.kept & ~_said_before(rows, slot)
+    clashes = np.bincount(stream, repeated(slot, fresh)) > _PARTED_SHARE * np.bincount(stream, fresh)
+    return rows.kept & (np.bincount(rows.site, clashes[stream]) > 0)[rows.site]
 
 
-def _pair(first: Ints, second: Ints) -> Ints:
-    """One code for each distinct pair of codes."""
-    codes: Ints = pd.factorize(first * (second.max() + 1) + second)[0]
-    return codes
-
-
-def _repeated(codes: Ints, among: Mask) -> Mask:
-    return among & pd.Series(np.where(among, codes, -1)).duplicated().to_numpy()
+def _said_before(rows: Rows, slot: Ints) -> Mask:
+    """The rows with the same slot and counts as an earlier one."""
+    said = np.zeros_like(rows.kept)
+    if (shared := rows.kept & (np.bincount(slot)[slot] > 1)).any():
+        counts = pd.DataFrame(rows.vehicles[shared]).assign(slot=slot[shared])
+        said[shared] = pd.util.hash_pandas_object(counts, index=False).duplicated()
+    return said

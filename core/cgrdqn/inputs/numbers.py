@@ -1,11 +1,13 @@
 """Numbers as people write them: with decimal commas, and with separators between thousands."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from cgrdqn.errors import InputError
+from cgrdqn.inputs.cells import distinct, quoted
 from cgrdqn.inputs.count_options import DecimalMark
-from cgrdqn.inputs.table import distinct, quoted
 from cgrdqn.model.arrays import Floats
 
 
@@ -15,28 +17,69 @@ def parse_plain(cells: pd.Series) -> Floats:
     return _to_floats(values.str.normalize("NFKC").str.replace(",", "."))[codes]
 
 
-def parse_numbers(cells: pd.DataFrame, decimal: DecimalMark | None, others: DecimalMark | None) -> Floats:
-    """[rows, columns], NaN where unreadable. `others` is the mark that the rest of the file uses."""
-    codes, written = distinct(cells.to_numpy())
+def usual_mark(separator: str, degrees: Iterable[str]) -> DecimalMark | None:
+    """The decimal mark that a file's latitudes or its separator show."""
+    written = "".join(degrees)
+    if "," in written:
+        return DecimalMark.COMMA
+    return DecimalMark.POINT if "." in written or separator == "," else None
+
+
+def parse_numbers(
+    cells: pd.DataFrame,
+    decimal: DecimalMark | None,
+    others: DecimalMark | None,
+    whole: bool = True,
+    within: tuple[float, float] = (-np.inf, np.inf),
+) -> Floats:
+    """[rows, columns], NaN where unreadable or not `within`.
+
+    `others` is the mark that the rest of the file uses. `whole` says that the numbers are counts.
+    """
+    columns = [_coded(column) for _, column in cells.items()]
+    shared, written = distinct(np.concatenate([values for _, values in columns]))
+    lookups = np.split(shared, np.cumsum([len(values) for _, values in columns])[:-1])
     values = written.str.normalize("NFKC").str.replace(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))", "", regex=True)
     point, comma = _to_floats(_without(values, ",")), _to_floats(_without(values, ".").str.replace(",", "."))
-    if decimal is None:
-        only_point, only_comma = (~np.isnan(a) & np.isnan(b) for a, b in ((point, comma), (comma, point)))
-        either = np.abs(point - comma) > 0
-        if not either.any():
-            return np.where(np.isnan(point), comma, point)[codes].reshape(cells.shape)
-        if only_point.any() != only_comma.any():
-            decimal = DecimalMark.POINT if only_point.any() else DecimalMark.COMMA
-        elif others and (point if others is DecimalMark.POINT else comma)[either].min() >= 1000:
-            decimal = others  # Trusted only where it makes whole numbers, which counts nearly always are.
-        else:
-            row, column = divmod(int(either[codes].argmax()), cells.shape[1])
+    if decimal is None and (either := np.abs(point - comma) > 0).any():
+        used = np.zeros(len(written), bool)
+        for (codes, _), lookup in zip(columns, lookups, strict=True):
+            used[lookup[codes]] = True
+        only_point, only_comma = (
+            (used & ~np.isnan(a) & np.isnan(b)).any() for a, b in ((point, comma), (comma, point))
+        )
+        either &= used
+        if only_point != only_comma:
+            decimal = DecimalMark.POINT if only_point else DecimalMark.COMMA
+        elif others and not (
+            whole and ((point if others is DecimalMark.POINT else comma)[either] < 1000).any()
+        ):
+            decimal = others  # For counts it is trusted only where it makes whole numbers.
+        elif either.any():
+            doubts = [either[lookup[codes]] for (codes, _), lookup in zip(columns, lookups, strict=True)]
+            row, column = min((int(each.argmax()), place) for place, each in enumerate(doubts) if each.any())
             raise InputError(
                 f"row {cells.index[row]}, column {quoted(cells.columns[column])}: "
-                f"{quoted(written[either].iloc[0])} may hold thousands or decimals; "
+                f"{quoted(str(cells.iloc[row, column]).strip())} may hold thousands or decimals; "
                 "name the decimal mark with --decimal point or --decimal comma"
             )
-    return (point if decimal is DecimalMark.POINT else comma)[codes].reshape(cells.shape)
+    meant = {
+        DecimalMark.POINT: point,
+        DecimalMark.COMMA: comma,
+        None: np.where(np.isnan(point), comma, point),
+    }
+    numbers = np.where((within[0] <= meant[decimal]) & (meant[decimal] <= within[1]), meant[decimal], np.nan)
+    result = np.empty(cells.shape, order="F")
+    for place, ((codes, _), lookup) in enumerate(zip(columns, lookups, strict=True)):
+        numbers[lookup].take(codes, out=result[:, place], mode="clip")
+    return result
+
+
+def _coded(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """As `distinct`, but with no pass over a categorical column, so that some values may be unused."""
+    if isinstance(coded := column.array, pd.Categorical):
+        return coded.codes, np.asarray(coded.categories, dtype=object)
+    return pd.factorize(column.to_numpy(object))
 
 
 def _without(values: pd.Series, thousands: str) -> pd.Series:

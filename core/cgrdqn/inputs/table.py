@@ -1,33 +1,42 @@
-"""Delimited text as a table of strings, whatever its separator and wherever its header stands."""
+"""A CSV file or a workbook's sheet as a table of strings, wherever its header stands."""
 
-import csv
-import io
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from cgrdqn.errors import InputError
-from cgrdqn.model.arrays import Ints
+from cgrdqn.inputs import delimited
+from cgrdqn.inputs.cells import distinct, matches, quoted
+from cgrdqn.inputs.codes import Mask
+from cgrdqn.inputs.workbook import Sheet, read_sheets
+
+__all__ = [
+    "SEPARATORS",
+    "Mask",
+    "Table",
+    "distinct",
+    "load",
+    "matches",
+    "parse_table",
+    "quoted",
+    "read_table",
+]
 
 MAX_BYTES = 500_000_000
 MAX_COLUMNS = 10_000
-MAX_CELLS = 200_000_000
 HEADER_ROWS = 50
-SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", "": "cells"}
 
-_NOT_TEXT = {
-    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "it is a spreadsheet or a zip archive, not text; save it as CSV",
-    (b"\x1f\x8b",): "it is compressed; unpack it first",
+_UNREADABLE = {
+    b"\xd0\xcf\x11\xe0": "it is an old or a password-protected spreadsheet; save it as CSV or plain xlsx",
+    b"\x1f\x8b": "it is compressed; unpack it first",
 }
 
-Mask = NDArray[np.bool_]
+Familiarity = Callable[[Sequence[str]], int]
+"""Counts a row's known column names. The header is the early row that scores highest."""
 
 
 @dataclass(frozen=True)
@@ -35,101 +44,105 @@ class Table:
     cells: pd.DataFrame
     """Strings, without the empty rows. The index is the row number that a spreadsheet would show."""
     separator: str
+    """Empty for a workbook."""
     header_row: int
+    sheet: str | None = None
+    typed_numbers: bool = False
+    """Every point in a number is known to be a decimal point."""
+    notes: list[str] = field(default_factory=list)
 
 
-def read_table(path: Path, encoding: str, familiarity: Callable[[Sequence[str]], int]) -> Table:
-    """The header is the early row that scores highest: `familiarity` counts a row's known column names."""
-    text = _read_text(path, encoding)
+def read_table(path: Path, encoding: str, familiarity: Familiarity, sheet: str | None = None) -> Table:
+    """A table whose columns hold plain strings."""
+    table = parse_table(load(path), encoding, familiarity, sheet)
+    return replace(table, cells=table.cells.astype(object))
+
+
+def load(path: Path, max_bytes: int = MAX_BYTES) -> bytes:
     try:
-        starts = {separator: _first_rows(text, separator) for separator in SEPARATORS}
-    except csv.Error:
-        raise InputError("it does not start like a CSV table; look for a quote that is not closed") from None
+        if path.stat().st_size <= max_bytes:
+            with path.open("rb") as file:
+                if len(data := file.read(max_bytes + 1)) <= max_bytes:  # A pipe reports no size.
+                    return data
+    except OSError as error:
+        raise InputError(error.strerror or "it cannot be read") from None
+    raise InputError(f"it is over the limit of {max_bytes // 10**6} MB; keep fewer rows")
+
+
+def parse_table(
+    data: bytes,
+    encoding: str,
+    familiarity: Familiarity,
+    sheet: str | None = None,
+    fits: Callable[[Table], bool] = lambda _: True,
+    progress: Callable[[float], None] = lambda _: None,
+) -> Table:
+    """Columns may be categorical. Of several sheets, it takes the only one with known names that `fits`."""
+    for signature, problem in _UNREADABLE.items():
+        if data.startswith(signature):
+            raise InputError(problem)
+    if data.startswith(b"PK\x03\x04"):
+        return _from_workbook(list(read_sheets(data, sheet)), familiarity, fits)
+    if sheet is not None:
+        raise InputError("--sheet: it is not an xlsx workbook")
+    text = delimited.decode(data, encoding)
+    starts = {each: delimited.first_rows(text, each, HEADER_ROWS) for each in SEPARATORS if each}
+    separator, above = _find_header(starts, familiarity)
+    names = _column_names(starts[separator][above])
+    rows = delimited.all_rows(text, separator, max(map(len, starts[separator])) + 1, progress)
+    beyond = rows.iloc[above + 1 :, len(names) :]
+    if not (blank := _blank_rows(beyond)).all():
+        raise delimited.too_many_cells(beyond.index[int(blank.argmin())], separator)
+    return Table(_body(rows, above, names), separator, above + 1)
+
+
+def _from_workbook(sheets: list[Sheet], familiarity: Familiarity, fits: Callable[[Table], bool]) -> Table:
+    if not sheets:
+        raise InputError("it is empty")
+    if len(sheets) == 1:
+        return _from_sheet(sheets[0], familiarity)
+    tables = []
+    for sheet in sheets:
+        try:
+            table = _from_sheet(sheet, familiarity)
+        except InputError:
+            continue  # A cover page, or notes.
+        if familiarity(list(table.cells.columns)) > 1 and fits(table):
+            tables.append(table)
+    if len(tables) != 1:
+        names = [str(table.sheet) for table in tables] or [sheet.name for sheet in sheets]
+        raise InputError(
+            f"the table could be on any of the sheets {quoted(*names)}; choose with --sheet NAME"
+        )
+    others = [sheet.name for sheet in sheets if sheet.name != tables[0].sheet]
+    return replace(tables[0], notes=[f"Sheets not read: {quoted(*others)}."])
+
+
+def _from_sheet(sheet: Sheet, familiarity: Familiarity) -> Table:
+    start = [[cell.strip() for cell in row] for row in sheet.cells.head(HEADER_ROWS).to_numpy()]
+    _, above = _find_header({"": start}, familiarity)
+    cells = _body(sheet.cells, above, _column_names(start[above]))
+    return Table(cells, "", int(sheet.cells.index[above]), sheet.name, sheet.typed_numbers)
+
+
+def _find_header(starts: dict[str, list[list[str]]], familiarity: Familiarity) -> tuple[str, int]:
+    """The separator, and the number of rows above the header."""
 
     def likeness(choice: tuple[str, int]) -> tuple[int, int]:
         row = starts[choice[0]][choice[1]]
         if len(row) > MAX_COLUMNS:
             raise InputError(f"row {choice[1] + 1} has {len(row):,} columns; the limit is {MAX_COLUMNS:,}")
         # One familiar word alone may be a title or a value.
-        return max(familiarity(row), 1), sum(map(bool, row))
+        return max(familiarity(row) if len(row) > 1 else 0, 1), sum(map(bool, row))
 
-    separator, above = max(((s, i) for s, rows in starts.items() for i in range(len(rows))), key=likeness)
-    names = _column_names(starts[separator][above])
-    if len(names) < 2:
-        raise InputError(f"found no header of two or more columns in the first {HEADER_ROWS} rows")
-
-    cells = _parse(text, separator, width=max(map(len, starts[separator])) + 1).iloc[above + 1 :]
-    if len(overlong := cells.index.difference(_blank_rows(cells.iloc[:, len(names) :]))):
-        raise _too_many_cells(overlong[0], separator)
-    cells = cells.iloc[:, : len(names)].set_axis(names, axis="columns")
-    if len(blank := _blank_rows(cells)):
-        cells = cells.drop(index=blank)
-    if cells.empty:
-        raise InputError(f"it has no rows below the header in row {above + 1}")
-    return Table(cells, separator, above + 1)
-
-
-def distinct(cells: pd.Series | NDArray[Any]) -> tuple[Ints, pd.Series]:
-    """Codes and trimmed values, so that work is done once a value: `values[codes]` gives the cells."""
-    codes, values = pd.factorize(np.asarray(cells).ravel())
-    merged, trimmed = pd.factorize(np.array([value.strip() for value in values], dtype=object))
-    return merged[codes], pd.Series(trimmed, dtype=object)
-
-
-def matches(cells: pd.Series, pattern: str) -> Mask:
-    codes, values = distinct(cells)
-    return values.str.fullmatch(pattern, case=False).to_numpy(bool)[codes]
-
-
-def quoted(*texts: str, most: int = 12) -> str:
-    """Text from a file, made short and printable for a message."""
-    shown = ", ".join(repr(text if len(text) <= 40 else f"{text[:40]}...") for text in texts[:most])
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most} more"
-
-
-def _read_text(path: Path, encoding: str) -> str:
-    try:
-        if (size := path.stat().st_size) <= MAX_BYTES:
-            with path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)  # A pipe reports no size.
-            size = len(data)
-    except OSError as error:
-        raise InputError(error.strerror or "it cannot be read") from None
-    if size > MAX_BYTES:
-        raise InputError(f"it is over the limit of {MAX_BYTES // 10**6} MB; keep fewer sites or days")
-    for signatures, problem in _NOT_TEXT.items():
-        if data.startswith(signatures):
-            raise InputError(problem)
-    try:
-        text = data.decode(encoding).removeprefix("\ufeff")
-    except LookupError:
-        raise InputError(f"--encoding: {quoted(encoding)} is not a known text encoding") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(
-            f"line {line} is not {encoding} text; save the file as UTF-8, "
-            "or give --encoding (such as cp1252 or utf-16)"
-        ) from None
-    if "\0" in text:
-        raise InputError("it holds NUL bytes, so it is not CSV text; for UTF-16 give --encoding utf-16")
-    if not text or text.isspace():
-        raise InputError("it is empty")
-    return text
-
-
-def _first_rows(text: str, separator: str) -> list[list[str]]:
-    rows = csv.reader(io.StringIO(text[:1_000_000], newline=""), delimiter=separator, skipinitialspace=True)
-    try:
-        return [[cell.strip() for cell in row] for row in islice(rows, HEADER_ROWS)]
-    except csv.Error:
-        if separator == ",":
-            raise
-        return []  # With the wrong separator a long row is one cell, which may be over csv's limit.
+    return max(((s, i) for s, rows in starts.items() for i in range(len(rows))), key=likeness)
 
 
 def _column_names(header: list[str]) -> list[str]:
     """Up to the last named column, with blanks and duplicates told apart by their place."""
     width = max((place for place, name in enumerate(header, 1) if name), default=0)
+    if width < 2:
+        raise InputError(f"found no header of two or more columns in the first {HEADER_ROWS} rows")
     names: dict[str, None] = {}
     for place, name in enumerate(header[:width], 1):
         while not name or name in names:
@@ -138,34 +151,19 @@ def _column_names(header: list[str]) -> list[str]:
     return list(names)
 
 
-def _parse(text: str, separator: str, width: int) -> pd.DataFrame:
-    if max(text.count("\n"), text.count("\r")) * width > MAX_CELLS:
-        raise InputError(f"it is over the limit of {MAX_CELLS:,} cells; keep fewer sites or days")
-    try:
-        cells = pd.read_csv(
-            io.BytesIO(text.encode(errors="replace")),
-            sep=separator,
-            names=range(width),
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        if found := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_many_cells(int(found[1]), separator) from None
-        if found := re.search(r"string starting at row (\d+)", str(error)):
-            raise InputError(f"row {int(found[1]) + 1}: a quote is opened and never closed") from None
-        raise InputError(f"it is not a CSV table ({str(error).strip()})") from None
-    return cells.set_axis(cells.index + 1)
+def _body(rows: pd.DataFrame, above: int, names: list[str]) -> pd.DataFrame:
+    cells = rows.iloc[above + 1 :, : len(names)].set_axis(names, axis="columns")
+    if (blank := _blank_rows(cells)).all():
+        raise InputError(f"it has no rows below the header in row {rows.index[above]}")
+    return cells[~blank] if blank.any() else cells
 
 
-def _blank_rows(cells: pd.DataFrame) -> pd.Index:
-    rows = np.arange(len(cells))
-    for _, column in cells.items():
-        rows = rows[matches(column.iloc[rows], "")] if len(rows) else rows
-    return cells.index[rows]
-
-
-def _too_many_cells(row: int, separator: str) -> InputError:
-    return InputError(f"row {row} has more cells than the header; quote any value that holds {separator!r}")
+def _blank_rows(cells: pd.DataFrame) -> Mask:
+    blank = np.ones(len(cells), bool)
+    # A column of few values is the quickest to rule out most rows.
+    for _, column in sorted(cells.items(), key=lambda item: item[1].dtype == object):
+        if blank.all():
+            blank = matches(column, "").copy()
+        elif blank.any():
+            blank[blank] = matches(column[blank], "")
+    return blank

@@ -1,0 +1,32 @@
+"""Grouping rows by small whole numbers, which is many times quicker than by their values."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cgrdqn.model.arrays import Ints
+
+Mask = NDArray[np.bool_]
+
+
+def pair(first: Ints, second: Ints) -> Ints:
+    """One code for each distinct pair of codes. Some may be unused, but few enough to index an array."""
+    codes: Ints = first * (second.max() + 1) + second
+    return codes if codes.max() < 2 * len(codes) else pd.factorize(codes)[0]
+
+
+def repeated(codes: Ints, among: Mask) -> Mask:
+    """The rows of `among` whose code an earlier one of them has."""
+    if np.bincount(codes).max() == 1:
+        return np.zeros_like(among)
+    rows = np.arange(len(codes))
+    first = np.full(codes.max() + 1, len(codes))
+    np.minimum.at(first, codes[among], rows[among])
+    return among & (first[codes] < rows)
+
+
+def examples(codes: Ints) -> Ints:
+    """For each code, a row that has it. Unused codes get row 0."""
+    rows = np.zeros(codes.max() + 1, np.int64)
+    rows[codes] = np.arange(len(codes))
+    return rows
