@@ -9,13 +9,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import httpx
 import psutil
 import redis
-
-from cgrdqn_service.store.private import private_server
 
 TOKEN = "benchmark"
 
@@ -66,13 +63,19 @@ def listening(command: list[str], **settings: str) -> Iterator[tuple[int, httpx.
 
 @contextmanager
 def served() -> Iterator[Served]:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        private_server("redis-server", Path(folder)) as url,
-        redis.Redis.from_url(url) as store,
-        listening([__file__], CGRDQN_REDIS_URL=url, CGRDQN_ADMIN_TOKEN=TOKEN) as running,
-    ):
-        yield Served(*running, psutil.Process(store.info()["process_id"]), store)
+    with tempfile.TemporaryDirectory() as folder:
+        url = f"unix://{folder}/redis.sock"
+        command = ["redis-server", "--port", "0", "--unixsocket", f"{folder}/redis.sock", "--save", ""]
+        command += ["--appendonly", "yes", "--appendfsync", "always"]
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as server:
+            try:
+                with (
+                    listening([__file__], CGRDQN_REDIS_URL=url, CGRDQN_ADMIN_TOKEN=TOKEN) as running,
+                    redis.Redis.from_url(url) as store,
+                ):
+                    yield Served(*running, psutil.Process(server.pid), store)
+            finally:
+                server.kill()
 
 
 if __name__ == "__main__":  # `cgrdqn serve`, logging only what goes wrong.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import redis
 
+from cgrdqn.operations.views import ConsoleSettings
 from cgrdqn.scheduling.policy import SHIPPED
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import FIRST_TEST_SEED, World
@@ -26,7 +27,7 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         private_server("redis-server", Path(folder)) as redis_url,
         listen("127.0.0.1", 0) as listener,
-        background_service(listener, redis_url, SHIPPED, "benchmark") as url,
+        background_service(listener, redis_url, SHIPPED, "benchmark", ConsoleSettings()) as url,
         redis.Redis.from_url(redis_url) as store,
     ):
         asyncio.run(SimulatedFleet(world, Service(url, "benchmark", "f"), "cgr-dqn").run(SLOTS, stepped=True))

@@ -46,6 +46,11 @@ def docker_compose():
 
 
 @pytest.fixture(scope="session")
+def chromium():
+    return _program("chromium")
+
+
+@pytest.fixture(scope="session")
 def haproxy():
     return _program("haproxy")
 

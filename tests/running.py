@@ -209,8 +209,8 @@ def replica_processes(redis_url, folder, count):
 
 
 @contextmanager
-def served(redis_url, policy):
-    app = create_app(Store(redis_url), policy, TOKEN)
+def served(redis_url, policy, console=None):
+    app = create_app(Store(redis_url), policy, TOKEN, console)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_keep_alive=600))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"

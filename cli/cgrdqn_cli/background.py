@@ -15,16 +15,25 @@ from pathlib import Path
 import httpx
 
 from cgrdqn.errors import CgrdqnError, UnavailableError
+from cgrdqn.operations.views import ConsoleSettings
 
 
 @contextmanager
 def background_service(
-    listener: socket.socket, redis_url: str | None, policy: Path, token: str
+    listener: socket.socket, redis_url: str | None, policy: Path, token: str, console: ConsoleSettings
 ) -> Iterator[str]:
     """Yields its URL once it is ready."""
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(listener.fileno()), str(policy)],
+        [
+            sys.executable,
+            "-P",
+            "-m",
+            __name__,
+            str(listener.fileno()),
+            str(policy),
+            console.model_dump_json(),
+        ],
         env=os.environ | {"CGRDQN_ADMIN_TOKEN": token, "CGRDQN_REDIS_URL": redis_url or ""},
         stdin=subprocess.PIPE,  # Its lifeline: however this process ends, the pipe closes.
         stdout=subprocess.DEVNULL,
@@ -57,15 +66,15 @@ def _stop_with_parent() -> None:
         time.sleep(8)
 
 
-def _serve(listener_fd: str, policy: str) -> None:
+def _serve(listener_fd: str, policy: str, console: str) -> None:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     from cgrdqn.scheduling.policy import Policy
     from cgrdqn_service.server import serve
 
     redis_url, token = os.environ["CGRDQN_REDIS_URL"], os.environ["CGRDQN_ADMIN_TOKEN"]
-    loaded = Policy(Path(policy))
+    loaded, shown = Policy(Path(policy)), ConsoleSettings.model_validate_json(console)
     with tempfile.TemporaryDirectory(prefix="cgrdqn-demo-") as data_dir:
-        serve(socket.socket(fileno=int(listener_fd)), redis_url, Path(data_dir), loaded, token)
+        serve(socket.socket(fileno=int(listener_fd)), redis_url, Path(data_dir), loaded, token, shown)
 
 
 if __name__ == "__main__":

@@ -9,12 +9,15 @@ import typer
 from cgrdqn_cli.options import (
     LiveFlag,
     LossOption,
+    MapCreditOption,
+    MapTilesOption,
     PolicyOption,
     ScenarioOption,
     SchedulerOption,
     SeedOption,
     SlotsOption,
     WeatherOption,
+    console_settings,
     load_policy,
 )
 from cgrdqn_cli.terminal import JsonFlag, notes
@@ -33,6 +36,8 @@ def demo(
     redis_url: Annotated[
         str | None, typer.Option(help="Default: a private server that keeps nothing afterwards.")
     ] = None,
+    map_tiles: MapTilesOption = None,
+    map_credit: MapCreditOption = "",
     as_json: JsonFlag = False,
 ) -> None:
     """Start the service, a store and a simulated fleet, and watch them work."""
@@ -47,7 +52,7 @@ def demo(
     from cgrdqn_service.store.private import find_server
 
     world = World(load_scenario(scenario).under(weather, loss), seed)
-    loaded = load_policy(policy)
+    loaded, console = load_policy(policy), console_settings(map_tiles, map_credit)
     built_in(scheduler, loaded)
     own_store = redis_url not in (None, MEMORY_URL)
     if not redis_url and not find_server():
@@ -59,16 +64,22 @@ def demo(
     notes.print("Starting the service. The first start on a machine compiles for about 20 s.")
     with (
         listen("127.0.0.1", port) as listener,
-        background_service(listener, redis_url, loaded.path, token) as url,
+        background_service(listener, redis_url, loaded.path, token, console) as url,
     ):
+        fleet = f"demo-{secrets.token_hex(3)}" if own_store else "demo"
+        if live or slots is None:
+            notes.print(f"Console: {_console_link(url, token, fleet)}", soft_wrap=True)
         notes.print(
             f"API at {url}/docs" + ("" if own_token else f", with this run's token {token}"), soft_wrap=True
         )
-        fly(
-            world,
-            Service(url, token, f"demo-{secrets.token_hex(3)}" if own_store else "demo"),
-            scheduler,
-            slots,
-            live,
-            as_json,
-        )
+        fly(world, Service(url, token, fleet), scheduler, slots, live, as_json)
+
+
+def _console_link(url: str, admin_token: str, fleet: str) -> str:
+    """It signs in as an operator, for a day. A browser sends nothing after the # to any server."""
+    from cgrdqn.operations.access import IssuedToken, TokenRequest
+    from cgrdqn.operations.client import Client
+
+    request = TokenRequest(name="demo", role="operator", expires_in_s=86_400)
+    issued = Client(url, admin_token).once("POST", "/v1/tokens", request, IssuedToken)
+    return f"{url}/console/#fleet={fleet}&token={issued.token}"

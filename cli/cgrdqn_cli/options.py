@@ -10,6 +10,7 @@ from cgrdqn.errors import InputError
 from cgrdqn.model.settings import WeatherName
 
 if TYPE_CHECKING:
+    from cgrdqn.operations.views import ConsoleSettings
     from cgrdqn.scheduling.policy import Policy
 
 ScenarioOption = Annotated[
@@ -28,6 +29,18 @@ RedisOption = Annotated[
     typer.Option(
         "--redis-url", envvar="CGRDQN_REDIS_URL", help="redis://... or memory://. Default: a private server."
     ),
+]
+MapTilesOption = Annotated[
+    str | None,
+    typer.Option(
+        "--map-tiles",
+        envvar="CGRDQN_MAP_TILES",
+        metavar="URL",
+        help="Tiles for the console's map, with {z}, {x} and {y}. Default: none, so no internet is needed.",
+    ),
+]
+MapCreditOption = Annotated[
+    str, typer.Option("--map-credit", envvar="CGRDQN_MAP_CREDIT", help="The credit that those tiles ask for.")
 ]
 LossOption = Annotated[
     float | None,
@@ -53,6 +66,15 @@ def load_policy(path: Path | None) -> "Policy":
     from cgrdqn.scheduling.policy import SHIPPED, Policy
 
     return Policy(path or SHIPPED)
+
+
+def console_settings(map_tiles: str | None, map_credit: str) -> "ConsoleSettings":
+    from cgrdqn.operations.views import ConsoleSettings
+    from cgrdqn_service.api.routes.console import tile_origin
+
+    if map_tiles:
+        tile_origin(map_tiles)
+    return ConsoleSettings(map_tiles=map_tiles, map_credit=map_credit)
 
 
 def client_token() -> str:

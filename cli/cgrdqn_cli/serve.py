@@ -6,7 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from cgrdqn_cli.options import PolicyOption, RedisOption, load_policy
+from cgrdqn_cli.options import (
+    MapCreditOption,
+    MapTilesOption,
+    PolicyOption,
+    RedisOption,
+    console_settings,
+    load_policy,
+)
 
 
 def serve(
@@ -23,6 +30,8 @@ def serve(
         ),
     ] = None,
     policy: PolicyOption = None,
+    map_tiles: MapTilesOption = None,
+    map_credit: MapCreditOption = "",
     log_format: Annotated[
         Literal["json", "text"] | None,
         typer.Option(envvar="CGRDQN_LOG_FORMAT", help="Default: text on a terminal, and otherwise JSON."),
@@ -35,6 +44,6 @@ def serve(
 
     configure_logs(log_format or ("text" if sys.stderr.isatty() else "json"))
     data_dir = data_dir or Path(typer.get_app_dir("cgrdqn"))
-    loaded = load_policy(policy)
+    loaded, console = load_policy(policy), console_settings(map_tiles, map_credit)
     with server.listen(host, port) as listener:
-        server.serve(listener, redis_url, data_dir, loaded, admin_token(data_dir))
+        server.serve(listener, redis_url, data_dir, loaded, admin_token(data_dir), console)

@@ -1,5 +1,6 @@
 """cgrdqn token: who may use the service."""
 
+import re
 from typing import Annotated, Literal
 
 import typer
@@ -60,7 +61,7 @@ def revoke(
     from cgrdqn.errors import InputError
     from cgrdqn.operations.access import Holder
 
-    if not token_id.isalnum():  # A token itself must not end up in a URL, where a proxy may log it.
+    if not re.fullmatch("[0-9a-f]{12}|first", token_id):  # A token in a URL may be logged by a proxy.
         raise InputError("give the token's id, as `cgrdqn token list` shows it, and not the token")
     holder = connect(url).once("DELETE", f"/v1/tokens/{token_id}", None, Holder)
     if as_json:

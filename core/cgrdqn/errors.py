@@ -27,6 +27,10 @@ class UnavailableError(CgrdqnError):
 class BusyError(UnavailableError):
     """More was asked than a stated rate or queue allows."""
 
+    def __init__(self, message: str, retry_after_s: int = 1) -> None:
+        super().__init__(message)
+        self.retry_after_s = retry_after_s
+
 
 def describe_invalid(problems: Sequence[Mapping[str, Any]], most: int = 3) -> str:
     """Pydantic's error list as one short line that names fields and causes, but quotes no values."""

@@ -27,6 +27,7 @@ from cgrdqn.model.settings import (
     SlotSeconds,
     Watts,
     Weather,
+    at_most,
     refuse_repeats,
 )
 
@@ -100,7 +101,7 @@ class RelayedReport(Report):
 
 
 class ReportBatch(Frozen):
-    reports: Annotated[tuple[RelayedReport, ...], Field(max_length=MAX_BATCH)]
+    reports: Annotated[tuple[RelayedReport, ...], at_most(MAX_BATCH)]
 
 
 class Detection(Frozen):
@@ -116,7 +117,7 @@ class Upload(_Placed):
     boot: Counter
     seq: Annotated[int, Field(ge=1, lt=10**13), NOT_BOOLEAN]
     """1, 2, 3... within a boot. Gaps are lost uploads."""
-    detections: Annotated[tuple[Detection, ...], Field(max_length=MAX_DETECTIONS)] = ()
+    detections: Annotated[tuple[Detection, ...], at_most(MAX_DETECTIONS)] = ()
 
 
 class FleetSite(Frozen):
@@ -139,8 +140,8 @@ class FleetDrone(Frozen):
 
 
 class FleetSpec(Rules):
-    sites: Annotated[tuple[FleetSite, ...], Field(min_length=1, max_length=MAX_SITES)]
-    drones: Annotated[tuple[FleetDrone, ...], Field(max_length=MAX_DRONES)] = ()
+    sites: Annotated[tuple[FleetSite, ...], Field(min_length=1), at_most(MAX_SITES)]
+    drones: Annotated[tuple[FleetDrone, ...], at_most(MAX_DRONES)] = ()
     """The console shows these until they are heard from. Any drone may report, listed or not."""
     scheduler: Name = "cgr-dqn"
     slot_s: SlotSeconds = 2

@@ -7,7 +7,7 @@ import secrets
 import time
 from datetime import timedelta
 
-from cgrdqn.errors import ConflictError, NotFoundError
+from cgrdqn.errors import ConflictError, NotFoundError, UnavailableError
 from cgrdqn.operations.access import Holder, IssuedToken, TokenList, TokenRequest
 from cgrdqn_service.store import Store
 
@@ -23,7 +23,7 @@ class Access:
         self._known: dict[str, Holder] = {}
         self._mark, self._trusted_until_s = b"", 0.0
 
-    async def holder(self, token: str) -> Holder | None:
+    async def holder(self, token: str, *, as_last_known: bool = False) -> Holder | None:
         """None for a token that is unknown, revoked or expired. The first admin's works without the store."""
         digest = _digest(token)
         if hmac.compare_digest(digest, self._admin_digest):
@@ -32,7 +32,11 @@ class Access:
             return None
         holder = self._known.get(digest)
         if holder is None or time.monotonic() > self._trusted_until_s:
-            holder = await self._look_up(digest)
+            try:
+                holder = await self._look_up(digest)
+            except UnavailableError:
+                if not (holder and as_last_known):
+                    raise
         if holder and holder.expires_at and holder.expires_at.timestamp() <= time.time():
             return None
         return holder

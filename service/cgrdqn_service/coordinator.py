@@ -17,7 +17,6 @@ from cgrdqn_service.decider import Decider
 from cgrdqn_service.lane import Lane
 from cgrdqn_service.policy_keeper import PolicyKeeper
 from cgrdqn_service.store import Store
-from cgrdqn_service.store.records import SlotClock
 
 _CLOCK_SLACK = timedelta(minutes=15)
 """An airport may send a report a little before the time that it bears."""
@@ -72,7 +71,7 @@ class Coordinator:
         return FleetStatus(
             id=fleet_id,
             spec=fleet.spec,
-            clock=_clock(fleet.clock),
+            clock=fleet.clock.stated,
             weather=weather,
             confidence=Confidence(rgb=rgb, lidar=lidar),
             weather_observed_at=fleet.reported_weather.observed_at,
@@ -105,8 +104,4 @@ class Coordinator:
         if slot in (None, following):
             await self._policies.catch_up()
             await self._decider.decide(fleet_id, following + 1, insist=True)
-        return _clock((await self._store.fleets.get(fleet_id)).clock)
-
-
-def _clock(clock: SlotClock) -> Clock:
-    return Clock(slot=clock.slot, time_ms=clock.now_ms, slot_ends_in_ms=clock.starts_in_ms(clock.slot + 1))
+        return (await self._store.fleets.get(fleet_id)).clock.stated

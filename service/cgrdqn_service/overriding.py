@@ -1,11 +1,11 @@
 """Setting and cancelling overrides. One that the limits rule out is refused."""
 
-import asyncio
 import math
 import secrets
+from collections import Counter
 from dataclasses import replace
 
-from cgrdqn.errors import ConflictError, NotFoundError
+from cgrdqn.errors import BusyError, ConflictError, NotFoundError
 from cgrdqn.model.state import FleetState
 from cgrdqn.operations.access import Holder
 from cgrdqn.operations.overrides import (
@@ -18,53 +18,46 @@ from cgrdqn.operations.overrides import (
     Steering,
 )
 from cgrdqn.scheduling.forcing import obstacles
+from cgrdqn_service.lane import Lane
 from cgrdqn_service.observation import observe
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.records import Fleet
 
 MAX_OVERRIDES = 500
+_ATTEMPTS = 50
+_CONTENDED = "others keep changing this fleet's overrides. Nothing was changed, so try again"
 _REMEMBERED_S = 3_600
 """After its end, so that a late repeat of a request cannot bring an override back."""
 
 
 class Overriding:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self._vetting = store, Lane("overrides")
 
     async def current(self, fleet_id: str) -> OverrideList:
-        fleet = await self._store.fleets.get(fleet_id)
-        unended = (o for o in fleet.overrides.all if o.until_slot > max(fleet.clock.slot, o.from_slot))
-        return OverrideList(overrides=list(unended))
+        return OverrideList(overrides=(await self._store.fleets.get(fleet_id)).unended_overrides)
 
     async def set(self, fleet_id: str, request: OverrideRequest, by: Holder) -> Override:
-        override_id, state = request.id or secrets.token_hex(4), None
-        while True:
+        override_id, vetted = request.id or secrets.token_hex(4), None
+        for _ in range(_ATTEMPTS):
             fleet = await self._store.fleets.get(fleet_id)
             if earlier := _find(fleet, override_id):
-                if (earlier.change, earlier.reason) != (request.change, request.reason):
-                    raise ConflictError("another override already has that id")
-                return earlier
+                return _repeated(fleet, earlier, request)
             override = _drafted(fleet, override_id, request, by)
-            await self._check_target(fleet, override)
-            if _may_break_limits(override):
-                if state is None:  # That takes a while, so the fleet is read again afterwards.
-                    state = await self._observe(fleet_id)
-                    continue
-                if refusal := await asyncio.to_thread(_refusal, fleet, state, override):
-                    summary = f"{override.summary}: {refusal}"
-                    entry = await self._store.audit.entry(by, "override_refused", summary, request.reason)
-                    await self._store.audit.note(fleet_id, entry)
-                    raise ConflictError(refusal)
+            if vetted != fleet.overrides:  # If only the slot has moved on meanwhile, the verdict stands.
+                await self._vet(fleet, override, by)
+                vetted = fleet.overrides
             facts = override.model_dump(mode="json", include={"id", "change", "starts_at", "expires_at"})
             entry = await self._store.audit.entry(
                 by, "override_set", override.summary, request.reason, **facts
             )
             if await self._store.fleets.set_overrides(fleet, [*_worth_keeping(fleet), override], entry):
                 return override
+        raise BusyError(_CONTENDED)
 
     async def cancel(self, fleet_id: str, override_id: str, reason: str | None, by: Holder) -> Override:
-        while True:
+        for _ in range(_ATTEMPTS):
             fleet = await self._store.fleets.get(fleet_id)
             if not (override := _find(fleet, override_id)):
                 raise NotFoundError("this fleet has no such override, or it ended over an hour ago")
@@ -78,26 +71,47 @@ class Overriding:
             )
             if await self._store.fleets.set_overrides(fleet, overrides, entry):
                 return ended
+        raise BusyError(_CONTENDED)
 
-    async def _check_target(self, fleet: Fleet, override: Override) -> None:
+    async def _vet(self, fleet: Fleet, override: Override, by: Holder) -> None:
         match override.change:
             case ForceDrone(drone=drone) if not await self._store.fleets.has_drone(fleet.id, drone):
                 raise NotFoundError("no such drone in this fleet")
             case SetPriority(site=site) if site not in (known.id for known in fleet.spec.sites):
                 raise NotFoundError("no such site in this fleet")
-
-    async def _observe(self, fleet_id: str) -> FleetState:
-        whole = await self._store.fleets.get_whole(fleet_id)
-        histories = await self._store.history.load(fleet_id, [d.id for d in whole.drones], Span(limit=2))
-        return (await asyncio.to_thread(observe, whole, histories, whole.fleet.clock.slot + 1)).state
+        if not _may_break_limits(override):
+            return
+        whole = await self._store.fleets.get_whole(fleet.id)
+        histories = await self._store.history.load(fleet.id, [d.id for d in whole.drones], Span(limit=2))
+        slot = whole.fleet.clock.slot + 1
+        refusal = await self._vetting.run(
+            lambda: _refusal(fleet, observe(whole, histories, slot).state, override)
+        )
+        if refusal:
+            entry = await self._store.audit.entry(
+                by, "override_refused", f"{override.summary}: {refusal}", override.reason
+            )
+            await self._store.audit.note(fleet.id, entry)
+            raise ConflictError(refusal)
 
 
 def _find(fleet: Fleet, override_id: str) -> Override | None:
     return next((override for override in fleet.overrides.all if override.id == override_id), None)
 
 
+def _life_slots(fleet: Fleet, request: OverrideRequest) -> int:
+    return math.ceil(request.expires_in_s * 1000 / fleet.spec.slot_ms)
+
+
+def _repeated(fleet: Fleet, earlier: Override, request: OverrideRequest) -> Override:
+    as_long = earlier.cancelled_by or earlier.until_slot - earlier.from_slot == _life_slots(fleet, request)
+    if not as_long or (earlier.change, earlier.reason) != (request.change, request.reason):
+        raise ConflictError("another override already has that id")
+    return earlier
+
+
 def _drafted(fleet: Fleet, override_id: str, request: OverrideRequest, by: Holder) -> Override:
-    until_slot = fleet.open_slot + math.ceil(request.expires_in_s * 1000 / fleet.spec.slot_ms)
+    until_slot = fleet.open_slot + _life_slots(fleet, request)
     return Override(
         id=override_id,
         change=request.change,
@@ -128,8 +142,16 @@ def _may_break_limits(override: Override) -> bool:
 
 def _refusal(fleet: Fleet, state: FleetState, new: Override) -> str | None:
     """Looks at its first slot, and at each later one in which another override ends."""
-    others = fleet.overrides.all
-    ends = {other.until_slot for other in others if new.from_slot < other.until_slot < new.until_slot}
+    others = [o for o in fleet.overrides.all if o.until_slot > new.from_slot]
+    forced = Counter(o.change.drone for o in others if isinstance(o.change, ForceDrone))
+    # Only a limit that ends, or an order that uncovers an earlier one, can make things tighter.
+    tightening = (
+        o
+        for o in others
+        if isinstance(o.change, SetLimits)
+        or (isinstance(o.change, ForceDrone) and forced[o.change.drone] > 1)
+    )
+    ends = {other.until_slot for other in tightening if other.until_slot < new.until_slot}
     target = new.change.drone if isinstance(new.change, ForceDrone) else None
     if target and (pause := Steering.in_slot(others, new.from_slot).pause):
         return f"{target} cannot be forced on: {pause.detail}"
@@ -141,9 +163,10 @@ def _refusal(fleet: Fleet, state: FleetState, new: Override) -> str | None:
 
     for slot in (new.from_slot, *sorted(ends)):
         when = "" if slot == new.from_slot else f" from {fleet.clock.start_of(slot):%Y-%m-%dT%H:%M:%SZ}"
+        anyway = blocked(others, slot)
         for drone, obstacle in blocked([*others, new], slot).items():
             if drone == target:
                 return f"{drone} cannot be forced on{when}: {obstacle}"
-            if drone not in blocked(others, slot):
+            if drone not in anyway:
                 return f"{drone} is forced on, and could not stay so{when}: {obstacle}. Cancel that first"
     return None

@@ -74,9 +74,10 @@ class Moment(Frozen):
             slot = max(fleet.clock.slot, fleet.committed_slot if fleet.health.slots == 1 else 0)
         if slot > max(fleet.clock.slot, fleet.committed_slot):
             raise NotFoundError(f"slot {slot} is not decided yet. Slot {fleet.clock.slot} is running")
-        if slot < max(0, fleet.oldest_kept_slot + 2):
-            hours = fleet.spec.retention_s / 3600
-            raise NotFoundError(f"slot {slot} is before the {hours:g} h of detail that this fleet keeps")
+        if slot < fleet.oldest_decided_slot:
+            raise NotFoundError(
+                f"slot {slot} is past the retention. Detail is kept from slot {fleet.oldest_decided_slot}"
+            )
         return slot
 
 

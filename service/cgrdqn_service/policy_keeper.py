@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 from cgrdqn.errors import ConflictError, InputError, NotFoundError
@@ -75,7 +76,7 @@ class PolicyKeeper:
             if digest == listed.in_use:
                 raise ConflictError("that policy is in use. Roll back, or use another, first")
             listed.policies.remove(_kept(listed, digest))
-            listed.used = [used for used in listed.used if used != digest]
+            listed.used = [used for used, _ in groupby(used for used in listed.used if used != digest)]
 
         entry = await self._store.audit.entry(by, "policy_removed", f"policy {digest}")
         return await self._change(remove, entry, (digest, b""))

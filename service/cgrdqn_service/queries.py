@@ -59,12 +59,12 @@ class Queries:
         page, cursor = _cut(schedules, [schedule.slot for schedule in schedules], span)
         # One that has since been removed still has its history.
         if query.drone and not (
-            any(s.commands for s in page) or await fleets.has_drone(fleet_id, query.drone)
+            await fleets.has_drone(fleet_id, query.drone)
+            or any(await self._store.history.load(fleet_id, [query.drone], Span(limit=1)))
         ):
-            raise NotFoundError("no such drone in this fleet, or on this page of its history")
-        if query.site and not (
-            any(s.sites for s in page) or any(s.id == query.site for s in fleet.spec.sites)
-        ):
+            raise NotFoundError("no such drone has reported to this fleet within its retention")
+        sites = {site.id for site in fleet.spec.sites} | {site.id for s in page for site in s.sites}
+        if query.site and query.site not in sites and query.before_slot is None:
             raise NotFoundError("no such site in this fleet, or on this page of its history")
         return SchedulePage(schedules=page, next_before_slot=cursor)
 
@@ -108,7 +108,7 @@ class Queries:
         return [
             DroneStatus(
                 id=drone.id,
-                silent=fleet.clock.slot - drone.report_slot > fleet.spec.limits.silent_after_slots,
+                silent=fleet.is_silent(drone),
                 report_slot=drone.report_slot,
                 report=drone.report,
                 commanded=entries[0].commanded if entries else 0,

@@ -13,6 +13,7 @@ from pathlib import Path
 import uvicorn
 
 from cgrdqn.errors import InputError, UnavailableError
+from cgrdqn.operations.views import ConsoleSettings
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.warm_up import compile_search
 from cgrdqn_service.api.app import create_app
@@ -36,7 +37,14 @@ def listen(host: str, port: int) -> socket.socket:
         raise InputError(f"cannot listen on {host}:{port}: {cause}") from None
 
 
-def serve(listener: socket.socket, redis_url: str | None, data_dir: Path, policy: Policy, token: str) -> None:
+def serve(
+    listener: socket.socket,
+    redis_url: str | None,
+    data_dir: Path,
+    policy: Policy,
+    token: str,
+    console: ConsoleSettings,
+) -> None:
     """Serves until a signal says to stop, then stops the private store, if it started one."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _exit)
@@ -44,7 +52,7 @@ def serve(listener: socket.socket, redis_url: str | None, data_dir: Path, policy
         asyncio.run(_refuse_other_layout(Store(url)))
         compile_search()
         config = uvicorn.Config(
-            create_app(Store(url), policy, token),
+            create_app(Store(url), policy, token, console),
             log_config=None,
             log_level="warning",
             access_log=False,
@@ -54,7 +62,11 @@ def serve(listener: socket.socket, redis_url: str | None, data_dir: Path, policy
         server = uvicorn.Server(config)
         signal.signal(signal.SIGHUP, server.handle_exit)
         host, port = listener.getsockname()[:2]
-        log.info("serving on http://%s:%d, with the API at /docs", f"[{host}]" if ":" in host else host, port)
+        log.info(
+            "serving on http://%s:%d, with the console at /console/ and the API at /docs",
+            f"[{host}]" if ":" in host else host,
+            port,
+        )
         gc.freeze()  # Or each full collection would walk all that the imports made, and stall every request.
         server.run([listener])
 

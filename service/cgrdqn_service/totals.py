@@ -40,21 +40,16 @@ def _covered(fleet: Fleet, summarised: range, interval: Interval) -> range:
     first, last = max(first, summarised.start), int(min(last, end - 1))
     if first > last:
         return range(0)
-    if first < _first_detailed(fleet):
+    if first < fleet.oldest_decided_slot:
         first = clock.slots_of_hour(clock.hour_of(first)).start
-    if clock.slots_of_hour(clock.hour_of(last)).start < _first_detailed(fleet) and first < _first_detailed(
-        fleet
-    ):
-        last = clock.slots_of_hour(clock.hour_of(last)).stop - 1
+    last_hour = clock.slots_of_hour(clock.hour_of(last))
+    if max(first, last_hour.start) < fleet.oldest_decided_slot:
+        last = last_hour[-1]
     return _overlap(range(first, last + 1), range(summarised.start, end))
 
 
-def _first_detailed(fleet: Fleet) -> int:
-    return fleet.oldest_kept_slot + 1
-
-
 def _needs_detail(fleet: Fleet, part: range, hour: int) -> bool:
-    return part != fleet.clock.slots_of_hour(hour) and part.start >= _first_detailed(fleet)
+    return part != fleet.clock.slots_of_hour(hour) and part.start >= fleet.oldest_decided_slot
 
 
 def _overlap(one: range, other: range) -> range:

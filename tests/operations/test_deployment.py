@@ -55,4 +55,4 @@ def test_the_proxy_ends_tls_and_commands_trust_a_private_authority(haproxy, serv
     with process([haproxy, "-f", tmp_path / "haproxy.cfg"]):
         until(lambda: httpx.get(f"{url}/readyz", verify=trusted, trust_env=False).is_success)
         assert service.cli("status", "--url", url, SSL_CERT_FILE=str(pem)).returncode == 0
-        assert "CERTIFICATE_VERIFY_FAILED" in service.cli("token", "revoke", "x", "--url", url).stderr
+        assert "CERTIFICATE_VERIFY_FAILED" in service.cli("token", "revoke", "first", "--url", url).stderr

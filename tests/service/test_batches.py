@@ -44,7 +44,8 @@ def test_a_bad_report_costs_the_others_nothing(service):
         (3, "drone:"),
     ]
     assert fleet.ok("POST", "/reports", {"reports": [7]})["replies"] == []
-    assert fleet.call("POST", "/reports", {"reports": [relayed("b")] * 1_001}).status_code == 422
+    for report in (relayed("b"), {}):
+        assert fleet.call("POST", "/reports", {"reports": [report] * 1_001}).status_code == 422
     assert fleet.call("POST", "/reports", {"reports": [relayed("b")], "colour": 1}).status_code == 422
 
 

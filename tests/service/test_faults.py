@@ -2,6 +2,7 @@ import base64
 import json
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import partial
@@ -97,6 +98,8 @@ def test_while_the_store_is_away_every_request_gets_503_and_none_waits_behind_an
         fleet = service.new_fleet()
         fleet.report("d1", 1)
         token = service.issue("gateway", fleet=fleet.id)["token"]
+        scrape = partial(service.http.get, "/metrics", headers=bearer(service.issue("viewer")["token"]))
+        assert "cgrdqn_store_up 1" in scrape().text
         begin, end = {
             "killed": (own_redis.kill, own_redis.start),
             "frozen": (partial(own_redis.process.send_signal, s) for s in (signal.SIGSTOP, signal.SIGCONT)),
@@ -119,7 +122,8 @@ def test_while_the_store_is_away_every_request_gets_503_and_none_waits_behind_an
             refusals = list(threads.map(lambda write: write(), writes * 10))
         assert {(r.status_code, r.headers["Retry-After"]) for r in refusals} == {(503, "1")}
         assert ("out of memory" in refusals[0].text) == (fault == "full")
-        assert "cgrdqn_store_up 0" in service.http.get("/metrics").text
+        time.sleep(0.5)  # Until the viewer's token is due to be looked up again.
+        assert "cgrdqn_store_up 0" in scrape().text
         assert service.http.get("/healthz").status_code == 200
         end()
         until(lambda: service.http.get("/readyz").is_success)

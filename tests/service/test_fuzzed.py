@@ -6,6 +6,7 @@ from pathlib import Path
 
 from running import SITE, TOKEN, FleetClient, served
 
+PINNED = '"path.fleet" = "example"\n"path.drone" = "d1"\n"path.site" = "market"'
 SETTINGS = """
 [parameters]
 {pinned}
@@ -36,7 +37,7 @@ def test_no_request_gets_a_server_error_or_an_undocumented_answer(own_redis, pol
 
         # Each policy file that is sent starts a process to check it, and a deleted fleet answers only 404.
         apart = "add_policy|delete_fleet|put_fleet"
-        most = fuzz('"path.fleet" = "example"', "--max-examples", "15", "--exclude-operation-id-regex", apart)
+        most = fuzz(PINNED, "--max-examples", "15", "--exclude-operation-id-regex", apart)
         rest = fuzz("", "--max-examples", "5", "--include-operation-id-regex", apart)
     assert f"Tested: {operations - 3}" in most
     assert "Tested: 3" in rest

@@ -3,7 +3,10 @@ import re
 
 import httpx
 import pytest
+from pydantic import ValidationError
 
+from cgrdqn.scheduling.snapshot import Snapshot
+from cgrdqn.wire import FleetSpec, Report, ReportBatch, Upload
 from running import ROOT, SITE, served
 
 SNAPSHOT = json.loads((ROOT / "examples/snapshot.json").read_text())
@@ -39,7 +42,7 @@ def test_every_example_works_from_the_top_down(redis_url, policy, store):
         statuses = {
             (m, p): service.http.request(m, p, json=body).status_code for m, p, body in examples(service)
         }
-    assert len(statuses) == 35
+    assert len(statuses) == 38
     assert set(statuses.values()) <= {200, 204}, statuses
 
 
@@ -51,7 +54,7 @@ def test_the_description_states_bounds_as_json_schema_does(service):
 
 def test_the_api_page_loads_from_the_service_alone(service):
     with httpx.Client(base_url=service.url, trust_env=False, follow_redirects=True) as anonymous:
-        links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", anonymous.get("/").text)
+        links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", anonymous.get("/docs").text)
         assert len(links) >= 3
         assert all(link.startswith("/") and anonymous.get(link).status_code == 200 for link in links)
 
@@ -150,3 +153,19 @@ def test_every_route_with_a_body_refuses_a_bad_one_briefly(service, content):
         assert response.status_code == (413 if len(content) > 10_000_000 else 422), path
         assert len(response.text) < 300
         assert "SECRET" not in response.text
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        (Upload, {"boot": 1, "seq": 1, "detections": [{}] * 9_000}),
+        (Snapshot, {"sites": [{}] * 9_000, "drones": [{}] * 9_000}),
+        (FleetSpec, {"sites": [{}] * 9_000, "drones": [{}] * 9_000}),
+        (ReportBatch, {"reports": [{}] * 9_000}),
+        (Report, {"boot": 1, "seq": 1, "sensors": [0] * 9_000}),
+    ],
+)
+def test_a_long_list_of_bad_items_is_given_up_at_the_first(kind, body):
+    with pytest.raises(ValidationError) as raised:
+        kind.model_validate_json(json.dumps(body))
+    assert raised.value.error_count() < 10

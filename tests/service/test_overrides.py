@@ -125,6 +125,22 @@ def test_operators_who_race_cannot_break_k_between_them(service):
     assert sorted(statuses) == [200, 200, 409, 409]
 
 
+def test_a_repeat_with_another_expiry_is_not_taken_for_an_extension(service):
+    fleet = service.new_fleet()
+    assert [fleet.override("pause", life_s, id="show").status_code for life_s in (60, 60, 3_600)] == [
+        200,
+        200,
+        409,
+    ]
+
+
+def test_a_drone_may_not_be_forced_on_past_the_return_of_one_that_is_held_off_for_now(service):
+    fleet = Fleet(service, max_active=1)
+    assert fleet.force("m1", 1).is_success
+    assert fleet.force("m1", 0, expires_in_s=60).is_success
+    assert "cannot be forced on from 20" in refusal(fleet.force("m2", 1))
+
+
 def test_a_late_repeat_does_not_bring_a_cancelled_override_back(service):
     fleet = Fleet(service)
     fleet.api.override("pause", id="show")

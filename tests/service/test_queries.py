@@ -59,6 +59,12 @@ def test_an_empty_period_is_not_an_unknown_drone(fleet):
     assert fleet.call("GET", "/sites/nowhere/vehicles").status_code == 404
 
 
+def test_a_removed_drones_schedules_can_still_be_asked_for(service):
+    fleet = service.new_fleet()
+    fleet.report("d1", 1), fleet.step(), fleet.ok("DELETE", "/drones/d1"), fleet.step()
+    assert fleet.get("/schedules", drone="d1", limit=1)["schedules"][0]["commands"] == []
+
+
 def test_history_ends_at_the_retention(service):
     fleet = service.new_fleet(slot_s=300, retention_s=3600)
     for slot in range(15):

@@ -33,7 +33,7 @@ def test_why_a_drone_was_off(service):
     assert "reported being off" in why("d1", slot=2)[1]
     assert "what it really did is unknown" in why("d1", slot=3)[1]
     assert "not decided yet" in fleet.call("GET", "/drones/d1/why", slot=99).text
-    assert "before the 6 h" in fleet.call("GET", "/drones/d1/why", at="2001-01-01T00:00Z").text
+    assert "past the retention" in fleet.call("GET", "/drones/d1/why", at="2001-01-01T00:00Z").text
     assert fleet.call("GET", "/drones/nobody/why").status_code == 404
 
 
@@ -121,6 +121,15 @@ def test_a_period_is_exact_where_detail_is_kept_and_else_states_the_hours_that_i
             assert timedelta(0) <= min(before, after) <= max(before, after) < timedelta(hours=1)
             assert first < 30 or before == after == timedelta(0)
     assert fleet.get("/totals", until="2001-01-01T00:00Z") == {"total": None, "hours": [], "unmet_s": {}}
+
+
+def test_raising_the_retention_does_not_turn_detail_that_has_gone_into_an_outage(afternoon):
+    fleet, slots = afternoon
+    period = {"since": slots[14]["since"].isoformat(), "until": slots[15]["since"].isoformat()}
+    before = fleet.get("/totals", **period)
+    fleet.ok("PUT", "", fleet.get()["spec"] | {"retention_s": 86_400})
+    assert fleet.get("/totals", **period) == before
+    assert "past the retention" in fleet.call("GET", "/drones/d1/why", slot=14).text
 
 
 def test_csv_pages_by_its_link_header(afternoon):

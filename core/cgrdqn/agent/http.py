@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from cgrdqn.errors import ConflictError, InputError, NotFoundError, UnavailableError
+from cgrdqn.errors import BusyError, ConflictError, InputError, NotFoundError, UnavailableError
 from cgrdqn.wire import ID_PATTERN, TOKEN_PATTERN, checked_drone_id
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -65,7 +65,10 @@ class Connection:
             )
         except httpx.RequestError as error:
             raise UnavailableError(f"no answer from {host}: {str(error) or type(error).__name__}") from None
-        if response.is_server_error or response.status_code in (408, 429):
+        if response.status_code == 429:
+            wait = response.headers.get("Retry-After", "")
+            raise BusyError(f"{host} answered 429: {_detail(response)}", int(wait) if wait.isdecimal() else 1)
+        if response.is_server_error or response.status_code == 408:
             raise UnavailableError(f"{host} answered {response.status_code}: {_detail(response)}")
         if not response.is_success:
             raise _REFUSALS.get(response.status_code, InputError)(f"{host} refused: {_detail(response)}")

@@ -1,7 +1,7 @@
 """Every constant of the model, each with one frozen home. docs/method.md says which are assumed."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -22,6 +22,11 @@ def _lower_case(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def at_most(items: int) -> Any:
+    """For a list in a request. It stops at the first bad item: listing all could take gigabytes."""
+    return Field(max_length=items, fail_fast=True)
+
+
 NOT_BOOLEAN = BeforeValidator(_not_boolean)
 """It goes after a field's bounds, which would otherwise be lost from the OpenAPI schema."""
 ANY_CASE = BeforeValidator(_lower_case)
@@ -37,7 +42,7 @@ Longitude = Annotated[float, Field(ge=-180, le=180), NOT_BOOLEAN]
 Level = Annotated[int, Field(ge=0, le=TOP_LEVEL), NOT_BOOLEAN]
 DroneCount = Annotated[int, Field(ge=0, le=1_000_000), NOT_BOOLEAN]
 Watts = Annotated[float, Field(ge=0.001, le=1e4), NOT_BOOLEAN]
-Sensors = Annotated[tuple[Annotated[Modality, ANY_CASE], ...], Field(min_length=1, max_length=2)]
+Sensors = Annotated[tuple[Annotated[Modality, ANY_CASE], ...], Field(min_length=1), at_most(2)]
 SlotSeconds = Annotated[
     float, Field(ge=0.2, le=300), NOT_BOOLEAN, AfterValidator(lambda seconds: round(seconds, 3))
 ]

@@ -10,12 +10,13 @@ from urllib.parse import urlencode
 from pydantic import BaseModel
 
 from cgrdqn.agent.http import Connection, Reply, fleet_path
-from cgrdqn.errors import UnavailableError
+from cgrdqn.errors import BusyError, UnavailableError
 from cgrdqn.operations.access import AuditEntry, AuditPage
 from cgrdqn.operations.answers import SchedulePage, SlotSchedule
 
 _ATTEMPTS = 3
 _PAGE = 1_000
+_LONGEST_WAIT_S = 30
 
 
 class Client:
@@ -49,10 +50,17 @@ class Client:
         reply: type[Reply],
         timeout_s: float = 30,
     ) -> Reply:
+        """A request refused for its rate had no effect, so that one is sent again when the service says."""
+
         async def call() -> Reply:
             async with aclosing(Connection(self._url, self._token)) as connection:
                 return await connection.call(method, path, body, reply, timeout_s)
 
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return asyncio.run(call())
+            except BusyError as error:
+                time.sleep(min(error.retry_after_s, _LONGEST_WAIT_S))
         return asyncio.run(call())
 
     def schedules(self, fleet: str, most: int | None, **query: object) -> Iterator[SlotSchedule]:

@@ -24,6 +24,7 @@ from cgrdqn.model.settings import (
     Sensors,
     Share,
     Watts,
+    at_most,
     refuse_repeats,
 )
 from cgrdqn.model.state import Drones, FleetState, Sites, sensor_table, shares
@@ -64,8 +65,8 @@ class SnapshotDrone(Frozen):
 
 class Snapshot(Rules):
     confidence: Confidence = Confidence()
-    sites: Annotated[tuple[SnapshotSite, ...], Field(min_length=1, max_length=MAX_SITES)]
-    drones: Annotated[tuple[SnapshotDrone, ...], Field(max_length=MAX_DRONES)]
+    sites: Annotated[tuple[SnapshotSite, ...], Field(min_length=1), at_most(MAX_SITES)]
+    drones: Annotated[tuple[SnapshotDrone, ...], at_most(MAX_DRONES)]
 
     @model_validator(mode="after")
     def _ids_differ(self) -> Self:

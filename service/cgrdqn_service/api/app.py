@@ -6,15 +6,19 @@ from fastapi import APIRouter, FastAPI
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
+from cgrdqn.operations.views import ConsoleSettings
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn_service.api import problems
 from cgrdqn_service.api.guard import Guard, GuardedRoute
-from cgrdqn_service.api.routes import TAGS, administration, answers, control, fleets, protocol
+from cgrdqn_service.api.routes import TAGS, administration, answers, console, control, fleets, protocol
 from cgrdqn_service.replica import Replica
 from cgrdqn_service.store import Store
 
 
-def create_app(store: Store, policy: Policy, admin_token: str) -> FastAPI:
+def create_app(
+    store: Store, policy: Policy, admin_token: str, shown: ConsoleSettings | None = None
+) -> FastAPI:
+    shown = shown or ConsoleSettings()
     replica = Replica(store, policy, admin_token)
 
     class Route(GuardedRoute):
@@ -23,6 +27,7 @@ def create_app(store: Store, policy: Policy, admin_token: str) -> FastAPI:
     guarded = APIRouter(route_class=Route, responses=problems.DOCUMENTED)
     for group in (protocol, fleets, control, answers, administration):  # The busiest are matched first.
         group.add_routes(guarded, replica)
+    console.add_routes(guarded, replica, shown)
 
     app: FastAPI = FastAPIOffline(
         title="cgrdqn",
@@ -36,9 +41,11 @@ def create_app(store: Store, policy: Policy, admin_token: str) -> FastAPI:
         exception_handlers=dict.fromkeys(problems.EXPECTED, problems.handle),
     )
 
+    app.mount("/console", console.ConsoleFiles(shown))
+
     @app.get("/", include_in_schema=False)
     async def home() -> RedirectResponse:
-        return RedirectResponse("docs")
+        return RedirectResponse("console/")
 
     @app.get("/healthz", tags=["Health"], openapi_extra={"security": []})
     async def alive() -> dict[str, str]:

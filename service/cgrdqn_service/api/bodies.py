@@ -26,6 +26,14 @@ class ParsedRequest(Request):
         return self._parsed
 
 
+def expected_bytes(request: Request, max_bytes: int) -> int:
+    """How much reading the body may take. One that says it is over the limit is not read."""
+    if "transfer-encoding" in request.headers:
+        return max_bytes
+    stated = int(request.headers.get("content-length", 0))
+    return stated if stated <= max_bytes else 0
+
+
 async def read_body(request: Request, max_bytes: int) -> bytes:
     size, chunks = int(request.headers.get("content-length", 0)), []
     if size <= max_bytes:

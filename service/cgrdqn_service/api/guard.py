@@ -16,7 +16,7 @@ from pydantic_core import to_json
 
 from cgrdqn.operations.access import Holder, Role
 from cgrdqn_service.api import problems
-from cgrdqn_service.api.bodies import ParsedRequest, parse, read_body, require_json
+from cgrdqn_service.api.bodies import ParsedRequest, expected_bytes, parse, read_body, require_json
 from cgrdqn_service.api.rates import BYTES_A_REQUEST, RateLimit
 from cgrdqn_service.replica import Replica
 
@@ -31,6 +31,7 @@ class Rule:
     roles: tuple[Role, ...]
     max_body_bytes: int
     direct: bool
+    outlasts_store: bool
     parser: Callable[[bytes], object] | None
 
 
@@ -38,16 +39,18 @@ def allow(
     *roles: Role,
     max_body_bytes: int = 2_000_000,
     direct: bool = False,
+    outlasts_store: bool = False,
     parser: Callable[[bytes], object] | None = None,
 ) -> Callable[[Endpoint], Endpoint]:
     """Opens a route to these roles, and to admins.
 
     A `direct` route is called with its path's parameters and its `body`, and its result is sent as it is.
     That is for what every drone calls in every slot, where FastAPI's own handling would be much of the cost.
+    One that `outlasts_store` takes a token that was good when the store was last reached.
     """
 
     def mark(endpoint: Endpoint) -> Endpoint:
-        endpoint.rule = Rule(("admin", *roles), max_body_bytes, direct, parser)  # type: ignore[attr-defined]
+        endpoint.rule = Rule(("admin", *roles), max_body_bytes, direct, outlasts_store, parser)  # type: ignore[attr-defined]
         return endpoint
 
     return mark
@@ -70,26 +73,31 @@ class Guard:
         self, request: Request, rule: Rule, answer: Callable[[Request, bytes], Awaitable[Response]]
     ) -> Response:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        holder = await self.replica.access.holder(token.strip()) if scheme.lower() == "bearer" else None
+        token = token.strip() if scheme.lower() == "bearer" else ""
+        holder = await self.replica.access.holder(token, as_last_known=rule.outlasts_store)
         if holder is None:
             raise HTTPException(401, "the bearer token is missing, wrong, expired or revoked", _NO_TOKEN)
         request.scope["holder"], path = holder, request.path_params
         fleet, drone = path.get("fleet"), path.get("drone")
         _check_scope(holder, rule, fleet, drone)
 
-        speaks_for_drone = holder.role == "drone" or (drone and "drone" in rule.roles)
-        rate, key = (
-            (self._by_drone, (holder.id, fleet, drone)) if speaks_for_drone else (self._by_token, holder.id)
-        )
-        wait_s = rate.wait_s(key)
-        if wait_s > 0:
+        if holder.role == "drone" or (drone and "drone" in rule.roles):
+            rate, key = (
+                self._by_drone,
+                hash((holder.id, fleet, drone)),
+            )  # The ids are not yet checked for size.
+        else:  # Apart, so that a large export cannot hold up a pause.
+            rate, key = self._by_token, hash((holder.id, request.method == "GET"))
+        if (wait_s := rate.wait_s(key)) > 0:
             if not await self._runs_at_full_speed(holder, fleet):
                 cause = f"over the limit of {rate.per_s} requests a second for one {rate.sender}"
                 raise HTTPException(429, cause, {"Retry-After": str(math.ceil(wait_s))})
             return await answer(request, await read_body(request, rule.max_body_bytes))
-        rate.charge(key, 1)
+        # Paid for before it is read, so that requests sent all at once do not all get in.
+        expected = expected_bytes(request, rule.max_body_bytes)
+        rate.charge(key, 1 + expected / BYTES_A_REQUEST)
         body = await read_body(request, rule.max_body_bytes)
-        rate.charge(key, len(body) / BYTES_A_REQUEST)
+        rate.charge(key, (len(body) - expected) / BYTES_A_REQUEST)
         response = await answer(request, body)
         rate.charge(key, len(response.body) / BYTES_A_REQUEST)
         return response

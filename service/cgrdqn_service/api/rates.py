@@ -1,7 +1,6 @@
 """Limits on the rate of requests, kept by each replica for itself."""
 
 import time
-from collections.abc import Hashable
 from dataclasses import dataclass
 
 BYTES_A_REQUEST = 8_000
@@ -18,13 +17,13 @@ class RateLimit:
     sender: str
 
     def __post_init__(self) -> None:
-        self._empty_at_s: dict[Hashable, float] = {}
+        self._empty_at_s: dict[int, float] = {}
 
-    def wait_s(self, key: Hashable) -> float:
+    def wait_s(self, key: int) -> float:
         """Positive if this sender is over its rate."""
         return self._empty_at_s.get(key, 0) - _BURST_S - time.monotonic()
 
-    def charge(self, key: Hashable, requests: float) -> None:
+    def charge(self, key: int, requests: float) -> None:
         now_s = time.monotonic()
         if len(self._empty_at_s) >= _MOST_SENDERS:
             self._empty_at_s = {other: at_s for other, at_s in self._empty_at_s.items() if at_s > now_s}

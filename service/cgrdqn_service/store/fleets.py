@@ -16,7 +16,7 @@ from cgrdqn_service.store.keys import FLEETS_KEY, Keys
 from cgrdqn_service.store.records import Definition, Drone, Fleet, Health, Memory, Overrides, SlotClock
 
 MAX_FLEETS = 1_000
-_FIELDS = ("spec", "weather", "traffic", "committed", "claimed", "overrides", "health")
+_FIELDS = ("spec", "weather", "traffic", "committed", "claimed", "overrides", "health", "kept_from")
 _definition = lru_cache(maxsize=MAX_FLEETS)(Definition)
 _overrides = lru_cache(maxsize=64)(Overrides)
 
@@ -124,7 +124,7 @@ class FleetStore:
 
 
 def _fleet(name: str, now_ms: int, epoch_ms: int, fields: list[Any]) -> Fleet:
-    spec, weather, traffic, committed, claimed, overrides, health = fields
+    spec, weather, traffic, committed, claimed, overrides, health, kept_from = fields
     definition = _definition(spec)
     return Fleet(
         id=name,
@@ -134,6 +134,7 @@ def _fleet(name: str, now_ms: int, epoch_ms: int, fields: list[Any]) -> Fleet:
         flow_vph=Traffic.model_validate_json(traffic).flow_vph if traffic else {},
         committed_slot=int(committed or -1),
         claimed_slot=int(claimed or -1),
+        kept_from_slot=int(kept_from or 0),
         overrides=_overrides(overrides or b""),
         health=Health.model_validate_json(health or "{}"),
     )

@@ -58,6 +58,12 @@ class HistoryStore:
         oldest, newest = map(Tally.model_validate_json, ends)
         return range(oldest.first_slot, newest.last_slot + 1)
 
+    async def first_scheduled(self, fleet: str) -> float:
+        """The oldest slot whose schedule is kept. Infinite if there is none."""
+        async with self._connection.open() as redis:
+            oldest = await redis.zrange(Keys(fleet).schedules, 0, 0, withscores=True)
+        return int(oldest[0][1]) if oldest else math.inf
+
     async def load(self, fleet: str, drones: Iterable[str], span: Span) -> list[list[HistoryEntry]]:
         histories = await self._read_json(list(map(Keys(fleet).history, drones)), span)
         return [[HistoryEntry(*entry) for entry in history] for history in histories]

@@ -15,7 +15,7 @@ from cgrdqn.model.geodesy import Places
 from cgrdqn.model.settings import Weather
 from cgrdqn.model.weather import with_sun
 from cgrdqn.operations.overrides import Override, OverrideList, Steering
-from cgrdqn.wire import WEATHER_STALE_S, FleetSpec, Report, WeatherReport
+from cgrdqn.wire import WEATHER_STALE_S, Clock, FleetSpec, Report, WeatherReport
 from cgrdqn_service.store.tally import Tally
 
 _HOUR_MS = 3_600_000
@@ -34,6 +34,10 @@ class SlotClock:
     @property
     def now(self) -> datetime:
         return datetime.fromtimestamp(self.now_ms / 1000, UTC)
+
+    @property
+    def stated(self) -> Clock:
+        return Clock(slot=self.slot, time_ms=self.now_ms, slot_ends_in_ms=self.starts_in_ms(self.slot + 1))
 
     def slot_at(self, time_ms: int) -> int:
         return (time_ms - self.epoch_ms) // self.slot_ms
@@ -136,6 +140,7 @@ class Fleet:
     flow_vph: dict[str, float]
     committed_slot: int
     claimed_slot: int
+    kept_from_slot: int
     overrides: Overrides
     health: Health
 
@@ -146,7 +151,13 @@ class Fleet:
 
     @property
     def oldest_kept_slot(self) -> int:
-        return self.clock.slot - self.spec.retention_slots
+        """Of the drones' histories."""
+        return max(self.clock.slot - self.spec.retention_slots, self.kept_from_slot)
+
+    @property
+    def oldest_decided_slot(self) -> int:
+        """Schedules are stored ahead of the clock, so they are also dropped ahead of it."""
+        return self.oldest_kept_slot + 2 if self.oldest_kept_slot else 0
 
     @property
     def spec(self) -> FleetSpec:
@@ -158,6 +169,13 @@ class Fleet:
         if not observed_at or self.spec.simulated or self.steering_in(self.clock.slot).weather:
             return False
         return (self.clock.now - observed_at).total_seconds() > WEATHER_STALE_S
+
+    @property
+    def unended_overrides(self) -> list[Override]:
+        return [o for o in self.overrides.all if o.until_slot > max(self.clock.slot, o.from_slot)]
+
+    def is_silent(self, drone: "Drone") -> bool:
+        return self.clock.slot - drone.report_slot > self.spec.limits.silent_after_slots
 
     def steering_in(self, slot: int) -> Steering:
         return Steering.in_slot(self.overrides.all, slot)

@@ -12,6 +12,7 @@ TAGS = (
     "Slot protocol",
     "Overrides",
     "Answers",
+    "Console",
     "Tokens",
     "Policies",
     "Removing a drone",

@@ -93,7 +93,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @router.get(
         "/metrics", tags=["Health"], response_class=Response, responses={200: {"content": {"text/plain": {}}}}
     )
-    @allow(*READERS)
+    @allow(*READERS, outlasts_store=True)
     async def metrics() -> Response:
         """For Prometheus."""
         text = await replica.metrics.exposition(replica.id, policies.current.digest)

@@ -1,17 +1,18 @@
 """The routes that drones and gateways call."""
 
-from collections import defaultdict
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from cgrdqn.errors import InputError, describe_invalid
+from cgrdqn.errors import InputError
 from cgrdqn.wire import (
+    MAX_BATCH,
     BatchReply,
     Boot,
     Clock,
+    RelayedReport,
     Report,
     ReportBatch,
     ReportReply,
@@ -50,7 +51,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         return await exchange.upload(fleet, drone, body)
 
     @router.post(FLEET + "/reports", tags=["Slot protocol"], response_model=BatchReply)
-    @allow("gateway", direct=True, parser=_sifted)
+    @allow("gateway", max_body_bytes=1_000_000, direct=True, parser=_sifted)
     async def relay(fleet: FleetInPath, body: Annotated[ReportBatch, example(examples.BATCH)]) -> object:
         """Many drones' reports at once, from a ground station. Each is taken, or refused, by itself."""
         refused = body.refused if isinstance(body, _Sifted) else {}
@@ -85,13 +86,15 @@ def _sifted(content: bytes) -> ReportBatch:
     try:
         return _BATCH.validate_json(content)
     except ValidationError as error:
-        faults = error.errors(include_input=False) if error.error_count() <= MOST_FAULTS else []
-        if not faults or any(len(fault["loc"]) < 2 for fault in faults):
+        if error.error_count() > MOST_FAULTS or any(len(fault["loc"]) < 2 for fault in error.errors()):
             raise InputError(describe_body(error)) from None
-    by_place: defaultdict[int, list[dict[str, Any]]] = defaultdict(list)
-    for fault in faults:
-        by_place[int(fault["loc"][1])].append({**fault, "loc": fault["loc"][2:]})
-    good = [report for place, report in enumerate(from_json(content)["reports"]) if place not in by_place]
-    return _Sifted(
-        reports=good, refused={place: describe_invalid(found) for place, found in by_place.items()}
-    )
+    sent = from_json(content)["reports"]
+    if len(sent) > MAX_BATCH:
+        raise InputError(f"reports: a batch holds at most {MAX_BATCH:,}")
+    good, refused = [], {}
+    for place, report in enumerate(sent):
+        try:
+            good.append(RelayedReport.model_validate(report))
+        except ValidationError as error:
+            refused[place] = describe_body(error).removeprefix("body: ")
+    return _Sifted(reports=tuple(good), refused=refused)

@@ -55,6 +55,7 @@ end
 local function audit(key, entry)
   redis.call('ZADD', key, 0, entry)
   redis.call('ZREMRANGEBYLEX', key, '-', '(' .. digits(store_time_ms() - AUDIT_DAYS * 86400000))
+  redis.call('EXPIRE', key, AUDIT_DAYS * 86400)
 end
 
 -- Whether a script has run before, and only its reply was lost.

@@ -6,6 +6,10 @@ if redis.call('HEXISTS', KEYS[1], 'closed') == 1 then return {'closing'} end
 local fleet = open_fleet()
 if fleet and (fleet.slot_ms ~= tonumber(slot_ms) or fleet.stepped ~= stepped) then return {'fixed'} end
 
+if fleet then  -- A longer retention does not bring back what has gone.
+  local kept_from = math.max(fleet.slot - fleet.retention_slots, redis.call('HGET', KEYS[1], 'kept_from') or 0)
+  redis.call('HSET', KEYS[1], 'kept_from', digits(kept_from))
+end
 redis.call('HSET', KEYS[1], 'spec', spec, 'revision', revision, 'retention_slots', retention_slots)
 if not fleet then
   redis.call('HSET', KEYS[1], 'slot_ms', slot_ms, 'epoch_ms', stepped and digits(store_time_ms()) or 0)

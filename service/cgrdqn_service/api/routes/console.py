@@ -1,0 +1,70 @@
+"""The console's files, and the answers that it draws."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from fastapi.staticfiles import StaticFiles
+
+from cgrdqn.errors import InputError
+from cgrdqn.operations.views import ConsoleSettings, Timeline, View
+from cgrdqn.wire import Counter
+from cgrdqn_service.api.guard import allow
+from cgrdqn_service.api.routes import FLEET, READERS, FleetInPath
+from cgrdqn_service.periods import Moment
+from cgrdqn_service.replica import Replica
+from cgrdqn_service.timeline import timeline
+from cgrdqn_service.views import view
+
+_WEB = Path(__file__).parents[2] / "web"
+
+
+def add_routes(router: APIRouter, replica: Replica, settings: ConsoleSettings) -> None:
+    @router.get(FLEET + "/view", tags=["Console"])
+    @allow(*READERS)
+    async def fleet_view(fleet: FleetInPath, moment: Annotated[Moment, Query()]) -> View:
+        """Every site and drone in one slot, at the positions that the decision expected."""
+        return await view(replica.store, replica.queries.lane, fleet, moment)
+
+    @router.get(FLEET + "/timeline", tags=["Console"])
+    @allow(*READERS)
+    async def fleet_timeline(
+        fleet: FleetInPath,
+        before_slot: Counter | None = None,
+        slots: Annotated[int, Query(ge=1, le=300)] = 90,
+    ) -> Timeline:
+        """Levels commanded and reported, and the fleet's figures, in a run of slots. It may take pages."""
+        return await timeline(replica.store, replica.queries, fleet, before_slot, slots)
+
+    @router.get("/v1/console", tags=["Console"])
+    @allow(*READERS)
+    async def console_settings() -> ConsoleSettings:
+        """Behind a token, since a tile server's address may hold a key."""
+        return settings
+
+
+class ConsoleFiles(StaticFiles):
+    """The browser is told to load nothing from elsewhere, but for the map's tiles."""
+
+    def __init__(self, settings: ConsoleSettings) -> None:
+        super().__init__(directory=_WEB, html=True)
+        images = f"'self' data: {tile_origin(settings.map_tiles)}" if settings.map_tiles else "'self' data:"
+        self._headers = {
+            "Content-Security-Policy": f"default-src 'self'; img-src {images}; base-uri 'none'; "
+            "form-action 'none'; frame-ancestors 'none'",
+            "Referrer-Policy": "strict-origin",
+            "X-Content-Type-Options": "nosniff",
+            "Cache-Control": "no-cache",
+        }
+
+    def file_response(self, *args: Any, **options: Any) -> Response:
+        response = super().file_response(*args, **options)
+        response.headers.update(self._headers)
+        return response
+
+
+def tile_origin(template: str) -> str:
+    if not (found := re.match(r"https?://(\{s\}\.)?[\w.-]+(:\d+)?(?=/.*\{z\})", template, re.ASCII)):
+        raise InputError("--map-tiles: expected an address such as https://tiles.example.org/{z}/{x}/{y}.png")
+    return found[0].replace("{s}", "*")

@@ -1,0 +1,71 @@
+// Requests to the service, and asking again and again.
+
+import { useEffect, useRef, useState } from "./ui.js";
+
+const PATIENCE_MS = 8000;
+
+export class Refusal extends Error {
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+/** Returns a function that calls a route under /v1 with this token. A status of 0 means no answer. */
+export function connect(token, onSignedOut) {
+  return async (method, route, { query = {}, body } = {}) => {
+    const given = Object.entries(query).filter(([, value]) => value != null);
+    let response, answer;
+    try {
+      response = await fetch(`../v1${route}?${new URLSearchParams(given)}`, {
+        method,
+        headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
+        body: body && JSON.stringify(body),
+        cache: "no-store",
+        signal: AbortSignal.timeout(PATIENCE_MS),
+      });
+      answer = await response.json();
+    } catch {
+      throw new Refusal(0, "the service cannot be reached");
+    }
+    if (response.status === 401) onSignedOut?.();
+    if (!response.ok) throw new Refusal(response.status, answer.detail);
+    return answer;
+  };
+}
+
+/**
+ * Calls `ask` now, whenever `keys` change, and then every `everyMs(value)`. One call runs at a time, so a
+ * burst of changes costs two. After an error the last value stays, and `at` says how old it is.
+ */
+export function usePolled(ask, keys, everyMs) {
+  const [state, setState] = useState({});
+  const loop = useRef({}).current;
+  Object.assign(loop, { ask, everyMs });
+
+  loop.run ??= async () => {
+    clearTimeout(loop.timer);
+    loop.again = loop.busy;
+    if (loop.busy || loop.ended) return;
+    loop.busy = true;
+    try {
+      loop.value = await loop.ask();
+      setState({ value: loop.value, at: Date.now() });
+    } catch (error) {
+      setState((last) => ({ ...last, error }));
+    }
+    loop.busy = false;
+    if (loop.again) loop.run();
+    else loop.timer = setTimeout(() => document.hidden || loop.run(), loop.everyMs(loop.value));
+  };
+
+  useEffect(() => void loop.run(), keys);
+  useEffect(() => {
+    document.addEventListener("visibilitychange", loop.run);
+    return () => {
+      loop.ended = true;
+      document.removeEventListener("visibilitychange", loop.run);
+    };
+  }, []);
+  return { ...state, refresh: loop.run };
+}

@@ -1,0 +1,67 @@
+// Signing in, and choosing a fleet. The token stays in this tab's session, and never in the address.
+
+import { connect, usePolled } from "./api.js";
+import { Fleet } from "./fleet.js";
+import { Header } from "./header.js";
+import { html, render, useEffect, useMemo, useRef, useState } from "./ui.js";
+import { sentence } from "./words.js";
+
+/** The fleet in the address. A token there, as in the demo's link, is moved out of it. */
+function readAddress() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  if (given.has("token")) {
+    sessionStorage.token = given.get("token");
+    given.delete("token");
+    history.replaceState(null, "", `#${given}`);
+  }
+  return { fleet: given.get("fleet"), token: sessionStorage.token };
+}
+
+function App() {
+  const [{ fleet, token, trouble }, setState] = useState(readAddress);
+  useEffect(() => addEventListener("hashchange", () => setState(readAddress())), []);
+
+  function signIn(typed, why) {
+    if (typed) sessionStorage.token = typed;
+    else sessionStorage.removeItem("token");
+    setState({ ...readAddress(), trouble: why });
+  }
+  return token
+    ? html`<${Console} key=${token} token=${token} fleet=${fleet} onSignOut=${(why) => signIn(null, why)} />`
+    : html`<${SignIn} trouble=${trouble} onToken=${signIn} />`;
+}
+
+function SignIn({ trouble, onToken }) {
+  const field = useRef();
+  useEffect(() => field.current.focus(), []);
+  const submit = (event) => (event.preventDefault(), onToken(field.current.value.trim()));
+  return html`<main class="sign-in"><form class="card" onSubmit=${submit}>
+    <h1><img src="icon.svg" alt="" />cgrdqn</h1>
+    <label>Token<input ref=${field} type="password" required pattern="\\s*[!-~]+\\s*" autocomplete="off" /></label>
+    ${trouble && html`<p class="notice bad" role="alert">${trouble}</p>`}
+    <button class="primary">Sign in</button>
+    <p class="key">An admin makes one with <code>cgrdqn token issue NAME --role operator</code>.</p>
+  </form></main>`;
+}
+
+function Console({ token, fleet, onSignOut }) {
+  const service = useMemo(() => connect(token, () => onSignOut("That token is wrong, expired or revoked.")), []);
+  const { value, error } = usePolled(
+    () => Promise.all(["/me", "/console", "/fleets"].map((route) => service("GET", route))),
+    [],
+    (found) => (found?.[2].fleets.length ? 15000 : 1500),
+  );
+  useEffect(() => void (error?.status === 403 && onSignOut("The console needs a viewer's, operator's or admin's token.")), [error]);
+
+  const [me, settings, { fleets }] = value ?? [null, null, { fleets: [] }];
+  const shown = fleet ?? fleets[0];
+  useEffect(() => void (shown && !fleet && location.replace(`#fleet=${shown}`)), [shown]);
+
+  const header = { me, fleet: shown, fleets, onSignOut };
+  if (me && shown) return html`<${Fleet} key=${shown} fleet=${shown} ...${{ service, me, settings, header }} />`;
+  return html`<${Header} ...${header} /><p class="empty" role="status">${
+    me ? html`There is no fleet yet. <code>cgrdqn register</code> makes one from a scenario, and <code>cgrdqn simulate</code> flies one.`
+      : error ? sentence(error.message) : "Connecting…"}</p>`;
+}
+
+render(html`<${App} />`, document.body);

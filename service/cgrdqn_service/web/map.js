@@ -1,0 +1,118 @@
+// The map. It needs no tiles: sites and drones stand on a plain ground with a scale.
+
+import { DroneMark, SiteMark } from "./marks.js";
+import { medianGap, spreadOut } from "./spacing.js";
+import { html, render, useColours, useEffect, useLayoutEffect, useRef, useSize, useState } from "./ui.js";
+import { accuracy, droneState, percent, siteState } from "./words.js";
+
+const SIZES = { full: 28, small: 18, tiny: 11 };
+
+export function FleetMap({ view, settings, selected, onSelect }) {
+  const box = useRef(), drawing = useRef();
+  const size = useSize(box), colours = useColours();
+  const [zoom, setZoom] = useState();
+
+  useLayoutEffect(() => {
+    drawing.current = new Drawing(box.current, settings, onSelect);
+    drawing.current.map.on("zoomend", (event) => setZoom(event.target.getZoom()));
+    return () => drawing.current.map.remove();
+  }, []);
+  useEffect(() => void (size.width && drawing.current.resized(view)), [size]);
+  useEffect(() => void (size.width && drawing.current.show(view, selected, colours)), [view, selected, zoom, size, colours]);
+  useEffect(() => drawing.current.reveal(selected), [selected]);
+
+  return html`<section class="card map" aria-label="Map">
+    <div class="ground" ref=${box} aria-label="Map. Arrow keys pan. The lists beside it hold the same sites and drones."></div>
+    <button class="fit" onClick=${() => drawing.current.fit(view)}>Fit all</button>
+    <ul class="legend">
+      <li><${SiteMark} kind="met" />Met</li>
+      <li><${SiteMark} kind="near" />Nearly</li>
+      <li><${SiteMark} kind="far" />Unmet</li>
+      <li><${DroneMark} kind="on" level=${2} battery_pct=${70} />Level, battery</li>
+      <li><${DroneMark} kind="off" battery_pct=${70} />Off</li>
+      <li><${DroneMark} kind="off" battery_pct=${70} delivery=${0.6} />Poor link</li>
+      <li><${DroneMark} kind="silent" />Silent</li>
+      <li><${DroneMark} kind="astray" />Not as commanded</li>
+    </ul>
+  </section>`;
+}
+
+class Drawing {
+  layers = new Map();
+
+  constructor(box, { map_tiles, map_credit }, onSelect) {
+    Object.assign(this, { box, onSelect });
+    this.map = L.map(box, { preferCanvas: true, zoomSnap: 0.25, maxZoom: 21, attributionControl: false }).setView([0, 0], 2);
+    L.control.scale({ imperial: false }).addTo(this.map);
+    if (map_tiles) {
+      L.tileLayer(map_tiles, { maxNativeZoom: 19, maxZoom: 21 }).addTo(this.map);
+      const credit = Object.assign(document.createElement("span"), { textContent: map_credit });
+      L.control.attribution({ prefix: credit.outerHTML }).addTo(this.map);
+    }
+  }
+
+  resized(view) {
+    this.map.invalidateSize();
+    if (!this.fitted) this.fit(view);
+  }
+
+  fit({ sites }) {
+    const bounds = L.latLngBounds([]);
+    for (const site of sites) bounds.extend(L.latLng(site).toBounds(sites.length > 1 ? 150 : 260));
+    this.map.fitBounds(bounds, { padding: [24, 24], animate: false });
+    this.fitted = true;
+  }
+
+  reveal(selected) {
+    const marker = selected && this.layers.get(`${selected.kind}:${selected.id}`);
+    if (marker) this.map.panInside(marker.getLatLng(), { padding: [50, 50] });
+  }
+
+  show(view, selected, colours) {
+    const stale = new Set(this.layers.keys());
+    const keep = (key, make) => {
+      if (!stale.delete(key)) this.layers.set(key, make().addTo(this.map));
+      return this.layers.get(key);
+    };
+    const mark = (kind, thing, place, title, rank, content) => {
+      const marker = keep(`${kind}:${thing.id}`, () => this.marker(kind, thing.id, place));
+      const chosen = selected?.kind === kind && selected.id === thing.id;
+      marker.setLatLng(place).setZIndexOffset(1000 * (chosen ? 9 : rank));
+      render(html`<div class="pin ${chosen ? "chosen" : ""}" title=${title}>${content}</div>`, marker.getElement());
+    };
+
+    const sites = view.sites.map((site) => this.map.project(site));
+    const room = medianGap(sites);
+    const scale = room > 70 ? "full" : room > 34 ? "small" : "tiny";
+    this.box.dataset.scale = scale;
+    this.box.style.setProperty("--pin", `${SIZES[scale]}px`);
+
+    for (const site of view.sites) {
+      const { kind, label } = siteState(site, view.limits.min_accuracy);
+      mark("site", site, L.latLng(site), `${site.id}: ${accuracy(site.accuracy)}, ${label}`, kind === "met" ? 2 : 4,
+        html`<${SiteMark} kind=${kind} /><span class="name"><i>${site.id}</i> <b>${accuracy(site.accuracy)}</b></span>`);
+    }
+    const drones = view.drones.filter((drone) => drone.lat != null);
+    const places = spreadOut(drones.map((drone) => this.map.project(drone)), sites, SIZES[scale], scale === "full");
+    drones.forEach((drone, index) => {
+      const { kind, label } = droneState(drone);
+      const title = `${drone.id}: ${label}, battery ${percent(drone.battery_pct && drone.battery_pct / 100)}, link ${percent(drone.delivery)}`;
+      mark("drone", drone, this.map.unproject(places[index]), title, { off: 0, on: 1 }[kind] ?? 3,
+        html`<${DroneMark} ...${drone} kind=${kind} />`);
+      if (drone.level) {
+        keep(`footprint:${drone.id}`, () => L.circle(drone, { radius: 1, interactive: false }))
+          .setLatLng(drone).setRadius(drone.footprint_m)
+          .setStyle({ color: colours.on, weight: 1, opacity: 0.3, fillOpacity: 0.025 * (1 + drone.level) });
+      }
+    });
+    for (const key of stale) {
+      this.layers.get(key).remove();
+      this.layers.delete(key);
+    }
+  }
+
+  marker(kind, id, place) {
+    const icon = L.divIcon({ className: `${kind}-marker`, iconSize: [0, 0] });
+    return L.marker(place, { icon, keyboard: false }).on("click", () => this.onSelect({ kind, id }));
+  }
+}

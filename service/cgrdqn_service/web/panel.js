@@ -1,0 +1,87 @@
+// Beside the map: the lists of sites, drones and overrides, or the one that is selected.
+
+import { DroneDetail, SiteDetail } from "./details.js";
+import { DroneMark, SiteMark } from "./marks.js";
+import { OverrideList } from "./overrides.js";
+import { html, useEffect, useRef, useState } from "./ui.js";
+import { accuracy, droneState, number, percent, siteState } from "./words.js";
+
+const TABS = ["Sites", "Drones", "Overrides"];
+const MOST_ROWS = 250;
+
+export function Panel(props) {
+  const { view, tab, onTab, selected, onSelect, filter, onFilter } = props;
+  const box = useRef(), left = useRef();
+
+  // The focus goes into a detail when it opens, and back to its row when it closes.
+  useEffect(() => {
+    const target = selected ? "h2" : left.current && `[data-key="${CSS.escape(left.current)}"]`;
+    if (target) (box.current.querySelector(target) ?? box.current.querySelector("[aria-selected=true]"))?.focus();
+    left.current = selected && `${selected.kind}:${selected.id}`;
+  }, [selected?.kind, selected?.id]);
+
+  if (selected) {
+    const Detail = selected.kind === "site" ? SiteDetail : DroneDetail;
+    return html`<aside class="card panel" ref=${box} onKeyDown=${(event) => event.key === "Escape" && onSelect(null)}>
+      <div class="scroll detail"><${Detail} key=${selected.id} ...${props} id=${selected.id} /></div>
+    </aside>`;
+  }
+  const counts = [view.sites.length, view.drones.length, view.overrides.length];
+  function turn(event) {
+    const step = { ArrowRight: 1, ArrowLeft: TABS.length - 1 }[event.key];
+    if (step) event.currentTarget.children[(TABS.indexOf(tab) + step) % TABS.length].focus();
+  }
+  return html`<aside class="card panel" ref=${box}>
+    <div role="tablist" onKeyDown=${turn}>
+      ${TABS.map((name, index) => html`<button role="tab" aria-selected=${String(name === tab)} tabindex=${name === tab ? 0 : -1}
+        onFocus=${() => onTab(name)} onClick=${() => onTab(name)}>${name} <small>${counts[index]}</small></button>`)}
+    </div>
+    ${tab !== "Overrides" && html`<div class="filter">
+      <input type="search" placeholder="Find by id" aria-label="Find by id" value=${filter.text}
+        onInput=${(event) => onFilter({ ...filter, text: event.target.value })} />
+      <label><input type="checkbox" checked=${filter.trouble}
+        onChange=${(event) => onFilter({ ...filter, trouble: event.target.checked })} /> Trouble only</label>
+    </div>`}
+    <div class="scroll" role="tabpanel" aria-label=${tab}>
+      ${tab === "Overrides" ? html`<${OverrideList} ...${props} />` : html`<${List} key=${tab} ...${props} />`}
+    </div>
+  </aside>`;
+}
+
+function List({ view, tab, filter, onSelect }) {
+  const [focused, setFocused] = useState();
+  const [kind, headings, all] = tab === "Sites"
+    ? ["site", ["Site", "State", "Accuracy", "Vehicles"], view.sites.map((site) => siteRow(site, view))]
+    : ["drone", ["Drone", "State", "Battery", "Link"], view.drones.map(droneRow)];
+  const found = all.filter((row) => row.id.toLowerCase().includes(filter.text.toLowerCase()) && (row.trouble || !filter.trouble));
+  const rows = found.slice(0, MOST_ROWS);
+  const stop = rows.some((row) => row.id === focused) ? focused : rows[0]?.id;
+
+  // The list is one stop for the Tab key, and the arrow keys move within it.
+  function move(event) {
+    const row = event.target.closest("tr")[{ ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key]];
+    if (row) event.preventDefault(), row.querySelector("button").focus();
+  }
+  return html`<table class="list">
+    <thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>
+    <tbody onKeyDown=${move}>${rows.map((row) => html`<tr key=${row.id} onClick=${() => onSelect({ kind, id: row.id })}>
+      <th scope="row"><button class="named" data-key="${kind}:${row.id}" title=${row.id} tabindex=${row.id === stop ? 0 : -1}
+        onFocus=${() => setFocused(row.id)}>${row.mark}<span>${row.id}</span></button></th>
+      <td class=${row.trouble ? "alarm" : ""}>${row.label}</td>${row.figures.map((figure) => html`<td>${figure}</td>`)}
+    </tr>`)}</tbody>
+  </table>
+  ${!rows.length && html`<p class="empty">${all.length ? "None matches." : "No drone has reported yet."}</p>`}
+  ${found.length > rows.length && html`<p class="empty">${number(found.length - rows.length)} more. Find them by id.</p>`}`;
+}
+
+function siteRow(site, view) {
+  const { kind, label } = siteState(site, view.limits.min_accuracy);
+  const figures = [accuracy(site.accuracy), number(site.vehicles)];
+  return { id: site.id, label, figures, trouble: kind !== "met", mark: html`<${SiteMark} kind=${kind} />` };
+}
+
+function droneRow(drone) {
+  const { kind, label } = droneState(drone);
+  const figures = [percent(drone.battery_pct && drone.battery_pct / 100), percent(drone.delivery)];
+  return { id: drone.id, label, figures, trouble: drone.silent || drone.astray, mark: html`<${DroneMark} ...${drone} kind=${kind} />` };
+}

@@ -1,0 +1,99 @@
+// A row a drone and a column a slot, with the controls that go back through history.
+
+import { WINDOW } from "./history.js";
+import { html, useColours, useEffect, useRef, useSize, useState } from "./ui.js";
+import { time } from "./words.js";
+
+const ROW = 14, LABELS = 76, AXIS = 18, MOST_ROWS = 12;
+
+export function Timeline({ view, history, slot, live, selected, onScrub, onSelect }) {
+  const box = useRef(), canvas = useRef();
+  const { width, height } = useSize(box), colours = useColours();
+  const [top, setTop] = useState(0);
+  const now = view.clock.slot, drones = view.drones.map((drone) => drone.id);
+  const chosen = selected?.kind === "drone" ? drones.indexOf(selected.id) : -1;
+  const goTo = (target) => onScrub(target >= now ? null : Math.max(view.oldest_slot, target));
+
+  useEffect(() => {
+    if (width) draw(canvas.current, { width, height, top, drones, chosen, slots: history.slots, slot, colours });
+  }, [width, height, top, view, history.version, slot, chosen, colours]);
+  useEffect(() => {
+    const y = chosen * ROW;
+    if (chosen >= 0 && (y < top || y > top + height - AXIS - ROW)) box.current.scrollTop = y - height / 3;
+  }, [chosen]);
+
+  function point(event) {
+    if (event.type === "pointermove" && (event.pointerType !== "mouse" || !event.buttons)) return;
+    const column = history.slots[Math.floor(((event.offsetX - LABELS) / (width - LABELS)) * WINDOW)];
+    const id = event.offsetY > AXIS && drones[Math.floor((event.offsetY - AXIS + top) / ROW)];
+    if (column) goTo(column.slot);
+    if (id && event.type === "click") onSelect({ kind: "drone", id });
+  }
+
+  const shown = time(Date.parse(view.starts_at) + (slot - view.slot) * view.slot_ms);
+  return html`<section class="card timeline" aria-labelledby="timeline-title">
+    <header>
+      <h2 id="timeline-title">Timeline</h2>
+      <div class="scrub">
+        <button aria-label="One slot back" onClick=${() => goTo(slot - 1)}>‹</button>
+        <input type="range" aria-label="Time shown" aria-valuetext=${live ? "Live" : shown}
+          min="0" max=${now - view.oldest_slot} value=${slot - view.oldest_slot}
+          onInput=${(event) => goTo(view.oldest_slot + Number(event.target.value))} />
+        <button aria-label="One slot on" onClick=${() => goTo(slot + 1)}>›</button>
+        <time>${shown}</time>
+        <button class=${live ? "" : "primary"} aria-pressed=${live} onClick=${() => onScrub(live ? slot : null)}>
+          ${live ? "Hold" : "Go live"}
+        </button>
+      </div>
+    </header>
+    <div class="rows" ref=${box} tabindex="0" role="img" onScroll=${(event) => setTop(event.target.scrollTop)}
+      aria-label="Each drone's level in each slot. The slider picks a slot, and the list of drones gives its levels as text."
+      style=${{ height: `${AXIS + ROW * Math.max(2, Math.min(drones.length, MOST_ROWS))}px` }}>
+      <div style=${{ minHeight: `${AXIS + ROW * drones.length}px` }}>
+        <canvas ref=${canvas} onClick=${point} onPointerMove=${point} style=${{ width: `${width}px`, height: `${height}px` }} />
+      </div>
+    </div>
+    <p class="key">Bar height is the level. <b>/</b> silent, <b class="astray">×</b> not as commanded, <b class="missed">▒</b> no schedule.
+      ${drones.length > MOST_ROWS && ` Scroll for all ${drones.length} drones.`}</p>
+  </section>`;
+}
+
+/** Only the rows in sight, so that a thousand drones cost what a dozen do. */
+function draw(canvas, { width, height, top, drones, chosen, slots, slot, colours }) {
+  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+  const pen = canvas.getContext("2d"), step = (width - LABELS) / slots.length, gap = step > 5 ? 1 : 0;
+  const fill = (colour, ...rectangle) => ((pen.fillStyle = colour), pen.fillRect(...rectangle));
+  const write = (colour, ...text) => ((pen.fillStyle = colour), pen.fillText(...text));
+  const stroke = (colour, path) => ((pen.strokeStyle = colour), pen.stroke(new Path2D(path)));
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  Object.assign(pen, { font: "11px system-ui, sans-serif", textBaseline: "middle", lineWidth: 1.5 });
+
+  for (let row = Math.floor(top / ROW); row < Math.min(drones.length, (top + height) / ROW); row++) {
+    const y = AXIS + row * ROW - top, id = drones[row];
+    if (row === chosen) fill(colours.wash, 0, y, width, ROW);
+    fill(colours.line, LABELS, y + ROW - 1, width, 0.5);
+    write(row === chosen ? colours.ink : colours.faint, id.length > 11 ? `…${id.slice(-10)}` : id, 2, y + ROW / 2, LABELS - 6);
+    slots.forEach(({ column, missed }, index) => {
+      const x = LABELS + index * step, place = column?.rows.get(id);
+      const commanded = column?.commanded[place], reported = column?.reported[place], level = Number(commanded) || 0;
+      if (missed) for (const dy of [2, 6, 10]) fill(colours.faint, x + (dy % 3) * step * 0.3, y + dy, 1, 1);
+      if (level) fill(colours[["on-1", "on-2", "on"][level - 1]], x, y + ROW - 1 - 4 * level, step - gap, 4 * level);
+      if (commanded === "s") stroke(colours.faint, `M${x + 1} ${y + ROW - 3}l${step - 2} -8`);
+      if (/\d/.test(reported) && Number(reported) !== level) {
+        fill(colours.surface, x, y + 1, step - gap, ROW - 2);
+        stroke(colours.far, `M${x + 1} ${y + 3}l${step - 3} 8m0 -8l${3 - step} 8`);
+      }
+    });
+  }
+
+  fill(colours.surface, 0, 0, width, AXIS);
+  const every = 15 * Math.ceil(90 / (15 * step));
+  slots.forEach((each, index) => {
+    const x = LABELS + index * step;
+    if (each.slot % every === 0 && x < width - 50) {
+      fill(colours.line, x, 2, 1, height);
+      write(colours.faint, new Date(each.seconds * 1000).toLocaleTimeString("en-GB"), x + 4, AXIS / 2);
+    }
+    if (each.slot === slot) stroke(colours.ink, `M${x - 0.5} ${AXIS - 2}h${step - gap}V${height - 1}h${gap - step}z`);
+  });
+}
