@@ -1,0 +1,51 @@
+"""The options of the commands that read weather or tracks, and how they show what was skipped."""
+
+from typing import Annotated
+
+import typer
+
+from cgrdqn.errors import InputError
+from cgrdqn_cli.inspect_report import summary_grid
+from cgrdqn_cli.terminal import printable, results
+
+_ROWS_SHOWN = 8
+
+
+def _option(name: str, help: str, metavar: str | None = None) -> object:
+    return typer.Option(name, help=help, metavar=metavar, rich_help_panel="Reading weather and tracks")
+
+
+StationOption = Annotated[str | None, _option("--station", "Which station, if the file has several.", "ID")]
+MonthOption = Annotated[
+    str | None,
+    _option("--month", "Of the earliest report, if they give only the day. Default: recent.", "YYYY-MM"),
+]
+OriginOption = Annotated[
+    str | None, _option("--origin", "Where x = 0, y = 0 is, for tracks in metres.", "LAT,LON")
+]
+BicyclesFlag = Annotated[bool, _option("--bicycles", "Count the tracks' bicycles as vehicles.")]
+
+
+def parse_origin(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        lat, lon = map(float, text.split(","))
+        if abs(lat) <= 90 and abs(lon) <= 180:
+            return lat, lon
+    except ValueError:
+        pass
+    raise InputError(f"--origin: expected LAT,LON such as 52.43,13.54; got {text[:40]!r}")
+
+
+def print_reading(facts: dict[str, str], skipped: dict[str, list[int]], notes: list[str]) -> None:
+    grid = summary_grid()
+    for name, fact in facts.items():
+        grid.add_row(name, printable(fact))
+    grid.add_row("skipped rows", f"{sum(map(len, skipped.values())):,}")
+    for reason, rows in skipped.items():
+        more = f" and {len(rows) - _ROWS_SHOWN:,} more" if len(rows) > _ROWS_SHOWN else ""
+        grid.add_row("", f"{reason}: row {', '.join(map(str, rows[:_ROWS_SHOWN]))}{more}")
+    for note in notes:
+        grid.add_row("note", note)
+    results.print(grid)
