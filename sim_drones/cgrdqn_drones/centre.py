@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from cgrdqn.agent.http import Connection, Reply, fleet_path
 from cgrdqn.errors import ConflictError, NotFoundError, UnavailableError
 from cgrdqn.model.settings import Weather
-from cgrdqn.wire import Clock, FleetSite, FleetSpec, FleetStatus, Step, Traffic, WeatherReport
+from cgrdqn.wire import Clock, FleetSite, FleetSpec, FleetStatus, Step, Traffic
 from cgrdqn.world.world import World
 
 _TIMEOUT_S = 60
@@ -51,8 +51,7 @@ class Centre:
 
     async def publish(self, weather: Weather, traffic: Traffic) -> None:
         if weather != self._weather:
-            await self._call("PUT", "/weather", weather, WeatherReport)
-            self._weather = weather
+            self._weather = await self._call("PUT", "/weather", weather, Weather)
         await self._call("PUT", "/traffic", traffic, Traffic)
 
     async def step(self, slot: int) -> None:

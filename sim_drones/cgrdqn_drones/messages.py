@@ -27,7 +27,7 @@ def drone_state(drones: Drones, index: int) -> DroneState:
 
 def detections(world: World, levels: Ints) -> list[list[Detection]]:
     """What each drone detects in the current slot."""
-    seen = world.sightings(levels)
+    seen = world.sightings(levels, everywhere=True)
     by_drone: list[list[Detection]] = [[] for _ in levels]
     rows = (seen.drone, seen.vehicle_position[seen.vehicle], seen.modality, seen.confidence)
     for drone, (lat, lon), modality, confidence in zip(*(column.tolist() for column in rows), strict=True):

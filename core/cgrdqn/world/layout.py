@@ -55,7 +55,7 @@ def draw_layout(scenario: Scenario, rng: np.random.Generator) -> Layout:
     )
 
 
-def within_disc(radius_m: float, count: int, rng: np.random.Generator) -> Floats:
+def within_disc(radius_m: float | Floats, count: int, rng: np.random.Generator) -> Floats:
     """(count, 2) offsets north and east, uniform over a disc."""
     distance_m, angle = radius_m * np.sqrt(rng.random(count)), rng.uniform(0, 2 * np.pi, count)
     return np.column_stack([distance_m * np.cos(angle), distance_m * np.sin(angle)])

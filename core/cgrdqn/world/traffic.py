@@ -17,6 +17,7 @@ class Traffic:
     def __init__(self, layout: Layout, swing: float, start_hour: float, rng: np.random.Generator) -> None:
         sites = layout.sites
         self._position = layout.site_position
+        self._radius_m = np.array([min(site.radius_m, _JUNCTION_RADIUS_M) for site in sites])
         self._start_hour = start_hour
         self._hourly_vph = np.array([site.hourly_vph or [site.traffic_vph] * 24 for site in sites])
         self._swing = np.array([0 if site.hourly_vph else swing for site in sites])
@@ -35,4 +36,4 @@ class Traffic:
         """The (V,) site and (V, 2) position of each vehicle present."""
         present = rng.poisson(self.flow_vph(time_s) * _DWELL_S / 3600)
         site = np.repeat(np.arange(len(present)), present)
-        return site, displace(self._position[site], within_disc(_JUNCTION_RADIUS_M, len(site), rng))
+        return site, displace(self._position[site], within_disc(self._radius_m[site], len(site), rng))

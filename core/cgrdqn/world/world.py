@@ -1,7 +1,8 @@
 """What is really happening, slot by slot. Training, evaluation and the HTTP fleet all fly in it."""
 
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import UTC, timedelta
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,9 +11,14 @@ from cgrdqn.model.outcome import Outcome, evaluate
 from cgrdqn.model.settings import WEATHERS, Weather, WeatherName
 from cgrdqn.model.state import Drones, FleetState, Sites, site_weights
 from cgrdqn.model.weather import confidence_in, with_sun
+from cgrdqn.world.data_files import TrackFile, WeatherFile
 from cgrdqn.world.layout import draw_layout
 from cgrdqn.world.scenario import Scenario
 from cgrdqn.world.traffic import Traffic
+
+if TYPE_CHECKING:  # They load the table library, which a world without data files can do without.
+    from cgrdqn.world.playback import Playback, Vehicles
+    from cgrdqn.world.sky import Sky
 
 FIRST_VALIDATION_SEED = 900_000
 FIRST_TEST_SEED = 1_000_000
@@ -45,8 +51,16 @@ class World:
         self.weather_name = conditions.weather[int(rng.random() * len(conditions.weather))]
         self.loss = conditions.loss[int(rng.random() * len(conditions.loss))]
         hour = rng.uniform(*_START_HOURS.get(self.weather_name, _DAYLIGHT_HOURS))
-        if conditions.start:
-            hour = conditions.start.hour + conditions.start.minute / 60
+        self.start = conditions.start
+        """In local time. None where the episode has no date."""
+        self.sky: Sky | None = None
+        self.playback: Playback | None = None
+        if scenario.weather:
+            self._follow_weather(scenario.weather)
+        if scenario.tracks:
+            self._play_tracks(scenario.tracks)
+        if self.start:
+            hour = self.start.hour + self.start.minute / 60
         self.traffic = Traffic(self.layout, conditions.traffic_swing, hour, rng)
         self.site_ids = tuple(site.id for site in self.layout.sites)
         self._priority = np.array([site.priority for site in self.layout.sites])
@@ -59,6 +73,24 @@ class World:
         """As really run in the slot before."""
         self._back_at_s = np.zeros(drones)
         self._begin_slot()
+
+    def _follow_weather(self, source: WeatherFile) -> None:
+        from cgrdqn.world.sky import Sky
+
+        sky = Sky(source, self.layout.sites[0].lat, self.layout.sites[0].lon)
+        rng = np.random.default_rng([self.seed, 0, 3])
+        self.start = sky.start(self.start, self.scenario.conditions.weather, rng)
+        if self.start:
+            self.sky, self.weather_name = sky, sky.name_at(self.start)
+
+    def _play_tracks(self, source: TrackFile) -> None:
+        from cgrdqn.world.playback import playback_of
+
+        self.playback = playback_of(source, self.layout.sites)
+        self._tracks_from_s = np.random.default_rng([self.seed, 0, 4]).uniform(
+            0, self.playback.tracks.duration_s
+        )
+        self._is_counted = np.array([site.hourly_vph is not None for site in self.layout.sites])
 
     @property
     def time_s(self) -> float:
@@ -120,31 +152,47 @@ class World:
         self.position, self.velocity_m_s = self.layout.flight(self.time_s)
         self.position[~self.on_station] = np.nan
         self.flow_vph = self.traffic.flow_vph(self.time_s)
+        if self.playback:
+            tracked_vph = self.playback.flow_vph(self._tracks_from_s + self.time_s)
+            self.flow_vph = np.where(self._is_counted, self.flow_vph, tracked_vph)
         self._weight = site_weights(self._priority, self.flow_vph)
-        if self.slot == 0 or self.scenario.conditions.start:
+        if self.slot == 0 or self.start:
             self.weather = self._weather_now()
             self.confidence = confidence_in(self.weather, self.scenario.confidence)
 
     def _weather_now(self) -> Weather:
-        weather, start = WEATHERS[self.weather_name], self.scenario.conditions.start
+        weather, start = WEATHERS[self.weather_name], self.start
         if start is None:
             return weather
+        if self.sky:
+            return self.sky.weather_at(start.astimezone(UTC) + timedelta(seconds=self.time_s))
         sunless = weather.model_copy(update={"sun_elevation_deg": None})
         site = self.layout.sites[0]
         return with_sun(sunless, site.lat, site.lon, start + timedelta(seconds=self.time_s))
 
-    def sightings(self, levels: Ints) -> "Sightings":
-        """Draws the vehicles present now, and which sensor sees which, at the vehicle's own distance."""
-        rng = np.random.default_rng([self.seed, self.slot, 1])
-        site, position = self.traffic.vehicles(self.time_s, rng)
+    def tracked_vehicles(self) -> "Vehicles | None":
+        """Every recorded vehicle now, with its id and speed. None without tracks."""
+        return self.playback.vehicles(self._tracks_from_s + self.time_s) if self.playback else None
+
+    def sightings(self, levels: Ints, *, everywhere: bool = False) -> "Sightings":
+        """Draws which sensor sees which vehicle now, at the vehicle's own distance.
+
+        The vehicles are those at sites. `everywhere` adds the rest of the tracked ones, whose site is -1.
+        """
+        rng, ids, speed_m_s = np.random.default_rng([self.seed, self.slot, 1]), None, None
+        if tracked := self.tracked_vehicles():
+            kept = everywhere | (tracked.site >= 0)
+            site, position = tracked.site[kept], tracked.position[kept]
+            ids, speed_m_s = tracked.id[kept], tracked.speed_m_s[kept]
+        else:
+            site, position = self.traffic.vehicles(self.time_s, rng)
         targets = Sites((), position, np.zeros(len(site)), np.zeros(len(site)))
         state = self.true_state().with_drones(delivery=np.ones(len(levels)))
         coverage = replace(state, sites=targets).coverage
         chance = coverage.at(levels) * self.layout.sensors[coverage.drone]
         pair, modality = np.nonzero(rng.random(chance.shape) < chance)
-        return Sightings(
-            site, position, coverage.drone[pair], coverage.site[pair], modality, chance[pair, modality]
-        )
+        drone, vehicle = coverage.drone[pair], coverage.site[pair]
+        return Sightings(site, position, drone, vehicle, modality, chance[pair, modality], ids, speed_m_s)
 
 
 @dataclass(frozen=True)
@@ -157,3 +205,6 @@ class Sightings:
     vehicle: Ints
     modality: Ints
     confidence: Floats
+    vehicle_id: Ints | None = None
+    vehicle_speed_m_s: Floats | None = None
+    """Only tracked vehicles have these two. The others are drawn afresh each slot."""
