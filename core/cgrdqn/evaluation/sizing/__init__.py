@@ -1,0 +1,1 @@
+"""How many drones a scenario's sites need, and where: searched with the model, checked by simulation."""
