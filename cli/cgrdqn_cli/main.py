@@ -15,15 +15,18 @@ from cgrdqn_cli import (
     override,
     plan,
     policy,
+    register,
     replay,
     scenario,
     schedules,
     serve,
     simulate,
+    size,
     status,
     tokens,
     totals,
     train,
+    weather,
     why,
 )
 from cgrdqn_cli.terminal import notes
@@ -38,15 +41,17 @@ _RUN, _OPERATE, _STUDY = "Run", "Operate a running service", "Plan and study"
 for panel, commands in {
     _RUN: (demo.demo, serve.serve, simulate.simulate),
     _OPERATE: (
+        register.register,
         status.status,
         schedules.schedule,
         schedules.schedules,
         why.why,
+        weather.weather,
         replay.replay,
         totals.totals,
         audit.audit,
     ),
-    _STUDY: (plan.plan, scenario.scenario, train.train, evaluate.evaluate, experiments.experiments),
+    _STUDY: (plan.plan, scenario.scenario, size.size, train.train, evaluate.evaluate, experiments.experiments),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
