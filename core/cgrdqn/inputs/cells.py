@@ -1,4 +1,7 @@
-"""Columns of text, worked on once for each distinct value."""
+"""Columns of text, worked on once for each distinct value.
+
+A long file's columns may be packed: UTF-8 bytes of one width, a multiple of 8, in place of strings.
+"""
 
 from typing import Any
 
@@ -6,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cgrdqn.inputs.codes import Mask
+from cgrdqn.inputs.codes import Mask, examples, factorize, pair
 from cgrdqn.model.arrays import Ints
 
 _SAMPLE_ROWS = 200
@@ -14,16 +17,31 @@ _SAMPLE_ROWS = 200
 
 def distinct(cells: pd.Series | NDArray[Any]) -> tuple[Ints, pd.Series]:
     """Codes and trimmed values, so that work is done once a value: `values[codes]` gives the cells."""
-    if isinstance(cells, pd.Series) and isinstance(coded := cells.array, pd.Categorical):
-        codes = coded.codes.astype(np.int64)
-        used = np.flatnonzero(np.bincount(codes))
-        merged, trimmed = _trim(np.asarray(coded.categories)[used])
-        renumbered = np.zeros(len(coded.categories), np.int64)
-        renumbered[used] = merged
-        return renumbered[codes], trimmed
-    codes, values = pd.factorize(np.asarray(cells).ravel())
-    merged, trimmed = _trim(values)
-    return merged[codes], trimmed
+    array = np.asarray(cells).ravel()
+    if array.dtype.kind == "S":
+        codes, values = _factorize_packed(array)
+    else:
+        codes, values = factorize(array)
+    written = _strings(values)
+    if (trimmed := list(map(str.strip, written))) == written:
+        return codes, pd.Series(written, dtype=object)
+    merged, values = factorize(np.array(trimmed, dtype=object))
+    return merged[codes], pd.Series(values, dtype=object)
+
+
+def unpacked(cells: pd.DataFrame) -> pd.DataFrame:
+    columns = {name: np.array(_strings(column.to_numpy()), dtype=object) for name, column in cells.items()}
+    return pd.DataFrame(columns, cells.index, dtype=object)
+
+
+def blank(cells: pd.Series) -> Mask:
+    if (array := cells.to_numpy()).dtype.kind != "S":
+        return matches(cells, "")
+    first = array.astype("S1").view(np.uint8)
+    found: Mask = first == 0
+    if (unsure := ~found & ((first <= ord(" ")) | (first > ord("~")))).any():
+        found[unsure] = matches(cells[unsure], "")
+    return found
 
 
 def matches(cells: pd.Series, pattern: str) -> Mask:
@@ -35,7 +53,7 @@ def sample(cells: pd.DataFrame) -> pd.DataFrame:
     """Rows from all through a table, in no rhythm that its own could share."""
     if len(cells) > _SAMPLE_ROWS:
         cells = cells.iloc[np.unique((np.arange(_SAMPLE_ROWS) * 0.618034 % 1 * len(cells)).astype(int))]
-    return cells.astype(object)
+    return unpacked(cells)
 
 
 def quoted(*texts: str, most: int = 12) -> str:
@@ -44,9 +62,17 @@ def quoted(*texts: str, most: int = 12) -> str:
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most} more"
 
 
-def _trim(values: NDArray[Any]) -> tuple[Ints, pd.Series]:
-    written = values.tolist()
-    if (trimmed := list(map(str.strip, written))) == written:
-        return np.arange(len(values)), pd.Series(values, dtype=object)
-    codes, merged = pd.factorize(np.array(trimmed, dtype=object))
-    return codes, pd.Series(merged, dtype=object)
+def _factorize_packed(cells: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+    """Eight bytes at a time, as whole numbers."""
+    first, *others = cells.view(np.int64).reshape(len(cells), cells.itemsize // 8).T
+    codes, words = factorize(first)
+    if not (others := [word for word in others if word.any()]):
+        return codes, words.view("S8")
+    for word in others:
+        codes = factorize(pair(codes, factorize(word)[0]))[0]
+    return codes, cells[examples(codes)]
+
+
+def _strings(values: NDArray[Any]) -> list[str]:
+    listed: list[Any] = values.tolist()
+    return list(map(bytes.decode, listed)) if listed and isinstance(listed[0], bytes) else listed

@@ -1,5 +1,7 @@
 """Grouping rows by small whole numbers, which is many times quicker than by their values."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -9,10 +11,15 @@ from cgrdqn.model.arrays import Ints
 Mask = NDArray[np.bool_]
 
 
+def factorize(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+    """Codes, and the values that they stand for. A hash table that starts small stays in the cache."""
+    return pd.factorize(values, use_na_sentinel=values.dtype.kind != "f", size_hint=1024)
+
+
 def pair(first: Ints, second: Ints) -> Ints:
     """One code for each distinct pair of codes. Some may be unused, but few enough to index an array."""
     codes: Ints = first * (second.max() + 1) + second
-    return codes if codes.max() < 2 * len(codes) else pd.factorize(codes)[0]
+    return codes if codes.max() < 2 * len(codes) else factorize(codes)[0]
 
 
 def repeated(codes: Ints, among: Mask) -> Mask:

@@ -11,7 +11,7 @@ import pandas as pd
 from cgrdqn.errors import InputError
 from cgrdqn.inputs import count_names as names
 from cgrdqn.inputs import positions
-from cgrdqn.inputs.cells import quoted, sample
+from cgrdqn.inputs.cells import distinct, quoted, sample
 from cgrdqn.inputs.columns import best_named, is_named, look_up, only, plain
 from cgrdqn.inputs.count_options import CountOptions, Role
 from cgrdqn.inputs.times import DAY_S, has_dates, parse_clock
@@ -116,7 +116,7 @@ def _best_named(role: Role, candidates: list[str]) -> str | None:
 
 
 def _recurs(column: pd.Series) -> bool:
-    return not column.head(100_000).is_unique
+    return len(distinct(first := column.head(50_000))[1]) < len(first)
 
 
 def _is_date_column(name: str, sample: pd.Series) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs import count_names as names
-from cgrdqn.inputs.cells import distinct, quoted
+from cgrdqn.inputs.cells import distinct, quoted, unpacked
 from cgrdqn.inputs.codes import Mask, examples, pair
 from cgrdqn.inputs.columns import is_named
 from cgrdqn.inputs.count_layout import POSITION_ROLES, Layout
@@ -119,8 +119,7 @@ def _vehicles(table: Table, layout: Layout, options: CountOptions) -> Floats:
     counts = table.cells[layout.columns[Role.COUNT]]
     if counts.size > MAX_COUNTS:
         raise InputError(f"it has {counts.size:,} counts and the limit is {MAX_COUNTS:,}; keep fewer days")
-    others = usual_mark(
-        table.separator, table.cells[lat].head(20) if (lat := layout.column(Role.LAT)) else ""
-    )
+    degrees = unpacked(table.cells.head(20))[lat] if (lat := layout.column(Role.LAT)) else ()
+    others = usual_mark(table.separator, degrees)
     decimal = DecimalMark.POINT if table.typed_numbers else options.decimal
     return parse_numbers(counts, decimal, others, within=(0, MAX_VEHICLES))

@@ -12,7 +12,7 @@ import pandas as pd
 from cgrdqn.errors import InputError
 from cgrdqn.inputs import count_names as names
 from cgrdqn.inputs.cells import distinct, quoted
-from cgrdqn.inputs.codes import Mask, pair, repeated
+from cgrdqn.inputs.codes import Mask, factorize, pair, repeated
 from cgrdqn.inputs.columns import is_named
 from cgrdqn.inputs.count_layout import POSITION_ROLES, Layout
 from cgrdqn.inputs.count_options import Role
@@ -26,7 +26,7 @@ _MOST_CLASSES = 20
 
 def find_streams(rows: Rows, layout: Layout) -> tuple[Ints, list[str]]:
     """Each row's stream, and the columns that tell streams apart. Skips the rows that must not add up."""
-    time = pd.factorize(rows.time_s, use_na_sentinel=False)[0]
+    time = factorize(rows.time_s)[0]
     labels = cache(lambda name: distinct(rows.cells[str(name)]))
     parts = list(layout.columns.get(Role.PART, []))
     stream = rows.site

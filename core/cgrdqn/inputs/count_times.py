@@ -7,8 +7,8 @@ import pandas as pd
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs import count_names as names
-from cgrdqn.inputs.cells import distinct, quoted
-from cgrdqn.inputs.codes import examples, pair
+from cgrdqn.inputs.cells import distinct, quoted, unpacked
+from cgrdqn.inputs.codes import examples, factorize, pair
 from cgrdqn.inputs.columns import is_named
 from cgrdqn.inputs.count_layout import Layout
 from cgrdqn.inputs.count_options import CountOptions, Role
@@ -72,7 +72,7 @@ def parse_times(cells: pd.DataFrame, layout: Layout, options: CountOptions) -> T
     if np.isnan(day_s).all() and not (date or split_date):
         raise InputError(f"found no dates among {quoted(*cells.columns)}; name them with --column date=NAME")
     if (unreadable := np.isnan(row_s)).sum() > max(2, _MAX_UNREADABLE_SHARE * len(cells)):
-        first = cells.iloc[int(unreadable.argmax())]
+        first = unpacked(cells.iloc[[int(unreadable.argmax())]]).iloc[0]
         raise InputError(
             f"row {first.name}, {quoted(*sources)}: {quoted(*first[sources])} is not a date and time, and "
             f"{unreadable.sum():,} rows are like it; write 2024-03-31 07:00, "
@@ -94,8 +94,10 @@ def _in_step(stamp_clock_s: Floats, clock_s: Floats) -> bool:
 def _joined_days(cells: pd.DataFrame) -> Floats:
     """From columns of year, month and day."""
     year, month, day = (distinct(column)[0] for _, column in cells.items())
-    codes = pd.factorize(pair(pair(year, month), day))[0]
-    texts = pd.Series(["/".join(row) for row in cells.iloc[examples(codes)].to_numpy(object)], dtype=object)
+    codes = factorize(pair(pair(year, month), day))[0]
+    texts = pd.Series(
+        ["/".join(row) for row in unpacked(cells.iloc[examples(codes)]).to_numpy()], dtype=object
+    )
     # A year of two digits would pass for a day.
     return parse_stamps(texts.str.replace(r"^\s*(\d\d)\s*/", r"20\1/", regex=True), None).day_s[codes]
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cgrdqn.errors import InputError
+from cgrdqn.inputs.codes import factorize
 from cgrdqn.inputs.zones import zone_at, zone_named
 from cgrdqn.model.arrays import Floats, Ints
 
@@ -30,7 +31,7 @@ def to_local(utc_s: Ints, site: Ints, zones: list[ZoneInfo]) -> Ints:
     local_s = np.empty_like(utc_s)
     for zone in set(zones):
         here = np.array([each is zone for each in zones])[site]
-        codes, moments = pd.factorize(utc_s[here])
+        codes, moments = factorize(utc_s[here])
         local = pd.DatetimeIndex(moments.astype("datetime64[s]"), tz="UTC").tz_convert(zone).tz_localize(None)
         local_s[here] = local.to_numpy().astype(np.int64)[codes]
     return local_s

@@ -5,7 +5,9 @@ import io
 import re
 from collections.abc import Callable
 from itertools import islice
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cgrdqn.errors import InputError
@@ -13,7 +15,23 @@ from cgrdqn.inputs.cells import quoted
 
 MAX_CELLS = 200_000_000
 
-_PROBE_ROWS = 20_000
+PROBE_ROWS = 3_000
+_LONGEST_PACKED = 40
+
+
+class _Watched(io.BytesIO):
+    """Tells how much of it has been read."""
+
+    def __init__(self, data: bytes, progress: Callable[[float], None]) -> None:
+        super().__init__(data)
+        self.size, self.progress = len(data), progress
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        piece = super().read(size)
+        self.progress(self.tell() / self.size)
+        return piece
+
+    read1 = read
 
 
 def decode(data: bytes, encoding: str) -> str:
@@ -44,19 +62,46 @@ def first_rows(text: str, separator: str, count: int) -> list[list[str]]:
         raise InputError("it does not start like a CSV table; look for a quote that is not closed") from None
 
 
-def all_rows(text: str, separator: str, width: int, progress: Callable[[float], None]) -> pd.DataFrame:
-    """Every row, numbered from 1 and filled out to `width`. Columns whose values recur are categorical."""
-    if len(text) * width > MAX_CELLS and max(text.count("\n"), text.count("\r")) * width > MAX_CELLS:
-        raise InputError(f"it is over the limit of {MAX_CELLS:,} cells; keep fewer sites or days")
+def rows_below(
+    header_row: int, data: bytes, separator: str, width: int, progress: Callable[[float], None]
+) -> pd.DataFrame:
+    """From UTF-8. Indexed by row number, and filled out to `width`.
+
+    Making a Python string of every cell would take most of the time, so a long file's columns are packed.
+    """
+    if len(data) * width > MAX_CELLS:
+        lines = max(data.count(end) if end in data else 0 for end in (b"\n", b"\r"))
+        if lines * width > MAX_CELLS:
+            raise InputError(f"it is over the limit of {MAX_CELLS:,} cells; keep fewer sites or days")
+    rows = _parse(io.BytesIO(data), separator, width, dtype=object, nrows=PROBE_ROWS)
+    if len(rows) == PROBE_ROWS:
+        types = {place: _type_for(column.iloc[header_row:]) for place, column in rows.items()}
+        rows = _parse(_Watched(data, progress), separator, width, dtype=types)
+        if cut := [place for place, column in rows.items() if _may_be_cut(column.to_numpy()[header_row:])]:
+            del rows
+            rows = _parse(io.BytesIO(data), separator, width, dtype=types | dict.fromkeys(cut, "O"))
+    return rows.iloc[header_row:]
+
+
+def _type_for(first_cells: pd.Series) -> str:
+    size = max(len(value.encode()) for value in first_cells.unique()) + 2  # Later ones may be longer.
+    return "O" if size > _LONGEST_PACKED else f"S{-(-size // 8) * 8}"
+
+
+def _may_be_cut(cells: np.ndarray) -> bool:
+    return cells.dtype.kind == "S" and bool(cells[:, None].view(np.uint8)[:, -1].any())
+
+
+def _parse(file: io.BytesIO, separator: str, width: int, **choices: Any) -> pd.DataFrame:
     try:
-        cells = pd.read_csv(
-            io.BytesIO(text.encode(errors="replace")),
+        cells: pd.DataFrame = pd.read_csv(
+            file,
             sep=separator,
             names=range(width),
-            dtype=object,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
+            **choices,
         )
     except pd.errors.ParserError as error:
         if found := re.search(r"fields in line (\d+)", str(error)):
@@ -64,7 +109,6 @@ def all_rows(text: str, separator: str, width: int, progress: Callable[[float], 
         if found := re.search(r"string starting at row (\d+)", str(error)):
             raise InputError(f"row {int(found[1]) + 1}: a quote is opened and never closed") from None
         raise InputError(f"it is not a CSV table ({str(error).strip()})") from None
-    progress(1)
     return cells.set_axis(cells.index + 1)
 
 

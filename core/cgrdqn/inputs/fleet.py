@@ -10,6 +10,7 @@ from cgrdqn.inputs.cells import quoted
 from cgrdqn.inputs.columns import is_named, plain
 from cgrdqn.inputs.list_options import ListOptions
 from cgrdqn.inputs.listing import Listing, ListReading
+from cgrdqn.inputs.positions import written_position
 from cgrdqn.inputs.table import load
 from cgrdqn.model.settings import MAX_DRONES, MODALITIES, Modality
 from cgrdqn.wire import checked_drone_id
@@ -91,6 +92,8 @@ def _fleet(rows: Listing) -> FleetFile:
         raise InputError(f"it lists {len(rows.cells):,} drones; the limit is {MAX_DRONES:,}")
     ids, sites, places = rows.texts("id"), rows.texts("site"), rows.positions()
     for row, name in enumerate(ids):
+        if written := written_position(sites[row]):
+            sites[row], places[row] = "", places[row] or written
         try:
             checked_drone_id(name)
         except ValueError as error:

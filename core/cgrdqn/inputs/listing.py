@@ -9,7 +9,7 @@ import pandas as pd
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs import positions
-from cgrdqn.inputs.cells import quoted
+from cgrdqn.inputs.cells import quoted, unpacked
 from cgrdqn.inputs.columns import best_named, is_named, look_up, plain
 from cgrdqn.inputs.count_options import DecimalMark
 from cgrdqn.inputs.list_options import ListOptions
@@ -68,14 +68,16 @@ class Listing:
         if unknown := options.columns.keys() - {*names, *positions.ROLES}:
             raise InputError(f"--column: {quoted(*unknown)} is not among {quoted(*names, *positions.ROLES)}")
         self.table, self.options, self.unit = table, options, unit
-        self.cells = table.cells.astype(object).map(str.strip).astype(object)
+        self.cells = unpacked(table.cells).map(str.strip).astype(object)
         self.notes, self.skipped = list(table.notes), dict[str, list[int]]()
         self.columns = {role: look_up(name, self.cells.columns) for role, name in options.columns.items()}
         self.skip(self.cells.iloc[:, 0].str.fullmatch(_TOTAL, case=False), "a total of other rows")
         for name in self.cells.columns:
             if plain(name) == "kind" and "sensors" not in names:
                 self.skip(self.cells[name].str.lower() == "drone", "a drone")
-        self.columns |= positions.find_position_columns(self.cells[self._free()], self.columns, options.crs)
+        # A station's column may hold ids and positions by turns, so its own name comes first.
+        free = [name for name in self._free() if not is_named(name, "|".join(names.get("site", ())))]
+        self.columns |= positions.find_position_columns(self.cells[free], self.columns, options.crs)
         for role, patterns in names.items():
             if role not in self.columns and (found := best_named(role, patterns, self._free())):
                 self.columns[role] = found

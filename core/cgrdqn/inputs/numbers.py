@@ -1,14 +1,16 @@
 """Numbers as people write them: with decimal commas, and with separators between thousands."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.cells import distinct, quoted
 from cgrdqn.inputs.count_options import DecimalMark
-from cgrdqn.model.arrays import Floats
+from cgrdqn.model.arrays import Floats, Ints
 
 
 def parse_plain(cells: pd.Series) -> Floats:
@@ -36,31 +38,27 @@ def parse_numbers(
 
     `others` is the mark that the rest of the file uses. `whole` says that the numbers are counts.
     """
-    columns = [_coded(column) for _, column in cells.items()]
+    columns = [_compact(*distinct(column)) for _, column in cells.items()]
     shared, written = distinct(np.concatenate([values for _, values in columns]))
     lookups = np.split(shared, np.cumsum([len(values) for _, values in columns])[:-1])
     values = written.str.normalize("NFKC").str.replace(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))", "", regex=True)
     point, comma = _to_floats(_without(values, ",")), _to_floats(_without(values, ".").str.replace(",", "."))
     if decimal is None and (either := np.abs(point - comma) > 0).any():
-        used = np.zeros(len(written), bool)
-        for (codes, _), lookup in zip(columns, lookups, strict=True):
-            used[lookup[codes]] = True
         only_point, only_comma = (
-            (used & ~np.isnan(a) & np.isnan(b)).any() for a, b in ((point, comma), (comma, point))
+            (~np.isnan(a) & np.isnan(b)).any() for a, b in ((point, comma), (comma, point))
         )
-        either &= used
         if only_point != only_comma:
             decimal = DecimalMark.POINT if only_point else DecimalMark.COMMA
         elif others and not (
             whole and ((point if others is DecimalMark.POINT else comma)[either] < 1000).any()
         ):
             decimal = others  # For counts it is trusted only where it makes whole numbers.
-        elif either.any():
+        else:
             doubts = [either[lookup[codes]] for (codes, _), lookup in zip(columns, lookups, strict=True)]
             row, column = min((int(each.argmax()), place) for place, each in enumerate(doubts) if each.any())
             raise InputError(
                 f"row {cells.index[row]}, column {quoted(cells.columns[column])}: "
-                f"{quoted(str(cells.iloc[row, column]).strip())} may hold thousands or decimals; "
+                f"{quoted(columns[column][1][columns[column][0][row]])} may hold thousands or decimals; "
                 "name the decimal mark with --decimal point or --decimal comma"
             )
     meant = {
@@ -75,11 +73,8 @@ def parse_numbers(
     return result
 
 
-def _coded(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """As `distinct`, but with no pass over a categorical column, so that some values may be unused."""
-    if isinstance(coded := column.array, pd.Categorical):
-        return coded.codes, np.asarray(coded.categories, dtype=object)
-    return pd.factorize(column.to_numpy(object))
+def _compact(codes: Ints, values: pd.Series) -> tuple[NDArray[Any], NDArray[Any]]:
+    return codes.astype(np.min_scalar_type(len(values))), values.to_numpy()
 
 
 def _without(values: pd.Series, thousands: str) -> pd.Series:

@@ -104,6 +104,12 @@ def parse_positions(cells: pd.DataFrame, columns: Mapping[str, str], crs: str | 
     return Positions(place, lat_lon, written & ~known)
 
 
+def written_position(text: str) -> tuple[float, float] | None:
+    """The latitude and longitude in "52.5, 13.4" or "POINT (13.4 52.5)". None for any other text."""
+    lon, lat = _point(text, "latlon") if text[:1] != "[" else (nan, nan)
+    return (lat, lon) if abs(lat) <= 90 and abs(lon) <= 180 else None
+
+
 def _joined_role(name: str, cells: pd.Series) -> str | None:
     """The role of a column that holds whole positions."""
     texts = [" ".join(cell.split()) for cell in set(cells) if cell.strip()]

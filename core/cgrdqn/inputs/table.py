@@ -9,7 +9,7 @@ import pandas as pd
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs import delimited
-from cgrdqn.inputs.cells import distinct, matches, quoted
+from cgrdqn.inputs.cells import blank, distinct, matches, quoted, unpacked
 from cgrdqn.inputs.codes import Mask
 from cgrdqn.inputs.workbook import Sheet, read_sheets
 
@@ -55,7 +55,7 @@ class Table:
 def read_table(path: Path, encoding: str, familiarity: Familiarity, sheet: str | None = None) -> Table:
     """A table whose columns hold plain strings."""
     table = parse_table(load(path), encoding, familiarity, sheet)
-    return replace(table, cells=table.cells.astype(object))
+    return replace(table, cells=unpacked(table.cells))
 
 
 def load(path: Path, max_bytes: int = MAX_BYTES) -> bytes:
@@ -77,7 +77,7 @@ def parse_table(
     fits: Callable[[Table], bool] = lambda _: True,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Table:
-    """Columns may be categorical. Of several sheets, it takes the only one with known names that `fits`."""
+    """Columns may be packed. Of several sheets, it takes the only one with known names that `fits`."""
     for signature, problem in _UNREADABLE.items():
         if data.startswith(signature):
             raise InputError(problem)
@@ -89,11 +89,14 @@ def parse_table(
     starts = {each: delimited.first_rows(text, each, HEADER_ROWS) for each in SEPARATORS if each}
     separator, above = _find_header(starts, familiarity)
     names = _column_names(starts[separator][above])
-    rows = delimited.all_rows(text, separator, max(map(len, starts[separator])) + 1, progress)
-    beyond = rows.iloc[above + 1 :, len(names) :]
-    if not (blank := _blank_rows(beyond)).all():
-        raise delimited.too_many_cells(beyond.index[int(blank.argmin())], separator)
-    return Table(_body(rows, above, names), separator, above + 1)
+    if not (data.isascii() and len(data) == len(text)):  # Otherwise it is the same bytes.
+        data = text.encode(errors="replace")
+    del text
+    rows = delimited.rows_below(above + 1, data, separator, max(map(len, starts[separator])) + 1, progress)
+    beyond = rows.iloc[:, len(names) :]
+    if not (empty := _blank_rows(beyond)).all():
+        raise delimited.too_many_cells(beyond.index[int(empty.argmin())], separator)
+    return Table(_body(rows, above + 1, names), separator, above + 1)
 
 
 def _from_workbook(sheets: list[Sheet], familiarity: Familiarity, fits: Callable[[Table], bool]) -> Table:
@@ -121,8 +124,9 @@ def _from_workbook(sheets: list[Sheet], familiarity: Familiarity, fits: Callable
 def _from_sheet(sheet: Sheet, familiarity: Familiarity) -> Table:
     start = [[cell.strip() for cell in row] for row in sheet.cells.head(HEADER_ROWS).to_numpy()]
     _, above = _find_header({"": start}, familiarity)
-    cells = _body(sheet.cells, above, _column_names(start[above]))
-    return Table(cells, "", int(sheet.cells.index[above]), sheet.name, sheet.typed_numbers)
+    header_row = int(sheet.cells.index[above])
+    cells = _body(sheet.cells.iloc[above + 1 :], header_row, _column_names(start[above]))
+    return Table(cells, "", header_row, sheet.name, sheet.typed_numbers)
 
 
 def _find_header(starts: dict[str, list[list[str]]], familiarity: Familiarity) -> tuple[str, int]:
@@ -151,19 +155,18 @@ def _column_names(header: list[str]) -> list[str]:
     return list(names)
 
 
-def _body(rows: pd.DataFrame, above: int, names: list[str]) -> pd.DataFrame:
-    cells = rows.iloc[above + 1 :, : len(names)].set_axis(names, axis="columns")
-    if (blank := _blank_rows(cells)).all():
-        raise InputError(f"it has no rows below the header in row {rows.index[above]}")
-    return cells[~blank] if blank.any() else cells
+def _body(rows: pd.DataFrame, header_row: int, names: list[str]) -> pd.DataFrame:
+    cells = rows.iloc[:, : len(names)].set_axis(names, axis="columns")
+    if (empty := _blank_rows(cells)).all():
+        raise InputError(f"it has no rows below the header in row {header_row}")
+    return cells[~empty] if empty.any() else cells
 
 
 def _blank_rows(cells: pd.DataFrame) -> Mask:
-    blank = np.ones(len(cells), bool)
-    # A column of few values is the quickest to rule out most rows.
-    for _, column in sorted(cells.items(), key=lambda item: item[1].dtype == object):
-        if blank.all():
-            blank = matches(column, "").copy()
-        elif blank.any():
-            blank[blank] = matches(column[blank], "")
-    return blank
+    empty = np.ones(len(cells), bool)
+    for _, column in cells.items():
+        if empty.all():
+            empty &= blank(column)
+        elif empty.any():
+            empty[empty] = blank(column[empty])
+    return empty

@@ -145,9 +145,9 @@ def _split(text: str) -> tuple[str, str]:
 def _parse_days(texts: pd.Series, order: DateOrder) -> Floats:
     texts = texts.mask(texts.str.fullmatch(r"\d\d-\d\d-\d\d"), "")  # The year could be at either end.
     words = texts.str.replace(f"(?:{_DAY_NOISE})+", " ", regex=True).str.strip()
-    day_s = np.full(len(words), nan)
+    day_s, dated = np.full(len(words), nan), words.str.contains(r"\d").to_numpy(bool)
     for form in (*_PLAIN_FORMATS, *_ORDERED_FORMATS[order]):
-        if (unread := np.isnan(day_s)).any():
+        if (unread := np.isnan(day_s) & dated).any():
             days = pd.to_datetime(words[unread], format=form, errors="coerce")
             plausible = days.where(days.dt.year.between(1920, 2199) & (days == days.dt.normalize()))
             day_s[unread] = (plausible - _EPOCH).dt.total_seconds()
@@ -161,7 +161,7 @@ def _evident_order(cells: pd.Series, codes: Ints, day_first_s: Floats, month_fir
 
     def example(among: np.ndarray) -> str:
         place = int(among[codes].argmax())
-        return f"{quoted(cells.iloc[place])} in row {cells.index[place]}"
+        return f"{quoted(*distinct(cells.iloc[[place]])[1])} in row {cells.index[place]}"
 
     if only_day.any() and only_month.any():
         problem = f"{example(only_day)} is day first, {example(only_month)} month first"

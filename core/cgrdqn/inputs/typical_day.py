@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cgrdqn.inputs.codes import Mask, examples, pair
+from cgrdqn.inputs.codes import Mask, examples, factorize, pair
 from cgrdqn.inputs.times import DAY_S, HOUR_S
 from cgrdqn.model.arrays import Floats, Ints
 
@@ -64,8 +64,8 @@ def _by_clock(readings: Readings) -> pd.DataFrame:
     Each stream's usual count comes from all its days. They add up only as they were counted together at
     the site's fullest, so that a missing approach takes nothing away and a renamed one adds nothing.
     """
-    time, times_s = pd.factorize(readings.time_s)
-    clock = pd.factorize(times_s % DAY_S)[0][time]
+    time, times_s = factorize(readings.time_s)
+    clock = factorize(times_s % DAY_S)[0][time]
     slot, moment = pair(readings.stream, time), pair(readings.site, time)
     stream_clock, site_clock = pair(readings.stream, clock), pair(readings.site, clock)
     moment_owner, stream_owner = site_clock[examples(moment)], site_clock[examples(stream_clock)]
