@@ -18,7 +18,7 @@ def table(sizing: Sizing) -> list[list[str]]:
             rows.append([answer.weather, "not reached", "-", "-", "-", "-"])
         else:
             rows.append(_row(answer.weather, len(set(answer.stations)), answer.best))
-    if sizing.fleet and sizing.fleet_check and len(sizing.answers) > 1:
+    if sizing.fleet and sizing.fleet_check and len(sizing.fleet.conditions.weather) > 1:
         stations = len({(drone.lat, drone.lon) for drone in sizing.fleet.drones})
         rows.append(_row("whole fleet", stations, sizing.fleet_check))
     return rows
