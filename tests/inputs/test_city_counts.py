@@ -219,6 +219,23 @@ def test_both_passes_of_a_repeated_hour_count_even_where_equal(tmp_path: Path) -
     assert (counts.sites[0].vehicles, day(counts)) == (40, {1: 10, 2: 10, 3: 10})
 
 
+@pytest.mark.parametrize("time", ["1719835200", "1719835200000", "20240701T120000Z"])
+def test_a_machines_timestamps_are_utc(tmp_path: Path, time: str) -> None:
+    assert read(tmp_path, "lat,lon,timestamp,count", f"{BERLIN},{time},5").start == datetime(2024, 7, 1, 14)
+
+
+def test_local_midnights_written_in_utc_are_daily_totals(tmp_path: Path) -> None:
+    counts = read(tmp_path, "lat,lon,date,count", *(f"{BERLIN},2024-01-1{n}T23:00Z,900" for n in (3, 4)))
+    assert (day(counts), counts.start) == ({}, datetime(2024, 1, 14))
+
+
+def test_ids_that_look_the_same_are_one_site_and_near_ones_are_pointed_out(tmp_path: Path) -> None:
+    rows = (f"{site},2024-03-14 0{n}:00,1" for n, site in enumerate(("Süd", "Su\u0308d", "SÜD")))
+    counts = read(tmp_path, "site,time,count", *rows)
+    assert {site.id: site.vehicles for site in counts.sites} == {"Süd": 2, "SÜD": 1}
+    assert counts.reading.notes == ["Ids so alike are still different sites: 'Süd', 'SÜD'."]
+
+
 def test_a_zone_on_a_bare_date_does_not_move_the_hours(tmp_path: Path) -> None:
     rows = (f"{NEW_YORK},2024-03-14T00:00:00Z,{hour},5" for hour in (0, 7))
     assert day(read(tmp_path, "lat,lon,date,hour,count", *rows)) == {0: 5, 7: 5}

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from cgrdqn.errors import InputError
 from cgrdqn_cli import inspect
-from cgrdqn_cli.count_options import count_options
+from cgrdqn_cli.count_options import BIG_FILE_BYTES, count_options
 from cgrdqn_cli.main import app
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "counts.csv"
@@ -45,6 +45,15 @@ def test_the_report_explains_itself_and_keeps_text_as_text(tmp_path: Path) -> No
 def test_bad_options_are_refused(options: dict) -> None:
     with pytest.raises(InputError, match=f"--{next(iter(options))}"):
         count_options(**options)
+
+
+def test_only_a_big_file_gets_a_progress_bar(monkeypatch: pytest.MonkeyPatch) -> None:
+    words = ["inspect", "counts", str(EXAMPLE), "--json"]
+    small = CliRunner().invoke(app, words)
+    monkeypatch.setitem(BIG_FILE_BYTES, ".csv", 1_000)
+    big = CliRunner().invoke(app, words)
+    assert (small.stderr, big.stdout) == ("", small.stdout)
+    assert "100%" in big.stderr
 
 
 def test_the_command_module_loads_without_pandas() -> None:

@@ -84,6 +84,8 @@ def test_a_stated_coordinate_system_is_converted(tmp_path: Path) -> None:
         saved(tmp_path, "id,easting,northing\nA,500000,5800000"), ListOptions(crs="EPSG:25833")
     ).sites
     assert (site.lat, site.lon) == (pytest.approx(52.35, abs=0.01), 15)
+    in_degrees = read_sites(saved(tmp_path, "id,lat,lon\nA,52.5,13.4"), ListOptions(crs="EPSG:25833"))
+    assert in_degrees.sites == [Site("A", 52.5, 13.4)]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +98,6 @@ def test_a_stated_coordinate_system_is_converted(tmp_path: Path) -> None:
             None,
             "'EPSG:99999' is not a known coordinate system",
         ),
-        ("id,x,y\nA,13.251,52.5", "EPSG:25833", "look like degrees"),
         ("id,x,y\nA,500000,5800000", "EPSG:27700", "outside the area of 'EPSG:27700'"),
         ("id,x,y\nA,10,20", None, "found no positions.*--column lat="),
         ("id,lat,lon\nA,52.5,\nB,1,1", None, "row 2, 'lat', 'lon'"),

@@ -13,7 +13,7 @@ Mask = NDArray[np.bool_]
 
 def factorize(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     """Codes, and the values that they stand for. A hash table that starts small stays in the cache."""
-    return pd.factorize(values, use_na_sentinel=values.dtype.kind != "f", size_hint=1024)
+    return pd.factorize(values, use_na_sentinel=values.dtype.kind != "f", size_hint=8192)
 
 
 def pair(first: Ints, second: Ints) -> Ints:

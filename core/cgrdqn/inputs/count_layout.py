@@ -165,7 +165,7 @@ def _count_columns(sample: pd.DataFrame, free: list[str]) -> list[str]:
     if totals := [name for name in free if is_named(name, names.TOTAL)]:
         return [only(Role.COUNT, totals, _ADDING)]
     numeric = [
-        name for name in free if sample[name].str.fullmatch(r"\d[\d.,'\s]*(e\+?\d+)?", case=False).any()
+        name for name in free if sample[name].str.fullmatch(r"\s*\d[\d.,'\s]*(e\+?\d+)?", case=False).any()
     ]
     shares = [name for name in numeric if is_named(name, names.SHARE)]
     counts = [

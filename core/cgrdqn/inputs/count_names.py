@@ -23,6 +23,7 @@ _CLASS = (
 
 END = rf"({_STAMP} ?(end|ending|to)|end ?{_STAMP}?){_ZONE}"
 UTC = r"(.* )?(utc|gmt)( .*)?"
+LOCAL = r"(.* )?(local|ortszeit)( .*)?"
 ROAD = r"(road|roadway|street)( ?name)?"
 BOOKKEEPING = r".*\b(created|updated?|modified|loaded|edited|published|install(ed|ation)|exported)\b.*"
 TOTAL = (

@@ -56,6 +56,8 @@ def local_readings(
         if zones := site_zones(position, options.timezone, all_utc=not utc_offset_s[marked].any()):
             utc_s = time_s - np.nan_to_num(utc_offset_s).astype(np.int64)
             time_s = np.where(marked, to_local(utc_s, site, zones), time_s)
+            if not (wide or options.interval_min or (time_s % DAY_S).any()):
+                interval_s = np.full(sites, float(DAY_S))  # They were local midnights.
             names = ", ".join(sorted({zone.key for zone in zones}))
             rows.notes.append(f"Times marked with a zone are turned into local time: {names}.")
         else:

@@ -101,7 +101,7 @@ def _sites(
     cells: pd.DataFrame, layout: Layout, positions: Positions, options: CountOptions, notes: list[str]
 ) -> tuple[Ints, pd.Series]:
     if column := layout.column(Role.SITE):
-        site, ids = distinct(cells[column])
+        site, ids = _named_sites(cells[column], notes)
         if Role.SITE in options.columns or not is_named(column, names.ROAD):
             return site, ids
         places = site_places(site, positions, np.ones(len(site), bool)).groupby("site")
@@ -113,6 +113,20 @@ def _sites(
     lat, lon = positions.lat_lon.T
     codes, spots = pd.factorize(lat + 1j * lon, use_na_sentinel=False)
     return codes[positions.place], pd.Series(["" if np.isnan(at) else f"{at.real},{at.imag}" for at in spots])
+
+
+def _named_sites(cells: pd.Series, notes: list[str]) -> tuple[Ints, pd.Series]:
+    site, ids = distinct(cells)
+    # Unicode has several ways to write what looks the same. The first one met stands for them all.
+    same, forms = distinct(ids.str.normalize("NFKC"))
+    if len(forms) < len(ids):
+        site, ids = same[site], ids[~forms[same].duplicated().to_numpy()].reset_index(drop=True)
+    loose = ids.str.casefold().str.rstrip(".")
+    if (again := loose.duplicated()).any():
+        notes.append(
+            f"Ids so alike are still different sites: {quoted(*ids[loose == loose[again].iloc[0]])}."
+        )
+    return site, ids
 
 
 def _vehicles(table: Table, layout: Layout, options: CountOptions) -> Floats:

@@ -78,7 +78,7 @@ def parse_times(cells: pd.DataFrame, layout: Layout, options: CountOptions) -> T
             f"{unreadable.sum():,} rows are like it; write 2024-03-31 07:00, "
             "or check --column and --date-order"
         )
-    if any(is_named(name, names.UTC) for name in sources):
+    if any(is_named(name, names.UTC) for name in sources) and not is_named(time or "", names.LOCAL):
         utc_offset_s = np.nan_to_num(utc_offset_s)
     zoned = (clock_s > 0).any() and np.isfinite(utc_offset_s).any()
     ends_at_midnight = (clock_s == DAY_S).any() and not (clock_s == 0).any()

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -73,13 +74,16 @@ def rows_below(
         lines = max(data.count(end) if end in data else 0 for end in (b"\n", b"\r"))
         if lines * width > MAX_CELLS:
             raise InputError(f"it is over the limit of {MAX_CELLS:,} cells; keep fewer sites or days")
-    rows = _parse(io.BytesIO(data), separator, width, dtype=object, nrows=PROBE_ROWS)
+    # Skipping spaces nearly doubles the parser's time, so it is asked for only where there are some.
+    spaced = b" " in data and f"{separator} ".encode() in data
+    parse = partial(_parse, separator=separator, width=width, skipinitialspace=spaced)
+    rows = parse(io.BytesIO(data), dtype=object, nrows=PROBE_ROWS)
     if len(rows) == PROBE_ROWS:
         types = {place: _type_for(column.iloc[header_row:]) for place, column in rows.items()}
-        rows = _parse(_Watched(data, progress), separator, width, dtype=types)
+        rows = parse(_Watched(data, progress), dtype=types)
         if cut := [place for place, column in rows.items() if _may_be_cut(column.to_numpy()[header_row:])]:
             del rows
-            rows = _parse(io.BytesIO(data), separator, width, dtype=types | dict.fromkeys(cut, "O"))
+            rows = parse(io.BytesIO(data), dtype=types | dict.fromkeys(cut, "O"))
     return rows.iloc[header_row:]
 
 
@@ -100,7 +104,6 @@ def _parse(file: io.BytesIO, separator: str, width: int, **choices: Any) -> pd.D
             names=range(width),
             na_filter=False,
             skip_blank_lines=False,
-            skipinitialspace=True,
             **choices,
         )
     except pd.errors.ParserError as error:

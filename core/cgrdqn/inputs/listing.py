@@ -62,7 +62,10 @@ def parse_list(data: bytes, names: Names, options: ListOptions, fits: Callable[[
 class Listing:
     """A table with its columns' roles. Each method's result has an entry for each row not skipped."""
 
-    def __init__(self, table: Table, names: Names, options: ListOptions, unit: str = "row") -> None:
+    def __init__(
+        self, table: Table, names: Names, options: ListOptions, unit: str = "row", unwanted_kind: str = ""
+    ) -> None:
+        """Rows with `unwanted_kind` in a column `kind` are skipped before any column gets its role."""
         if len(table.cells) > MAX_ROWS:
             raise InputError(f"it has {len(table.cells):,} {unit}s; the limit is {MAX_ROWS:,}")
         if unknown := options.columns.keys() - {*names, *positions.ROLES}:
@@ -73,8 +76,8 @@ class Listing:
         self.columns = {role: look_up(name, self.cells.columns) for role, name in options.columns.items()}
         self.skip(self.cells.iloc[:, 0].str.fullmatch(_TOTAL, case=False), "a total of other rows")
         for name in self.cells.columns:
-            if plain(name) == "kind" and "sensors" not in names:
-                self.skip(self.cells[name].str.lower() == "drone", "a drone")
+            if unwanted_kind and plain(name) == "kind":
+                self.skip(self.cells[name].str.lower() == unwanted_kind, f"a {unwanted_kind}")
         # A station's column may hold ids and positions by turns, so its own name comes first.
         free = [name for name in self._free() if not is_named(name, "|".join(names.get("site", ())))]
         self.columns |= positions.find_position_columns(self.cells[free], self.columns, options.crs)

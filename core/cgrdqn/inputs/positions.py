@@ -161,7 +161,7 @@ def _to_degrees(north_east: Floats, name: str) -> Floats:
     lat_lon = np.column_stack([lat, lon]).round(8)
     given = np.isfinite(north_east).all(axis=1)
     if crs.is_projected and given.any() and (np.abs(north_east[given]) <= 180).all():
-        raise InputError(f"the positions look like degrees, not {quoted(name)}; give --crs EPSG:4326")
+        return north_east  # They are degrees already: --crs was meant for another file.
     if given.any() and (area := crs.area_of_use):
         middle_lat, middle_lon = np.median(lat_lon[given], axis=0)
         slack = 5  # A country often keeps one zone's system beyond the zone.

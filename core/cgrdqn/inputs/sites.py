@@ -61,12 +61,15 @@ def read_sites(path: Path, options: ListOptions = ListOptions()) -> SitesFile:  
 def _listing(path: Path, options: ListOptions) -> Listing:
     data = load(path, listing.MAX_BYTES)
     if path.suffix.lower() not in (".geojson", ".json") and not re.match(rb"(\xef\xbb\xbf)?\s*\{", data):
-        return Listing(listing.parse_list(data, _NAMES, options, _could_be_sites), _NAMES, options)
+        table = listing.parse_list(data, _NAMES, options, _could_be_sites)
+        return Listing(table, _NAMES, options, unwanted_kind="drone")
     table, crs = parse_features(decode(data, options.encoding))
     columns = {**options.columns}
     if not columns.keys() & set(positions.ROLES) and (table.cells[GEOMETRY] != "").any():
         columns["lonlat"] = GEOMETRY
-    rows = Listing(table, _NAMES, replace(options, columns=columns, crs=options.crs or crs), "feature")
+    rows = Listing(
+        table, _NAMES, replace(options, columns=columns, crs=options.crs or crs), "feature", "drone"
+    )
     if (shapes := rows.cells[GEOMETRY].str.match('{"type": "(?!Point)')).all():
         rows.notes.append("Each site is the middle of its line or shape.")
     else:  # Beside points, it is a boundary or a road drawn for show.

@@ -9,21 +9,9 @@ import pandas as pd
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs import delimited
-from cgrdqn.inputs.cells import blank, distinct, matches, quoted, unpacked
+from cgrdqn.inputs.cells import blank, quoted, unpacked
 from cgrdqn.inputs.codes import Mask
 from cgrdqn.inputs.workbook import Sheet, read_sheets
-
-__all__ = [
-    "SEPARATORS",
-    "Mask",
-    "Table",
-    "distinct",
-    "load",
-    "matches",
-    "parse_table",
-    "quoted",
-    "read_table",
-]
 
 MAX_BYTES = 500_000_000
 MAX_COLUMNS = 10_000
@@ -60,9 +48,9 @@ def read_table(path: Path, encoding: str, familiarity: Familiarity, sheet: str |
 
 def load(path: Path, max_bytes: int = MAX_BYTES) -> bytes:
     try:
-        if path.stat().st_size <= max_bytes:
+        if (size := path.stat().st_size) <= max_bytes:
             with path.open("rb") as file:
-                if len(data := file.read(max_bytes + 1)) <= max_bytes:  # A pipe reports no size.
+                if len(data := file.read(size or max_bytes + 1)) <= max_bytes:  # A pipe reports no size.
                     return data
     except OSError as error:
         raise InputError(error.strerror or "it cannot be read") from None

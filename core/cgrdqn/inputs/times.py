@@ -20,7 +20,7 @@ DAY_S = 24 * HOUR_S
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _CLOCK = r"(\d\d?)(?:[:.h]?([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?|\.0|h)? ?(?:([ap])\.?m?\.?)?"
-_CLOCK_OR_SPAN = re.compile(rf"{_CLOCK}(?: ?(?:-|\u2013|to) ?{_CLOCK})?")
+_CLOCK_OR_SPAN = re.compile(rf"{_CLOCK}(?: ?(?:-|\u2013|to) ?{_CLOCK})? ?(?:z|utc|gmt|\+\d\d(?::?\d\d)?)?")
 _UTC_OFFSET = r"([-+])(0?\d|1[0-4])(?::?(00|30|45))?"
 # A name such as CET or PDT says that the time is local already.
 _ZONE_NAME = r"(?:[a-z]{1,3}t|mes?z|\[.*\]|\(.*\))"
@@ -90,7 +90,7 @@ def _seconds(hour: str, minute: str | None, second: str | None, half: str | None
 
 def _parse_clocks(texts: list[str]) -> tuple[Floats, Floats]:
     """Seconds since midnight, and the offset from UTC that follows them."""
-    found = [_ZONED.fullmatch(text) for text in texts]
+    found = [_ZONED.fullmatch(text) if len(text) < 80 else None for text in texts]
     # In 07:00-08:00 the end of a span looks like an offset, but only an offset follows many times.
     dashed = [each for each in found if each and each[3] == "-" and not each[2]]
     spans = len({each.group(4, 5) for each in dashed}) * 2 > len({each[1] for each in dashed})
@@ -134,8 +134,10 @@ def _split(text: str) -> tuple[str, str]:
     text = " ".join(text.lower().split())
     if found := _CLOCK_START.search(text):
         return text[: found.start()], text[found.end() :]
-    if found := re.fullmatch(r"(\d{4})(\d\d)(\d\d)[t ]?(\d\d(?:\d\d)?)?(?:00)?", text):
-        return "-".join(found.groups()[:3]), found[4] or ""
+    if found := re.fullmatch(r"(1[0-8]\d{8})(?:000|\.0+)?", text):  # Seconds since 1970.
+        return f"{to_datetime(int(found[1])):%Y-%m-%d}", f"{to_datetime(int(found[1])):%H:%M:%S}z"
+    if found := re.fullmatch(r"(\d{4})(\d\d)(\d\d)[t ]?(\d\d(?:\d\d)?)?(?:00)?(z?)", text):
+        return "-".join(found.groups()[:3]), found[4] + found[5] if found[4] else ""
     if re.fullmatch(r"[3-6]\d{4}(?:[.,]\d+)?", text):  # A spreadsheet's day number; its fraction is rounded.
         moment = _SPREADSHEET_EPOCH + timedelta(minutes=round(float(text.replace(",", ".")) * 1440))
         return f"{moment:%Y-%m-%d}", f"{moment:%H:%M}"
