@@ -236,6 +236,11 @@ def test_ids_that_look_the_same_are_one_site_and_near_ones_are_pointed_out(tmp_p
     assert counts.reading.notes == ["Ids so alike are still different sites: 'Süd', 'SÜD'."]
 
 
+def test_the_end_of_a_span_is_no_offset(tmp_path: Path) -> None:
+    rows = (f"{BERLIN},2024-03-14,{span},5" for span in ("07:00-08:00", "07:30-08:00"))
+    assert day(read(tmp_path, "lat,lon,date,time,count", *rows)) == {7: 10}
+
+
 def test_a_zone_on_a_bare_date_does_not_move_the_hours(tmp_path: Path) -> None:
     rows = (f"{NEW_YORK},2024-03-14T00:00:00Z,{hour},5" for hour in (0, 7))
     assert day(read(tmp_path, "lat,lon,date,hour,count", *rows)) == {0: 5, 7: 5}

@@ -78,7 +78,8 @@ def find_layout(cells: pd.DataFrame, options: CountOptions) -> Layout:
     if intervals:
         columns[Role.COUNT] = list(intervals)
     if not columns.keys() >= set(_YEAR_MONTH_DAY):
-        dated = [n for n in free() if not is_named(n, names.BOOKKEEPING) and _is_date_column(n, spread[n])]
+        dated = [name for name in free() if _is_date_column(name, spread[name])]
+        dated = [name for name in dated if not is_named(name, names.BOOKKEEPING)] or dated
         claim(Role.DATE, dated)
         if Role.DATE not in columns and dated and Role.TIME not in columns:
             # Beside a timestamp, other dates are those of a delivery or of a counter's service.

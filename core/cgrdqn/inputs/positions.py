@@ -118,6 +118,8 @@ def _joined_role(name: str, cells: pd.Series) -> str | None:
     pairs = [found for text in texts if (found := _PAIR.fullmatch(text))]
     if not pairs or 2 * len(pairs) < len(texts):
         return None
+    if not re.search("[,;]", pairs[0][0]) and not is_named(name, f"{ANY_NAME}|location"):
+        return None  # Two numbers with a space between them could be anything.
     if is_named(name, rf".*({_LON}|long) ?{_LAT}.*|(.* )?x ?y"):
         return "lonlat"
     if is_named(name, rf".*{_LAT} ?({_LON}|long).*"):

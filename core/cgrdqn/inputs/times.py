@@ -50,7 +50,7 @@ def parse_stamps(cells: pd.Series, order: DateOrder | None) -> Stamps:
     day_codes = day_codes[codes]
     readings = {each: _parse_days(days, each) for each in ([order] if order else DateOrder)}
     day_s = readings[order or _evident_order(cells, day_codes, *readings.values())][day_codes]
-    clock_s, utc_offset_s = _parse_clocks(clocks.tolist())
+    clock_s, utc_offset_s = _parse_clocks(clocks.tolist(), dated=bool((days != "").any()))
     clock_codes = clock_codes[codes]
     if (garbled := np.isnan(clock_s) & (clocks != "").to_numpy()).any():
         day_s[garbled[clock_codes]] = nan
@@ -88,15 +88,16 @@ def _seconds(hour: str, minute: str | None, second: str | None, half: str | None
     return hours * HOUR_S + int(minute or 0) * 60 + int(second or 0)
 
 
-def _parse_clocks(texts: list[str]) -> tuple[Floats, Floats]:
+def _parse_clocks(texts: list[str], dated: bool) -> tuple[Floats, Floats]:
     """Seconds since midnight, and the offset from UTC that follows them."""
     found = [_ZONED.fullmatch(text) if len(text) < 80 else None for text in texts]
-    # In 07:00-08:00 the end of a span looks like an offset, but only an offset follows many times.
+    # In 07:00-08:00 the end of a span looks like an offset, but an offset has a date and follows many times.
     dashed = [each for each in found if each and each[3] == "-" and not each[2]]
     spans = len({each.group(4, 5) for each in dashed}) * 2 > len({each[1] for each in dashed})
     clock_s, offset_s = np.full((2, len(texts)), nan)
     for place, (text, each) in enumerate(zip(texts, found, strict=True)):
-        if each and (each[2] or each[3] != "-" or each[1].count(":") == 2 or (":" in each[1] and not spans)):
+        colons = each[1].count(":") if each and dated else 0
+        if each and (each[2] or each[3] != "-" or colons == 2 or (colons and not spans)):
             text = each[1]
             if each[2] or each[3]:
                 offset_s[place] = _seconds(each[4] or "0", each[5], None, None) * (
