@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, TextIO
 from urllib.parse import urlsplit
 
@@ -75,22 +74,12 @@ def register(
 
 def _spec(scenario: "Scenario", scheduler: str, simulated: bool) -> "FleetSpec":
     """A grid is laid out as seed 0 has it, which is also the seed that `simulate` takes by default."""
-    from cgrdqn.wire import FleetDrone
     from cgrdqn.world.world import World
     from cgrdqn_drones.centre import fleet_spec
 
-    world = World(scenario, seed=0)
-    spec, layout = fleet_spec(world, scheduler, stepped=False), world.layout
-    # No simulator will send a real fleet its flows, so the counts must set each site's usual one.
-    sites = tuple(
-        site.model_copy(update={"traffic_vph": fmean(entry.hourly_vph)}) if entry.hourly_vph else site
-        for site, entry in zip(spec.sites, layout.sites, strict=True)
+    return fleet_spec(World(scenario, seed=0), scheduler, stepped=False).model_copy(
+        update={"simulated": simulated}
     )
-    drones = tuple(
-        FleetDrone(id=name, lat=lat, lon=lon)
-        for name, (lat, lon) in zip(layout.drone_ids, layout.station.tolist(), strict=True)
-    )
-    return spec.model_copy(update={"sites": sites, "drones": drones, "simulated": simulated})
 
 
 def _change(fleet: str, earlier: "FleetSpec", spec: "FleetSpec", force: bool) -> str:

@@ -58,6 +58,7 @@ DroneId = Annotated[str, AfterValidator(checked_drone_id)]
 Counter = Annotated[int, Field(ge=0, lt=10**13), NOT_BOOLEAN]
 """Short enough for the store's Lua, which prints 14 digits."""
 _Speed = Annotated[float, Field(ge=-200, le=200), NOT_BOOLEAN]
+_Angle = Annotated[float, Field(ge=-360, le=360), NOT_BOOLEAN]
 
 
 class _Placed(Frozen):
@@ -109,6 +110,32 @@ class Detection(Frozen):
     lon: Longitude
     modality: Modality
     confidence: Share
+    north_m_s: _Speed | None = None
+    """The vehicle's velocity, if the drone tracks it. It helps to line up looks taken at different times."""
+    east_m_s: _Speed | None = None
+
+
+class Pose(Frozen):
+    """Where a sensor is and how it points. It is turned by yaw, then pitch, then roll."""
+
+    lat: Latitude
+    lon: Longitude
+    height_m: Annotated[float, Field(ge=0.2, le=2_000), NOT_BOOLEAN]
+    """Above the ground, which is taken as level."""
+    yaw_deg: _Angle = 0
+    """Clockwise from north."""
+    pitch_deg: _Angle = 0
+    """Up from level, so -90 is straight down."""
+    roll_deg: _Angle = 0
+    """Right side down."""
+
+
+class CameraPose(Pose):
+    """It looks along its forward axis. Straight down at yaw 0, the top of the image is north."""
+
+    pitch_deg: _Angle = -90
+    fov_deg: Annotated[float, Field(ge=1, le=170), NOT_BOOLEAN]
+    """Across the image's width."""
 
 
 class Upload(_Placed):

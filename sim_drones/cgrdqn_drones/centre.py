@@ -2,13 +2,14 @@
 
 import asyncio
 from contextlib import suppress
+from statistics import fmean
 
 from pydantic import BaseModel
 
 from cgrdqn.agent.http import Connection, Reply, fleet_path
 from cgrdqn.errors import ConflictError, NotFoundError, UnavailableError
 from cgrdqn.model.settings import Weather
-from cgrdqn.wire import Clock, FleetSite, FleetSpec, FleetStatus, Step, Traffic
+from cgrdqn.wire import Clock, FleetDrone, FleetSite, FleetSpec, FleetStatus, Step, Traffic
 from cgrdqn.world.world import World
 
 _TIMEOUT_S = 60
@@ -16,9 +17,15 @@ _ATTEMPTS = 5
 
 
 def fleet_spec(world: World, scheduler: str, stepped: bool) -> FleetSpec:
-    scenario = world.scenario
+    scenario, layout = world.scenario, world.layout
+    usual = ({"traffic_vph": fmean(site.hourly_vph)} if site.hourly_vph else {} for site in layout.sites)
+    stations = zip(layout.drone_ids, layout.station.tolist(), strict=True)
     return FleetSpec(
-        sites=tuple(FleetSite(**site.model_dump(exclude={"hourly_vph"})) for site in world.layout.sites),
+        sites=tuple(
+            FleetSite(**site.model_dump(exclude={"hourly_vph"}) | flow)
+            for site, flow in zip(layout.sites, usual, strict=True)
+        ),
+        drones=tuple(FleetDrone(id=name, lat=lat, lon=lon) for name, (lat, lon) in stations),
         limits=scenario.limits,
         sensing=scenario.sensing,
         reward=scenario.reward,

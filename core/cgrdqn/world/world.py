@@ -101,6 +101,10 @@ class World:
     def on_station(self) -> Bools:
         return self._back_at_s <= 0
 
+    def send_away(self, for_s: Floats) -> None:
+        """(N,) how long each drone is to be away recharging from now; 0 for one on station."""
+        self._back_at_s = np.where(for_s > 0, self.time_s + for_s, 0)
+
     def sites(self, unmet_s: Floats) -> Sites:
         return Sites(self.site_ids, self.layout.site_position, self._weight, unmet_s)
 

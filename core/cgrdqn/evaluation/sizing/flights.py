@@ -80,4 +80,4 @@ def stagger(world: World, rng: np.random.Generator) -> None:
     round_s = flying_s + scenario.airframe.recharge_s
     since_full_s = rng.uniform(0, round_s, len(world.levels))
     world.battery_pct = np.interp(since_full_s, [0, flying_s], [100, reserve_pct])
-    world._back_at_s = np.where(since_full_s > flying_s, world.time_s + round_s - since_full_s, 0)
+    world.send_away(np.where(since_full_s > flying_s, round_s - since_full_s, 0))

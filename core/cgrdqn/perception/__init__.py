@@ -1,0 +1,1 @@
+"""From images, point clouds and detections to traffic figures."""
