@@ -1,0 +1,44 @@
+"""From a camera's frame to vehicles on the ground."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from cgrdqn.errors import InputError
+from cgrdqn.inputs.images import Pixels, read_image
+from cgrdqn.perception.boxes import Boxes, suppress
+from cgrdqn.perception.camera_view import CameraView
+from cgrdqn.perception.detector import MAX_IOU, MIN_CONFIDENCE, Detector
+from cgrdqn.perception.looks import Found
+from cgrdqn.perception.vehicle_classes import vehicle_classes
+from cgrdqn.wire import CameraPose
+
+
+class Camera:
+    def __init__(
+        self,
+        detector_path: Path,
+        threads: int = 1,
+        *,
+        vehicles: Collection[str] = (),
+        tiled: bool = True,
+        min_confidence: float = MIN_CONFIDENCE,
+    ) -> None:
+        """`vehicles` names the classes to count. By default they are recognised by their names."""
+        self.detector = Detector(detector_path, threads, tiled=tiled, min_confidence=min_confidence)
+        try:
+            self._counted = vehicle_classes(self.detector.names, vehicles)
+        except InputError as error:
+            raise InputError(f"{detector_path}: {error}") from None
+        self.vehicles = tuple(name for kind, name in enumerate(self.detector.names) if self._counted[kind])
+
+    def find(self, content: bytes, pose: CameraPose) -> Found:
+        """The vehicles in a JPEG or PNG."""
+        return self.locate(read_image(content), pose)[1]
+
+    def locate(self, pixels: Pixels, pose: CameraPose) -> tuple[Boxes, Found]:
+        """The same vehicles, row for row, in the frame and on the ground."""
+        view = CameraView(pose, (pixels.shape[1], pixels.shape[0]), self.detector.layout(pixels).scale)
+        boxes = self.detector.detect(pixels)
+        boxes = boxes.only(self._counted[boxes.kind] & view.reaches(boxes.centres_px))
+        boxes = suppress(boxes, MAX_IOU, across_classes=True)  # A van may come as both a car and a truck.
+        return boxes, Found(view.positions(boxes.centres_px), boxes.confidence, footprint=view.footprint)
