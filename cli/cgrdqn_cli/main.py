@@ -9,6 +9,7 @@ from cgrdqn.errors import CgrdqnError
 from cgrdqn_cli import (
     audit,
     demo,
+    detect,
     evaluate,
     experiments,
     inspect,
@@ -55,6 +56,7 @@ for panel, commands in {
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.command(rich_help_panel=_STUDY)(detect.detect)
 app.add_typer(override.app, name="override", rich_help_panel=_OPERATE)
 app.add_typer(tokens.app, name="token", rich_help_panel=_OPERATE)
 app.add_typer(policy.app, name="policy", rich_help_panel=_OPERATE)

@@ -4,6 +4,7 @@ import struct
 import warnings
 import zlib
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
 from cgrdqn.errors import InputError
+from cgrdqn.files import read_bytes
 from cgrdqn.inputs.image_headers import JPEG, PNG, Header, read_header
 
 MAX_PIXELS = 50_000_000
@@ -33,6 +35,14 @@ def check_image(content: bytes, media_type: str | None) -> None:
     if label not in (*_UNLABELLED, actual):
         stated = label if label in (JPEG, PNG) else "something else"
         raise InputError(f"the image is labelled as {stated}, but its content is {actual}")
+
+
+def load_image(path: Path) -> Pixels:
+    content = read_bytes(path, MAX_IMAGE_BYTES)
+    try:
+        return read_image(content)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def read_image(content: bytes) -> Pixels:

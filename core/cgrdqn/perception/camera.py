@@ -38,7 +38,11 @@ class Camera:
     def locate(self, pixels: Pixels, pose: CameraPose) -> tuple[Boxes, Found]:
         """The same vehicles, row for row, in the frame and on the ground."""
         view = CameraView(pose, (pixels.shape[1], pixels.shape[0]), self.detector.layout(pixels).scale)
-        boxes = self.detector.detect(pixels)
-        boxes = boxes.only(self._counted[boxes.kind] & view.reaches(boxes.centres_px))
-        boxes = suppress(boxes, MAX_IOU, across_classes=True)  # A van may come as both a car and a truck.
+        boxes = self.vehicles_in(pixels)
+        boxes = boxes.only(view.reaches(boxes.centres_px))
         return boxes, Found(view.positions(boxes.centres_px), boxes.confidence, footprint=view.footprint)
+
+    def vehicles_in(self, pixels: Pixels) -> Boxes:
+        """One box for each, though the network may offer a van as both a car and a truck."""
+        boxes = self.detector.detect(pixels)
+        return suppress(boxes.only(self._counted[boxes.kind]), MAX_IOU, across_classes=True)

@@ -38,7 +38,7 @@ class Detector:
         return merge(layout, found)
 
     def _boxes(self, output: Tensor, window: Floats, place: Floats) -> Boxes:
-        """From one image's (4 + classes, anchors), where `window` of the frame lay at `place` of the input."""
+        """From (4 + classes, anchors), where `window` of the frame lay at `place` of the input."""
         if not np.isfinite(output).all():  # Or the road would pass for empty.
             raise InputError(f"{self.network.path}: the network gave numbers that are not finite")
         rows = output[:, output[4:].max(axis=0) > self._min_confidence].T.astype(float)

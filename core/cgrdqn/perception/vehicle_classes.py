@@ -13,7 +13,7 @@ _VEHICLE = re.compile(
     r"(?:ambulance|auto|automobile|bus|car|coach|hgv|lgv|lorry|lorries|minibus|minivan|moped|motor|motorbike"
     r"|motorcycle|pickup|sedan|suv|taxi|truck|van|vehicle)(?:e?s)?$"
 )
-"""The last word decides: a "pickup truck" is one, and a "bus stop" is not. VisDrone's "motor" is a motorcycle."""
+"""The last word decides: "pickup truck" is one, "bus stop" is not. VisDrone calls a motorcycle "motor"."""
 
 
 def vehicle_classes(names: Sequence[str], chosen: Collection[str] = ()) -> Bools:

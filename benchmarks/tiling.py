@@ -1,0 +1,42 @@
+"""Precision and recall of vehicles in labelled frames, with and without tiling.
+
+Usage: python benchmarks/tiling.py MODEL.onnx FOLDER
+
+Beside each image lies a .txt of YOLO labels with the model's class numbers. A match needs IoU 0.5, and the
+kinds of vehicle are not told apart.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from cgrdqn.evaluation.matching import Score, score
+from cgrdqn.inputs.images import load_image
+from cgrdqn.perception.boxes import iou
+from cgrdqn.perception.camera import Camera
+
+
+def main(model: Path, folder: Path) -> None:
+    images = sorted(path for path in folder.iterdir() if path.suffix.lower() in (".png", ".jpg", ".jpeg"))
+    print("tiles  network calls  labelled  detected  matched  precision  recall")
+    for tiled in (False, True):
+        camera, total, calls = Camera(model, tiled=tiled), Score(), 0
+        for path in images:
+            pixels = load_image(path)
+            labels = np.array(path.with_suffix(".txt").read_text().split(), float).reshape(-1, 5)
+            labels = labels[[camera.detector.names[int(kind)] in camera.vehicles for kind in labels[:, 0]]]
+            centre, half = labels[:, 1:3], labels[:, 3:] / 2
+            truth = np.hstack([centre - half, centre + half]) * np.tile(pixels.shape[1::-1], 2)
+            total += score(iou(camera.vehicles_in(pixels).corners_px[:, None], truth) >= 0.5)
+            calls += len(camera.detector.layout(pixels).windows_px)
+        print(
+            f"{'yes' if tiled else 'no':5}  {calls:13}  {total.present:8}  {total.detected:8}  {total.matched:7}"
+            f"  {total.precision or 0:9.3f}  {total.recall or 0:6.3f}"
+        )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    main(*map(Path, sys.argv[1:]))
