@@ -27,6 +27,7 @@ from cgrdqn_cli import (
     tokens,
     totals,
     train,
+    train_pointnet,
     weather,
     why,
 )
@@ -52,7 +53,15 @@ for panel, commands in {
         totals.totals,
         audit.audit,
     ),
-    _STUDY: (plan.plan, scenario.scenario, size.size, train.train, evaluate.evaluate, experiments.experiments),
+    _STUDY: (
+        plan.plan,
+        scenario.scenario,
+        size.size,
+        train.train,
+        train_pointnet.train_pointnet,
+        evaluate.evaluate,
+        experiments.experiments,
+    ),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)

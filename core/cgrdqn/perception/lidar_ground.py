@@ -1,0 +1,92 @@
+"""Finds the ground in a cloud: a plane under the lowest points, then bent to follow them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from cgrdqn.errors import InputError
+from cgrdqn.model.arrays import Floats
+
+REACH_M = 150.0
+"""Points farther north, east, south or west of the sensor are left out."""
+CLEARANCE_M = 0.3
+"""Anything lower is ground, kerb or grass."""
+_CELL_M = 2.0
+_STEEPEST = np.tan(np.radians(20))
+_ADVICE = "Check the pose's angles, and that the points are in metres forward, left and up from the sensor"
+
+
+@dataclass(frozen=True)
+class Levelled:
+    """A cloud with its ground made flat."""
+
+    points: Floats
+    """(n, 3) north and east of the sensor, and height above the ground."""
+    sensor_height_m: float
+    """As the cloud shows it."""
+
+
+def level(points: Floats, stated_height_m: float) -> Levelled:
+    """Of (n, 3) points north, east and up from the sensor. The stated height only guards against wrong units."""
+    near = (abs(points[:, 0]) < REACH_M) & (abs(points[:, 1]) < REACH_M)
+    north_m, east_m, up_m = points.T.compress(near, axis=1)
+    if len(up_m) < 50:
+        raise InputError(f"the cloud has only {len(up_m)} points within {REACH_M:g} m. {_ADVICE}")
+    row, column = (north_m - north_m.min()) / _CELL_M, (east_m - east_m.min()) / _CELL_M
+    shape = int(row.max()) + 1, int(column.max()) + 1
+    cell = row.astype(np.int64) * shape[1] + column.astype(np.int64)
+
+    lowest_m = np.full(shape[0] * shape[1], np.inf)
+    np.minimum.at(lowest_m, cell, up_m)
+    low = np.flatnonzero(up_m == lowest_m[cell])
+    low = low[np.unique(cell[low], return_index=True)[1]]
+    per_north, per_east, below_m = _plane(np.column_stack([north_m[low], east_m[low], up_m[low]]))
+    up_m = up_m - (per_north * north_m + per_east * east_m + below_m)
+    lowest_m[:] = np.inf
+    np.minimum.at(lowest_m, cell, up_m)
+    surface_m = _bend(lowest_m.reshape(shape))
+    up_m -= ndimage.map_coordinates(surface_m, [row - 0.5, column - 0.5], order=1, mode="nearest")
+
+    nadir = [[-north_m.min() / _CELL_M], [-east_m.min() / _CELL_M]]
+    height_m = float(-below_m - ndimage.map_coordinates(surface_m, nadir, order=0, mode="nearest")[0])
+    if height_m < 0.1 or np.mean(abs(up_m) < CLEARANCE_M) < 0.05:
+        raise InputError(f"the cloud shows no ground below the sensor. {_ADVICE}")
+    if not stated_height_m / 3 - 1 < height_m < 3 * stated_height_m + 2:
+        raise InputError(
+            f"the cloud's ground is {height_m:.1f} m below the sensor, but its pose says {stated_height_m:g} m. "
+            f"{_ADVICE}"
+        )
+    return Levelled(np.stack([north_m, east_m, up_m]).T, height_m)
+
+
+def _plane(low: Floats) -> Floats:
+    """Rise per metre north and east, and height at the sensor, of the plane that most of (k, 3) points rest on."""
+    rng = np.random.default_rng(0)  # The same cloud always gives the same answer.
+    low = low[rng.permutation(len(low))[:600]]
+    terms = np.column_stack([low[:, :2], np.ones(len(low))])
+    triples = rng.integers(len(low), size=(200, 3))
+    triples = triples[abs(np.linalg.det(terms[triples])) > 2]
+    planes = np.linalg.solve(terms[triples], low[triples, 2:])[..., 0]
+    planes = planes[np.hypot(planes[:, 0], planes[:, 1]) < _STEEPEST]
+    if not len(planes):
+        raise InputError(f"the cloud shows no ground that slopes by less than 20 degrees. {_ADVICE}")
+    above_m = low[:, 2] - planes @ terms.T
+    # Roofs may outnumber the ground, but nothing lies under it.
+    best = ((abs(above_m) < 0.3).sum(axis=1) - 2 * (above_m < -1.5).sum(axis=1)).argmax()
+    resting = abs(above_m[best]) < 0.3
+    plane: Floats = np.linalg.lstsq(terms[resting], low[resting, 2])[0]
+    return plane
+
+
+def _bend(lowest_m: Floats) -> Floats:
+    """A smooth surface, grown from the plane through those of a grid's lowest points that lie close to it."""
+    surface_m = np.zeros_like(lowest_m)
+    for cells, rise_m in ((13, 0.4), (9, 0.4), (9, 0.4), (7, 0.35), (5, 0.3), (5, 0.25), (3, 0.2), (3, 0.15)):
+        above_m = lowest_m - surface_m
+        is_ground = (above_m < rise_m) & (above_m > -5 * rise_m)
+        sums = np.stack([np.where(is_ground, above_m, 0), is_ground])
+        for _ in range(2):
+            sums = ndimage.uniform_filter(sums, (1, cells, cells), mode="constant")
+        surface_m += sums[0] / (sums[1] + 0.002)
+    return surface_m
