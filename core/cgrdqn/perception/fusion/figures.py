@@ -1,0 +1,137 @@
+"""The steps of fusion in order, and what comes out of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cgrdqn.model.arrays import Floats, Ints
+from cgrdqn.model.geodesy import displace
+from cgrdqn.perception.fusion.counting import Candidates, Counts, count
+from cgrdqn.perception.fusion.matching import Detections, Matches, gather, match
+from cgrdqn.perception.fusion.scene import Scene
+from cgrdqn.perception.fusion.views import Views, choose_views, distinct
+from cgrdqn.perception.looks import Look
+
+LEAST_SEEN = 0.3
+"""A site gets a figure if this share of its vehicles was probably found..."""
+LEAST_SEARCHED = 0.5
+"""...and this share of its ground was searched."""
+_DEVIATIONS = 1.645
+
+
+@dataclass(frozen=True)
+class SiteFigure:
+    site: int
+    vehicles: float
+    low: float
+    high: float
+    """With `low`, a 90 % interval."""
+    detected: int
+    """Distinct vehicles after merging, before any correction."""
+    seen_share: float
+    """The expected share of the vehicles present that were detected."""
+    time_s: float
+    """The moment it stands for."""
+    speed_m_s: float | None
+    """The mean, standing vehicles included. None unless the drones reported most vehicles' velocities."""
+
+
+@dataclass(frozen=True)
+class MergedVehicles:
+    """V distinct vehicles."""
+
+    site: Ints
+    position: Floats
+    """(V, 2) latitude and longitude, at `time_s`."""
+    time_s: Floats
+    velocity_m_s: Floats
+    """(V, 2) north and east; NaN where unknown."""
+    confidence: Floats
+    """The detectors', with modalities weighted by omega."""
+    looks: Ints
+    """How many sensors found it."""
+    real: Floats
+    """The chance that it is not a false detection."""
+
+
+def fuse(looks: Sequence[Look], scene: Scene) -> list[SiteFigure]:
+    """A figure for each site that one slot's looks saw well enough, in order of site."""
+    found, counts, moment_s = _fused(looks, scene)
+    sites, speed_m_s = scene.tree.n, np.hypot(*found.velocity_m_s.T)
+    detected = np.bincount(found.site[found.inside], None, sites)
+    weight = counts.real * found.inside
+    timed = np.bincount(found.site, weight * ~np.isnan(speed_m_s), sites)
+    has_speed = (timed > 0) & (timed >= np.bincount(found.site, weight, sites) / 2)
+    mean_m_s = np.bincount(found.site, weight * np.nan_to_num(speed_m_s), sites) / np.where(
+        has_speed, timed, 1
+    )
+
+    vehicles, margin = counts.vehicles, _DEVIATIONS * np.sqrt(counts.variance)
+    # The truth is a whole number, so each end goes to the nearest one.
+    low, high = (
+        np.round(vehicles - margin).clip(0, vehicles),
+        np.maximum(np.round(vehicles + margin), vehicles),
+    )
+    known = (counts.seen_share >= LEAST_SEEN) & (counts.searched_share >= LEAST_SEARCHED)
+    return [
+        SiteFigure(
+            site=site,
+            vehicles=float(vehicles[site]),
+            low=float(low[site]),
+            high=float(high[site]),
+            detected=int(detected[site]),
+            seen_share=float(counts.seen_share[site]),
+            time_s=float(moment_s[site]),
+            speed_m_s=float(mean_m_s[site]) if has_speed[site] else None,
+        )
+        for site in np.flatnonzero(known).tolist()
+    ]
+
+
+def merged_vehicles(looks: Sequence[Look], scene: Scene) -> MergedVehicles:
+    """The vehicles that `fuse` finds in the sites, also in those seen too poorly for a figure."""
+    found, counts, moment_s = _fused(looks, scene)
+    kept = found.inside
+    site = found.site[kept]
+    return MergedVehicles(
+        site=site,
+        position=displace(scene.site_position[site], found.place_m[kept]),
+        time_s=moment_s[site],
+        velocity_m_s=found.velocity_m_s[kept],
+        confidence=found.confidence[kept],
+        looks=found.looks[kept],
+        real=counts.real[kept],
+    )
+
+
+def _fused(looks: Sequence[Look], scene: Scene) -> tuple[Candidates, Counts, Floats]:
+    looks = distinct(looks)
+    views, moment_s = choose_views(looks, scene)
+    detections = gather(looks, views, moment_s, scene)
+    matches = match(detections)
+    found = _merge(views, detections, matches, scene)
+    return found, count(views, detections, matches, found, scene), moment_s
+
+
+def _merge(views: Views, detections: Detections, matches: Matches, scene: Scene) -> Candidates:
+    vehicle, time_s = matches.vehicle, detections.time_s
+    looks = np.bincount(vehicle)
+    omega = scene.omega[views.modality[detections.view]] + 1e-9
+
+    def mean(values: Floats, weight: Floats) -> Floats:
+        total = np.bincount(vehicle, weight)
+        sums = np.column_stack([np.bincount(vehicle, weight * column) for column in np.nan_to_num(values).T])
+        return sums / np.where(total > 0, total, np.nan)[:, None]
+
+    guessed = np.bincount(vehicle, matches.guessed) > 0
+    # The nearer in time a detection is, the less a wrong or unknown velocity has moved it.
+    weight = omega / (1 + (np.where(guessed[vehicle], 30, 1) * time_s) ** 2)
+    velocity_m_s = mean(detections.velocity_m_s, weight * ~np.isnan(detections.velocity_m_s[:, 0]))
+    place_m = mean(detections.place_m - np.nan_to_num(velocity_m_s)[vehicle] * time_s[:, None], weight)
+    site = np.zeros(len(looks), np.int64)
+    site[vehicle] = detections.site
+    confidence = mean(detections.confidence[:, None], omega)[:, 0]
+    return Candidates(
+        site, place_m, velocity_m_s, confidence, looks, scene.counts_for(site, place_m), guessed
+    )

@@ -1,0 +1,175 @@
+"""Tells which detections are of one vehicle. All sites are matched at once, one look of each a round."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from cgrdqn.model.arrays import Bools, Floats, Ints
+from cgrdqn.perception.fusion.scene import Scene, earth_centred
+from cgrdqn.perception.fusion.views import Views, ranks
+from cgrdqn.perception.looks import Look
+
+SAME_TIME_S = 0.05
+_TOP_SPEED_M_S = 35
+_ACCELERATION_M_S2 = 3
+_GATE_M = 4.5
+"""How far apart two detections of one vehicle may be, until the looks themselves show their scatter."""
+_GATE_RANGE_M = 1.5, 8
+_GATE_OVER_MEDIAN = 3.2
+_PILOT_DETECTIONS = 600
+_CANDIDATES = 4
+_SITE_SPACING_M = 1e5
+"""The sites' maps are laid side by side, so that one search serves all."""
+
+
+@dataclass(frozen=True)
+class Detections:
+    """D detections on their sites' maps, ordered by site."""
+
+    view: Ints
+    site: Ints
+    turn: Ints
+    """The round in which its look is matched."""
+    time_s: Floats
+    """From the site's moment."""
+    place_m: Floats
+    """(D, 2)"""
+    velocity_m_s: Floats
+    """(D, 2), NaN where unknown."""
+    confidence: Floats
+
+    def __getitem__(self, rows: Bools | slice) -> "Detections":
+        return Detections(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+@dataclass(frozen=True)
+class Matches:
+    vehicle: Ints
+    """(D,) numbered from 0."""
+    guessed: Bools
+    """(D,) it was matched only because the vehicle could have driven there."""
+    gate_m: float
+
+
+def gather(looks: Sequence[Look], views: Views, moment_s: Floats, scene: Scene) -> Detections:
+    """The views' detections that are in their site, or could be at its moment."""
+    used, of_view = np.unique(views.look, return_inverse=True)
+    found = [looks[look].found for look in used.tolist()]
+    size = np.array([len(each.position) for each in found], np.int64)
+    start = np.cumsum(size) - size
+    points_m = earth_centred(np.concatenate([np.zeros((0, 2)), *(each.position for each in found)]))
+    confidence = np.concatenate([np.zeros(0), *(each.confidence for each in found)])
+    tracks = np.array([each.velocity_m_s is not None for each in found], np.bool_)
+    velocity_m_s = np.full((len(confidence), 2), np.nan)
+    velocity_m_s[np.repeat(tracks, size)] = np.concatenate(
+        [np.zeros((0, 2)), *(each.velocity_m_s for each in found if each.velocity_m_s is not None)]
+    )
+    timed = np.isfinite(velocity_m_s[:, 0] + velocity_m_s[:, 1])
+    velocity_m_s[~timed] = np.nan
+
+    # Looks with velocities go first, so that their vehicles can be carried to the others' times.
+    tracks = np.bincount(np.repeat(np.arange(len(size)), size), timed, len(size)) > 0
+    turn = np.empty_like(views.site)
+    turn[np.lexsort((~tracks[of_view], views.site))] = ranks(views.site)
+
+    view = np.repeat(np.arange(len(of_view)), size[of_view])
+    index = np.arange(len(view)) - np.repeat(np.cumsum(size[of_view]) - size[of_view], size[of_view])
+    row, site = start[of_view[view]] + index, views.site[view]
+    time_s = (views.time_s - moment_s[views.site])[view]
+    place_m = scene.on_map(site, np.nan_to_num(points_m, posinf=0, neginf=0)[row])
+    place_m[:, 0] += 1e-6 * index  # A search tree cannot split points that coincide.
+    margin_m = _GATE_RANGE_M[1] + _TOP_SPEED_M_S * np.abs(time_s)
+    near = np.hypot(*place_m.T) <= scene.site_radius_m[site] + margin_m
+    view, row = view[near], row[near]
+    confidence = np.nan_to_num(confidence[row]).clip(0, 1)
+    return Detections(
+        view, site[near], turn[view], time_s[near], place_m[near], velocity_m_s[row], confidence
+    )
+
+
+def match(detections: Detections) -> Matches:
+    """A trial on the first few sites measures how well positions agree, and that sets the gate."""
+    pilot = detections[:_PILOT_DETECTIONS]
+    apart_m = _match_within(pilot, _GATE_M * 1.3)[1]
+    trust = len(apart_m) / (len(apart_m) + 3)
+    measured_m = _GATE_OVER_MEDIAN * float(np.median(apart_m)) if len(apart_m) else 0
+    gate_m = float(np.clip(trust * measured_m + (1 - trust) * _GATE_M, *_GATE_RANGE_M))
+    return _match_within(detections, gate_m)[0]
+
+
+def _match_within(detections: Detections, gate_m: float) -> tuple[Matches, Floats]:
+    """Also how far each firmly matched detection was from its vehicle."""
+    total, vehicles = len(detections.site), 0
+    vehicle, guessed, apart_m = np.zeros(total, np.int64), np.zeros(total, np.bool_), [np.zeros(0)]
+    seen_m = detections.place_m + np.outer(detections.site, [_SITE_SPACING_M, 0])
+    # Of each vehicle so far:
+    site, time_s, weight = np.zeros(total, np.int64), np.zeros(total), np.ones(total)
+    place_m, velocity_m_s = np.zeros((2, total, 2))
+
+    for turn in np.unique(detections.turn):
+        rows = np.flatnonzero(detections.turn == turn)
+        now_s = np.full(detections.site[-1] + 1, np.nan)
+        now_s[detections.site[rows]] = detections.time_s[rows]
+        known = np.flatnonzero(~np.isnan(now_s[site[:vehicles]]))
+        gap_s, blind = now_s[site[known]] - time_s[known], np.isnan(velocity_m_s[known, 0])
+        expected_m = place_m[known] + np.nan_to_num(velocity_m_s[known]) * gap_s[:, None]
+        gap_s = np.abs(gap_s)
+
+        partner = _pair_up(seen_m[rows], expected_m, np.full(len(known), gate_m))
+        firm = partner >= 0
+        apart_m.append(np.hypot(*(seen_m[rows[firm]] - expected_m[partner[firm]]).T))
+        free = gap_s > 0
+        free[partner[firm]] = False
+        spare = np.flatnonzero(free)
+        drift_m = np.where(blind, _TOP_SPEED_M_S, _ACCELERATION_M_S2 * gap_s / 2) * gap_s
+        second = _pair_up(seen_m[rows[~firm]], expected_m[spare], gate_m + drift_m[spare])
+        partner[~firm] = np.append(spare, -1)[second]
+
+        old, partner, firm = partner >= 0, partner[partner >= 0], firm[partner >= 0]
+        row, same = rows[old], known[partner]
+        vehicle[row], guessed[row] = same, ~firm & blind[partner] & (gap_s[partner] > SAME_TIME_S)
+        weight[same] = np.where(firm & (gap_s[partner] <= SAME_TIME_S), weight[same], firm * 0.5) + 1
+        place_m[same] = expected_m[partner] + (seen_m[row] - expected_m[partner]) / weight[same, None]
+        vehicle[rows[~old]] = fresh = vehicles + np.arange(np.count_nonzero(~old))
+        site[fresh], place_m[fresh], velocity_m_s[fresh] = (
+            detections.site[rows[~old]],
+            seen_m[rows[~old]],
+            np.nan,
+        )
+        vehicles += len(fresh)
+        time_s[vehicle[rows]] = detections.time_s[rows]
+        timed = rows[~np.isnan(detections.velocity_m_s[rows, 0])]
+        velocity_m_s[vehicle[timed]] = detections.velocity_m_s[timed]
+    return Matches(vehicle, guessed, gate_m), np.concatenate(apart_m)
+
+
+def _pair_up(seen_m: Floats, expected_m: Floats, reach_m: Floats) -> Ints:
+    """(n,) for each seen point, an expected one that has it in reach, or -1. One to one, closest first."""
+    partner = np.full(len(seen_m), -1)
+    if not len(seen_m) or not len(expected_m):
+        return partner
+    # An exact search of a dense clump would visit all of it for each point.
+    distance_m, near = KDTree(expected_m, balanced_tree=False).query(
+        seen_m, _CANDIDATES, eps=0.05, distance_upper_bound=reach_m.max()
+    )
+    seen, column = np.nonzero(distance_m <= np.append(reach_m, -1)[near])
+    order = np.argsort(np.asarray(distance_m)[seen, column], kind="stable")
+    seen, expected = seen[order], np.asarray(near)[seen, column][order]
+    taken = np.zeros(len(expected_m), np.bool_)
+    for _ in range(2 * _CANDIDATES):
+        if not len(seen):
+            break
+        closest = _is_first(seen, len(seen_m)) & _is_first(expected, len(expected_m))
+        partner[seen[closest]], taken[expected[closest]] = expected[closest], True
+        left = (partner[seen] < 0) & ~taken[expected]
+        seen, expected = seen[left], expected[left]
+    return partner
+
+
+def _is_first(values: Ints, limit: int) -> Bools:
+    first, place = np.full(limit, len(values)), np.arange(len(values))
+    np.minimum.at(first, values, place)
+    is_first: Bools = first[values] == place
+    return is_first

@@ -1,0 +1,215 @@
+"""Which looks speak for which site, and how likely each was to find a vehicle at any point of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from cgrdqn.model.arrays import Bools, Floats, Ints
+from cgrdqn.model.settings import MODALITIES
+from cgrdqn.perception.fusion.scene import Scene, earth_centred
+from cgrdqn.perception.looks import Look
+
+MOMENT_S = 2.05
+"""Looks further apart than this saw different traffic, and are not merged."""
+FOOTPRINT_RECALL = 0.85
+"""The least share of the vehicles in its footprint that a detector is assumed to find."""
+_FAINT = 0.15
+"""A look with under this share of the best one's cover costs more time than it adds."""
+
+# These bound the work on any input.
+_LOOKS_A_SITE = 16
+_MAX_LOOKS = 12_000
+_MAX_PAIRS = 24_000
+_MAX_DETECTIONS = 200_000
+_MAX_CORNERS = 16
+
+
+def spread_points(count: int) -> Floats:
+    """(count, 2) spread evenly over the unit disc."""
+    turn = np.arange(count) * np.pi * (3 - np.sqrt(5))
+    return np.sqrt((np.arange(count) + 0.5) / count)[:, None] * np.column_stack([np.cos(turn), np.sin(turn)])
+
+
+@dataclass(frozen=True)
+class Views:
+    """W pairs of a site and a look at it. Places are on the site's map."""
+
+    site: Ints
+    look: Ints
+    sensor: Ints
+    modality: Ints
+    time_s: Floats
+    peak: Floats
+    """The chance of finding a vehicle right below, or anywhere in the footprint."""
+    sigma_m: Floats
+    origin_m: Floats
+    """(W, 2)"""
+    framed: Bools
+    """It has a footprint."""
+    corners_m: Floats
+    """(W, k, 2), where `framed`."""
+
+    def __getitem__(self, rows: Ints | Bools) -> "Views":
+        return Views(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def chance(self, view: Ints, points_m: Floats) -> Floats:
+        """(n, p) that each of n views finds a vehicle at each of its (n, p, 2) points."""
+        north_m, east_m = points_m[..., 0], points_m[..., 1]
+        origin_m, sigma_m = self.origin_m[view], self.sigma_m[view, None]
+        sigmas_squared = ((north_m - origin_m[:, :1]) ** 2 + (east_m - origin_m[:, 1:]) ** 2) / sigma_m**2
+        share = np.exp(-sigmas_squared / 2) * (sigmas_squared <= 9)
+        framed = np.flatnonzero(self.framed[view])
+        share[framed] = self._encloses(view[framed], north_m[framed], east_m[framed])
+        chance: Floats = self.peak[view, None] * share
+        return chance
+
+    def _encloses(self, view: Ints, north_m: Floats, east_m: Floats) -> Bools:
+        """A point is in a convex patch if it is on the same side of every edge."""
+        left, right = np.zeros((2, *north_m.shape), np.bool_)
+        for corner in range(self.corners_m.shape[1]):
+            start_m = self.corners_m[view, corner - 1]
+            edge_m = self.corners_m[view, corner] - start_m
+            side = edge_m[:, :1] * (east_m - start_m[:, 1:]) - edge_m[:, 1:] * (north_m - start_m[:, :1])
+            left, right = left | (side < 0), right | (side > 0)
+        inside: Bools = left ^ right
+        return inside
+
+
+def distinct(looks: Sequence[Look]) -> list[Look]:
+    """Without copies, and in an order that does not depend on how they arrived."""
+    by_sensor: dict[tuple[str, str], dict[object, Look]] = {}
+    for look in sorted(looks, key=lambda look: (look.drone, look.modality, -look.time_s)):
+        footprint = look.found.footprint
+        if look.strength > 0 or footprint is not None:
+            seen = look.origin, look.found.position.tobytes(), footprint is None or footprint.tobytes()
+            by_sensor.setdefault((look.drone, look.modality), {}).setdefault(seen, look)
+    each = max(1, _MAX_LOOKS // max(1, len(by_sensor)))
+    return [look for own in by_sensor.values() for look in list(own.values())[:each]]
+
+
+def choose_views(looks: Sequence[Look], scene: Scene) -> tuple[Views, Floats]:
+    """The views to merge, ordered by site and then time, and (S,) the moment that each site's stand for."""
+    views = _views_in_reach(looks, scene)
+    points_m = scene.site_radius_m[views.site, None, None] * spread_points(12)
+    cover = views.chance(np.arange(len(views.site)), points_m).mean(axis=1)
+    # A small footprint can fall between the points.
+    cover = np.maximum(cover, 0.01 * views.framed)
+    views, cover = views[cover > 0], cover[cover > 0]
+
+    within = _best_moment(views, cover)
+    views, cover = views[within], cover[within]
+    best = _firsts(views.site, np.lexsort((-views.time_s, -cover, views.site)))
+    moment_s, best_cover = np.zeros((2, scene.tree.n))
+    moment_s[views.site[best]], best_cover[views.site[best]] = views.time_s[best], cover[best]
+
+    # A sensor's repeated looks share their blind spots, so only one is evidence.
+    merit = cover / (1 + np.abs(views.time_s - moment_s[views.site]))
+    pair = views.site * (views.sensor.max(initial=0) + 1) + views.sensor
+    kept = _firsts(pair, np.lexsort((-merit, pair)))
+    kept = kept[(cover[kept] >= _FAINT * best_cover[views.site[kept]]) | views.framed[kept]]
+    kept = kept[np.lexsort((-cover[kept], views.site[kept]))]
+    rank = ranks(views.site[kept])
+    kept, rank = kept[rank < _LOOKS_A_SITE], rank[rank < _LOOKS_A_SITE]
+
+    size = np.array([len(look.found.position) for look in looks], np.int64)[views.look[kept]]
+    cheap_first = np.argsort(size * (rank + 1), kind="stable")
+    kept = kept[cheap_first[np.cumsum(size[cheap_first]) <= _MAX_DETECTIONS]]
+    return views[kept[np.lexsort((views.look[kept], views.time_s[kept], views.site[kept]))]], moment_s
+
+
+def ranks(group: Ints) -> Ints:
+    """(n,) each row's place within its group. `group` is sorted."""
+    return np.arange(len(group)) - np.searchsorted(group, group)
+
+
+def _firsts(group: Ints, order: Ints) -> Ints:
+    return order[ranks(group[order]) == 0]
+
+
+def _best_moment(views: Views, cover: Floats) -> Bools:
+    """(W,) the views in each site's best covered span of `MOMENT_S`; the latest, of equal ones."""
+    since_s = views.time_s - views.time_s.min(initial=np.inf)
+    if since_s.max(initial=0) <= MOMENT_S:
+        return np.ones(len(cover), np.bool_)
+    line_s = since_s + views.site * (since_s.max() + 2 * MOMENT_S)
+    # A sensor's quick repeats share one vote.
+    _, burst, repeats = np.unique(
+        np.floor(line_s / MOMENT_S) * (views.sensor.max() + 1) + views.sensor,
+        return_inverse=True,
+        return_counts=True,
+    )
+    order = np.argsort(line_s)
+    running = np.concatenate([[0], np.cumsum((cover / repeats[burst])[order])])
+    total = (
+        running[np.searchsorted(line_s[order], line_s, "right")]
+        - running[np.searchsorted(line_s[order], line_s - MOMENT_S)]
+    )
+    last = _firsts(views.site, np.lexsort((-since_s, -total.round(2), views.site)))
+    end_s = line_s[last][np.searchsorted(views.site[last], views.site)]
+    within: Bools = (line_s <= end_s) & (line_s >= end_s - MOMENT_S)
+    return within
+
+
+def _views_in_reach(looks: Sequence[Look], scene: Scene) -> Views:
+    modality = np.array([MODALITIES.index(look.modality) for look in looks], np.int64)
+    framed = np.array([look.found.footprint is not None for look in looks], np.bool_)
+    origin = np.array([look.origin or (np.nan, np.nan) for look in looks], np.float64).reshape(-1, 2)
+    centre_m, reach_m = earth_centred(origin), 3 * scene.sigma_m[modality]
+    corners_m = _corners_m([look.found.footprint for look in looks if look.found.footprint is not None])
+    centre_m[framed] = corners_m.mean(axis=1)
+    reach_m[framed] = np.linalg.norm(corners_m - centre_m[framed, None], axis=2).max(axis=1)
+
+    known = np.isfinite(centre_m).all(axis=1)
+    placed = np.flatnonzero(known)
+    distance_m, near = scene.nearest(centre_m[placed], max(8, _MAX_PAIRS // max(1, len(placed))))
+    row, column = np.nonzero(distance_m <= reach_m[placed, None] + scene.site_radius_m[near])
+    look, site = placed[row], near[row, column]
+    origin_m = scene.on_map(site, centre_m[look])
+
+    # A drone without a position is taken to be over each site where it found something, which inflates least.
+    lost, found_at = _sites_with_detections(looks, np.flatnonzero(~known & ~framed), scene)
+    look, site = np.concatenate([look, lost]), np.concatenate([site, found_at])
+    origin_m = np.concatenate([origin_m, np.zeros((len(lost), 2))])
+
+    sensors: dict[tuple[str, str], int] = {}
+    sensor = np.array([sensors.setdefault((each.drone, each.modality), len(sensors)) for each in looks], int)
+    strength = np.nan_to_num([each.strength for each in looks]).clip(FOOTPRINT_RECALL * framed, 1)
+    views = Views(
+        site=site,
+        look=look,
+        sensor=sensor[look],
+        modality=modality[look],
+        time_s=np.array([each.time_s for each in looks], np.float64)[look],
+        peak=strength[look],
+        sigma_m=scene.sigma_m[modality[look]],
+        origin_m=origin_m,
+        framed=framed[look],
+        corners_m=np.zeros((len(look), corners_m.shape[1], 2)),
+    )
+    rows, patch = np.flatnonzero(views.framed), np.cumsum(framed) - 1
+    for corner in range(corners_m.shape[1]):
+        views.corners_m[rows, corner] = scene.on_map(site[rows], corners_m[patch[look[rows]], corner])
+    return views
+
+
+def _corners_m(footprints: Sequence[Floats]) -> Floats:
+    """(n, k, 3) earth-centred. Corners are repeated or thinned to give every footprint the same number."""
+    count = min(_MAX_CORNERS, max([1, *map(len, footprints)]))
+    step = np.arange(count)
+    corners = [
+        each[step * len(each) // count] if len(each) else np.full((count, 2), np.nan) for each in footprints
+    ]
+    return earth_centred(np.array(corners).reshape(-1, 2)).reshape(-1, count, 3)
+
+
+def _sites_with_detections(looks: Sequence[Look], chosen: Ints, scene: Scene) -> tuple[Ints, Ints]:
+    """Pairs of a chosen look and a site."""
+    each = max(1, _MAX_DETECTIONS // max(1, len(chosen)))
+    positions = [looks[look].found.position[:each] for look in chosen]
+    look = np.repeat(chosen, [len(position) for position in positions]) if positions else chosen
+    points_m = earth_centred(np.concatenate([np.zeros((0, 2)), *positions]))
+    known = np.isfinite(points_m).all(axis=1)
+    site = scene.site_of(points_m[known])
+    look, site = np.divmod(np.unique((look[known] * scene.tree.n + site)[site >= 0]), scene.tree.n)
+    return look, site
