@@ -30,10 +30,8 @@ def main(model: Path, folder: Path) -> None:
             truth = np.hstack([centre - half, centre + half]) * np.tile(pixels.shape[1::-1], 2)
             total += score(iou(camera.vehicles_in(pixels).corners_px[:, None], truth) >= 0.5)
             calls += len(camera.detector.layout(pixels).windows_px)
-        print(
-            f"{'yes' if tiled else 'no':5}  {calls:13}  {total.present:8}  {total.detected:8}  {total.matched:7}"
-            f"  {total.precision or 0:9.3f}  {total.recall or 0:6.3f}"
-        )
+        figures = f"{total.present:8}  {total.detected:8}  {total.matched:7}  {total.precision or 0:9.3f}"
+        print(f"{'yes' if tiled else 'no':5}  {calls:13}  {figures}  {total.recall or 0:6.3f}")
 
 
 if __name__ == "__main__":
