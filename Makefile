@@ -32,7 +32,7 @@ $(VENV)/.plain: pyproject.toml constraints.txt | $(VENV)/bin/pip
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(VENV)/bin/pip
-	$(INSTALL) '.[train,dev]'
+	$(INSTALL) '.[train,mavlink,dev]'
 	@touch $@ $(VENV)/.plain
 
 # Numba's cache notices a change to a kernel's own file, but not to the files that it calls into.

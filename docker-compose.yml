@@ -23,6 +23,18 @@ services:
 
   service-2: *replica
 
+  worker:  # Add more with --scale worker=N. For images, mount a model and set CGRDQN_DETECTOR.
+    build: .
+    command: [worker]
+    environment:
+      CGRDQN_REDIS_URL: redis://redis:6379
+    networks: [store]
+    healthcheck:
+      disable: true
+    depends_on:
+      redis: {condition: service_healthy}
+    restart: unless-stopped
+
   proxy:
     image: haproxy:lts-alpine
     volumes: ["./deploy/haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro"]
@@ -34,7 +46,7 @@ services:
 
   fleet:
     build: .
-    command: [simulate, --url, "http://proxy:8000", --fleet, demo, --scenario, district, --loss, "0.1"]
+    command: [simulate, --url, "http://proxy:8000", --fleet, demo, --scenario, district, --loss, "0.1", --clouds]
     environment:
       CGRDQN_TOKEN: ${CGRDQN_ADMIN_TOKEN:?set it to a long random secret}
     healthcheck:
@@ -44,7 +56,7 @@ services:
 
 networks:
   store:
-    internal: true  # Redis has no password, so only the replicas may reach it.
+    internal: true  # Redis has no password, so only replicas and workers may reach it.
 
 volumes:
   store:

@@ -78,5 +78,5 @@ if __name__ == "__main__":
                 slot_ms, rate = measure(running, context.new_page(), size)
             least_ms = least_ms or slot_ms
             print(
-                f"{size:5} drones: {slot_ms:4.0f} ms a slot ({slot_ms / least_ms:.1f}x), {rate:.0f} frames a second"
+                f"{size:5} drones: {slot_ms:4.0f} ms a slot ({slot_ms / least_ms:.1f}x), {rate:.0f} frames/s"
             )

@@ -24,6 +24,7 @@ class Served:
     service: psutil.Process
     store: psutil.Process
     redis: redis.Redis
+    redis_url: str
 
     def call(self, method: str, path: str, body: object = None) -> dict:
         while (response := self.http.request(method, path, json=body)).status_code == 429:
@@ -73,7 +74,7 @@ def served() -> Iterator[Served]:
                     listening([__file__], CGRDQN_REDIS_URL=url, CGRDQN_ADMIN_TOKEN=TOKEN) as running,
                     redis.Redis.from_url(url) as store,
                 ):
-                    yield Served(*running, psutil.Process(server.pid), store)
+                    yield Served(*running, psutil.Process(server.pid), store, url)
             finally:
                 server.kill()
 

@@ -1,5 +1,6 @@
 """The demo's service, as a child process that cannot outlive its parent."""
 
+import json
 import os
 import signal
 import socket
@@ -10,6 +11,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -20,9 +22,14 @@ from cgrdqn.operations.views import ConsoleSettings
 
 @contextmanager
 def background_service(
-    listener: socket.socket, redis_url: str | None, policy: Path, token: str, console: ConsoleSettings
+    listener: socket.socket,
+    redis_url: str | None,
+    policy: Path,
+    token: str,
+    console: ConsoleSettings,
+    worker_options: list[str] | None = None,
 ) -> Iterator[str]:
-    """Yields its URL once it is ready."""
+    """Yields its URL once it is ready. With `worker_options`, a perception worker runs beside it."""
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     with subprocess.Popen(
         [
@@ -33,6 +40,7 @@ def background_service(
             str(listener.fileno()),
             str(policy),
             console.model_dump_json(),
+            json.dumps(worker_options),
         ],
         env=os.environ | {"CGRDQN_ADMIN_TOKEN": token, "CGRDQN_REDIS_URL": redis_url or ""},
         stdin=subprocess.PIPE,  # Its lifeline: however this process ends, the pipe closes.
@@ -66,7 +74,20 @@ def _stop_with_parent() -> None:
         time.sleep(8)
 
 
-def _serve(listener_fd: str, policy: str, console: str) -> None:
+@contextmanager
+def _worker(options: list[str] | None, redis_url: str) -> Iterator[None]:
+    if options is None:
+        yield
+        return
+    command = [sys.executable, "-P", "-m", "cgrdqn_cli", "worker", "--log-format", "text", *options]
+    with subprocess.Popen(command, env=os.environ | {"CGRDQN_REDIS_URL": redis_url}) as child:
+        try:
+            yield
+        finally:
+            child.terminate()
+
+
+def _serve(listener_fd: str, policy: str, console: str, worker_options: str) -> None:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     from cgrdqn.scheduling.policy import Policy
     from cgrdqn_service.server import serve
@@ -74,7 +95,15 @@ def _serve(listener_fd: str, policy: str, console: str) -> None:
     redis_url, token = os.environ["CGRDQN_REDIS_URL"], os.environ["CGRDQN_ADMIN_TOKEN"]
     loaded, shown = Policy(Path(policy)), ConsoleSettings.model_validate_json(console)
     with tempfile.TemporaryDirectory(prefix="cgrdqn-demo-") as data_dir:
-        serve(socket.socket(fileno=int(listener_fd)), redis_url, Path(data_dir), loaded, token, shown)
+        serve(
+            socket.socket(fileno=int(listener_fd)),
+            redis_url,
+            Path(data_dir),
+            loaded,
+            token,
+            shown,
+            partial(_worker, json.loads(worker_options)),
+        )
 
 
 if __name__ == "__main__":

@@ -2,11 +2,16 @@
 
 import os
 import secrets
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cgrdqn.errors import InputError
 from cgrdqn_cli.options import (
+    CloudsFlag,
+    DetectorOption,
+    FramesOption,
     LiveFlag,
     LossOption,
     MapCreditOption,
@@ -36,6 +41,9 @@ def demo(
     redis_url: Annotated[
         str | None, typer.Option(help="Default: a private server that keeps nothing afterwards.")
     ] = None,
+    clouds: CloudsFlag = False,
+    frames: FramesOption = None,
+    detector: DetectorOption = None,
     map_tiles: MapTilesOption = None,
     map_credit: MapCreditOption = "",
     as_json: JsonFlag = False,
@@ -47,6 +55,7 @@ def demo(
     from cgrdqn_cli.background import background_service
     from cgrdqn_cli.flight import fly
     from cgrdqn_drones.fleet import Service
+    from cgrdqn_drones.raw import RawFrames
     from cgrdqn_service.server import listen
     from cgrdqn_service.store.connection import MEMORY_URL
     from cgrdqn_service.store.private import find_server
@@ -58,13 +67,16 @@ def demo(
     if not redis_url and not find_server():
         redis_url = MEMORY_URL
         notes.print(f"No redis-server on PATH, so the store is {MEMORY_URL}, which keeps nothing.")
+    raw, worker_options = RawFrames(clouds, frames), None
+    if raw.modalities:
+        worker_options = _worker_options(redis_url == MEMORY_URL, frames, detector)
     own_token = os.environ.get("CGRDQN_ADMIN_TOKEN")
     token = own_token or secrets.token_urlsafe(18)
 
     notes.print("Starting the service. The first start on a machine compiles for about 20 s.")
     with (
         listen("127.0.0.1", port) as listener,
-        background_service(listener, redis_url, loaded.path, token, console) as url,
+        background_service(listener, redis_url, loaded.path, token, console, worker_options) as url,
     ):
         fleet = f"demo-{secrets.token_hex(3)}" if own_store else "demo"
         if live or slots is None:
@@ -72,7 +84,20 @@ def demo(
         notes.print(
             f"API at {url}/docs" + ("" if own_token else f", with this run's token {token}"), soft_wrap=True
         )
-        fly(world, Service(url, token, fleet), scheduler, slots, live, as_json)
+        fly(world, Service(url, token, fleet), scheduler, slots, live, raw, as_json)
+
+
+def _worker_options(in_memory: bool, frames: Path | None, detector: Path | None) -> list[str]:
+    from cgrdqn.perception.camera import Camera
+
+    if in_memory:
+        raise InputError("raw frames need a worker, which needs a real Redis: apt install redis-server")
+    if not frames:
+        return []
+    if not detector:
+        raise InputError("--frames needs --detector MODEL.onnx. docs/camera.md says how to get one")
+    Camera(detector)  # A bad one is refused here, and not in the worker's log.
+    return ["--detector", str(detector)]
 
 
 def _console_link(url: str, admin_token: str, fleet: str) -> str:

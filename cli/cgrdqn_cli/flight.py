@@ -10,12 +10,21 @@ from rich.table import Table
 from cgrdqn.world.world import SlotResult, World
 from cgrdqn_cli.terminal import notes, print_json, printable, progress_bar, results, saving
 from cgrdqn_drones.fleet import Service, SimulatedFleet
+from cgrdqn_drones.raw import RawFrames
 from cgrdqn_drones.summary import Summary
 
 _MOST_DRONES_SHOWN = 30
 
 
-def fly(world: World, service: Service, scheduler: str, slots: int | None, live: bool, as_json: bool) -> None:
+def fly(
+    world: World,
+    service: Service,
+    scheduler: str,
+    slots: int | None,
+    live: bool,
+    raw: RawFrames,
+    as_json: bool,
+) -> None:
     stepped, bar = slots is not None and not live, progress_bar()
     task = bar.add_task("slots", total=slots)
 
@@ -25,7 +34,7 @@ def fly(world: World, service: Service, scheduler: str, slots: int | None, live:
         else:
             (notes if as_json else results).print(_slot_line(fleet, result), soft_wrap=True)
 
-    fleet = SimulatedFleet(world, service, scheduler, on_slot)
+    fleet = SimulatedFleet(world, service, scheduler, on_slot, raw)
     notes.print(
         f"Fleet {service.fleet}: {len(world.levels)} simulated drones over {len(world.site_ids)} "
         f"site{'s' * (len(world.site_ids) > 1)}, {world.weather_name}, {world.loss:.0%} loss.",
@@ -77,4 +86,6 @@ def _summary_table(run: Summary) -> Table:
     table.add_row(
         "link", f"{run.requests_sent} requests; {run.requests_lost} lost, and {run.replies_lost} replies"
     )
+    if run.frames:
+        table.add_row("frames", ", ".join(f"{n} {name.replace('_', ' ')}" for name, n in run.frames.items()))
     return table

@@ -7,6 +7,7 @@ import typer
 
 from cgrdqn.errors import CgrdqnError
 from cgrdqn_cli import (
+    airv2x,
     audit,
     demo,
     detect,
@@ -26,10 +27,12 @@ from cgrdqn_cli import (
     status,
     tokens,
     totals,
+    traffic,
     train,
     train_pointnet,
     weather,
     why,
+    worker,
 )
 from cgrdqn_cli.terminal import notes
 
@@ -41,7 +44,7 @@ app = typer.Typer(
 )
 _RUN, _OPERATE, _STUDY = "Run", "Operate a running service", "Plan and study"
 for panel, commands in {
-    _RUN: (demo.demo, serve.serve, simulate.simulate),
+    _RUN: (demo.demo, serve.serve, worker.worker, simulate.simulate),
     _OPERATE: (
         register.register,
         status.status,
@@ -51,6 +54,8 @@ for panel, commands in {
         weather.weather,
         replay.replay,
         totals.totals,
+        traffic.traffic,
+        traffic.frames,
         audit.audit,
     ),
     _STUDY: (
@@ -61,11 +66,12 @@ for panel, commands in {
         train_pointnet.train_pointnet,
         evaluate.evaluate,
         experiments.experiments,
+        detect.detect,
+        airv2x.airv2x,
     ),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
-app.command(rich_help_panel=_STUDY)(detect.detect)
 app.add_typer(override.app, name="override", rich_help_panel=_OPERATE)
 app.add_typer(tokens.app, name="token", rich_help_panel=_OPERATE)
 app.add_typer(policy.app, name="policy", rich_help_panel=_OPERATE)

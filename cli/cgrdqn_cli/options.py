@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
 import os
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -42,6 +43,33 @@ MapTilesOption = Annotated[
 MapCreditOption = Annotated[
     str, typer.Option("--map-credit", envvar="CGRDQN_MAP_CREDIT", help="The credit that those tiles ask for.")
 ]
+DataDirOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--data-dir",
+        envvar="CGRDQN_DATA_DIR",
+        help="For the token and the private store. Default: your own app folder.",
+    ),
+]
+LogFormatOption = Annotated[
+    Literal["json", "text"] | None,
+    typer.Option(
+        "--log-format", envvar="CGRDQN_LOG_FORMAT", help="Default: text on a terminal, and otherwise JSON."
+    ),
+]
+DetectorOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--detector", envvar="CGRDQN_DETECTOR", metavar="MODEL.onnx", help="A YOLOv8 export, for images."
+    ),
+]
+CloudsFlag = Annotated[
+    bool, typer.Option("--clouds", help="Upload ray-cast point clouds, for a worker to read.")
+]
+FramesOption = Annotated[
+    Path | None,
+    typer.Option("--frames", metavar="FOLDER", help="Upload these pictures as the cameras' frames."),
+]
 LossOption = Annotated[
     float | None,
     typer.Option(
@@ -75,6 +103,16 @@ def console_settings(map_tiles: str | None, map_credit: str) -> "ConsoleSettings
     if map_tiles:
         tile_origin(map_tiles)
     return ConsoleSettings(map_tiles=map_tiles, map_credit=map_credit)
+
+
+def data_folder(given: Path | None) -> Path:
+    return given or Path(typer.get_app_dir("cgrdqn"))
+
+
+def start_logs(log_format: Literal["json", "text"] | None) -> None:
+    from cgrdqn_service.logs import configure_logs
+
+    configure_logs(log_format or ("text" if sys.stderr.isatty() else "json"))
 
 
 def client_token() -> str:

@@ -55,6 +55,19 @@ def off(
 
 
 @app.command()
+def release(
+    drone: DroneArgument,
+    fleet: FleetOption,
+    life_s: ForOption,
+    reason: ReasonOption,
+    url: UrlOption = LOCAL_URL,
+    as_json: JsonFlag = False,
+) -> None:
+    """Free the place of a drone that a bridge has lost. Do so only when you know that it is not sensing."""
+    _set(url, fleet, life_s, reason, as_json, kind="release", drone=drone)
+
+
+@app.command()
 def priority(
     site: Annotated[str, typer.Argument(help="The site's id.")],
     fleet: FleetOption,

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from cgrdqn_cli.options import (
+    CloudsFlag,
+    FramesOption,
     LiveFlag,
     LossOption,
     ScenarioOption,
@@ -31,6 +33,8 @@ def simulate(
     slots: SlotsOption = None,
     live: LiveFlag = False,
     scheduler: SchedulerOption = "cgr-dqn",
+    clouds: CloudsFlag = False,
+    frames: FramesOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Fly a simulated fleet against a running service."""
@@ -38,7 +42,8 @@ def simulate(
     from cgrdqn.world.world import World
     from cgrdqn_cli.flight import fly
     from cgrdqn_drones.fleet import Service
+    from cgrdqn_drones.raw import RawFrames
 
     world = World(load_scenario(scenario).under(weather, loss), seed)
     service = Service(url, client_token(), fleet or f"sim-{secrets.token_hex(3)}")
-    fly(world, service, scheduler, slots, live, as_json)
+    fly(world, service, scheduler, slots, live, RawFrames(clouds, frames), as_json)

@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, model_validator
 
@@ -17,6 +17,7 @@ from cgrdqn.model.settings import (
     Frozen,
     Latitude,
     Level,
+    Limits,
     Longitude,
     Modality,
     Name,
@@ -36,6 +37,7 @@ MAX_DETECTIONS = 2_000
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 """For fleets, whose ids stand in the store's key patterns."""
 MAX_BATCH = 1_000
+MAX_FRAME_BYTES = 8_000_000
 WEATHER_STALE_S = 90 * 60
 """Airports report at least hourly."""
 TOKEN_PATTERN = r"[!-~]+"
@@ -58,6 +60,8 @@ DroneId = Annotated[str, AfterValidator(checked_drone_id)]
 Counter = Annotated[int, Field(ge=0, lt=10**13), NOT_BOOLEAN]
 """Short enough for the store's Lua, which prints 14 digits."""
 _Speed = Annotated[float, Field(ge=-200, le=200), NOT_BOOLEAN]
+_UploadNumber = Annotated[int, Field(ge=1, lt=10**13), NOT_BOOLEAN]
+_Age = Annotated[int, Field(ge=0, le=30_000), NOT_BOOLEAN]
 _Angle = Annotated[float, Field(ge=-360, le=360), NOT_BOOLEAN]
 
 
@@ -95,6 +99,12 @@ class Report(DroneState):
     """The level that the drone is really running."""
     uploads_sent: Counter = 0
     """The number of its latest upload, so that lost ones are noticed even if none follows."""
+    acknowledged_level: Level | None = None
+    """From a bridge: the last level whose commands the vehicle accepted."""
+    observed_level: Level | None = None
+    """From a bridge: the level that the vehicle's own telemetry shows, if it shows one."""
+    lost: bool | None = None
+    """From a bridge: the vehicle is not heard. Its `level` may still be running, and holds its place."""
 
 
 class RelayedReport(Report):
@@ -142,9 +152,40 @@ class Upload(_Placed):
     """One look at the ground. With the drone's position, an empty one says that the road is empty."""
 
     boot: Counter
-    seq: Annotated[int, Field(ge=1, lt=10**13), NOT_BOOLEAN]
+    seq: _UploadNumber
     """1, 2, 3... within a boot. Gaps are lost uploads."""
+    age_ms: _Age | None = None
+    """How long before sending it was sensed."""
+    sensors: Sensors | None = None
+    """Those that looked, if not all that the drone carries."""
     detections: Annotated[tuple[Detection, ...], at_most(MAX_DETECTIONS)] = ()
+
+
+class _Numbered(Frozen):
+    boot: Counter
+    seq: _UploadNumber
+    """A frame is an upload, and takes its number from the same count."""
+    age_ms: _Age = 0
+    """How long before sending it was taken."""
+
+
+class ImageInfo(CameraPose, _Numbered):
+    pass
+
+
+class CloudInfo(Pose, _Numbered):
+    pass
+
+
+class Perception(Frozen):
+    """Which frames are worth the networks' time, and whether what they find steers the schedule."""
+
+    min_frame_confidence: Share = 0.3
+    """A frame is dropped if its sensor's confidence, in the present light and weather, is under this."""
+    min_frame_gain: Share = 0.01
+    """A frame is dropped if it would add less than this to every site, as a second in one slot does."""
+    adapt_confidence: bool = True
+    """Whether a fall in the detectors' own confidence lowers their sensor's."""
 
 
 class FleetSite(Frozen):
@@ -156,6 +197,8 @@ class FleetSite(Frozen):
     """Its usual flow, used until a current one is given."""
     radius_m: Annotated[float, Field(gt=0, le=2_000), NOT_BOOLEAN] = 50
     """Detections this near count for the site."""
+    dwell_s: Annotated[float, Field(ge=1, le=3_600), NOT_BOOLEAN] = 30
+    """How long a vehicle is assumed to stay that near. It gives a flow where no speed is known."""
 
 
 class FleetDrone(Frozen):
@@ -180,6 +223,7 @@ class FleetSpec(Rules):
     confidence: ConfidenceTable = ConfidenceTable()
     min_detection_confidence: Share = 0.25
     """Weaker detections are not counted."""
+    perception: Perception = Perception()
     hover_power_w: Watts = 200
     """What a drone takes to stay up. It only puts the sensing energy in proportion."""
     simulated: bool = False
@@ -216,6 +260,8 @@ class FleetStatus(BaseModel):
     clock: Clock
     weather: Weather
     confidence: Confidence
+    limits_in_force: Limits | None = None
+    """The spec's, as overrides have them in this slot."""
     weather_observed_at: datetime | None = None
     """Null if no weather has been reported, and clear air is assumed."""
     weather_stale: bool = False
@@ -272,6 +318,13 @@ class UploadReply(BaseModel):
     """What this upload counted at each site that it saw."""
 
 
+class FrameReply(BaseModel):
+    outcome: Literal["queued", "repeat", "low_confidence", "low_gain"]
+    """Any but the first means that it was dropped. It still counts as having arrived."""
+    backlog: int
+    """This drone's frames that are waiting or being worked on."""
+
+
 class WeatherReport(Weather):
     observed_at: AwareDatetime | None = None
     """Default: when the service gets it."""
@@ -279,7 +332,7 @@ class WeatherReport(Weather):
 
 class Traffic(Frozen):
     flow_vph: Annotated[dict[Name, Amount], Field(max_length=MAX_SITES)]
-    """By site id. A site left out goes back to its usual flow."""
+    """By site id. A site left out goes back to its fused flow, or else its usual one."""
 
 
 class Step(Frozen):

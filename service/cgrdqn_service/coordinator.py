@@ -6,7 +6,6 @@ from datetime import timedelta
 
 from cgrdqn.errors import ConflictError, InputError, NotFoundError
 from cgrdqn.model.settings import Confidence
-from cgrdqn.model.weather import confidence_in
 from cgrdqn.operations.access import Holder
 from cgrdqn.scheduling.explain import explain
 from cgrdqn.scheduling.registry import built_in
@@ -14,6 +13,7 @@ from cgrdqn.scheduling.schedule import Schedule
 from cgrdqn.scheduling.snapshot import Snapshot
 from cgrdqn.wire import Clock, FleetSpec, FleetStatus, Traffic, WeatherReport
 from cgrdqn_service.decider import Decider
+from cgrdqn_service.fuser import Fuser
 from cgrdqn_service.lane import Lane
 from cgrdqn_service.policy_keeper import PolicyKeeper
 from cgrdqn_service.store import Store
@@ -23,8 +23,11 @@ _CLOCK_SLACK = timedelta(minutes=15)
 
 
 class Coordinator:
-    def __init__(self, store: Store, decider: Decider, policies: PolicyKeeper, what_ifs: Lane) -> None:
+    def __init__(
+        self, store: Store, decider: Decider, fuser: Fuser, policies: PolicyKeeper, what_ifs: Lane
+    ) -> None:
         self._store, self._decider, self._policies, self._what_ifs = store, decider, policies, what_ifs
+        self._fuser = fuser
         self._stepped: dict[str, bool] = {}
         self._stepped_until_s = 0.0
 
@@ -67,13 +70,14 @@ class Coordinator:
     async def status(self, fleet_id: str) -> FleetStatus:
         fleet = await self._store.fleets.get(fleet_id)
         weather = fleet.weather_in(fleet.clock.slot)
-        rgb, lidar = confidence_in(weather, fleet.spec.confidence)
+        rgb, lidar = fleet.confidence_in(fleet.clock.slot)
         return FleetStatus(
             id=fleet_id,
             spec=fleet.spec,
             clock=fleet.clock.stated,
             weather=weather,
             confidence=Confidence(rgb=rgb, lidar=lidar),
+            limits_in_force=fleet.steering_in(fleet.clock.slot).limits(fleet.spec.limits),
             weather_observed_at=fleet.reported_weather.observed_at,
             weather_stale=fleet.has_stale_weather,
         )
@@ -104,4 +108,5 @@ class Coordinator:
         if slot in (None, following):
             await self._policies.catch_up()
             await self._decider.decide(fleet_id, following + 1, insist=True)
+            await self._fuser.catch_up(fleet_id)
         return (await self._store.fleets.get(fleet_id)).clock.stated

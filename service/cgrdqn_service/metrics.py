@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 
 from cgrdqn.errors import UnavailableError
@@ -57,6 +57,11 @@ class Metrics:
             registry=self._own,
         )
 
+        self._queued = Gauge("cgrdqn_queued_frames", "Raw frames waiting", ["modality"], registry=self._own)
+        self._workers = Gauge(
+            "cgrdqn_workers", "Perception workers running", ["modality"], registry=self._own
+        )
+
     def answered(self, route: str, status: int, seconds: float) -> None:
         self._requests(route, status).observe(seconds)
 
@@ -68,6 +73,12 @@ class Metrics:
         try:
             await self._store.connection.ping()
             fleets = await self._store.fleets.vitals()
+            for gauge, counts in (
+                (self._queued, await self._store.frames.queued()),
+                (self._workers, await self._store.frames.workers()),
+            ):
+                for modality, count in counts.items():
+                    gauge.labels(modality).set(count)
         except UnavailableError:
             fleets = None
         return generate_latest(self._own) + generate_latest(_Scrape(replica, policy, fleets))

@@ -1,21 +1,22 @@
 """From the store's records to the state that a scheduler sees, and from its schedule to what is stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cgrdqn.model.settings import Rules
 from cgrdqn.model.state import FleetState, Sites, sensor_table, site_weights
-from cgrdqn.model.weather import confidence_in
 from cgrdqn.operations.answers import SlotSchedule
+from cgrdqn.operations.overrides import Steering
 from cgrdqn.scheduling.estimation import Links, Reports, estimate
 from cgrdqn.scheduling.schedule import Order
 from cgrdqn.scheduling.search.problem import URGENCY_S
+from cgrdqn.wire import FleetSpec
 from cgrdqn_service.ledger import health_after, post_ended, tally_of
 from cgrdqn_service.store.decisions import Commit
 from cgrdqn_service.store.fleets import WholeFleet
 from cgrdqn_service.store.inputs import Inputs
-from cgrdqn_service.store.records import Drone, DroneMemory, HistoryEntry, Memory
+from cgrdqn_service.store.records import MAX_BACKLOG, Drone, DroneMemory, HistoryEntry, Memory
 
 
 @dataclass(frozen=True)
@@ -59,21 +60,36 @@ def observe(whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int) -
     commanded = np.array([drone.level for drone in remembered], np.int64) * (memory.slot == slot - 1)
 
     priority = np.array([steering.priority.get(site.id, site.priority) for site in spec.sites], float)
-    flow_vph = np.array([fleet.flow_vph.get(site.id, site.traffic_vph) for site in spec.sites], float)
     waited_s = np.array([memory.unmet_s.get(site.id, 0) for site in spec.sites], float)
     # An incident does not wait its turn for drones to be warmed up.
     raised = priority > np.array([site.priority for site in spec.sites])
     sites = Sites(
         ids=tuple(site.id for site in spec.sites),
         position=fleet.definition.site_position,
-        weight=site_weights(priority, flow_vph),
+        weight=site_weights(priority, fleet.flows_in(slot)),
         unmet_s=np.maximum(waited_s, raised * URGENCY_S),
     )
     expected = estimate(reports, links, commanded, slot, spec.slot_s, spec.limits.silent_after_slots)
-    confidence = confidence_in(fleet.weather_in(slot), spec.confidence)
-    rules = Rules(limits=steering.limits(spec.limits), sensing=spec.sensing, reward=spec.reward)
-    state = FleetState(expected, sites, confidence, rules)
+    backlog = np.array([drone.backlog for drone in drones]) / MAX_BACKLOG
+    lost = np.array([bool(drone.report.lost) for drone in drones], np.bool_)
+    expected = replace(expected, silent=expected.silent | lost, load=np.minimum(1, expected.load + backlog))
+    state = FleetState(expected, sites, fleet.confidence_in(slot), rules_under(spec, steering, drones))
     return Observation(whole, histories, state, links, steering.orders_for(expected.ids), steering.ids)
+
+
+def rules_under(spec: FleetSpec, steering: Steering, drones: list[Drone]) -> Rules:
+    """A lost drone that may still be sensing keeps its place and its power, until an operator releases it."""
+    limits, resource, released = (
+        steering.limits(spec.limits),
+        spec.sensing.resource_by_level,
+        steering.released,
+    )
+    if held := [d.report for d in drones if d.report.lost and d.report.level and d.id not in released]:
+        max_active, max_power_w = limits.for_fleet_of(len(drones))
+        held_w = sum(report.unit_power_w * resource[report.level] for report in held)
+        left = {"max_active": max(0, max_active - len(held)), "max_power_w": max(0.0, max_power_w - held_w)}
+        limits = limits.model_copy(update=left)
+    return Rules(limits=limits, sensing=spec.sensing, reward=spec.reward)
 
 
 def _remembered(memory: Memory, drone: Drone) -> DroneMemory:

@@ -13,16 +13,17 @@ from cgrdqn.operations.overrides import (
     Override,
     OverrideList,
     OverrideRequest,
+    Release,
     SetLimits,
     SetPriority,
     Steering,
 )
 from cgrdqn.scheduling.forcing import obstacles
 from cgrdqn_service.lane import Lane
-from cgrdqn_service.observation import observe
+from cgrdqn_service.observation import observe, rules_under
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
-from cgrdqn_service.store.records import Fleet
+from cgrdqn_service.store.records import Drone, Fleet
 
 MAX_OVERRIDES = 500
 _ATTEMPTS = 50
@@ -75,7 +76,9 @@ class Overriding:
 
     async def _vet(self, fleet: Fleet, override: Override, by: Holder) -> None:
         match override.change:
-            case ForceDrone(drone=drone) if not await self._store.fleets.has_drone(fleet.id, drone):
+            case ForceDrone(drone=drone) | Release(drone=drone) if not await self._store.fleets.has_drone(
+                fleet.id, drone
+            ):
                 raise NotFoundError("no such drone in this fleet")
             case SetPriority(site=site) if site not in (known.id for known in fleet.spec.sites):
                 raise NotFoundError("no such site in this fleet")
@@ -85,7 +88,7 @@ class Overriding:
         histories = await self._store.history.load(fleet.id, [d.id for d in whole.drones], Span(limit=2))
         slot = whole.fleet.clock.slot + 1
         refusal = await self._vetting.run(
-            lambda: _refusal(fleet, observe(whole, histories, slot).state, override)
+            lambda: _refusal(fleet, whole.drones, observe(whole, histories, slot).state, override)
         )
         if refusal:
             entry = await self._store.audit.entry(
@@ -140,16 +143,16 @@ def _may_break_limits(override: Override) -> bool:
     return isinstance(change, SetLimits) or (isinstance(change, ForceDrone) and change.level > 0)
 
 
-def _refusal(fleet: Fleet, state: FleetState, new: Override) -> str | None:
+def _refusal(fleet: Fleet, drones: list[Drone], state: FleetState, new: Override) -> str | None:
     """Looks at its first slot, and at each later one in which another override ends."""
     others = [o for o in fleet.overrides.all if o.until_slot > new.from_slot]
-    forced = Counter(o.change.drone for o in others if isinstance(o.change, ForceDrone))
+    forced = Counter(o.change.drone for o in others if isinstance(o.change, ForceDrone | Release))
     # Only a limit that ends, or an order that uncovers an earlier one, can make things tighter.
     tightening = (
         o
         for o in others
         if isinstance(o.change, SetLimits)
-        or (isinstance(o.change, ForceDrone) and forced[o.change.drone] > 1)
+        or (isinstance(o.change, ForceDrone | Release) and forced[o.change.drone] > 1)
     )
     ends = {other.until_slot for other in tightening if other.until_slot < new.until_slot}
     target = new.change.drone if isinstance(new.change, ForceDrone) else None
@@ -158,7 +161,7 @@ def _refusal(fleet: Fleet, state: FleetState, new: Override) -> str | None:
 
     def blocked(overrides: list[Override], slot: int) -> dict[str, str]:
         steering = Steering.in_slot(overrides, slot)
-        rules = fleet.spec.model_copy(update={"limits": steering.limits(fleet.spec.limits)})
+        rules = rules_under(fleet.spec, steering, drones)
         return obstacles(replace(state, rules=rules), steering.orders)
 
     for slot in (new.from_slot, *sorted(ends)):

@@ -3,7 +3,7 @@
 import math
 import re
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
 
@@ -12,6 +12,8 @@ from cgrdqn.model.settings import Frozen
 from cgrdqn.wire import Counter
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.records import Fleet, SlotClock
+
+Entry = TypeVar("Entry")
 
 
 def _is_iso(text: object) -> object:
@@ -83,3 +85,8 @@ class Moment(Frozen):
 
 def _slot_at(clock: SlotClock, time: datetime) -> int:
     return clock.slot_at(round(time.timestamp() * 1000))
+
+
+def paged(entries: list[Entry], slots: list[int], span: Span) -> tuple[list[Entry], int | None]:
+    """A page of what `Period.span` found, and the cursor for the next."""
+    return (entries[:-1], slots[-2]) if len(entries) == span.limit else (entries, None)

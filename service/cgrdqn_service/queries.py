@@ -1,7 +1,5 @@
 """Operators' questions about the present and the past."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from cgrdqn.errors import NotFoundError
@@ -21,13 +19,12 @@ from cgrdqn.operations.tables import RowKind
 from cgrdqn.scheduling.estimation import Links
 from cgrdqn.wire import DroneId
 from cgrdqn_service.lane import Lane
-from cgrdqn_service.periods import Interval, Period
+from cgrdqn_service.periods import Interval, Period, paged
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.records import DroneMemory, Fleet
 from cgrdqn_service.totals import totals
 
-Entry = TypeVar("Entry")
 _MAX_PAGE_ROWS = 50_000
 """Commands and sites on one page of schedules."""
 
@@ -56,7 +53,7 @@ class Queries:
         span = query.span(fleet, most=_MAX_PAGE_ROWS // rows)
         found = await self._store.history.schedules(fleet_id, span)
         schedules = await self.lane.run(lambda: list(map(query.narrowed, found)))
-        page, cursor = _cut(schedules, [schedule.slot for schedule in schedules], span)
+        page, cursor = paged(schedules, [schedule.slot for schedule in schedules], span)
         # One that has since been removed still has its history.
         if query.drone and not (
             await fleets.has_drone(fleet_id, query.drone)
@@ -77,7 +74,7 @@ class Queries:
         (entries,) = await self._store.history.load(fleet_id, [drone], span)
         if not entries and not any(await self._store.history.load(fleet_id, [drone], Span(limit=1))):
             raise NotFoundError("no such drone has reported to this fleet within its retention")
-        page, cursor = _cut(entries, [entry.slot for entry in entries], span)
+        page, cursor = paged(entries, [entry.slot for entry in entries], span)
         samples = [LoadSample(time=fleet.clock.start_of(entry.slot), **entry._asdict()) for entry in page]
         return LoadPage(samples=samples, next_before_slot=cursor)
 
@@ -87,7 +84,7 @@ class Queries:
             raise NotFoundError("no such site in this fleet")
         span = period.span(fleet)
         (entries,) = await self._store.history.vehicles(fleet_id, [site], span)
-        page, cursor = _cut(entries, [slot for slot, _ in entries], span)
+        page, cursor = paged(entries, [slot for slot, _ in entries], span)
         return VehiclePage(counts=[_count(fleet, *entry) for entry in page], next_before_slot=cursor)
 
     async def sites(self, fleet_id: str) -> list[SiteStatus]:
@@ -116,10 +113,6 @@ class Queries:
             )
             for drone, entries, delivery in zip(drones, latest, Links(recent, recent).delivery, strict=True)
         ]
-
-
-def _cut(entries: list[Entry], slots: list[int], span: Span) -> tuple[list[Entry], int | None]:
-    return (entries[:-1], slots[-2]) if len(entries) == span.limit else (entries, None)
 
 
 def _count(fleet: Fleet, slot: int, vehicles: int) -> VehicleCount:

@@ -12,6 +12,7 @@ from cgrdqn_service.access import Access
 from cgrdqn_service.coordinator import Coordinator
 from cgrdqn_service.decider import Decider
 from cgrdqn_service.exchange import Exchange
+from cgrdqn_service.fuser import Fuser
 from cgrdqn_service.lane import Lane
 from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.overriding import Overriding
@@ -29,7 +30,8 @@ class Replica:
         self.access = Access(store, admin_token)
         self.policies = PolicyKeeper(store, policy)
         self._decider = Decider(store, self.policies, self.metrics, self.id)
-        self.coordinator = Coordinator(store, self._decider, self.policies, what_ifs)
+        self._fuser = Fuser(store)
+        self.coordinator = Coordinator(store, self._decider, self._fuser, self.policies, what_ifs)
         self.exchange = Exchange(store)
         self.overriding = Overriding(store)
         self.queries = Queries(store)
@@ -37,12 +39,13 @@ class Replica:
 
     @asynccontextmanager
     async def deciding(self) -> AsyncIterator[None]:
-        loop = SlotLoop(self.store, self._decider, self.policies)
+        loop = SlotLoop(self.store, self._decider, self._fuser, self.policies)
         running = asyncio.create_task(loop.run())
         yield
         loop.stop()
         await running
         self._decider.close()
+        self._fuser.close()
         await self.store.connection.aclose()
 
     async def peers(self) -> policies.ReplicaList:

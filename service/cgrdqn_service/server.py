@@ -6,8 +6,8 @@ import logging
 import os
 import signal
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import uvicorn
@@ -44,11 +44,15 @@ def serve(
     policy: Policy,
     token: str,
     console: ConsoleSettings,
+    beside: Callable[[str], AbstractContextManager[object]] = nullcontext,
 ) -> None:
-    """Serves until a signal says to stop, then stops the private store, if it started one."""
+    """Serves until a signal says to stop, then stops the private store, if it started one.
+
+    `beside` is given the store's URL, and runs meanwhile.
+    """
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _exit)
-    with _store_url(redis_url, data_dir) as url:
+    with _store_url(redis_url, data_dir) as url, beside(url):
         asyncio.run(_refuse_other_layout(Store(url)))
         compile_search()
         config = uvicorn.Config(

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from cgrdqn.errors import NotFoundError, UnavailableError
 from cgrdqn_service.decider import Decider
+from cgrdqn_service.fuser import Fuser
 from cgrdqn_service.policy_keeper import PolicyKeeper
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.records import Fleet
@@ -27,8 +28,10 @@ _INSIST_AT = 0.45
 
 
 class SlotLoop:
-    def __init__(self, store: Store, decider: Decider, policies: PolicyKeeper) -> None:
+    def __init__(self, store: Store, decider: Decider, fuser: Fuser, policies: PolicyKeeper) -> None:
         self._store, self._decider, self._policies = store, decider, policies
+        self._fuser = fuser
+        self._fusing: dict[str, asyncio.Task[None]] = {}
         self._roster: Roster
         self._stopping = asyncio.Event()
         self._away = False
@@ -48,6 +51,7 @@ class SlotLoop:
                 await self._pause(_BEAT_S)
             with suppress(UnavailableError):
                 await self._store.roster.leave(self._decider.replica)
+        await asyncio.gather(*self._fusing.values())
 
     async def _beat(self) -> bool:
         was_away = self._away
@@ -97,7 +101,14 @@ class SlotLoop:
             if verdict == "late" or (verdict == "ok" and begins_s - time.monotonic() < slot_s / 2):
                 message = "fleet %s: slot %d was decided late, so drones may miss it"
                 log.warning(message, fleet.id, slot, extra=fields | {"event": "late"})
+            if verdict == "ok" and fleet.id not in self._fusing:
+                self._fusing[fleet.id] = asyncio.create_task(self._fuse(fleet.id))
         await self._pause(begins_s - time.monotonic())
+
+    async def _fuse(self, fleet_id: str) -> None:
+        """The replica that decided does it, in a task that no decision waits for."""
+        await self._fuser.catch_up(fleet_id)
+        del self._fusing[fleet_id]
 
     async def _pause(self, seconds: float) -> None:
         with suppress(TimeoutError):

@@ -25,23 +25,23 @@ async def timeline(
     drones = sorted({command.drone for schedule in schedules for command in schedule.commands})
     span = Span(slots, schedules[-1].slot, schedules[0].slot)
     histories = await store.history.load(fleet_id, drones, span)
-    counts = await store.history.vehicles(fleet_id, {site.id for s in schedules for site in s.sites}, span)
+    counts = await store.history.traffic(fleet_id, {site.id for s in schedules for site in s.sites}, span)
 
     def columns() -> list[Column]:
         reports: defaultdict[int, dict[str, HistoryEntry]] = defaultdict(dict)
-        seen: defaultdict[int, list[int]] = defaultdict(list)
+        seen: defaultdict[int, list[float]] = defaultdict(list)
         for drone, entries in zip(drones, histories, strict=True):
             for entry in entries:
                 reports[entry.slot][drone] = entry
-        for slot, vehicles in (count for site in counts for count in site):
-            seen[slot].append(vehicles)
+        for figure in (figure for site in counts for figure in site):
+            seen[figure.slot].append(figure.vehicles)
         return [_column(s, drones, reports[s.slot], seen[s.slot]) for s in schedules]
 
     return Timeline(drones=drones, columns=await queries.lane.run(columns), next_before_slot=cursor)
 
 
 def _column(
-    schedule: SlotSchedule, drones: list[str], reports: dict[str, HistoryEntry], seen: list[int]
+    schedule: SlotSchedule, drones: list[str], reports: dict[str, HistoryEntry], seen: list[float]
 ) -> Column:
     commanded = {c.drone: "s" if c.reason == "silent" else str(c.level) for c in schedule.commands}
     loads = [entry.load for entry in reports.values() if entry.load is not None]

@@ -9,7 +9,7 @@ from cgrdqn.model.outcome import contributions
 from cgrdqn.model.settings import MODALITIES, TOP_LEVEL
 from cgrdqn.model.state import FleetState
 from cgrdqn.operations.answers import SlotSchedule
-from cgrdqn.operations.views import Cover, Decided, DroneView, SiteView, View
+from cgrdqn.operations.views import Bridged, Cover, Decided, DroneView, SiteView, View
 from cgrdqn_service.lane import Lane
 from cgrdqn_service.periods import Moment
 from cgrdqn_service.store import Store
@@ -28,19 +28,20 @@ async def view(store: Store, lane: Lane, fleet_id: str, moment: Moment) -> View:
     schedules = await history.schedules(fleet_id, Span.only(slot))
     inputs = await history.inputs(fleet_id, Span.only(slot))
     found, is_now = await lane.run(lambda: _from_decision(schedules, inputs)), slot >= fleet.clock.slot
+    heard = (await store.fleets.get_whole(fleet_id)).drones if is_now else []
     if found:
         schedule, state, sites, drones = found
     else:
-        heard = (await store.fleets.get_whole(fleet_id)).drones if is_now else []
         sites = [SiteView(id=site.id, lat=site.lat, lon=site.lon) for site in fleet.spec.sites]
         drones = [_unscheduled(fleet, drone) for drone in heard]
 
     lately = Span(1, slot - 1, slot)
     _add_reports(drones, await history.load(fleet_id, [drone.id for drone in drones], lately))
-    for site, counts in zip(
-        sites, await history.vehicles(fleet_id, [s.id for s in sites], lately), strict=True
+    for site, figures in zip(
+        sites, await history.traffic(fleet_id, [s.id for s in sites], Span(1, last=slot)), strict=True
     ):
-        site.vehicles = counts[0][1] if counts else None
+        site.traffic = figures[0] if figures else None
+    _add_bridged(drones, heard)
     return View(
         slot=slot,
         starts_at=fleet.clock.start_of(slot),
@@ -135,6 +136,13 @@ def _add_reports(drones: list[DroneView], histories: list[list[HistoryEntry]]) -
         for entry in entries:
             drone.reported_level, drone.astray = entry.level, entry.level != entry.commanded
             drone.load = entry.load
+
+
+def _add_bridged(drones: list[DroneView], heard: list[Drone]) -> None:
+    reports = {drone.id: drone.report for drone in heard if drone.report.lost is not None}
+    for drone in drones:
+        if report := reports.get(drone.id):
+            drone.bridged = Bridged.model_validate(report, from_attributes=True)
 
 
 def _known(value: float, digits: int) -> float | None:

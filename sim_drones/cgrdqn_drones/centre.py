@@ -1,6 +1,7 @@
 """The traffic centre's side of a simulation. Its link loses nothing."""
 
 import asyncio
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from statistics import fmean
 
@@ -8,15 +9,17 @@ from pydantic import BaseModel
 
 from cgrdqn.agent.http import Connection, Reply, fleet_path
 from cgrdqn.errors import ConflictError, NotFoundError, UnavailableError
-from cgrdqn.model.settings import Weather
-from cgrdqn.wire import Clock, FleetDrone, FleetSite, FleetSpec, FleetStatus, Step, Traffic
+from cgrdqn.model.settings import Modality, Weather
+from cgrdqn.operations.traffic import FrameStatus
+from cgrdqn.wire import Clock, FleetDrone, FleetSite, FleetSpec, FleetStatus, Perception, Step, Traffic
 from cgrdqn.world.world import World
 
 _TIMEOUT_S = 60
 _ATTEMPTS = 5
+_POLL_S = 0.05
 
 
-def fleet_spec(world: World, scheduler: str, stepped: bool) -> FleetSpec:
+def fleet_spec(world: World, scheduler: str, stepped: bool, *, raw: bool = False) -> FleetSpec:
     scenario, layout = world.scenario, world.layout
     usual = ({"traffic_vph": fmean(site.hourly_vph)} if site.hourly_vph else {} for site in layout.sites)
     stations = zip(layout.drone_ids, layout.station.tolist(), strict=True)
@@ -34,6 +37,8 @@ def fleet_spec(world: World, scheduler: str, stepped: bool) -> FleetSpec:
         scheduler=scheduler,
         stepped=stepped,
         hover_power_w=scenario.airframe.hover_power_w,
+        # A simulated detection's confidence is its chance of being made, and no detector's score.
+        perception=Perception(adapt_confidence=raw),
         simulated=True,
     )
 
@@ -42,6 +47,7 @@ class Centre:
     def __init__(self, connection: Connection, fleet: str) -> None:
         self._connection, self._fleet, self._path = connection, fleet, fleet_path(fleet)
         self._weather: Weather | None = None
+        self.frame_outcomes: dict[str, int] = {}
 
     async def register(self, spec: FleetSpec) -> Clock:
         with suppress(NotFoundError):
@@ -63,6 +69,28 @@ class Centre:
 
     async def step(self, slot: int) -> None:
         await self._call("POST", "/step", Step(slot=slot), Clock)
+
+    async def frames(self) -> FrameStatus:
+        status = await self._call("GET", "/frames", None, FrameStatus)
+        self.frame_outcomes |= status.outcomes
+        return status
+
+    async def await_workers(self, modalities: Sequence[Modality]) -> None:
+        needs = "`cgrdqn worker --detector MODEL.onnx`" if "rgb" in modalities else "`cgrdqn worker`"
+        await self._await(
+            lambda frames: all(frames.workers[m] for m in modalities), f"raw frames need a {needs}"
+        )
+
+    async def await_frames(self) -> None:
+        """So that a stepped run repeats, however fast the workers are."""
+        await self._await(lambda frames: not frames.waiting, "the workers have stopped taking frames")
+
+    async def _await(self, holds: Callable[[FrameStatus], bool], otherwise: str) -> None:
+        for _ in range(round(_TIMEOUT_S / _POLL_S)):
+            if holds(await self.frames()):
+                return
+            await asyncio.sleep(_POLL_S)
+        raise UnavailableError(otherwise)
 
     async def _call(self, method: str, route: str, body: BaseModel | None, reply: type[Reply]) -> Reply:
         """All of these calls are safe to repeat."""

@@ -1,23 +1,28 @@
 """The world's drones, each running the real agent over its own lossy link."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import asdict, dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from cgrdqn.agent import Agent, Detection, DroneState
 from cgrdqn.agent.http import Connection, direct_transport
 from cgrdqn.errors import CgrdqnError, UnavailableError
-from cgrdqn.model.arrays import Ints
+from cgrdqn.model.arrays import Floats, Ints
+from cgrdqn.model.settings import MODALITIES
+from cgrdqn.wire import Traffic
 from cgrdqn.world.metrics import Metrics
 from cgrdqn.world.world import LEAD_IN_SLOTS, SlotResult, World
 from cgrdqn_drones import messages
 from cgrdqn_drones.centre import Centre, fleet_spec
 from cgrdqn_drones.link import LinkCounts, LossyLink
+from cgrdqn_drones.raw import RawFrames
 from cgrdqn_drones.summary import Summary
 
 _SAMPLE_AT = 0.25
@@ -33,6 +38,15 @@ class Service:
     fleet: str
 
 
+class _Sensed(NamedTuple):
+    """One drone's slot."""
+
+    slot: int
+    place: Floats
+    vehicles: Floats
+    detections: list[Detection]
+
+
 class SimulatedFleet:
     def __init__(
         self,
@@ -40,13 +54,15 @@ class SimulatedFleet:
         service: Service,
         scheduler: str,
         on_slot: Callable[[SlotResult], None] = lambda _: None,
+        raw: RawFrames | None = None,
     ) -> None:
         self.world, self.metrics, self.counts = world, Metrics(), LinkCounts()
         self._service, self._scheduler, self._on_slot = service, scheduler, on_slot
-        self._state = world.true_state()
+        self._state, self._raw = world.true_state(), raw or RawFrames()
         self._agents: list[Agent] = []
         self._peak_active, self._peak_power_w, self._always_on_wh = 0, 0.0, 0.0
         self._virtual_s = 0.0
+        self._frames: dict[str, int] = {}
 
     async def run(self, slots: int | None, *, stepped: bool) -> None:
         """Runs `slots` slots after the lead-in, or until cancelled."""
@@ -59,9 +75,18 @@ class SimulatedFleet:
                 for index in range(len(world.levels))
             ]
             centre = Centre(connection, service.fleet)
-            clock = await centre.register(fleet_spec(world, self._scheduler, stepped))
+            self._frames = centre.frame_outcomes
+            clock = await centre.register(
+                fleet_spec(world, self._scheduler, stepped, raw=bool(self._raw.modalities))
+            )
             next_slot_s = time.monotonic() + clock.slot_ends_in_ms / 1000
-            await centre.publish(world.weather, messages.traffic(world))
+            if self._raw.modalities:
+                await centre.await_workers(self._raw.modalities)
+                next_slot_s += (
+                    math.ceil((time.monotonic() - next_slot_s) / world.scenario.slot_s)
+                    * world.scenario.slot_s
+                )
+            await centre.publish(world.weather, self._traffic())
             try:
                 await (self._step(centre, end) if stepped else self._fly(centre, next_slot_s, end))
             except* CgrdqnError as errors:
@@ -90,6 +115,7 @@ class SimulatedFleet:
             sensing_wh=metrics.sensing_wh,
             always_on_wh=self._always_on_wh,
             flight_wh=metrics.flight_wh,
+            frames=self._frames,
             **asdict(self.counts),
         )
 
@@ -109,13 +135,13 @@ class SimulatedFleet:
         world, slot_s = self.world, self.world.scenario.slot_s
         turns = asyncio.Semaphore(_STEPPED_AT_ONCE)
 
-        async def exchange(index: int, level: int, found: list[Detection]) -> None:
+        async def exchange(index: int, level: int, found: _Sensed) -> None:
             async with turns:
                 await self._upload(index, level, found)
                 await self._agents[index].report(self._read_state(index), level)
 
         while world.slot < end:
-            slot, weather, traffic = world.slot, world.weather, messages.traffic(world)
+            slot, weather, traffic = world.slot, world.weather, self._traffic()
             await centre.step(slot)
             self._virtual_s = (slot + _SAMPLE_AT) * slot_s
             levels, found = self._run_slot(self._leased(self._virtual_s))
@@ -124,6 +150,8 @@ class SimulatedFleet:
                 group.create_task(centre.publish(weather, traffic))
                 for index, level in enumerate(levels.tolist()):
                     group.create_task(exchange(index, level, found[index]))
+            if self._raw.modalities:
+                await centre.await_frames()
             self._note_peak(self._leased(self._virtual_s))  # Leases that came late have now begun too.
 
     async def _fly(self, centre: Centre, first_slot_s: float, end: float) -> None:
@@ -139,7 +167,9 @@ class SimulatedFleet:
 
         async def publish() -> None:
             with suppress(UnavailableError):  # Drones fly on while the service is away.
-                await centre.publish(world.weather, messages.traffic(world))
+                await centre.publish(world.weather, self._traffic())
+                if self._raw.modalities:
+                    await centre.frames()
 
         async with asyncio.TaskGroup() as group:
             flights = [
@@ -158,8 +188,23 @@ class SimulatedFleet:
     def _read_state(self, index: int) -> DroneState:
         return messages.drone_state(self._state.drones, index)
 
-    async def _upload(self, index: int, level: int, found: list[Detection]) -> None:
-        await asyncio.gather(*(self._agents[index].upload(found) for _ in range(self._state.resource[level])))
+    def _traffic(self) -> Traffic:
+        """With raw frames the service is told no flows, so that what it fuses weights the sites."""
+        return Traffic(flow_vph={}) if self._raw.modalities else messages.traffic(self.world)
+
+    async def _upload(self, index: int, level: int, sensed: _Sensed) -> None:
+        agent, raw, times = self._agents[index], self._raw, range(self._state.resource[level])
+        carried = [
+            m for m, has in zip(MODALITIES, self.world.layout.sensors[index], strict=True) if has and level
+        ]
+        if light := [modality for modality in carried if modality not in raw.modalities]:
+            found = [detection for detection in sensed.detections if detection.modality in light]
+            await asyncio.gather(*(agent.upload(found, sensors=light) for _ in times))
+        for modality in (modality for modality in carried if modality in raw.modalities):
+            luck = [self.world.seed, sensed.slot, index, 5]
+            frame = await asyncio.to_thread(raw.frame, modality, sensed.place, sensed.vehicles, luck)
+            for _ in times:
+                await agent.upload_frame(*frame)
 
     def _leased(self, now_s: float) -> Ints:
         return np.array([agent.leases.level_at(now_s) for agent in self._agents])
@@ -168,10 +213,14 @@ class SimulatedFleet:
         self._peak_active = max(self._peak_active, int(np.count_nonzero(levels)))
         self._peak_power_w = max(self._peak_power_w, self._state.total_power_w(levels))
 
-    def _run_slot(self, leased: Ints) -> tuple[Ints, list[list[Detection]]]:
+    def _run_slot(self, leased: Ints) -> tuple[Ints, list[_Sensed]]:
         world = self.world
         on_station = world.on_station
-        found = messages.detections(world, leased * on_station)
+        seen = world.sightings(leased * on_station, everywhere=True)
+        found = [
+            _Sensed(world.slot, place, seen.vehicle_position, detections)
+            for place, detections in zip(world.position, messages.detections(seen, leased), strict=True)
+        ]
         result = world.run_slot(leased)
         self._state = result.state
         self._note_peak(result.levels)

@@ -6,7 +6,7 @@ from cgrdqn.model.arrays import Ints
 from cgrdqn.model.settings import MODALITIES
 from cgrdqn.model.state import Drones
 from cgrdqn.wire import MAX_DETECTIONS, Detection, DroneState, Traffic
-from cgrdqn.world.world import World
+from cgrdqn.world.world import Sightings, World
 
 
 def drone_state(drones: Drones, index: int) -> DroneState:
@@ -25,9 +25,8 @@ def drone_state(drones: Drones, index: int) -> DroneState:
     )
 
 
-def detections(world: World, levels: Ints) -> list[list[Detection]]:
-    """What each drone detects in the current slot."""
-    seen = world.sightings(levels, everywhere=True)
+def detections(seen: Sightings, levels: Ints) -> list[list[Detection]]:
+    """What each drone detects."""
     by_drone: list[list[Detection]] = [[] for _ in levels]
     rows = (seen.drone, seen.vehicle_position[seen.vehicle], seen.modality, seen.confidence)
     for drone, (lat, lon), modality, confidence in zip(*(column.tolist() for column in rows), strict=True):

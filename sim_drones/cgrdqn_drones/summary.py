@@ -30,3 +30,5 @@ class Summary(BaseModel):
     requests_sent: int
     requests_lost: int
     replies_lost: int
+    frames: dict[str, int]
+    """What had become of the raw frames when last asked."""

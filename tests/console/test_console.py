@@ -34,8 +34,13 @@ class Town:
             level = leases[0]["level"] if len(leases) == 2 else 0
             self.fleet.report("good", next(self._seq), level=level, load=0.25, battery_pct=self.battery_pct)
             self.fleet.report("stuck", next(self._seq), lat=52.43, level=2, battery_pct=12)
-            detection = {"lat": SITE["lat"], "lon": SITE["lon"], "modality": "rgb", "confidence": 1}
-            self.fleet.upload("good", self.fleet.get()["clock"]["slot"], detections=[detection] * 7)
+            seen = {"lon": SITE["lon"], "confidence": 1}
+            queue = [
+                seen | {"lat": SITE["lat"] + n * 7e-5, "modality": m}
+                for n in range(-3, 4)
+                for m in ("rgb", "lidar")
+            ]
+            self.fleet.upload("good", self.fleet.get()["clock"]["slot"], detections=queue)
 
     def link(self, role):
         return f"{self.service.url}/console/#fleet={self.fleet.id}&token={self.service.issue(role)['token']}"
@@ -72,14 +77,18 @@ def test_it_shows_the_fleet_and_why_and_follows_it_and_goes_back(town, visit):
     )
     for title, figures in {
         "Sensing power": "30 ?Cap 30",
-        "Traffic": "seen 7.0",
+        "Traffic": r"seen [78]\.\d",
         "Processing load": "Mean 25",
     }.items():
         expect(page.locator(".chart", has_text=title)).to_contain_text(re.compile(figures))
 
     panel = page.locator(".panel")
+    page.locator(".ground .site.met").click()
+    expect(panel).to_contain_text(
+        re.compile(r"90 % interval[78]\.\d \(\d to \d+\).*assumed dwell.*Forecast.*Detected 7")
+    )
     page.locator(".ground .site.far").click()
-    expect(panel).to_contain_text("too few or too far")
+    expect(panel).to_contain_text(re.compile("too few or too far.*unknown: not seen"))
     panel.get_by_role("button", name="lost").click()
     expect(panel).to_contain_text("Off: it has not reported lately")
     page.locator(".ground .drone.astray").click()

@@ -81,12 +81,13 @@ def test_its_commands_work_together(docker_compose, redis_server, haproxy, tmp_p
         config_file = tmp_path / "haproxy.cfg"
         config_file.write_text(local(Path(services["proxy"]["volumes"][0]["source"]).read_text()))
         stack.enter_context(process([haproxy, "-f", config_file]))
+        start("worker", CGRDQN)
         start("fleet", CGRDQN)
         http = stack.enter_context(
             httpx.Client(base_url=f"http://{here['proxy:8000']}", headers=bearer("secret"))
         )
         fleet = FleetClient(http, "demo")
-        until(lambda: fleet.call("GET", "").is_success and fleet.get("/sites")["sites"][0]["last_count"])
+        until(lambda: fleet.call("GET", "").is_success and fleet.get("/frames")["outcomes"].get("processed"))
 
         answering = {re.search(r'replica="(.*?)"', http.get("/metrics").text)[1] for _ in range(20)}
         assert len(answering) == 2

@@ -5,14 +5,27 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Self
+from urllib.parse import urlencode
 
 import httpx
 
 from cgrdqn.agent.http import Connection, Reply, fleet_path
 from cgrdqn.agent.leases import Leases
 from cgrdqn.errors import ConflictError, UnavailableError
-from cgrdqn.model.settings import Frozen
-from cgrdqn.wire import REPORT_ATTEMPTS, Boot, Detection, DroneState, Report, ReportReply, Upload, UploadReply
+from cgrdqn.model.settings import Frozen, Modality
+from cgrdqn.wire import (
+    REPORT_ATTEMPTS,
+    Boot,
+    CameraPose,
+    Detection,
+    DroneState,
+    FrameReply,
+    Pose,
+    Report,
+    ReportReply,
+    Upload,
+    UploadReply,
+)
 
 _TIMEOUT_SLOTS = 1 / 16
 """Short enough for every attempt to fit in what is left of the slot."""
@@ -110,21 +123,37 @@ class Agent:
         self._timeout_s = max(_TIMEOUT_SLOTS * self._slot_s, _TIMEOUT_ROUND_TRIPS * (received_s - sent_s))
         return reply
 
-    async def upload(self, detections: Sequence[Detection]) -> bool:
-        """Sends what was sensed, once: a stale look is not worth a retry. True if it was confirmed."""
+    async def upload(
+        self, detections: Sequence[Detection], *, age_s: float = 0, sensors: Sequence[Modality] | None = None
+    ) -> bool:
+        """Sends what was sensed `age_s` ago, once: a stale look is not worth a retry. True if confirmed."""
         if self._boot is None:
             return False
-        number, state = self._uploads_sent + 1, self._state
         upload = Upload(
-            boot=self._boot, seq=number, lat=state.lat, lon=state.lon, detections=tuple(detections)
+            boot=self._boot,
+            seq=self._uploads_sent + 1,
+            lat=self._state.lat,
+            lon=self._state.lon,
+            age_ms=round(age_s * 1000) or None,
+            sensors=tuple(sensors) if sensors else None,
+            detections=tuple(detections),
         )
-        self._uploads_sent = number
+        return await self._send_once("uploads", upload, UploadReply) is not None
+
+    async def upload_frame(self, content: bytes, pose: Pose, *, age_s: float = 0) -> FrameReply | None:
+        """Sends an image, with a `CameraPose`, or a point cloud. None if lost, or if the queue is full."""
+        if self._boot is None:
+            return None
+        numbers = {"boot": self._boot, "seq": self._uploads_sent + 1, "age_ms": round(age_s * 1000)}
+        route = "images" if isinstance(pose, CameraPose) else "clouds"
+        return await self._send_once(f"{route}?{urlencode(dict(pose) | numbers)}", content, FrameReply)
+
+    async def _send_once(self, route: str, body: Frozen | bytes, reply: type[Reply]) -> Reply | None:
+        self._uploads_sent += 1
         timeout_s = max(self._slot_s, self._timeout_s, self._min_timeout_s)
-        try:
-            await self._connection.call("POST", f"{self._path}/uploads", upload, UploadReply, timeout_s)
-        except UnavailableError:
-            return False
-        return True
+        with suppress(UnavailableError):
+            return await self._connection.call("POST", f"{self._path}/{route}", body, reply, timeout_s)
+        return None
 
     async def _persist(
         self, route: str, body: Frozen | None, reply: type[Reply]

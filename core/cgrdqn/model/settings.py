@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 MAX_DRONES = 2_000
 MAX_SITES = 2_000
 TOP_LEVEL = 3
+_DEFAULT_CAP_PER_DRONE_W = 30
 ROUNDING = 1e-9
 """Slack in comparisons with a threshold or a cap, so that 3 x 0.1 W fits under 0.3 W."""
 
@@ -79,6 +80,12 @@ class Limits(Frozen):
     """A drone whose last report is more slots old than this when a decision is made is silent."""
     best_effort: bool = True
     """False leaves dark a site that the whole fleet could not meet."""
+
+    def for_fleet_of(self, drones: int) -> tuple[int, float]:
+        """K and the power cap, with their defaults worked out."""
+        max_active = drones if self.max_active is None else self.max_active
+        default_w = float(max_active * _DEFAULT_CAP_PER_DRONE_W)
+        return max_active, default_w if self.max_power_w is None else self.max_power_w
 
 
 class Sensing(Frozen):

@@ -9,9 +9,8 @@ import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.geodesy import pairs_within
-from cgrdqn.model.settings import MODALITIES, ROUNDING, TOP_LEVEL, Modality, Rules
+from cgrdqn.model.settings import MODALITIES, ROUNDING, TOP_LEVEL, Modality, Rules, Sensing
 
-_DEFAULT_CAP_PER_DRONE_W = 30
 _TRAFFIC_FLOOR = 0.05
 
 
@@ -76,13 +75,11 @@ class FleetState:
 
     @cached_property
     def max_active(self) -> int:
-        given = self.rules.limits.max_active
-        return len(self.drones.ids) if given is None else given
+        return self.rules.limits.for_fleet_of(len(self.drones.ids))[0]
 
     @cached_property
     def max_power_w(self) -> float:
-        given = self.rules.limits.max_power_w
-        return float(self.max_active * _DEFAULT_CAP_PER_DRONE_W) if given is None else given
+        return self.rules.limits.for_fleet_of(len(self.drones.ids))[1]
 
     @cached_property
     def low_battery(self) -> Bools:
@@ -108,8 +105,15 @@ class FleetState:
     @cached_property
     def omega(self) -> Floats:
         """(2,) the modalities' shares in fusion."""
-        odds = np.exp(self.rules.sensing.alpha * self.confidence)
-        return odds / float(odds.sum())
+        return omega_of(self.confidence, self.rules.sensing)
+
+    @cached_property
+    def fitness(self) -> Floats:
+        """(N,) what load and warming up leave of a drone's quality."""
+        sensing, drones = self.rules.sensing, self.drones
+        return (1 - sensing.load_penalty * drones.load**2) * np.where(
+            drones.level > 0, 1, sensing.warmup_factor
+        )
 
     @cached_property
     def sigma_m(self) -> Floats:
@@ -128,10 +132,7 @@ class FleetState:
         view = np.where(drones.sensors[drone], view, view[:, ::-1])  # A lone sensor fills both channels.
 
         arrival = 1 - (1 - drones.delivery[:, None]) ** self.resource
-        fitness = (1 - sensing.load_penalty * drones.load**2) * np.where(
-            drones.level > 0, 1, sensing.warmup_factor
-        )
-        strength = np.array([0, *sensing.fidelity]) * arrival * fitness[:, None]
+        strength = np.array([0, *sensing.fidelity]) * arrival * self.fitness[:, None]
         return Coverage(drone, site, distance_m, strength[drone, :, None] * view[:, None, :])
 
     def total_power_w(self, levels: Ints) -> float:
@@ -164,6 +165,11 @@ class FleetState:
         warm = self.with_drones(level=np.ones_like(self.drones.level))
         warm.__dict__["_pairs"] = self._pairs  # Nothing has moved.
         return warm
+
+
+def omega_of(confidence: Floats, sensing: Sensing) -> Floats:
+    odds = np.exp(sensing.alpha * confidence)
+    return odds / float(odds.sum())
 
 
 def sensor_table(carried: Iterable[Sequence[Modality]]) -> Bools:

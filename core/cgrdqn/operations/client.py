@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import aclosing, suppress
 from datetime import datetime
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from pydantic import BaseModel
 
@@ -13,6 +13,7 @@ from cgrdqn.agent.http import Connection, Reply, fleet_path
 from cgrdqn.errors import BusyError, UnavailableError
 from cgrdqn.operations.access import AuditEntry, AuditPage
 from cgrdqn.operations.answers import SchedulePage, SlotSchedule
+from cgrdqn.operations.traffic import TrafficFigure, TrafficPage
 
 _ATTEMPTS = 3
 _PAGE = 1_000
@@ -73,6 +74,14 @@ class Client:
             )
             yield from page.schedules
             given += len(page.schedules)
+            if (cursor := page.next_before_slot) is None:
+                return
+
+    def traffic(self, fleet: str, site: str, **query: object) -> Iterator[TrafficFigure]:
+        path, cursor = f"{fleet_path(fleet)}/sites/{quote(site, safe='')}/traffic", None
+        while True:
+            page = self.get(path, TrafficPage, limit=_PAGE, before_slot=cursor, **query)
+            yield from page.figures
             if (cursor := page.next_before_slot) is None:
                 return
 

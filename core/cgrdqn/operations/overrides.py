@@ -36,6 +36,16 @@ class ForceDrone(Frozen):
         return f"drone {self.drone} " + (f"on at level {self.level}" if self.level else "off")
 
 
+class Release(Frozen):
+    """An operator vouches that a lost drone is not sensing, to free its place. It is held off meanwhile."""
+
+    kind: Literal["release"]
+    drone: DroneId
+
+    def __str__(self) -> str:
+        return f"drone {self.drone} released"
+
+
 class SetPriority(Frozen):
     kind: Literal["priority"]
     site: Name
@@ -88,7 +98,9 @@ class SetWeather(Frozen):
         return f"visibility {self.weather.visibility_m:g} m, rain {self.weather.precipitation_mm_h:g} mm/h"
 
 
-Change = Annotated[ForceDrone | SetPriority | Pause | SetLimits | SetWeather, Field(discriminator="kind")]
+Change = Annotated[
+    ForceDrone | Release | SetPriority | Pause | SetLimits | SetWeather, Field(discriminator="kind")
+]
 
 
 class OverrideRequest(Frozen):
@@ -143,7 +155,11 @@ class Steering:
         return own.model_copy(update=self.changed_limits)
 
     def orders_for(self, drones: Iterable[str]) -> dict[str, Order]:
-        return dict.fromkeys(drones, self.pause) if self.pause else self.orders
+        return dict.fromkeys(drones, self.pause) | self.released if self.pause else self.orders
+
+    @property
+    def released(self) -> dict[str, Order]:
+        return {drone: order for drone, order in self.orders.items() if order.reason == "released"}
 
     def _add(self, override: Override) -> None:
         self.ids.append(override.id)
@@ -153,6 +169,9 @@ class Steering:
                 self.orders.pop(drone, None)
                 on = Order(level, "forced_on", f"forced on {by}")
                 self.orders[drone] = on if level else Order(0, "forced_off", f"forced off {by}")
+            case Release(drone=drone):
+                self.orders.pop(drone, None)
+                self.orders[drone] = Order(0, "released", f"its place was released {by}")
             case Pause():
                 self.pause = Order(0, "paused", f"the fleet was paused {by}")
             case SetPriority(site=site, priority=priority):

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from cgrdqn.model.settings import Limits, Modality, Weather
 from cgrdqn.operations.overrides import Override
+from cgrdqn.operations.traffic import TrafficFigure
 from cgrdqn.scheduling.schedule import Cause
 from cgrdqn.wire import Clock
 
@@ -27,9 +28,18 @@ class SiteView(BaseModel):
     cause: Cause | None = None
     best_accuracy: float | None = None
     weight: float | None = None
-    vehicles: int | None = None
-    """As seen in this slot or the one before. Null if nobody saw it."""
+    traffic: TrafficFigure | None = None
+    """The latest up to this slot. Null if nobody has seen it."""
     cover: list[Cover] = []
+
+
+class Bridged(BaseModel):
+    """What a bridge last said of a vehicle."""
+
+    level: int
+    acknowledged_level: int | None
+    observed_level: int | None
+    lost: bool
 
 
 class DroneView(BaseModel):
@@ -44,6 +54,8 @@ class DroneView(BaseModel):
     astray: bool = False
     """In its last report, from this slot or the one before, it was not running what it was told."""
     reported_level: int | None = None
+    bridged: Bridged | None = None
+    """Only for the present slot."""
     battery_pct: float | None = None
     load: float | None = None
     delivery: float | None = None
@@ -95,7 +107,7 @@ class Column(BaseModel):
     power_w: float
     max_power_w: float
     vehicles: float | None
-    """The mean count of the sites that were seen."""
+    """The mean fused count of the sites that were seen."""
     mean_load: float | None
     max_load: float | None
 

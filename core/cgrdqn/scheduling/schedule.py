@@ -30,6 +30,7 @@ Reason = Literal[
     "forced_on",
     "forced_off",
     "paused",
+    "released",
 ]
 
 

@@ -10,7 +10,16 @@ from cgrdqn.operations.views import ConsoleSettings
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn_service.api import problems
 from cgrdqn_service.api.guard import Guard, GuardedRoute
-from cgrdqn_service.api.routes import TAGS, administration, answers, console, control, fleets, protocol
+from cgrdqn_service.api.routes import (
+    TAGS,
+    administration,
+    answers,
+    console,
+    control,
+    fleets,
+    perception,
+    protocol,
+)
 from cgrdqn_service.replica import Replica
 from cgrdqn_service.store import Store
 
@@ -25,7 +34,7 @@ def create_app(
         guard = Guard(replica)
 
     guarded = APIRouter(route_class=Route, responses=problems.DOCUMENTED)
-    for group in (protocol, fleets, control, answers, administration):  # The busiest are matched first.
+    for group in (protocol, fleets, perception, control, answers, administration):  # The busiest come first.
         group.add_routes(guarded, replica)
     console.add_routes(guarded, replica, shown)
 

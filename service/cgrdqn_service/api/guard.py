@@ -30,6 +30,7 @@ _NO_TOKEN = {"WWW-Authenticate": "Bearer"}
 class Rule:
     roles: tuple[Role, ...]
     max_body_bytes: int
+    frames: bool
     direct: bool
     outlasts_store: bool
     parser: Callable[[bytes], object] | None
@@ -38,6 +39,7 @@ class Rule:
 def allow(
     *roles: Role,
     max_body_bytes: int = 2_000_000,
+    frames: bool = False,
     direct: bool = False,
     outlasts_store: bool = False,
     parser: Callable[[bytes], object] | None = None,
@@ -50,7 +52,7 @@ def allow(
     """
 
     def mark(endpoint: Endpoint) -> Endpoint:
-        endpoint.rule = Rule(("admin", *roles), max_body_bytes, direct, outlasts_store, parser)  # type: ignore[attr-defined]
+        endpoint.rule = Rule(("admin", *roles), max_body_bytes, frames, direct, outlasts_store, parser)  # type: ignore[attr-defined]
         return endpoint
 
     return mark
@@ -68,6 +70,7 @@ class Guard:
     def __init__(self, replica: Replica) -> None:
         self.replica = replica
         self._by_drone, self._by_token = RateLimit(100, "drone"), RateLimit(500, "token")
+        self._by_sensors = RateLimit(1_500, "drone's frames")
 
     async def serve(
         self, request: Request, rule: Rule, answer: Callable[[Request, bytes], Awaitable[Response]]
@@ -81,7 +84,9 @@ class Guard:
         fleet, drone = path.get("fleet"), path.get("drone")
         _check_scope(holder, rule, fleet, drone)
 
-        if holder.role == "drone" or (drone and "drone" in rule.roles):
+        if rule.frames:  # Apart, so that frames cannot crowd out a drone's reports.
+            rate, key = self._by_sensors, hash((holder.id, fleet, drone))
+        elif holder.role == "drone" or (drone and "drone" in rule.roles):
             rate, key = (
                 self._by_drone,
                 hash((holder.id, fleet, drone)),

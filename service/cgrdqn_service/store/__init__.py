@@ -5,7 +5,9 @@ from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.decisions import DecisionStore
 from cgrdqn_service.store.drones import DroneStore
 from cgrdqn_service.store.fleets import FleetStore
+from cgrdqn_service.store.frames import FrameStore
 from cgrdqn_service.store.history import HistoryStore
+from cgrdqn_service.store.looks import LookStore
 from cgrdqn_service.store.policies import PolicyStore
 from cgrdqn_service.store.roster import RosterStore
 from cgrdqn_service.store.tokens import TokenStore
@@ -18,6 +20,8 @@ class Store:
         self.decisions = DecisionStore(self.connection)
         self.drones = DroneStore(self.connection)
         self.history = HistoryStore(self.connection)
+        self.frames = FrameStore(self.connection)
+        self.looks = LookStore(self.connection)
         self.audit = AuditStore(self.connection)
         self.tokens = TokenStore(self.connection)
         self.policies = PolicyStore(self.connection)

@@ -2,9 +2,15 @@
 
 import json
 import zlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from cgrdqn.model.settings import MODALITIES
+from cgrdqn.model.state import FleetState
 from cgrdqn.operations.answers import SlotSchedule
+from cgrdqn.perception.gains import frame_gains
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys
@@ -44,9 +50,24 @@ class Commit(NamedTuple):
                 health.model_dump_json(),
                 json.dumps(ledger, ensure_ascii=False),
                 SUMMARY_HOURS,
-                *(word for c in schedule.commands for word in (c.drone, f"{c.level} {c.reason}")),
+                *(word for field in _lease_fields(schedule, inputs.state) for word in field),
             ],
         )
+
+
+def _lease_fields(schedule: SlotSchedule, state: FleetState) -> Iterator[tuple[str, str]]:
+    """Each drone's lease, and what frame.lua needs: each sensor's confidence, and each frame's gain."""
+    yield from (
+        (f":{modality}", f"{value:.4f}") for modality, value in zip(MODALITIES, state.confidence, strict=True)
+    )
+    gains = frame_gains(state, np.array([command.level for command in schedule.commands], np.int64))
+    for command, own, sensors in zip(
+        schedule.commands, gains.tolist(), state.drones.sensors.tolist(), strict=True
+    ):
+        yield command.drone, f"{command.level} {command.reason}"
+        for modality, gain, has in zip(MODALITIES, own, sensors, strict=True):
+            if command.active and has:
+                yield f"{command.drone}:{modality}", f"{gain:.4f}"
 
 
 class DecisionStore:

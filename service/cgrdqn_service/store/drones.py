@@ -12,6 +12,7 @@ from cgrdqn.wire import MAX_BATCH, Report, Upload
 from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import Keys
+from cgrdqn_service.store.looks import StoredLook
 from cgrdqn_service.store.records import HistoryEntry, SlotClock
 
 _as_report = TypeAdapter(Report).serializer.to_json
@@ -70,12 +71,21 @@ class DroneStore:
         keys = Keys(fleet)
         verdict, accepted = await self._connection.run(
             "upload",
-            [keys.fleet, keys.uplinks, keys.arrivals(drone), *map(keys.vehicles, vehicles)],
+            [
+                keys.fleet,
+                keys.uplinks,
+                keys.arrivals(drone),
+                keys.looks,
+                keys.unfused,
+                *map(keys.vehicles, vehicles),
+            ],
             drone,
             upload.boot,
             upload.seq,
             revision,
             MAX_DRONES,
+            upload.age_ms or 0,
+            StoredLook.of_upload(drone, upload),
             *vehicles.values(),
         )
         return None if verdict == "stale" else bool(accepted[0])

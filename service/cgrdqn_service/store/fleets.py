@@ -16,7 +16,17 @@ from cgrdqn_service.store.keys import FLEETS_KEY, Keys
 from cgrdqn_service.store.records import Definition, Drone, Fleet, Health, Memory, Overrides, SlotClock
 
 MAX_FLEETS = 1_000
-_FIELDS = ("spec", "weather", "traffic", "committed", "claimed", "overrides", "health", "kept_from")
+_FIELDS = (
+    "spec",
+    "weather",
+    "traffic",
+    "committed",
+    "claimed",
+    "overrides",
+    "health",
+    "kept_from",
+    "perceived",
+)
 _definition = lru_cache(maxsize=MAX_FLEETS)(Definition)
 _overrides = lru_cache(maxsize=64)(Overrides)
 
@@ -90,7 +100,7 @@ class FleetStore:
     async def get_whole(self, fleet: str) -> WholeFleet:
         keys = Keys(fleet)
         _, reply = await self._connection.run(
-            "read", [keys.fleet, keys.reports, keys.uplinks], *_FIELDS, "memory"
+            "read", [keys.fleet, keys.reports, keys.uplinks, keys.backlog], *_FIELDS, "memory"
         )
         return await asyncio.to_thread(_whole, fleet, *reply)
 
@@ -124,7 +134,7 @@ class FleetStore:
 
 
 def _fleet(name: str, now_ms: int, epoch_ms: int, fields: list[Any]) -> Fleet:
-    spec, weather, traffic, committed, claimed, overrides, health, kept_from = fields
+    spec, weather, traffic, committed, claimed, overrides, health, kept_from, perceived = fields
     definition = _definition(spec)
     return Fleet(
         id=name,
@@ -135,21 +145,29 @@ def _fleet(name: str, now_ms: int, epoch_ms: int, fields: list[Any]) -> Fleet:
         committed_slot=int(committed or -1),
         claimed_slot=int(claimed or -1),
         kept_from_slot=int(kept_from or 0),
+        perceived_text=perceived or b"{}",
         overrides=_overrides(overrides or b""),
         health=Health.model_validate_json(health or "{}"),
     )
 
 
 def _whole(name: str, now_ms: int, epoch_ms: int, fields: list[Any], *hashes: list[bytes]) -> WholeFleet:
-    reports, uplinks = (dict(zip(flat[::2], flat[1::2], strict=True)) for flat in hashes)
-    drones = [_drone(drone, reports[drone], uplinks[drone]) for drone in sorted(reports)]
+    reports, uplinks, backlog = (dict(zip(flat[::2], flat[1::2], strict=True)) for flat in hashes)
+    drones = [
+        _drone(drone, reports[drone], uplinks[drone], int(backlog.get(drone, 0))) for drone in sorted(reports)
+    ]
     memory = Memory.model_validate_json(fields[-1] or "{}")
     return WholeFleet(_fleet(name, now_ms, epoch_ms, fields[:-1]), drones, memory)
 
 
-def _drone(name: bytes, report: bytes, uplink: bytes) -> Drone:
+def _drone(name: bytes, report: bytes, uplink: bytes, backlog: int) -> Drone:
     _boot, _seq, slot, text = report.split(b" ", 3)
     _boot, highest, base, arrived = uplink.split()
     return Drone(
-        name.decode(), Report.model_validate_json(text), int(slot), int(base) + int(highest), int(arrived)
+        name.decode(),
+        Report.model_validate_json(text),
+        int(slot),
+        int(base) + int(highest),
+        int(arrived),
+        backlog,
     )

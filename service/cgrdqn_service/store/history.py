@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from cgrdqn.operations.answers import SlotSchedule
+from cgrdqn.operations.traffic import TrafficFigure
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys
+from cgrdqn_service.store.looks import unpacked_figure
 from cgrdqn_service.store.records import HistoryEntry
 from cgrdqn_service.store.tally import Tally
 
@@ -72,6 +74,10 @@ class HistoryStore:
         """For each site, pairs of slot and count."""
         histories = await self._read_json(list(map(Keys(fleet).vehicles, sites)), span)
         return [[tuple(entry) for entry in history] for history in histories]
+
+    async def traffic(self, fleet: str, sites: Iterable[str], span: Span) -> list[list[TrafficFigure]]:
+        histories = await self._read_json(list(map(Keys(fleet).traffic, sites)), span)
+        return [list(map(unpacked_figure, history)) for history in histories]
 
     async def _tallies(self, key: str, first: int, last: int) -> Iterable[Tally]:
         found = await self._read(key, Span(_TALLIES_A_CALL, first, last))

@@ -7,7 +7,13 @@ REPLICAS_KEY = "cgrdqn:replicas"
 TOKENS_KEY = "cgrdqn:tokens"
 TOKENS_MARK_KEY = "cgrdqn:tokens:mark"
 POLICIES_KEY = "cgrdqn:policies"
+WORKERS_KEY = "cgrdqn:workers"
+FRAME_BYTES_KEY = "cgrdqn:frames:bytes"
 AUDIT_KEY = "cgrdqn:audit"
+
+
+def frames_key(modality: str) -> str:
+    return f"cgrdqn:frames:{modality}"
 
 
 def policy_key(digest: str) -> str:
@@ -28,6 +34,11 @@ class Keys:
         self.tallies = self.prefix + "tallies"
         self.summaries = self.prefix + "summaries"
         self.audit = self.prefix + "audit"
+        self.looks = self.prefix + "looks"
+        self.unfused = self.prefix + "unfused"
+        self.backlog = self.prefix + "backlog"
+        self.outcomes = self.prefix + "outcomes"
+        self.set_aside = self.prefix + "set-aside"
 
     def leases(self, slot: int) -> str:
         """Only two slots' leases are ever live, so even and odd slots take turns."""
@@ -38,6 +49,12 @@ class Keys:
 
     def arrivals(self, drone: str) -> str:
         return f"{self.prefix}arrivals:{drone}"
+
+    def traffic(self, site: str) -> str:
+        return f"{self.prefix}traffic:{site}"
+
+    def quarters(self, site: str) -> str:
+        return f"{self.prefix}quarters:{site}"
 
     def vehicles(self, site: str) -> str:
         return f"{self.prefix}vehicles:{site}"

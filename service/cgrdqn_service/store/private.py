@@ -67,6 +67,16 @@ def private_server(program: str, data_dir: Path) -> Iterator[str]:
             server.wait(_PATIENCE_S)
 
 
+def private_url(data_dir: Path) -> str:
+    """Of the server that a service is running in this folder, for a worker on the same machine."""
+    with suppress(FileNotFoundError):
+        if Path(socket := (data_dir / "redis/server.lock").read_text().strip()).is_socket():
+            return f"unix://{quote(socket)}"
+    raise UnavailableError(
+        f"no service is running on {data_dir}. Start `cgrdqn serve` first, or give --redis-url"
+    )
+
+
 def _stop_with(server: subprocess.Popen[bytes], stopping: threading.Event) -> None:
     """Ends the service if its store dies, so that whatever supervises it starts both again."""
     server.wait()

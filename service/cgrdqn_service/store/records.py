@@ -12,12 +12,14 @@ from pydantic_core import to_json
 
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.geodesy import Places
-from cgrdqn.model.settings import Weather
-from cgrdqn.model.weather import with_sun
+from cgrdqn.model.settings import MODALITIES, Weather
+from cgrdqn.model.weather import as_array, confidence_in, with_sun
 from cgrdqn.operations.overrides import Override, OverrideList, Steering
 from cgrdqn.wire import WEATHER_STALE_S, Clock, FleetSpec, Report, WeatherReport
+from cgrdqn_service.store.perceived import Perceived
 from cgrdqn_service.store.tally import Tally
 
+MAX_BACKLOG = 8
 _HOUR_MS = 3_600_000
 
 
@@ -143,6 +145,11 @@ class Fleet:
     kept_from_slot: int
     overrides: Overrides
     health: Health
+    perceived_text: bytes
+
+    @cached_property
+    def perceived(self) -> Perceived:
+        return Perceived.model_validate_json(self.perceived_text)
 
     @property
     def open_slot(self) -> int:
@@ -175,10 +182,26 @@ class Fleet:
         return [o for o in self.overrides.all if o.until_slot > max(self.clock.slot, o.from_slot)]
 
     def is_silent(self, drone: "Drone") -> bool:
-        return self.clock.slot - drone.report_slot > self.spec.limits.silent_after_slots
+        unheard_slots = self.clock.slot - drone.report_slot
+        return bool(drone.report.lost) or unheard_slots > self.spec.limits.silent_after_slots
 
     def steering_in(self, slot: int) -> Steering:
         return Steering.in_slot(self.overrides.all, slot)
+
+    def confidence_in(self, slot: int) -> Floats:
+        """The lower of what the weather allows and what the detectors suggest, so that fog counts once."""
+        table, time_s = self.spec.confidence, self.clock.start_of(slot).timestamp()
+        confidence = confidence_in(self.weather_in(slot), table)
+        if not self.spec.perception.adapt_confidence:
+            return confidence
+        health = np.array([self.perceived.detector_health(modality, time_s) for modality in MODALITIES])
+        return np.where(health < 1, np.minimum(confidence, as_array(table.day) * health), confidence)
+
+    def flows_in(self, slot: int) -> Floats:
+        """(S,) as given, or else as fused lately, or else the site's usual."""
+        time_s, given = self.clock.start_of(slot).timestamp(), self.flow_vph
+        fused = (self.perceived.flow_vph(site.id, site.traffic_vph, time_s) for site in self.spec.sites)
+        return np.array([given.get(site.id, flow) for site, flow in zip(self.spec.sites, fused, strict=True)])
 
     def weather_in(self, slot: int) -> Weather:
         site, weather = self.spec.sites[0], self.steering_in(slot).weather or self.reported_weather
@@ -208,3 +231,5 @@ class Drone:
     report_slot: int
     uploads_sent: int
     uploads_arrived: int
+    backlog: int
+    """Its frames that wait for a worker."""

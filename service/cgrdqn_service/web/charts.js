@@ -69,7 +69,7 @@ export function Chart({ title, times, series, marked, version, most, floating, d
   return html`<figure class="card chart">
     <figcaption><h3>${title}</h3>
       <ul>${series.map(([style, label, values]) =>
-        html`<li><i class="dash ${style}" />${label} <b>${number(values[marked] ?? values[marked - 1], digits)}</b></li>`)}</ul>
+        html`<li><i class="dash ${style}" />${label} <b>${number(values[marked] ?? values[marked - 1] ?? values[marked - 2], digits)}</b></li>`)}</ul>
     </figcaption>
     <div ref=${box} style=${{ height: `${HEIGHT}px` }} aria-hidden="true"></div>
   </figure>`;

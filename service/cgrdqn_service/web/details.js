@@ -5,7 +5,7 @@ import { Chart } from "./charts.js";
 import { WINDOW } from "./history.js";
 import { DroneMark, SiteMark } from "./marks.js";
 import { html } from "./ui.js";
-import { accuracy, CAUSES, droneState, number, percent, sentence, siteState } from "./words.js";
+import { accuracy, age, CAUSES, droneState, number, percent, sentence, siteState, time } from "./words.js";
 
 export function DroneDetail({ id, view, call, history, slot, steer, onSelect }) {
   const drone = view.drones.find((each) => each.id === id);
@@ -18,6 +18,10 @@ export function DroneDetail({ id, view, call, history, slot, steer, onSelect }) 
     <${Facts} facts=${{
       Commanded: level(drone.level),
       Reported: level(drone.reported_level),
+      ...(drone.bridged && {
+        Acknowledged: level(drone.bridged.acknowledged_level),
+        Observed: level(drone.bridged.observed_level),
+      }),
       Battery: percent(drone.battery_pct && drone.battery_pct / 100),
       "Uploads arriving": percent(drone.delivery),
       Sensors: drone.sensors.map((sensor) => ({ rgb: "camera", lidar: "LiDAR" })[sensor]).join(", ") || "–",
@@ -26,6 +30,7 @@ export function DroneDetail({ id, view, call, history, slot, steer, onSelect }) 
     ${steer && drone.reason !== "not_heard" && html`<div class="actions">
       <button onClick=${() => steer({ form: "on", id })}>Force on…</button>
       <button onClick=${() => steer({ form: "off", id })}>Force off…</button>
+      ${drone.bridged?.lost && html`<button onClick=${() => steer({ form: "release", id })}>Release its place…</button>`}
     </div>`}
     <${Chart} ...${past.axis} title="Load history, %" most=${100} series=${[
       ["main", "Load", past.values((sample) => sample.load && 100 * sample.load)],
@@ -33,9 +38,10 @@ export function DroneDetail({ id, view, call, history, slot, steer, onSelect }) 
     ]} />`;
 }
 
-export function SiteDetail({ id, view, call, history, slot, steer, onSelect }) {
+export function SiteDetail({ id, view, call, history, slot, live, steer, onSelect }) {
   const site = view.sites.find((each) => each.id === id);
-  const past = usePast(call, `/sites/${encodeURIComponent(id)}/vehicles`, "counts", history, slot);
+  const past = usePast(call, `/sites/${encodeURIComponent(id)}/traffic`, "figures", history, slot);
+  const ahead = usePolled(() => call("GET", "/traffic", { query: { site: id } }), [], () => 10000).value;
   if (!site) return html`<${Heading} id=${id} onSelect=${onSelect} label="Not watched in this slot" />`;
   const { kind } = siteState(site, view.limits.min_accuracy), drones = new Map(view.drones.map((d) => [d.id, d]));
   const label = { met: "Met", unknown: "No schedule" }[kind] ?? "Unmet";
@@ -46,6 +52,7 @@ export function SiteDetail({ id, view, call, history, slot, steer, onSelect }) {
       Threshold: percent(view.limits.min_accuracy, 1),
       "Best possible": accuracy(site.best_accuracy),
       "Share of weight": percent(site.weight, 1),
+      ...trafficFacts(site, view, live && ahead),
     }} />
     ${steer && html`<div class="actions"><button onClick=${() => steer({ form: "priority", id })}>Report an incident…</button></div>`}
     ${site.cover.length ? html`<table class="list cover">
@@ -59,7 +66,21 @@ export function SiteDetail({ id, view, call, history, slot, steer, onSelect }) {
       })}</tbody>
     </table><p class="key">In brackets, what a drone that is off would add at level 3.</p>`
       : view.decided && html`<p class="empty">No drone is in reach.</p>`}
-    <${Chart} ...${past.axis} title="Vehicles present" series=${[["main", "Seen", past.values((count) => count.vehicles)]]} />`;
+    <${Chart} ...${past.axis} title="Vehicles present" digits=${1} series=${[
+      ["main", "Fused", past.values((figure) => figure.vehicles)],
+      ["second", "Detected", past.values((figure) => figure.detected)],
+    ]} />`;
+}
+
+function trafficFacts({ traffic }, view, ahead) {
+  if (!traffic) return { "Vehicles present": "unknown: not seen" };
+  const forecast = ahead && ahead.sites[0].forecast_vph, from = ahead && time(ahead.forecast_from).slice(0, -3);
+  return {
+    "Vehicles present, 90 % interval": `${number(traffic.vehicles, 1)} (${number(traffic.low)} to ${number(traffic.high)})`,
+    Seen: `${age(Date.parse(view.starts_at) - Date.parse(traffic.time))} before`,
+    [`Flow, worked out from ${traffic.flow_from === "speed" ? "speed" : "assumed dwell"}`]: `${number(traffic.flow_vph)} an hour`,
+    ...(forecast && { [`Forecast, each 15 min from ${from}`]: forecast.map((flow) => number(flow)).join(" · ") }),
+  };
 }
 
 function Heading({ id, label, mark, onSelect }) {

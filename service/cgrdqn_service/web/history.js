@@ -4,7 +4,7 @@ import { usePolled } from "./api.js";
 import { useRef } from "./ui.js";
 
 export const WINDOW = 90;
-const SETTLES_IN = 2; // A slot's reports and uploads are all in this many slots later.
+const SETTLES_IN = 4; // By this many slots later, a slot's reports are in and its frames are fused.
 
 /** Returns the window's slots, oldest first, each `{slot, seconds, column}`. It follows the slot shown. */
 export function useHistory(call, view, slot, live) {

@@ -10,6 +10,7 @@ const FORMS = {
   on: (drone) => [`Force ${drone} on`, [["level", "Level", { min: 1, max: 3, step: 1, defaultValue: 3, required: true }]],
     ({ level }) => ({ kind: "drone", drone, level })],
   off: (drone) => [`Force ${drone} off`, [], () => ({ kind: "drone", drone, level: 0 })],
+  release: (drone) => [`Release ${drone}, which you know is not sensing`, [], () => ({ kind: "release", drone })],
   priority: (site) => [`Incident at ${site}`, [["priority", "Priority meanwhile (a usual site's is 1)", { defaultValue: 100, required: true }]],
     ({ priority }) => ({ kind: "priority", site, priority })],
   pause: () => ["Pause all sensing", [], () => ({ kind: "pause" })],

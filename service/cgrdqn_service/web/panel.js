@@ -4,7 +4,7 @@ import { DroneDetail, SiteDetail } from "./details.js";
 import { DroneMark, SiteMark } from "./marks.js";
 import { OverrideList } from "./overrides.js";
 import { html, useEffect, useRef, useState } from "./ui.js";
-import { accuracy, droneState, number, percent, siteState } from "./words.js";
+import { accuracy, droneState, isRecent, number, percent, siteState } from "./words.js";
 
 const TABS = ["Sites", "Drones", "Overrides"];
 const MOST_ROWS = 250;
@@ -76,7 +76,7 @@ function List({ view, tab, filter, onSelect }) {
 
 function siteRow(site, view) {
   const { kind, label } = siteState(site, view.limits.min_accuracy);
-  const figures = [accuracy(site.accuracy), number(site.vehicles)];
+  const figures = [accuracy(site.accuracy), isRecent(site.traffic, view) ? number(site.traffic.vehicles) : "?"];
   return { id: site.id, label, figures, trouble: kind !== "met", mark: html`<${SiteMark} kind=${kind} />` };
 }
 

@@ -44,6 +44,9 @@ export const CAUSES = {
   override: ["Override", "It could be met, but for an operator's override."],
 };
 
+/** Whether a traffic figure can pass for the present without its age beside it. */
+export const isRecent = (figure, view) => figure && (view.slot - figure.slot <= 3 || (view.slot - figure.slot) * view.slot_ms <= 30000);
+
 const NEAR = 0.1;
 
 export function siteState(site, threshold) {
@@ -52,9 +55,10 @@ export function siteState(site, threshold) {
   return { kind: site.accuracy >= threshold - NEAR ? "near" : "far", label: CAUSES[site.cause]?.[0] ?? "Unmet" };
 }
 
-const OFF = { low_battery: "Low battery", no_position: "No position", forced_off: "Forced off", paused: "Paused" };
+const OFF = { low_battery: "Low battery", no_position: "No position", forced_off: "Forced off", paused: "Paused", released: "Released" };
 
 export function droneState(drone) {
+  if (drone.bridged?.lost) return { kind: "silent", label: drone.bridged.level ? "Lost, holds a place" : "Lost" };
   if (drone.silent) return { kind: "silent", label: drone.reason === "not_heard" ? "Not heard yet" : "Silent" };
   if (drone.astray) return { kind: "astray", label: "Not as commanded" };
   if (!drone.level) return { kind: "off", label: OFF[drone.reason] ?? "Off" };

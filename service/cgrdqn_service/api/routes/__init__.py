@@ -1,6 +1,6 @@
 """Thin routes over a replica's parts. The tags stand in the order that a new user needs them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cgrdqn.operations.access import Role
 from cgrdqn.wire import ID_PATTERN, DroneId
@@ -12,6 +12,7 @@ TAGS = (
     "Slot protocol",
     "Overrides",
     "Answers",
+    "Traffic",
     "Console",
     "Tokens",
     "Policies",
@@ -25,3 +26,10 @@ READERS: tuple[Role, ...] = ("operator", "viewer")
 
 FleetInPath = Annotated[str, path("example", ID_PATTERN)]
 DroneInPath = Annotated[DroneId, path("d1")]
+
+
+def file_body(*media_types: str) -> dict[str, Any]:
+    """For the OpenAPI page, since FastAPI does not read such a body."""
+    binary = {"schema": {"type": "string", "format": "binary"}}
+    content = dict.fromkeys([*media_types, "application/octet-stream"], binary)
+    return {"requestBody": {"required": True, "content": content}}

@@ -19,13 +19,8 @@ from cgrdqn.wire import ID_PATTERN
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.examples import example
 from cgrdqn_service.api.guard import Caller, allow
-from cgrdqn_service.api.routes import READERS
+from cgrdqn_service.api.routes import READERS, file_body
 from cgrdqn_service.replica import Replica
-
-_FILE = {
-    "required": True,
-    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
-}
 
 
 def add_routes(router: APIRouter, replica: Replica) -> None:
@@ -57,7 +52,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         """Whose token this is."""
         return caller
 
-    @router.post("/v1/policies", tags=["Policies"], openapi_extra={"requestBody": _FILE})
+    @router.post("/v1/policies", tags=["Policies"], openapi_extra=file_body())
     @allow(max_body_bytes=MAX_POLICY_BYTES)
     async def add_policy(request: Request, by: Caller) -> KeptPolicy:
         """Checks a policy file in a simulated trial of some seconds, and keeps it. It is not yet used."""

@@ -1,5 +1,5 @@
 -- Commits the next slot's schedule. The first writer wins, and what is committed never changes.
--- A stepped fleet moves on one slot in the same breath. ARGV[9...] are pairs of drone and lease.
+-- A stepped fleet moves on one slot in the same breath. ARGV[9...] are the fields of its leases' hash.
 local hold, schedules, inputs, tallies, summaries, leases = unpack(KEYS, 2)
 local slot, revision, schedule, input, memory, health = tonumber(ARGV[1]), unpack(ARGV, 2, 6)
 local ledger, summary_hours = cjson.decode(ARGV[7]), tonumber(ARGV[8])
@@ -17,7 +17,10 @@ elseif slot * fleet.slot_ms - fleet.now_ms < fleet.slot_ms / 2 then
   redis.call('HINCRBY', KEYS[1], 'late_slots', 1)
 end
 redis.call('DEL', leases)
-redis.call('HSET', leases, ':slot', ARGV[1], unpack(ARGV, 9))
+redis.call('HSET', leases, ':slot', ARGV[1])
+for first = 9, #ARGV, 4000 do  -- Lua unpacks at most 8,000 values.
+  redis.call('HSET', leases, unpack(ARGV, first, math.min(#ARGV, first + 3999)))
+end
 remember(fleet, schedules, slot, schedule)
 remember(fleet, inputs, slot, input)
 for ended, tally in pairs(ledger.slots) do remember(fleet, tallies, tonumber(ended), tally) end

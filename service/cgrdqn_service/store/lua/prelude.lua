@@ -2,6 +2,8 @@
 
 local TIDY_SLOTS = 32
 local AUDIT_DAYS = 400
+local REORDER_WINDOW = 64
+local LOOKS_KEPT_MS = 30000
 
 local function digits(number)
   return string.format('%.0f', number)
@@ -10,6 +12,14 @@ end
 local function store_time_ms()
   local time = redis.call('TIME')
   return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+local function slot_at(fleet, time_ms)
+  return math.floor((time_ms - fleet.epoch_ms) / fleet.slot_ms)
+end
+
+local function slot_begins_ms(fleet, slot)
+  return fleet.epoch_ms + slot * fleet.slot_ms
 end
 
 -- The fleet's clock and settings, or nil if there is no such fleet.
@@ -26,7 +36,7 @@ local function open_fleet()
   else
     fleet.now_ms = store_time_ms()
   end
-  fleet.slot = math.floor((fleet.now_ms - fleet.epoch_ms) / fleet.slot_ms)
+  fleet.slot = slot_at(fleet, fleet.now_ms)
   return fleet
 end
 
@@ -103,5 +113,36 @@ end
 
 local function uplink_text(link)
   return string.format('%d %d %d %d', link.boot, link.highest, link.base, link.arrived)
+end
+
+-- The drone's counters if this upload is new. Otherwise nil, and 'full' if the fleet has no room for the drone.
+local function new_upload(uplinks_key, arrivals_key, drone, boot, seq, max_drones)
+  local stored = redis.call('HGET', uplinks_key, drone)
+  if not stored and redis.call('HLEN', uplinks_key) >= tonumber(max_drones) then return nil, 'full' end
+  local link = uplink(stored, boot, seq, seq - 1)
+  if not link or seq <= link.highest - REORDER_WINDOW then return nil end
+  return not redis.call('ZSCORE', arrivals_key, digits(link.base + seq)) and link or nil
+end
+
+local function count_upload(uplinks_key, arrivals_key, drone, link, seq)
+  redis.call('ZADD', arrivals_key, digits(link.base + seq), digits(link.base + seq))
+  redis.call('ZREMRANGEBYRANK', arrivals_key, 0, -REORDER_WINDOW - 1)
+  link.arrived = link.arrived + 1
+  redis.call('HSET', uplinks_key, drone, uplink_text(link))
+end
+
+local function oldest_look_ms(fleet)
+  return slot_begins_ms(fleet, slot_at(fleet, fleet.now_ms - LOOKS_KEPT_MS) - 1)
+end
+
+-- Files a look under the time it was taken, and marks its slot to be fused. False if it is too old for that.
+local function file_look(fleet, looks_key, unfused_key, time_ms, name, look)
+  if time_ms < math.max(oldest_look_ms(fleet), fleet.epoch_ms) then return false end
+  redis.call('ZADD', looks_key, digits(time_ms), digits(time_ms) .. ' ' .. name .. ' ' .. look)
+  if redis.call('HINCRBY', unfused_key, digits(slot_at(fleet, time_ms)), 1) == 1 then
+    redis.call('ZREMRANGEBYSCORE', looks_key, '-inf', '(' .. digits(oldest_look_ms(fleet)))
+    if not fleet.stepped then redis.call('PEXPIRE', looks_key, 2 * LOOKS_KEPT_MS + 3 * fleet.slot_ms) end
+  end
+  return true
 end
 

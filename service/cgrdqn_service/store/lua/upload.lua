@@ -1,25 +1,18 @@
--- Counts an upload once, and raises each site's vehicle count for this slot to what it saw.
--- KEYS[4...] are the sites' histories, and ARGV[6...] their counts.
-local uplinks, arrivals = KEYS[2], KEYS[3]
-local drone, boot, seq, revision, max_drones = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4], ARGV[5]
-local REORDER_WINDOW = 64
+-- Counts an upload once, files it for fusion, and raises each site's count for this slot to what it saw.
+-- KEYS[6...] are the sites' histories, and ARGV[8...] their counts.
+local uplinks, arrivals, looks, unfused = unpack(KEYS, 2, 5)
+local drone, boot, seq, revision, max_drones, age_ms, look = unpack(ARGV, 1, 7)
 
 local fleet = open_fleet()
 if not fleet then return {'no_fleet'} end
 if fleet.revision ~= revision then return {'stale'} end
-local stored = redis.call('HGET', uplinks, drone)
-if not stored and redis.call('HLEN', uplinks) >= tonumber(max_drones) then return {'full'} end
-
-local link = uplink(stored, boot, seq, seq - 1)
-if not link or seq <= link.highest - REORDER_WINDOW then return {'ok', 0} end
-local number = digits(link.base + seq)
-if redis.call('ZADD', arrivals, number, number) == 0 then return {'ok', 0} end
-redis.call('ZREMRANGEBYRANK', arrivals, 0, -REORDER_WINDOW - 1)
-link.arrived = link.arrived + 1
-redis.call('HSET', uplinks, drone, uplink_text(link))
+local link, refusal = new_upload(uplinks, arrivals, drone, tonumber(boot), tonumber(seq), max_drones)
+if not link then return {refusal or 'ok', 0} end
+count_upload(uplinks, arrivals, drone, link, seq)
+file_look(fleet, looks, unfused, fleet.now_ms - age_ms, seq, look)
 
 local slot = digits(fleet.slot)
-for index = 4, #KEYS do
+for index = 6, #KEYS do
   local vehicles, known = ARGV[index + 2], redis.call('ZRANGEBYSCORE', KEYS[index], slot, slot)[1]
   if not known or tonumber(vehicles) > tonumber(string.match(known, ',(%d+)')) then
     remember(fleet, KEYS[index], fleet.slot, '[' .. slot .. ',' .. vehicles .. ']')

@@ -1,0 +1,86 @@
+"""Raw frames in, and traffic figures out."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from cgrdqn.inputs.clouds import check_cloud
+from cgrdqn.inputs.images import check_image
+from cgrdqn.operations.tables import model_table
+from cgrdqn.operations.traffic import FleetTraffic, FrameStatus, TrafficFigure, TrafficPage
+from cgrdqn.wire import MAX_FRAME_BYTES, CloudInfo, FrameReply, ImageInfo
+from cgrdqn_service.api.examples import path
+from cgrdqn_service.api.exports import OR_CSV, csv_response
+from cgrdqn_service.api.guard import allow
+from cgrdqn_service.api.routes import DRONE, FLEET, READERS, DroneInPath, FleetInPath, file_body
+from cgrdqn_service.periods import Period
+from cgrdqn_service.replica import Replica
+from cgrdqn_service.store.frames import Label
+from cgrdqn_service.traffic import TrafficFilter, traffic_history, traffic_now
+
+_IMAGE = file_body("image/jpeg", "image/png")
+_CLOUD = file_body("application/x-pcd", "application/x-kitti-bin")
+
+
+def add_routes(router: APIRouter, replica: Replica) -> None:
+    store = replica.store
+
+    async def offer(label: Label, request: Request) -> FrameReply:
+        rules = (await store.fleets.get(label.fleet)).spec.perception
+        content = await request.body()
+        media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        await asyncio.to_thread(
+            check_image if label.modality == "rgb" else check_cloud, content, media_type or None
+        )
+        return await store.frames.offer(label, content, rules)
+
+    @router.post(DRONE + "/images", tags=["Traffic"], openapi_extra=_IMAGE)
+    @allow("gateway", "drone", max_body_bytes=MAX_FRAME_BYTES, frames=True)
+    async def upload_image(
+        fleet: FleetInPath, drone: DroneInPath, info: Annotated[ImageInfo, Query()], request: Request
+    ) -> FrameReply:
+        """A JPEG or PNG, with the camera's pose. It is queued for a worker; 429 if the queue is full."""
+        return await offer(Label(fleet=fleet, drone=drone, info=info), request)
+
+    @router.post(DRONE + "/clouds", tags=["Traffic"], openapi_extra=_CLOUD)
+    @allow("gateway", "drone", max_body_bytes=MAX_FRAME_BYTES, frames=True)
+    async def upload_cloud(
+        fleet: FleetInPath, drone: DroneInPath, info: Annotated[CloudInfo, Query()], request: Request
+    ) -> FrameReply:
+        """A PCD or KITTI point cloud, with the LiDAR's pose. Its axes are forward, left and up."""
+        return await offer(Label(fleet=fleet, drone=drone, info=info), request)
+
+    @router.get(FLEET + "/frames", tags=["Traffic"])
+    @allow(*READERS, "gateway")
+    async def frames(fleet: FleetInPath) -> FrameStatus:
+        """The workers, the frames waiting, what became of the others, and why any were set aside."""
+        await store.fleets.get(fleet)
+        return await store.frames.status(fleet)
+
+    @router.get(FLEET + "/traffic", tags=["Traffic"], response_model=FleetTraffic, responses=OR_CSV)
+    @allow(*READERS)
+    async def traffic(
+        fleet: FleetInPath, query: Annotated[TrafficFilter, Query()], request: Request
+    ) -> object:
+        """Each site's latest fused figure, its age, and a forecast."""
+        found = await traffic_now(store, replica.queries.lane, fleet, query)
+        return found if query.format == "json" else csv_response(found.table(), request)
+
+    @router.get(
+        FLEET + "/sites/{site:path}/traffic", tags=["Traffic"], response_model=TrafficPage, responses=OR_CSV
+    )
+    @allow(*READERS)
+    async def site_traffic(
+        fleet: FleetInPath,
+        site: Annotated[str, path("market")],
+        period: Annotated[Period, Query()],
+        request: Request,
+    ) -> object:
+        """Newest first. A slot in which nobody saw the site is left out, not counted as 0."""
+        page = await traffic_history(store, fleet, site, period)
+        if period.format == "json":
+            return page
+        return csv_response(
+            model_table(TrafficFigure, page.figures), request, before_slot=page.next_before_slot
+        )

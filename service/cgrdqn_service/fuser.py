@@ -1,0 +1,172 @@
+"""Turning each ended slot's looks into traffic figures. It runs after a decision, and holds up none."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import numpy as np
+
+from cgrdqn.errors import NotFoundError, UnavailableError
+from cgrdqn.model.arrays import Floats
+from cgrdqn.model.settings import MODALITIES, TOP_LEVEL, Modality
+from cgrdqn.model.state import omega_of
+from cgrdqn.operations.answers import SlotSchedule
+from cgrdqn.operations.traffic import TrafficFigure
+from cgrdqn.perception.flow import flow_vph
+from cgrdqn.perception.fusion import Scene, SiteFigure, fuse
+from cgrdqn.perception.looks import Found, Look
+from cgrdqn_service.store import Store
+from cgrdqn_service.store.history import Span
+from cgrdqn_service.store.inputs import Inputs
+from cgrdqn_service.store.looks import Fused, StoredLook, UnfusedSlot
+from cgrdqn_service.store.perceived import QUARTER_S, Fading, Perceived, SiteMemory
+from cgrdqn_service.store.records import Fleet
+
+log = logging.getLogger(__name__)
+
+_Decision = Iterable[tuple[SlotSchedule, Inputs]]
+"""One slot's, or nothing if it had none."""
+_LEAST_SEEN_S = 30
+"""Of a quarter-hour, for its mean flow to be kept."""
+
+
+class Fuser:
+    def __init__(self, store: Store) -> None:
+        self._store, self._thread = store, ThreadPoolExecutor(1, thread_name_prefix="fusion")
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    async def catch_up(self, fleet_id: str) -> None:
+        """It never raises. Looks that it could not fuse stay for the next slot's turn."""
+        try:
+            await self._fuse(fleet_id)
+        except (UnavailableError, NotFoundError):
+            pass
+        except Exception:
+            log.exception("fleet %s: could not fuse", fleet_id, extra={"fleet": fleet_id})
+
+    async def _fuse(self, fleet_id: str) -> None:
+        store = self._store
+        fleet = await store.fleets.get(fleet_id)
+        if not (slots := await store.looks.unfused(fleet_id)):
+            return
+        decisions = []
+        for slot in slots:
+            span = Span.only(slot.slot)
+            schedules = await store.history.schedules(fleet_id, span)
+            decisions.append(zip(schedules, await store.history.inputs(fleet_id, span), strict=False))
+        fused = await asyncio.wrap_future(self._thread.submit(_fuse_slots, fleet, slots, decisions))
+
+        closed = {
+            site: before.quarter
+            for site, before in fleet.perceived.sites.items()
+            if site in fused.perceived.sites
+            and fused.perceived.sites[site].quarter.time_s != before.quarter.time_s
+            and is_worth_keeping(before.quarter)
+        }
+        kept = zip(closed.items(), await store.looks.quarters(fleet_id, list(closed)), strict=True)
+        quarters = {
+            site: old.ending_with(int(new.time_s // QUARTER_S), new.mean) for (site, new), old in kept
+        }
+        await store.looks.save(fleet_id, fused, quarters)
+
+
+def is_worth_keeping(quarter: Fading) -> bool:
+    return quarter.weight >= _LEAST_SEEN_S
+
+
+def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], decisions: Iterable[_Decision]) -> Fused:
+    spec, before = fleet.spec, fleet.perceived
+    sites = {site.id: before.sites[site.id] for site in spec.sites if site.id in before.sites}
+    perceived = before.model_copy(
+        update={"version": before.version + 1, "sites": sites, "confidence": dict(before.confidence)}
+    )
+    sigma_m, figures = np.array([spec.sensing.sigma_rgb_m, spec.sensing.sigma_lidar_m]), []
+    for slot, decision in zip(slots, decisions, strict=True):
+        confidence, drones = _as_decided(fleet, slot.slot, decision)
+        looks = [
+            look
+            for time_s, stored in slot.looks()
+            for look in _by_modality(
+                stored, time_s, confidence, drones.get(stored.drone), spec.min_detection_confidence
+            )
+        ]
+        scene = Scene(
+            fleet.definition.site_position,
+            fleet.definition.site_radius_m,
+            sigma_m,
+            omega_of(confidence, spec.sensing),
+        )
+        figures += [_noted(fleet, perceived, slot.slot, figure) for figure in fuse(looks, scene)]
+        _note_confidence(perceived, slot.slot, looks)
+    return Fused(slots, figures, perceived)
+
+
+def _as_decided(
+    fleet: Fleet, slot: int, decision: _Decision
+) -> tuple[Floats, dict[str, tuple[float, list[Modality]]]]:
+    """The slot's confidence, and each drone's share of it and its sensors."""
+    for schedule, (state, _) in decision:
+        # One that uploads uncommanded is taken at its best, which corrects its counts the least.
+        levels = np.array([command.level for command in schedule.commands], np.int64)
+        fidelity = np.array([0, *state.rules.sensing.fidelity])
+        strength = np.where(levels > 0, fidelity[levels] * state.fitness, fidelity[TOP_LEVEL])
+        sensors = (
+            [m for m, has in zip(MODALITIES, row, strict=True) if has]
+            for row in state.drones.sensors.tolist()
+        )
+        return state.confidence, dict(
+            zip(state.drones.ids, zip(strength.tolist(), sensors, strict=True), strict=True)
+        )
+    return fleet.confidence_in(slot), {}
+
+
+def _by_modality(
+    stored: StoredLook,
+    time_s: float,
+    confidence: Floats,
+    drone: tuple[float, list[Modality]] | None,
+    least: float,
+) -> Iterable[Look]:
+    rows = np.array(stored.detections, float).reshape(-1, 6)
+    strength, carried = drone or (1.0, [] if len(rows) else MODALITIES)
+    origin = stored.origin and (stored.origin[0], stored.origin[1])
+    footprint = None if stored.footprint is None else np.array(stored.footprint, float).reshape(-1, 2)
+    for index, modality in enumerate(MODALITIES):
+        own = rows[rows[:, 2] == index]
+        if len(own) or modality in (stored.sensors or carried):
+            own = own[own[:, 3] >= least]
+            found = Found(own[:, :2], own[:, 3], own[:, 4:], footprint)
+            yield Look(stored.drone, modality, time_s, origin, strength * confidence[index], found)
+
+
+def _noted(fleet: Fleet, perceived: Perceived, slot: int, figure: SiteFigure) -> tuple[str, TrafficFigure]:
+    site = fleet.spec.sites[figure.site]
+    flow, basis = flow_vph(figure.vehicles, figure.speed_m_s, site.radius_m, site.dwell_s)
+    memory = perceived.sites.get(site.id, SiteMemory())
+    if slot > memory.slot:
+        memory = perceived.sites[site.id] = memory.seen(slot, figure.time_s, flow, fleet.spec.slot_s)
+    return site.id, TrafficFigure(
+        slot=slot,
+        time=datetime.fromtimestamp(figure.time_s, UTC),
+        vehicles=round(figure.vehicles, 1),
+        low=round(figure.low, 1),
+        high=round(figure.high, 1),
+        detected=figure.detected,
+        speed_m_s=None if figure.speed_m_s is None else round(figure.speed_m_s, 1),
+        flow_vph=round(memory.flow.mean),
+        flow_from=basis,
+    )
+
+
+def _note_confidence(perceived: Perceived, slot: int, looks: list[Look]) -> None:
+    if slot <= perceived.confidence_slot:
+        return
+    perceived.confidence_slot = slot
+    for modality in MODALITIES:
+        scores = np.concatenate([[], *(look.found.confidence for look in looks if look.modality == modality)])
+        if len(scores):
+            perceived.note_confidence(modality, float(scores.mean()), len(scores), looks[0].time_s)

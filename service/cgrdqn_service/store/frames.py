@@ -1,0 +1,159 @@
+"""The queue of raw frames: a bounded stream for each modality, which workers read as one consumer group."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+from redis.exceptions import ResponseError
+
+from cgrdqn.errors import BusyError, ConflictError
+from cgrdqn.model.settings import MAX_DRONES, MODALITIES, Modality
+from cgrdqn.operations.traffic import FrameStatus, SetAside
+from cgrdqn.wire import CloudInfo, FrameReply, ImageInfo, Perception
+from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.keys import FRAME_BYTES_KEY, WORKERS_KEY, Keys, frames_key
+from cgrdqn_service.store.records import MAX_BACKLOG
+
+MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES = 2_000, 200_000_000
+TAKEOVER_MS = 5_000
+"""A frame whose worker has not spoken for so long is given to another."""
+_GROUP = "workers"
+_WAIT_MS = 500
+_DETECTOR_REMEMBERED_MS = 600_000
+"""So that images still queue while their only worker restarts."""
+_NO_DETECTOR = (
+    "no worker has a detector, so images cannot be read. Export a YOLOv8 model that knows vehicles "
+    "(yolo export model=MODEL.pt format=onnx), then run: cgrdqn worker --detector MODEL.onnx"
+)
+_FULL = {
+    "backlog": f"this drone already has {MAX_BACKLOG} frames waiting, the limit",
+    "queue_full": f"the queue is full, at {MAX_QUEUED_FRAMES:,} frames or {MAX_QUEUED_BYTES // 10**6} MB",
+}
+
+
+class Label(BaseModel):
+    fleet: str
+    drone: str
+    info: ImageInfo | CloudInfo
+
+    @property
+    def modality(self) -> Modality:
+        return "rgb" if isinstance(self.info, ImageInfo) else "lidar"
+
+
+class Frame(NamedTuple):
+    id: str
+    label: Label
+    time_ms: int
+    """When it was taken, by its fleet's clock."""
+    content: bytes
+    deliveries: int
+
+
+class FrameStore:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def offer(self, label: Label, content: bytes, rules: Perception) -> FrameReply:
+        if label.modality == "rgb" and not (await self.workers(_DETECTOR_REMEMBERED_MS))["rgb"]:
+            raise ConflictError(_NO_DETECTOR)
+        keys, info = Keys(label.fleet), label.info
+        own = [
+            keys.uplinks,
+            keys.arrivals(label.drone),
+            keys.leases(0),
+            keys.leases(1),
+            keys.backlog,
+            keys.outcomes,
+        ]
+        verdict, (backlog,) = await self._connection.run(
+            "frame",
+            [keys.fleet, *own, frames_key(label.modality), FRAME_BYTES_KEY],
+            *(
+                label.drone,
+                info.boot,
+                info.seq,
+                info.age_ms,
+                label.modality,
+                label.model_dump_json(),
+                content,
+            ),
+            *(str(rules.min_frame_confidence), str(rules.min_frame_gain)),
+            *(MAX_DRONES, MAX_BACKLOG, MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES),
+        )
+        if verdict in _FULL:
+            running = (await self.workers())[label.modality]
+            advice = "The workers are not keeping up" if running else "No `cgrdqn worker` is running"
+            raise BusyError(f"{_FULL[verdict]}. {advice}")
+        return FrameReply.model_validate({"outcome": verdict, "backlog": backlog})
+
+    async def join(self, modalities: Sequence[Modality]) -> None:
+        async with self._connection.open() as redis:
+            for modality in modalities:
+                with suppress(ResponseError):  # It is there already. Any other trouble shows in `take`.
+                    await redis.xgroup_create(frames_key(modality), _GROUP, "0", mkstream=True)
+
+    async def take(self, worker: str, modality: Modality, *, wait: bool) -> Frame | None:
+        """A frame that a dead worker left, or else the next new one."""
+        key, deliveries = frames_key(modality), 1
+        async with self._connection.open() as redis:
+            if entries := (await redis.xautoclaim(key, _GROUP, worker, TAKEOVER_MS, count=1))[1]:
+                pending = await redis.xpending_range(key, _GROUP, entries[0][0], entries[0][0], 1)
+                deliveries = pending[0]["times_delivered"] if pending else 1
+            elif found := await redis.xreadgroup(_GROUP, worker, {key: ">"}, 1, _WAIT_MS if wait else None):
+                entries = found[0][1]
+        for entry_id, fields in entries:
+            label = Label.model_validate_json(fields[b"label"])
+            return Frame(entry_id.decode(), label, int(fields[b"time_ms"]), fields[b"content"], deliveries)
+        return None
+
+    async def beat(self, worker: str, modalities: Sequence[Modality], frame: Frame | None) -> None:
+        """Says that a worker lives, and is still at work on its frame."""
+        now_ms = round((await self._connection.now()).timestamp() * 1000)
+        async with self._connection.open() as redis:
+            await redis.zadd(WORKERS_KEY, {f"{modality} {worker}": now_ms for modality in modalities})
+            await redis.zremrangebyscore(WORKERS_KEY, 0, now_ms - _DETECTOR_REMEMBERED_MS)
+            if frame:
+                await redis.xclaim(
+                    frames_key(frame.label.modality), _GROUP, worker, 0, [frame.id], justid=True
+                )
+
+    async def finish(self, frame: Frame, outcome: str, result: bytes = b"") -> None:
+        """`result` is its look, or why it is set aside. Only the first to finish a frame counts."""
+        label, keys = frame.label, Keys(frame.label.fleet)
+        own = [keys.backlog, keys.outcomes, keys.set_aside, keys.looks, keys.unfused]
+        await self._connection.run(
+            "finish",
+            [keys.fleet, *own, frames_key(label.modality), FRAME_BYTES_KEY],
+            *(_GROUP, frame.id, len(frame.content), label.drone, frame.time_ms, outcome, result),
+        )
+
+    async def set_aside(self, frame: Frame, cause: str) -> None:
+        label, time = frame.label, datetime.fromtimestamp(frame.time_ms / 1000, UTC)
+        numbers: dict[str, Any] = {"boot": label.info.boot, "seq": label.info.seq}
+        record = SetAside(drone=label.drone, modality=label.modality, time=time, cause=cause[:300], **numbers)
+        await self.finish(frame, "set_aside", record.model_dump_json().encode())
+
+    async def workers(self, within_ms: int = TAKEOVER_MS) -> dict[Modality, int]:
+        now_ms = (await self._connection.now()).timestamp() * 1000
+        async with self._connection.open() as redis:
+            alive = await redis.zrangebyscore(WORKERS_KEY, now_ms - within_ms, "+inf")
+        return {m: sum(name.startswith(m.encode()) for name in alive) for m in MODALITIES}
+
+    async def queued(self) -> dict[Modality, int]:
+        async with self._connection.open() as redis:
+            return {modality: await redis.xlen(frames_key(modality)) for modality in MODALITIES}
+
+    async def status(self, fleet: str) -> FrameStatus:
+        keys, workers = Keys(fleet), await self.workers()
+        async with self._connection.open() as redis:
+            return FrameStatus(
+                workers=workers,
+                waiting=sum(map(int, await redis.hvals(keys.backlog))),
+                outcomes=dict(sorted((await redis.hgetall(keys.outcomes)).items())),
+                set_aside=[
+                    SetAside.model_validate_json(each) for each in await redis.lrange(keys.set_aside, 0, -1)
+                ],
+            )

@@ -1,0 +1,20 @@
+-- Takes a frame off the queue, and keeps what came of it. Only the first to do so changes anything.
+local backlog, outcomes, set_aside, looks, unfused, queue, queued_bytes = unpack(KEYS, 2)
+local group, id, size, drone, time_ms, outcome, result = unpack(ARGV)
+local KEPT_ASIDE = 100
+
+if redis.call('XDEL', queue, id) == 0 then return {'ok'} end
+redis.call('XACK', queue, group, id)
+redis.call('DECRBY', queued_bytes, size)
+local fleet = open_fleet()
+if not fleet or redis.call('HEXISTS', backlog, drone) == 0 then return {'ok'} end  -- Its fleet was deleted.
+
+if redis.call('HINCRBY', backlog, drone, -1) <= 0 then redis.call('HDEL', backlog, drone) end
+if outcome == 'processed' and not file_look(fleet, looks, unfused, tonumber(time_ms), id, result) then
+  outcome = 'expired'
+elseif outcome == 'set_aside' then
+  redis.call('LPUSH', set_aside, result)
+  redis.call('LTRIM', set_aside, 0, KEPT_ASIDE - 1)
+end
+redis.call('HINCRBY', outcomes, outcome, 1)
+return {'ok'}

@@ -1,0 +1,24 @@
+-- The latest ended slots that have looks not yet fused, oldest first: each with its count of arrivals, and its looks.
+local unfused, looks, most = KEYS[2], KEYS[3], tonumber(ARGV[1])
+local MOST_LOOKS = 20000
+
+local fleet = open_fleet()
+if not fleet then return {'no_fleet'} end
+local slots = {}
+for _, slot in ipairs(redis.call('HKEYS', unfused)) do
+  if slot_begins_ms(fleet, slot) < oldest_look_ms(fleet) then
+    redis.call('HDEL', unfused, slot)
+  elseif tonumber(slot) < fleet.slot then
+    table.insert(slots, tonumber(slot))
+  end
+end
+table.sort(slots)
+
+local reply = {'ok'}
+for index = math.max(1, #slots - most + 1), #slots do
+  local slot = slots[index]
+  local from, to = digits(slot_begins_ms(fleet, slot)), '(' .. digits(slot_begins_ms(fleet, slot + 1))
+  local entries = redis.call('ZRANGEBYSCORE', looks, from, to, 'LIMIT', 0, MOST_LOOKS)
+  table.insert(reply, {slot, tonumber(redis.call('HGET', unfused, digits(slot))), entries})
+end
+return reply

@@ -1,0 +1,57 @@
+"""Raw frames for simulated drones to upload: ray-cast point clouds, and pictures from a folder."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from cgrdqn.errors import InputError
+from cgrdqn.files import read_bytes
+from cgrdqn.inputs.clouds import pcd_bytes
+from cgrdqn.inputs.images import check_image
+from cgrdqn.model.arrays import Floats
+from cgrdqn.model.settings import Modality
+from cgrdqn.wire import MAX_FRAME_BYTES, CameraPose, Pose
+from cgrdqn.world.scanner import FLIGHT_HEIGHT_M, drone_pose, scan
+
+_FOV_DEG = 110
+_PICTURES = (".jpg", ".jpeg", ".png")
+
+
+@dataclass(frozen=True)
+class RawFrames:
+    """A sensor that is not raw goes on uploading detections."""
+
+    clouds: bool = False
+    folder: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.folder and not self._pictures:
+            raise InputError(f"{self.folder}: it holds no JPEG or PNG file")
+
+    @property
+    def modalities(self) -> list[Modality]:
+        raw: dict[Modality, object] = {"rgb": self.folder, "lidar": self.clouds}
+        return [modality for modality, is_raw in raw.items() if is_raw]
+
+    def frame(
+        self, modality: Modality, place: Floats, vehicles: Floats, luck: list[int]
+    ) -> tuple[bytes, Pose]:
+        """A cloud is of the world's own vehicles. A picture is any from the folder, and shows others."""
+        rng, (lat, lon) = np.random.default_rng(luck), place.tolist()
+        if modality == "lidar":
+            pose = drone_pose(lat, lon)
+            return pcd_bytes(scan(pose, vehicles, rng)), pose
+        path = self._pictures[rng.integers(len(self._pictures))]
+        content = read_bytes(path, MAX_FRAME_BYTES)
+        try:
+            check_image(content, None)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return content, CameraPose(lat=lat, lon=lon, height_m=FLIGHT_HEIGHT_M, fov_deg=_FOV_DEG)
+
+    @cached_property
+    def _pictures(self) -> list[Path]:
+        assert self.folder
+        return sorted(path for path in self.folder.iterdir() if path.suffix.lower() in _PICTURES)
