@@ -44,13 +44,13 @@ def check_cloud(content: bytes, media_type: str | None) -> None:
             raise InputError(f"this is a PCD file, but it was sent as {KITTI}. Send it as {PCD}")
         checked_header(content)
     elif label == PCD:
-        raise InputError(f"it was sent as {PCD}, but it does not start with a PCD header")
+        raise InputError(f"it was sent as {PCD}, but it does not start with a PCD header (LF or CRLF)")
     else:
         _kitti_points(content)
 
 
 def read_cloud(content: bytes) -> Points:
-    """(n, 3) forward, left and up. Rays that met nothing, which are stored as NaN or as zeros, are left out."""
+    """(n, 3) forward, left and up. Rays that met nothing, stored as NaN or as zeros, are left out."""
     _check_size_and_kind(content)
     points = read_pcd(content) if is_pcd(content) else _kitti_points(content)
     forward, left, up = np.abs(points.T)
@@ -61,7 +61,7 @@ def read_cloud(content: bytes) -> Points:
             f"the cloud has points over {MAX_RANGE_M:,} m away. "
             "They must be in metres from the sensor, not in millimetres or map coordinates"
         )
-    return points[returned].astype(np.float32)
+    return np.asarray(points[returned], np.float32)
 
 
 def pcd_bytes(points: ArrayLike) -> bytes:
@@ -106,4 +106,4 @@ def _kitti_points(content: bytes) -> Points:
         is_wild = ((size > 65_535) & (size < np.inf)).any() or (records[:, 3] < 0).any()
         if is_wild or 2 * measured <= np.count_nonzero(size > 0):
             raise InputError(f"these bytes are not plausible points in metres. {_KITTI_RECORD}")
-        return records[:, :3] * np.float32(1)  # Multiplying quiets any signalling NaN.
+        return np.where(np.isnan(size), np.nan, records)[:, :3]  # No signalling NaN gets further.

@@ -21,9 +21,9 @@ from cgrdqn.world.streets import View
 
 class PointNetRecipe(Frozen):
     seed: int = 0
-    scenes: PositiveInt = 1_400
+    scenes: PositiveInt = 1_800
     """From the air, and as many from the road. A tenth as many again are for validation."""
-    steps: PositiveInt = 12_000
+    steps: PositiveInt = 18_000
     batch: PositiveInt = 128
     learning_rate: PositiveFloat = 0.005
     weight_decay: float = 0.02
@@ -37,7 +37,11 @@ class Network(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.each = nn.Sequential(nn.Linear(len(POINT_FEATURES), 32), nn.ReLU(), nn.Linear(32, 64))
+        self.each = nn.Sequential(
+            *(nn.Linear(len(POINT_FEATURES), 32), nn.ReLU(inplace=True)),
+            *(nn.Linear(32, 32), nn.ReLU(inplace=True)),
+            nn.Linear(32, 64),
+        )
         widths = 64 + len(CLUSTER_FEATURES), 128, 96
         self.whole = nn.Sequential(
             nn.BatchNorm1d(widths[0]),
@@ -53,7 +57,7 @@ class Network(nn.Module):
 
 
 def train(recipe: PointNetRecipe, path: Path, progress: Callable[[float], None]) -> dict[str, float]:
-    """Returns the threshold, and precision and recall on validation clusters. `progress` gets the share done."""
+    """Returns the threshold, and its figures on validation clusters. `progress` gets the share done."""
     torch.set_num_threads(1)  # Sums would depend on the core count.
     torch.manual_seed(recipe.seed)
     training = _examples("training", recipe.scenes, recipe.seed, lambda share: progress(0.45 * share))
@@ -64,7 +68,7 @@ def train(recipe: PointNetRecipe, path: Path, progress: Callable[[float], None])
     )
     points, summary = torch.from_numpy(held.points), torch.from_numpy(held.summary)
     with torch.no_grad():
-        verdicts = [network.eval()(*part) for part in zip(points.split(512), summary.split(512), strict=True)]
+        verdicts = [network.eval()(*part) for part in zip(points.chunk(50), summary.chunk(50), strict=True)]
     figures = _best_threshold(torch.cat(verdicts)[:, 0].sigmoid().numpy(), held.is_vehicle)
     manifest = Manifest(features=FEATURES, threshold=figures["threshold"], recipe=recipe.model_dump())
     metadata = {FORMAT_KEY: str(FORMAT), MANIFEST_KEY: manifest.model_dump_json()}

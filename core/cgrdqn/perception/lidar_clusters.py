@@ -114,7 +114,7 @@ def _link(points: Floats) -> csr_array:
         pairs = np.concatenate([near, np.column_stack([group, group[first][voxel]])])
         one, other = pairs.compress(pairs[:, 0] != pairs[:, 1], axis=0).T
         graph = coo_array((np.ones(len(one), np.bool_), (one, other)), shape=(group.max() + 1,) * 2)
-        group = connected_components(graph, directed=False)[1][group]
+        group = connected_components(graph, directed=False)[1].astype(np.int64)[group]
 
         sizes, order = np.bincount(group), np.argsort(group, kind="stable")
         starts = np.cumsum(sizes) - sizes

@@ -7,8 +7,8 @@ from cgrdqn.errors import InputError
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.perception.lidar_ground import CLEARANCE_M, Levelled
 
-NEEDED_RAYS = 10
-_CELL_M, _EDGES = 4.0, 16
+NEEDED_RAYS = 8
+_CELL_M, _EDGES, _ALOFT_M = 4.0, 16, 10.0
 _CAR_HEIGHT_M, _CAR_ROOF_M2, _CAR_BREADTH_M = 1.4, 7.0, 3.0
 
 
@@ -21,7 +21,7 @@ def footprint_m(cloud: Levelled) -> Floats:
     except (QhullError, ValueError):
         raise InputError(
             f"the cloud is too sparse or too narrow to search: on no patch of {2 * _CELL_M:g} m square would "
-            f"{NEEDED_RAYS} rays hit a car. It takes about 1.5 points to a square metre"
+            f"{NEEDED_RAYS} rays hit a car. It takes about 1.2 points to a square metre"
         ) from None
 
 
@@ -47,6 +47,10 @@ def _rays_on_a_car(cloud: Levelled) -> tuple[Floats, Floats]:
     shape = row.max() - first[0] + 1, column.max() - first[1] + 1
     cell = (row - first[0]) * shape[1] + column - first[1]
     rays = np.bincount(cell, swept_m2, shape[0] * shape[1]) / _CELL_M**2
+    if cloud.sensor_height_m > _ALOFT_M:  # Where no ground was found, heights above it mean nothing.
+        rays *= np.bincount(cell, abs(up_m) < CLEARANCE_M, len(rays)) > 0.15 * np.bincount(
+            cell, None, len(rays)
+        )
     return (np.indices(shape).reshape(2, -1).T + first + 0.5) * _CELL_M, rays
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from cgrdqn.errors import InputError
-from cgrdqn.model.arrays import Floats
+from cgrdqn.model.arrays import Bools, Floats
 
 REACH_M = 150.0
 """Points farther north, east, south or west of the sensor are left out."""
@@ -28,7 +28,7 @@ class Levelled:
 
 
 def level(points: Floats, stated_height_m: float) -> Levelled:
-    """Of (n, 3) points north, east and up from the sensor. The stated height only guards against wrong units."""
+    """Of (n, 3) points north, east and up from the sensor. The stated height only guards the units."""
     near = (abs(points[:, 0]) < REACH_M) & (abs(points[:, 1]) < REACH_M)
     north_m, east_m, up_m = points.T.compress(near, axis=1)
     if len(up_m) < 50:
@@ -54,14 +54,13 @@ def level(points: Floats, stated_height_m: float) -> Levelled:
         raise InputError(f"the cloud shows no ground below the sensor. {_ADVICE}")
     if not stated_height_m / 3 - 1 < height_m < 3 * stated_height_m + 2:
         raise InputError(
-            f"the cloud's ground is {height_m:.1f} m below the sensor, but its pose says {stated_height_m:g} m. "
-            f"{_ADVICE}"
+            f"the cloud's ground is {height_m:.1f} m down, but its pose says {stated_height_m:g} m. {_ADVICE}"
         )
     return Levelled(np.stack([north_m, east_m, up_m]).T, height_m)
 
 
 def _plane(low: Floats) -> Floats:
-    """Rise per metre north and east, and height at the sensor, of the plane that most of (k, 3) points rest on."""
+    """The plane that most of (k, 3) points rest on: its rise north and east, and height at the sensor."""
     rng = np.random.default_rng(0)  # The same cloud always gives the same answer.
     low = low[rng.permutation(len(low))[:600]]
     terms = np.column_stack([low[:, :2], np.ones(len(low))])
@@ -81,12 +80,22 @@ def _plane(low: Floats) -> Floats:
 
 def _bend(lowest_m: Floats) -> Floats:
     """A smooth surface, grown from the plane through those of a grid's lowest points that lie close to it."""
-    surface_m = np.zeros_like(lowest_m)
+    surface_m, is_open = np.zeros_like(lowest_m), _open_ground(lowest_m)
     for cells, rise_m in ((13, 0.4), (9, 0.4), (9, 0.4), (7, 0.35), (5, 0.3), (5, 0.25), (3, 0.2), (3, 0.15)):
         above_m = lowest_m - surface_m
-        is_ground = (above_m < rise_m) & (above_m > -5 * rise_m)
+        is_ground = (above_m < rise_m) & (above_m > -5 * rise_m) | (is_open & (cells > 5))
         sums = np.stack([np.where(is_ground, above_m, 0), is_ground])
         for _ in range(2):
             sums = ndimage.uniform_filter(sums, (1, cells, cells), mode="constant")
         surface_m += sums[0] / (sums[1] + 0.002)
     return surface_m
+
+
+def _open_ground(lowest_m: Floats) -> Bools:
+    """Wide, smooth stretches that join the plane somewhere. Hills do; roofs are cut off by their walls."""
+    is_seen = np.isfinite(lowest_m)
+    highest_m = ndimage.maximum_filter(np.where(is_seen, lowest_m, -np.inf), 3)
+    stretch, count = ndimage.label(is_seen & (highest_m - ndimage.minimum_filter(lowest_m, 3) < 1))
+    on_plane = np.bincount(stretch[abs(lowest_m) < 0.3], minlength=count + 1)
+    is_open: Bools = (stretch > 0) & (on_plane[stretch] >= 50)
+    return is_open

@@ -50,7 +50,7 @@ def scan(pose: Pose, vehicles: Floats, rng: np.random.Generator, clutter_per_ha:
     count = rng.poisson(min(clutter_per_ha * np.pi * reach_m**2 / 10_000, 2_000))
     spots = reach_m * np.sqrt(rng.random(count)) * np.exp(2j * np.pi * rng.random(count))
     room_m, _ = KDTree(placed_m).query(np.column_stack([spots.real, spots.imag]))
-    for spot, free_m in zip(spots, room_m, strict=True):
+    for spot, free_m in zip(spots, np.asarray(room_m), strict=True):
         thing = draw_thing(CLUTTER, draws)
         if free_m > 5 + max(thing.length_m, thing.width_m) / 2:  # The road is kept clear.
             things.append(
@@ -63,8 +63,7 @@ def scan(pose: Pose, vehicles: Floats, rng: np.random.Generator, clutter_per_ha:
 def _offsets_m(pose: Pose, positions: Floats, reach_m: float) -> Floats:
     """(k, 2) north and east of the sensor, for the positions in reach."""
     here = np.array([[pose.lat, pose.lon]])
-    _, near, _ = pairs_within(here, positions[np.isfinite(positions).all(axis=1)], reach_m)
-    apart_deg = positions[np.isfinite(positions).all(axis=1)][near] - here
+    apart_deg = positions[pairs_within(positions, here, reach_m)[0]] - here
     steps_deg = displace(here.repeat(2, axis=0), np.eye(2)) - here
     offsets_m: Floats = ((apart_deg + 180) % 360 - 180) / ((np.diag(steps_deg) + 180) % 360 - 180)
     return offsets_m
@@ -81,7 +80,7 @@ def _vehicles(placed_m: Floats, draws: Random) -> list[Thing]:
     seen = towards[..., None] * np.exp(-1j * headings)
     gap_m = np.maximum(abs(seen.real) - 4.5, abs(seen.imag) - 1.8).min(axis=1)
     things = []
-    for spot, nearest_m, gaps_m in zip(spots, apart_m[:, 0], gap_m, strict=True):
+    for spot, nearest_m, gaps_m in zip(spots, np.asarray(apart_m)[:, 0], gap_m, strict=True):
         thing = draw_thing(VEHICLES if nearest_m > 15 else {"car": 1}, draws)
         heading = headings[gaps_m.argmax()] if nearest_m <= 15 else draws.uniform(0, 7)
         things.append(thing._replace(north_m=spot.real, east_m=spot.imag, heading_rad=heading))

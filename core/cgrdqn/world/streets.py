@@ -45,6 +45,7 @@ _BAYS = _Strip({"car": 88, "van": 12}, 6, 0.6, (0.5, 12), turn_rad=np.pi / 2)
 _PAVEMENT = _Strip(CLUTTER, 3.2, 0.1, (1, 10), wobble_rad=0.1)
 _BORDER = _Strip({"hedge": 3, "wall": 4, "bush": 3, "tree": 2}, 1.8, 0, (0.2, 6))
 _YARD = _Strip(CLUTTER | {"car": 22, "van": 4, "truck": 2, "bus": 1}, 9, 0.4, (1, 14), wobble_rad=3)
+_OPEN = _YARD._replace(least_gap_m=0, usual_gap_m=(8, 30))
 _HOUSES = _Strip({"building": 3, "tree": 1}, 12, 0, (1, 14))
 _BESIDE = ((_PARKED, 0.55), (_PAVEMENT, 0.85), (_BAYS, 0.2), (_BORDER, 0.6), (_YARD, 0.7), (_HOUSES, 0.55))
 
@@ -106,10 +107,12 @@ def _town(beams: Beams, reach_m: float, draws: Random) -> list[Thing]:
         draws.gauss(beams.sweep_rad / 2, 0.3) if is_low and draws.random() < 0.7 else draws.uniform(0, 7)
     )
     turn, view = np.exp(1j * bearing), np.exp(-0.5j * beams.sweep_rad)
+    is_open = not is_low and draws.random() < 0.3  # Or rows alone would give vehicles away.
     rows = [(0.0, _LANE)]
     for side in (1, -1):
         edge_m = _LANE.width_m / 2
-        for strip in _strips(min(reach_m, 40) if is_low else reach_m, draws):
+        wide_m = min(reach_m, 40) if is_low else reach_m
+        for strip in [_OPEN] * int(wide_m / _OPEN.width_m) if is_open else _strips(wide_m, draws):
             rows.append((side * (edge_m + strip.width_m / 2), strip))
             edge_m += strip.width_m
 

@@ -29,7 +29,7 @@ _Between = Callable[[float, float], float]
 
 
 def draw_thing(kinds: Mapping[str, float], draws: Random) -> Thing:
-    """One of `kinds`, facing north. Python's generator is several times quicker than NumPy's for single draws."""
+    """One of `kinds`, facing north. Python's generator is quicker than NumPy's for single draws."""
     [kind] = draws.choices(list(kinds), list(kinds.values()))
     length_m, width_m, solids = _SHAPES[kind](draws.uniform)
     return Thing(kind, length_m, width_m, solids, dark=0.6 * draws.random() ** 4)
