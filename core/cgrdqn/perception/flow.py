@@ -2,6 +2,9 @@
 
 from typing import Literal
 
+_PATH_RADII = 1.8
+"""A vehicle's way across a site: between 2 radii, through the centre, and pi / 2, along a random line."""
+
 
 def flow_vph(
     vehicles: float, speed_m_s: float | None, radius_m: float, dwell_s: float
@@ -9,8 +12,8 @@ def flow_vph(
     """The flow and what it rests on. One slot's is noisy, so average it over minutes.
 
     `speed_m_s` is the mean of all the vehicles present, standing ones included, so a parked car adds no
-    flow. Each is taken to cross the whole site, as on a road through its centre.
+    flow.
     """
     if speed_m_s is not None and speed_m_s >= 0:  # NaN compares false.
-        return 3600 * vehicles * speed_m_s / (2 * radius_m), "speed"
+        return 3600 * vehicles * speed_m_s / (_PATH_RADII * radius_m), "speed"
     return 3600 * vehicles / dwell_s, "dwell"

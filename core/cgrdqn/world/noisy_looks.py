@@ -5,6 +5,7 @@ A vehicle is a point, whatever its length. Clocks are right, and no false detect
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -57,9 +58,11 @@ def noisy_looks(
     active = np.flatnonzero(levels * world.on_station)
     below = replace(state, sites=Sites((), world.position[active], np.zeros(0), np.zeros(0))).coverage
     own = below.drone == active[below.site]
+    # Drawn from the world, so that runs with different noise look at the same moments.
+    offsets = np.random.default_rng([world.seed, world.slot, 6]).uniform(-0.5, 0.5, len(levels)).tolist()
     looks = []
     for drone, strengths in zip(active.tolist(), below.at(levels)[own], strict=True):
-        origin, at_s = world.position[[drone]], time_s + noise.spread_s * rng.uniform(-0.5, 0.5)
+        origin, at_s = world.position[[drone]], time_s + noise.spread_s * offsets[drone]
         ids, position, velocity_m_s = _moving(world.playback, at_s)
         _, near, distance_m = pairs_within(origin, position, 3 * float(state.sigma_m.max()))
         pose_error_m = rng.normal(0, noise.pose_m, 2)
@@ -74,6 +77,7 @@ def noisy_looks(
     return looks
 
 
+@lru_cache(maxsize=2_048)
 def _moving(playback: Playback, time_s: float) -> tuple[Ints, Floats, Floats]:
     """Ids, (V, 2) positions and (V, 2) velocities. A vehicle that is just leaving the tracks stands still."""
     now, soon = playback.vehicles(time_s), playback.vehicles(time_s + _VELOCITY_SPAN_S)

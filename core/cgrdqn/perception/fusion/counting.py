@@ -1,7 +1,8 @@
 """How many vehicles are present, given those found: less the false ones, plus the missed ones.
 
 Nobody knows how good the detectors really are. So the count is worked out under each of a few hypotheses,
-and these are weighed by how well they explain which looks found which vehicles.
+and these are weighed by how well they explain which looks found which vehicles. Shapes have K skills,
+F false rates, V candidates and S sites.
 """
 
 from dataclasses import dataclass
@@ -16,15 +17,16 @@ from cgrdqn.perception.fusion.views import Views, spread_points
 
 _SKILLS = np.array([0.35, 0.6, 1, 1.7, 3, 8])
 """A look of modelled quality q misses a vehicle with chance (1 - q) ** skill."""
-_FALSE_ODDS = np.array([0.002, 0.04, 0.15])
-"""False detections for each true one."""
-_PRIOR = np.outer([0.01, 0.08, 0.75, 0.08, 0.05, 0.03], [0.5, 0.35, 0.15])
+_AS_STATED = 2
+_FALSE_PER_HECTARE = np.array([0.002, 0.1, 0.35, 1])
+"""In one look, right below the drone."""
+_PRIOR = np.outer([0.01, 0.06, 0.8, 0.06, 0.04, 0.03], [0.35, 0.2, 0.3, 0.15])
 _LEAST_MISS = 0.02
 _FLEET_EVIDENCE = 100
 """What other sites show of the detectors counts for at most this many vehicles."""
 _BLIND = 0.15
 """Where a vehicle had less chance than this of being found, the ground counts as unseen."""
-_POINTS = 48
+_POINTS = 40
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class Candidates:
     looks: Ints
     inside: Bools
     """It counts for the site."""
-    guessed: Bools
+    unsure: Bools
+    """One of its matches could as well have been another."""
 
 
 @dataclass(frozen=True)
@@ -53,84 +56,58 @@ class Counts:
     """Of the site's ground."""
 
 
+class _Trials:
+    """E trials: one for each candidate and each view of its site, which found it or did not."""
+
+    def __init__(self, views: Views, detections: Detections, vehicle: Ints, found: Candidates) -> None:
+        first_view = np.searchsorted(views.site, found.site)
+        many = np.searchsorted(views.site, found.site, "right") - first_view
+        shift = first_view - (np.cumsum(many) - many)
+        self.candidate = np.repeat(np.arange(len(many)), many)
+        self.view = shift[self.candidate] + np.arange(len(self.candidate))
+        self.hit = detections.view - shift[vehicle]
+        """(D,) each detection's trial."""
+        quality = views.chance(self.view, found.place_m[self.candidate, None])[:, 0]
+        # What was found was in view, though noise may put it just outside.
+        least = np.where(views.framed, views.peak, 0.01 * views.peak)[detections.view]
+        quality[self.hit] = np.maximum(quality[self.hit], least)
+        self.exposure = np.bincount(self.candidate, quality / views.peak[self.view], len(many))
+        """(V,) how many looks from right above the views add up to."""
+        self.log_miss = _log_miss(quality)
+        """(K, E)"""
+        self.log_unseen = _run_sums(self.candidate, self.log_miss)
+        """(K, V)"""
+        self.seen = -np.expm1(self.log_unseen)
+
+
+@dataclass(frozen=True)
+class _Worth:
+    """What each candidate adds to its site's count if it is real, and the variance of that. Both (K, V)."""
+
+    vehicles: Floats
+    variance: Floats
+    unsure: Floats
+    """(S,) how far the count does without matches between drones."""
+
+
 def count(views: Views, detections: Detections, matches: Matches, found: Candidates, scene: Scene) -> Counts:
-    sites, total = scene.tree.n, len(found.site)
-    # E chances: one for each candidate and each view of its site.
-    first_view, many = (
-        np.searchsorted(views.site, found.site),
-        np.bincount(views.site, None, sites)[found.site],
-    )
-    start, candidate = np.cumsum(many) - many, np.repeat(np.arange(total), many)
-    view = (first_view - start)[candidate] + np.arange(len(candidate))
-    hit = (start - first_view)[matches.vehicle] + detections.view
-    quality = views.chance(view, found.place_m[candidate, None])[:, 0]
-    # What was found was in view, though noise may put it just outside.
-    quality[hit] = np.maximum(quality[hit], np.where(views.framed, views.peak, 0.01)[detections.view])
-    log_miss = _log_miss(quality)  # (skills, E)
-    chance = -np.expm1(log_miss)
-    log_unseen = _sums(candidate, log_miss, total)  # (skills, V)
-    seen = -np.expm1(log_unseen)
-
-    # A candidate that only one look found may be false, the more so if others should have found it.
-    others_miss = np.exp(log_unseen - _sums(matches.vehicle, log_miss[:, hit], total))[:, None]
-    doubt = np.bincount(matches.vehicle, _doubt(views, detections, scene), total) * (found.looks == 1)
-    support = others_miss + _FALSE_ODDS[:, None] * doubt + 1e-300  # (skills, odds, V)
-    real = np.where(found.looks == 1, others_miss / support, 1)
-    any_report = seen[:, None] + _FALSE_ODDS[:, None] * _sums(candidate, chance, total)[:, None]
-    log_fit = np.log(support / any_report) + _sums(matches.vehicle, np.log(chance[:, hit]), total)[:, None]
-
-    # Guessed matches make looks seem to agree. Where they are common, lean on a count that needs none.
-    time_group = np.cumsum(
-        (np.diff(views.time_s, prepend=0) > SAME_TIME_S) | (np.diff(views.site, prepend=-1) > 0)
-    )
-    new_group = (np.diff(time_group[view], prepend=-1) != 0) | (np.diff(candidate, prepend=-1) != 0)
-    group, of_group = np.cumsum(new_group) - 1, candidate[new_group]
-    group_seen = -np.expm1(_sums(group, log_miss, len(of_group)))
-    expected_times = _sums(of_group, group_seen, total)
-    sighting, one = np.unique(group[hit], return_index=True)
-    there = scene.counts_for(detections.site[one], detections.place_m[one])
-    times_inside = np.bincount(of_group[sighting], there, total)
-    linked = np.bincount(of_group[sighting], None, total) > 1
-    unsure = np.bincount(found.site, found.guessed, sites) / np.maximum(
-        1, np.bincount(found.site, linked, sites)
-    )
-    blend = unsure[found.site]
-
+    sites, trials = scene.tree.n, _Trials(views, detections, matches.vehicle, found)
+    worth = _worth(views, detections, matches, found, scene, trials)
+    real, log_fit = _explain(views, detections, matches, found, scene, trials)
+    belief = _belief(log_fit, found, 1 - worth.unsure, trials)
     searched, ground_seen = _ground(views, scene)
-    in_sight = seen[_SKILLS == 1] >= _BLIND
-    worth = in_sight * (
-        (1 - blend) * found.inside / np.maximum(seen, 0.05)
-        + blend * times_inside / np.maximum(expected_times, 0.05)
-    )
     area = np.maximum(searched, 1 / _POINTS)
-    estimates = _sums(found.site, real * worth[:, None], sites) / area
 
-    evidence = found.inside * (1 - blend)
-    own_fit = _sums(found.site, log_fit * evidence, sites)
-    # A candidate that only one look could have found tells nothing.
-    telling = (evidence * (others_miss[_SKILLS == 1][0, 0] < 0.8) + evidence * (found.looks > 1)).clip(0, 1)
-    others_fit = own_fit.sum(axis=2, keepdims=True) - own_fit
-    fit = own_fit + others_fit * min(1, _FLEET_EVIDENCE / max(1, telling.sum()))
-    belief = softmax(fit + np.log(_PRIOR)[..., None], axis=(0, 1))  # (skills, odds, S)
-
-    believed = belief[..., found.site]
-    is_real = (believed * real).sum(axis=(0, 1))
+    estimates = _sums(found.site, real * worth.vehicles[:, None], sites) / area
+    believed_real = belief[..., found.site] * real
+    is_real = believed_real.sum(axis=(0, 1))
     sure = np.bincount(found.site, is_real * found.inside, sites)
-    vehicles = np.maximum((belief * estimates).sum(axis=(0, 1)), sure * (1 - unsure))
+    vehicles = np.maximum((belief * estimates).sum(axis=(0, 1)), sure * (1 - worth.unsure))
     ground_share = (belief.sum(axis=1) * ground_seen).sum(axis=0)
 
-    repeat_noise = (
-        _sums(of_group, group_seen * (1 - group_seen), total) / np.maximum(expected_times, 0.05) ** 2
-    )
-    miss_noise = worth * ((1 - blend) * (1 - seen) / np.maximum(seen, 0.05) + blend * repeat_noise)
-    noise = (believed * real * (miss_noise[:, None] + (1 - real) * worth[:, None] ** 2)).sum(axis=(0, 1))
-    # A vehicle near the rim, or one seen on both sides of it, may be in or out.
-    rim_m = scene.site_radius_m[found.site] - np.hypot(*found.place_m.T)
-    within = ndtr(rim_m / (matches.gate_m / 5))
-    crossing = times_inside / np.maximum(1, np.bincount(of_group[sighting], None, total))
-    within = np.where(found.guessed, crossing, within)
+    noise = believed_real * (worth.variance[:, None] + (1 - real) * worth.vehicles[:, None] ** 2)
     variance = (
-        np.bincount(found.site, noise + is_real * within * (1 - within), sites) / area**2
+        np.bincount(found.site, noise.sum(axis=(0, 1)), sites) / area**2
         + (belief * (estimates - vehicles) ** 2).sum(axis=(0, 1))
         + vehicles * (1 - area) / area * (1 + 0.25 * vehicles * (1 - area))  # Traffic is not spread evenly.
         + 0.5 * (1 - ground_share) / np.maximum(ground_share, 0.05) ** 2  # Finding none does not prove none.
@@ -140,32 +117,107 @@ def count(views: Views, detections: Detections, matches: Matches, found: Candida
     return Counts(is_real, vehicles, variance, seen_share, searched)
 
 
-def _log_miss(quality: Floats) -> Floats:
-    """(skills, ...)"""
-    log_miss = np.multiply.outer(_SKILLS, np.log1p(-np.minimum(quality, 1 - _LEAST_MISS)))
-    return np.maximum(log_miss, np.log(_LEAST_MISS))
+def _worth(
+    views: Views, detections: Detections, matches: Matches, found: Candidates, scene: Scene, trials: _Trials
+) -> _Worth:
+    """A vehicle that had a chance p of being found stands for 1 / p.
+
+    Wrong matches make two vehicles one. So the more of a site's are unsure, the more weight goes to a
+    noisier count that needs none between drones: all their finds over all their chances of a find.
+    """
+    total, sites, candidate = len(found.site), scene.tree.n, trials.candidate
+    glance = np.cumsum(_changes(views.drone) | (np.abs(np.diff(views.time_s, prepend=0)) > SAME_TIME_S))
+    begins = _changes(glance[trials.view]) | _changes(candidate)
+    chance_of, owner = np.cumsum(begins) - 1, candidate[begins]
+    chance = -np.expm1(_run_sums(chance_of, trials.log_miss))
+    expected = np.maximum(_run_sums(owner, chance), 0.05)
+    taken, one = np.unique(chance_of[trials.hit], return_index=True)
+    there = scene.counts_for(detections.site[one], detections.place_m[one])
+    finds, finds_inside = np.bincount(owner[taken], None, total), np.bincount(owner[taken], there, total)
+
+    # One matched vehicle more keeps a quiet site, where matches are seldom wrong, from leaning far.
+    linked = np.bincount(found.site, finds > 1, sites)
+    unsure = np.clip(
+        1.5 * (np.bincount(found.site, found.unsure & (finds > 1), sites) - 1) / (linked + 1), 0, 1
+    )
+    blend, seen = unsure[found.site], np.maximum(trials.seen, 0.05)
+    in_sight = trials.seen[_AS_STATED] >= _BLIND
+    vehicles = in_sight * ((1 - blend) * found.inside / seen + blend * finds_inside / expected)
+
+    scatter = (1 - blend) * (1 - seen) / seen + blend * _run_sums(owner, chance * (1 - chance)) / expected**2
+    # A vehicle near the rim, or one seen on both sides of it, may be in or out.
+    rim_m = scene.site_radius_m[found.site] - np.hypot(*found.place_m.T)
+    within = np.where(found.unsure, finds_inside / finds, ndtr(rim_m / (matches.gate_m / 5)))
+    return _Worth(vehicles, vehicles * scatter + within * (1 - within), unsure)
 
 
-def _doubt(views: Views, detections: Detections, scene: Scene) -> Floats:
-    """(D,) how much likelier than most each detection is to be false, by its confidence and omega."""
-    doubt = (1.05 - detections.confidence) ** 2 / (scene.omega[views.modality[detections.view]] + 0.01)
-    relative: Floats = doubt * (len(doubt) / max(doubt.sum(), 1e-9))
-    return relative
+def _explain(
+    views: Views, detections: Detections, matches: Matches, found: Candidates, scene: Scene, trials: _Trials
+) -> tuple[Floats, Floats]:
+    """(K, F, V) each: the chance that a candidate is real, and the log likelihood of who found it.
+
+    One that only one look found may be false, the more so if others should have found it, if its
+    confidence or its modality's omega is low, and if the site has little traffic.
+    """
+    vehicle, total, sites = matches.vehicle, len(found.site), scene.tree.n
+    lone = found.looks == 1
+    rough = np.bincount(found.site, found.inside * np.where(lone, 0.6, 1), sites)
+    traffic_per_hectare = (rough + 2) / (np.pi * np.maximum(scene.site_radius_m, 50) ** 2 / 1e4)
+    false_odds = _FALSE_PER_HECTARE[:, None] / traffic_per_hectare[found.site]  # (F, V)
+
+    doubt = (1.05 - detections.confidence) ** 3 / np.sqrt(scene.omega[views.modality[detections.view]] + 0.01)
+    firm = ~lone[vehicle]
+    doubt = doubt * (firm.sum() + 1) / (doubt[firm].sum() + doubt.sum() / max(1, len(doubt)) + 1e-9)
+    doubt = np.bincount(vehicle, doubt / views.peak[detections.view], total) * lone
+
+    log_own_miss = trials.log_miss[:, trials.hit]
+    others_miss = np.exp(trials.log_unseen - _sums(vehicle, log_own_miss, total))[:, None]
+    log_found = _sums(vehicle, np.log(-np.expm1(log_own_miss)), total)
+    # False detections come no more often from a detector that finds more.
+    as_stated = np.exp(lone * (log_found[_AS_STATED] - log_found))[:, None]
+    support = others_miss + false_odds * doubt * as_stated + 1e-300
+    any_report = trials.seen[:, None] + false_odds * trials.exposure
+    return np.where(lone, others_miss / support, 1), np.log(support / any_report) + log_found[:, None]
+
+
+def _belief(log_fit: Floats, found: Candidates, trust: Floats, trials: _Trials) -> Floats:
+    """(K, F, S) the weight of each hypothesis at each site, from its own evidence and the fleet's."""
+    # A candidate that only one look could have found says nothing of the detectors.
+    evidence = found.inside * trust[found.site] * np.clip(2 * (trials.exposure - 1), found.looks > 1, 1)
+    own = _sums(found.site, log_fit * evidence, len(trust))
+    others = (own.sum(axis=2, keepdims=True) - own) * min(1, _FLEET_EVIDENCE / max(1, evidence.sum()))
+    belief: Floats = softmax(own + others + np.log(_PRIOR)[..., None], axis=(0, 1))
+    return belief
 
 
 def _ground(views: Views, scene: Scene) -> tuple[Floats, Floats]:
-    """(S,) the share of each site that was searched, and (skills, S) the mean chance of a find over it."""
+    """(S,) the share of each site that was searched, and (K, S) the mean chance of a find over it."""
     points_m = scene.site_radius_m[views.site, None, None] * spread_points(_POINTS)
     quality = np.minimum(views.chance(np.arange(len(views.site)), points_m), 1 - _LEAST_MISS)
     log_unseen = np.zeros((scene.tree.n, _POINTS))
-    site, first = np.unique(views.site, return_index=True)
-    log_unseen[site] = np.add.reduceat(np.log1p(-quality), first)
+    log_unseen[np.unique(views.site)] = _run_sums(views.site, np.log1p(-quality).T).T
     seen = -np.expm1(np.multiply.outer(_SKILLS, log_unseen))
-    return (-np.expm1(log_unseen) >= _BLIND).mean(axis=1), seen.mean(axis=2)
+    return (seen[_AS_STATED] >= _BLIND).mean(axis=1), seen.mean(axis=2)
+
+
+def _log_miss(quality: Floats) -> Floats:
+    """(K, ...)"""
+    log_miss: Floats = np.multiply.outer(_SKILLS, np.log1p(-np.minimum(quality, 1 - _LEAST_MISS)))
+    np.maximum(log_miss, np.log(_LEAST_MISS), out=log_miss)
+    return log_miss
+
+
+def _changes(values: Ints) -> Bools:
+    return np.diff(values, prepend=-1).astype(np.bool_)
+
+
+def _run_sums(group: Ints, values: Floats) -> Floats:
+    """Adds up the last axis over each run of equal groups."""
+    return np.add.reduceat(values, np.flatnonzero(_changes(group)), axis=-1)
 
 
 def _sums(group: Ints, values: Floats, groups: int) -> Floats:
     """Adds up the last axis by group."""
-    rows = values.reshape(int(np.prod(values.shape[:-1])), -1 if len(group) else 0)
+    rows = values.reshape(int(np.prod(values.shape[:-1])), len(group))
     sums = np.array([np.bincount(group, row, groups) for row in rows], np.float64)
     return sums.reshape(*values.shape[:-1], groups)

@@ -18,6 +18,8 @@ LEAST_SEEN = 0.3
 LEAST_SEARCHED = 0.5
 """...and this share of its ground was searched."""
 _DEVIATIONS = 1.645
+_STANDING_M_S = 1
+"""Slower is taken as noise, which would else make a flow of a car park."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ def fuse(looks: Sequence[Look], scene: Scene) -> list[SiteFigure]:
     """A figure for each site that one slot's looks saw well enough, in order of site."""
     found, counts, moment_s = _fused(looks, scene)
     sites, speed_m_s = scene.tree.n, np.hypot(*found.velocity_m_s.T)
+    speed_m_s[speed_m_s < _STANDING_M_S] = 0
     detected = np.bincount(found.site[found.inside], None, sites)
     weight = counts.real * found.inside
     timed = np.bincount(found.site, weight * ~np.isnan(speed_m_s), sites)
@@ -132,6 +135,5 @@ def _merge(views: Views, detections: Detections, matches: Matches, scene: Scene)
     site = np.zeros(len(looks), np.int64)
     site[vehicle] = detections.site
     confidence = mean(detections.confidence[:, None], omega)[:, 0]
-    return Candidates(
-        site, place_m, velocity_m_s, confidence, looks, scene.counts_for(site, place_m), guessed
-    )
+    unsure = guessed | (np.bincount(vehicle, matches.contested) > 0)
+    return Candidates(site, place_m, velocity_m_s, confidence, looks, scene.counts_for(site, place_m), unsure)

@@ -16,10 +16,10 @@ _TOP_SPEED_M_S = 35
 _ACCELERATION_M_S2 = 3
 _GATE_M = 4.5
 """How far apart two detections of one vehicle may be, until the looks themselves show their scatter."""
-_GATE_RANGE_M = 1.5, 8
+_GATE_RANGE_M = 1.5, 9
 _GATE_OVER_MEDIAN = 3.2
 _PILOT_DETECTIONS = 600
-_CANDIDATES = 4
+_CANDIDATES = 3
 _SITE_SPACING_M = 1e5
 """The sites' maps are laid side by side, so that one search serves all."""
 
@@ -30,6 +30,7 @@ class Detections:
 
     view: Ints
     site: Ints
+    drone: Ints
     turn: Ints
     """The round in which its look is matched."""
     time_s: Floats
@@ -50,6 +51,8 @@ class Matches:
     """(D,) numbered from 0."""
     guessed: Bools
     """(D,) it was matched only because the vehicle could have driven there."""
+    contested: Bools
+    """(D,) another vehicle was within the gate too."""
     gate_m: float
 
 
@@ -80,12 +83,19 @@ def gather(looks: Sequence[Look], views: Views, moment_s: Floats, scene: Scene) 
     time_s = (views.time_s - moment_s[views.site])[view]
     place_m = scene.on_map(site, np.nan_to_num(points_m, posinf=0, neginf=0)[row])
     place_m[:, 0] += 1e-6 * index  # A search tree cannot split points that coincide.
-    margin_m = _GATE_RANGE_M[1] + _TOP_SPEED_M_S * np.abs(time_s)
+    margin_m = _GATE_RANGE_M[1] + _TOP_SPEED_M_S / 2 * np.abs(time_s)
     near = np.hypot(*place_m.T) <= scene.site_radius_m[site] + margin_m
     view, row = view[near], row[near]
     confidence = np.nan_to_num(confidence[row]).clip(0, 1)
     return Detections(
-        view, site[near], turn[view], time_s[near], place_m[near], velocity_m_s[row], confidence
+        view,
+        site[near],
+        views.drone[view],
+        turn[view],
+        time_s[near],
+        place_m[near],
+        velocity_m_s[row],
+        confidence,
     )
 
 
@@ -100,13 +110,15 @@ def match(detections: Detections) -> Matches:
 
 
 def _match_within(detections: Detections, gate_m: float) -> tuple[Matches, Floats]:
-    """Also how far each firmly matched detection was from its vehicle."""
+    """Also how far detections were from where other drones put their vehicles, where that is known."""
     total, vehicles = len(detections.site), 0
     vehicle, guessed, apart_m = np.zeros(total, np.int64), np.zeros(total, np.bool_), [np.zeros(0)]
+    contested = np.zeros(total, np.bool_)
     seen_m = detections.place_m + np.outer(detections.site, [_SITE_SPACING_M, 0])
     # Of each vehicle so far:
     site, time_s, weight = np.zeros(total, np.int64), np.zeros(total), np.ones(total)
     place_m, velocity_m_s = np.zeros((2, total, 2))
+    finder = np.zeros(total, np.int64)
 
     for turn in np.unique(detections.turn):
         rows = np.flatnonzero(detections.turn == turn)
@@ -117,14 +129,16 @@ def _match_within(detections: Detections, gate_m: float) -> tuple[Matches, Float
         expected_m = place_m[known] + np.nan_to_num(velocity_m_s[known]) * gap_s[:, None]
         gap_s = np.abs(gap_s)
 
-        partner = _pair_up(seen_m[rows], expected_m, np.full(len(known), gate_m))
+        partner, contested[rows] = _pair_up(seen_m[rows], expected_m, np.full(len(known), gate_m))
         firm = partner >= 0
-        apart_m.append(np.hypot(*(seen_m[rows[firm]] - expected_m[partner[firm]]).T))
+        row, same = rows[firm], partner[firm]
+        telling = (finder[known[same]] != detections.drone[row]) & (~blind | (gap_s <= SAME_TIME_S))[same]
+        apart_m.append(np.hypot(*(seen_m[row] - expected_m[same])[telling].T))
         free = gap_s > 0
         free[partner[firm]] = False
         spare = np.flatnonzero(free)
         drift_m = np.where(blind, _TOP_SPEED_M_S, _ACCELERATION_M_S2 * gap_s / 2) * gap_s
-        second = _pair_up(seen_m[rows[~firm]], expected_m[spare], gate_m + drift_m[spare])
+        second = _pair_up(seen_m[rows[~firm]], expected_m[spare], gate_m + drift_m[spare])[0]
         partner[~firm] = np.append(spare, -1)[second]
 
         old, partner, firm = partner >= 0, partner[partner >= 0], firm[partner >= 0]
@@ -138,18 +152,21 @@ def _match_within(detections: Detections, gate_m: float) -> tuple[Matches, Float
             seen_m[rows[~old]],
             np.nan,
         )
-        vehicles += len(fresh)
+        finder[fresh], vehicles = detections.drone[rows[~old]], vehicles + len(fresh)
         time_s[vehicle[rows]] = detections.time_s[rows]
         timed = rows[~np.isnan(detections.velocity_m_s[rows, 0])]
         velocity_m_s[vehicle[timed]] = detections.velocity_m_s[timed]
-    return Matches(vehicle, guessed, gate_m), np.concatenate(apart_m)
+    return Matches(vehicle, guessed, contested, gate_m), np.concatenate(apart_m)
 
 
-def _pair_up(seen_m: Floats, expected_m: Floats, reach_m: Floats) -> Ints:
-    """(n,) for each seen point, an expected one that has it in reach, or -1. One to one, closest first."""
+def _pair_up(seen_m: Floats, expected_m: Floats, reach_m: Floats) -> tuple[Ints, Bools]:
+    """(n,) for each seen point, an expected one that has it in reach, or -1; and whether it had a choice.
+
+    Pairs are one to one, closest first.
+    """
     partner = np.full(len(seen_m), -1)
     if not len(seen_m) or not len(expected_m):
-        return partner
+        return partner, partner >= 0
     # An exact search of a dense clump would visit all of it for each point.
     distance_m, near = KDTree(expected_m, balanced_tree=False).query(
         seen_m, _CANDIDATES, eps=0.05, distance_upper_bound=reach_m.max()
@@ -157,7 +174,7 @@ def _pair_up(seen_m: Floats, expected_m: Floats, reach_m: Floats) -> Ints:
     seen, column = np.nonzero(distance_m <= np.append(reach_m, -1)[near])
     order = np.argsort(np.asarray(distance_m)[seen, column], kind="stable")
     seen, expected = seen[order], np.asarray(near)[seen, column][order]
-    taken = np.zeros(len(expected_m), np.bool_)
+    taken, had_choice = np.zeros(len(expected_m), np.bool_), np.bincount(seen, None, len(seen_m)) > 1
     for _ in range(2 * _CANDIDATES):
         if not len(seen):
             break
@@ -165,7 +182,7 @@ def _pair_up(seen_m: Floats, expected_m: Floats, reach_m: Floats) -> Ints:
         partner[seen[closest]], taken[expected[closest]] = expected[closest], True
         left = (partner[seen] < 0) & ~taken[expected]
         seen, expected = seen[left], expected[left]
-    return partner
+    return partner, had_choice
 
 
 def _is_first(values: Ints, limit: int) -> Bools:

@@ -14,13 +14,16 @@ MOMENT_S = 2.05
 """Looks further apart than this saw different traffic, and are not merged."""
 FOOTPRINT_RECALL = 0.85
 """The least share of the vehicles in its footprint that a detector is assumed to find."""
-_FAINT = 0.15
+_FAINT, _FAINT_WHEN_BUSY, _BUSY_VIEWS = 0.03, 0.3, 1_000
 """A look with under this share of the best one's cover costs more time than it adds."""
+
+_USEFUL_SIGMAS = 2
+"""A drone further than this from a site's rim finds next to nothing in it."""
 
 # These bound the work on any input.
 _LOOKS_A_SITE = 16
 _MAX_LOOKS = 12_000
-_MAX_PAIRS = 24_000
+_MAX_PAIRS = 12_000
 _MAX_DETECTIONS = 200_000
 _MAX_CORNERS = 16
 
@@ -28,7 +31,8 @@ _MAX_CORNERS = 16
 def spread_points(count: int) -> Floats:
     """(count, 2) spread evenly over the unit disc."""
     turn = np.arange(count) * np.pi * (3 - np.sqrt(5))
-    return np.sqrt((np.arange(count) + 0.5) / count)[:, None] * np.column_stack([np.cos(turn), np.sin(turn)])
+    radius = np.sqrt((np.arange(count) + 0.5) / count)
+    return np.column_stack([radius * np.cos(turn), radius * np.sin(turn)])
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Views:
 
     site: Ints
     look: Ints
-    sensor: Ints
+    drone: Ints
     modality: Ints
     time_s: Floats
     peak: Floats
@@ -49,6 +53,10 @@ class Views:
     """It has a footprint."""
     corners_m: Floats
     """(W, k, 2), where `framed`."""
+
+    @property
+    def sensor(self) -> Ints:
+        return len(MODALITIES) * self.drone + self.modality
 
     def __getitem__(self, rows: Ints | Bools) -> "Views":
         return Views(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -94,8 +102,8 @@ def choose_views(looks: Sequence[Look], scene: Scene) -> tuple[Views, Floats]:
     points_m = scene.site_radius_m[views.site, None, None] * spread_points(12)
     cover = views.chance(np.arange(len(views.site)), points_m).mean(axis=1)
     # A small footprint can fall between the points.
-    cover = np.maximum(cover, 0.01 * views.framed)
-    views, cover = views[cover > 0], cover[cover > 0]
+    cover = np.maximum(cover, 0.01 * _framed_within(views, scene))
+    views, cover = views[cover > 1e-6], cover[cover > 1e-6]
 
     within = _best_moment(views, cover)
     views, cover = views[within], cover[within]
@@ -107,7 +115,9 @@ def choose_views(looks: Sequence[Look], scene: Scene) -> tuple[Views, Floats]:
     merit = cover / (1 + np.abs(views.time_s - moment_s[views.site]))
     pair = views.site * (views.sensor.max(initial=0) + 1) + views.sensor
     kept = _firsts(pair, np.lexsort((-merit, pair)))
-    kept = kept[(cover[kept] >= _FAINT * best_cover[views.site[kept]]) | views.framed[kept]]
+    merit = np.where(_framed_within(views, scene), 1, cover / best_cover[views.site])[kept]
+    busy = np.count_nonzero(merit >= _FAINT) > _BUSY_VIEWS
+    kept = kept[merit >= (_FAINT_WHEN_BUSY if busy else _FAINT)]
     kept = kept[np.lexsort((-cover[kept], views.site[kept]))]
     rank = ranks(views.site[kept])
     kept, rank = kept[rank < _LOOKS_A_SITE], rank[rank < _LOOKS_A_SITE]
@@ -123,8 +133,15 @@ def ranks(group: Ints) -> Ints:
     return np.arange(len(group)) - np.searchsorted(group, group)
 
 
+def _framed_within(views: Views, scene: Scene) -> Bools:
+    """(W,) it has a footprint whose middle is in the site."""
+    within: Bools = views.framed & (np.hypot(*views.origin_m.T) <= scene.site_radius_m[views.site])
+    return within
+
+
 def _firsts(group: Ints, order: Ints) -> Ints:
-    return order[ranks(group[order]) == 0]
+    """The first row of each group, in an `order` that sorts the groups."""
+    return order[np.flatnonzero(ranks(group[order]) == 0)]
 
 
 def _best_moment(views: Views, cover: Floats) -> Bools:
@@ -155,7 +172,7 @@ def _views_in_reach(looks: Sequence[Look], scene: Scene) -> Views:
     modality = np.array([MODALITIES.index(look.modality) for look in looks], np.int64)
     framed = np.array([look.found.footprint is not None for look in looks], np.bool_)
     origin = np.array([look.origin or (np.nan, np.nan) for look in looks], np.float64).reshape(-1, 2)
-    centre_m, reach_m = earth_centred(origin), 3 * scene.sigma_m[modality]
+    centre_m, reach_m = earth_centred(origin), _USEFUL_SIGMAS * scene.sigma_m[modality]
     corners_m = _corners_m([look.found.footprint for look in looks if look.found.footprint is not None])
     centre_m[framed] = corners_m.mean(axis=1)
     reach_m[framed] = np.linalg.norm(corners_m - centre_m[framed, None], axis=2).max(axis=1)
@@ -172,13 +189,13 @@ def _views_in_reach(looks: Sequence[Look], scene: Scene) -> Views:
     look, site = np.concatenate([look, lost]), np.concatenate([site, found_at])
     origin_m = np.concatenate([origin_m, np.zeros((len(lost), 2))])
 
-    sensors: dict[tuple[str, str], int] = {}
-    sensor = np.array([sensors.setdefault((each.drone, each.modality), len(sensors)) for each in looks], int)
+    drones: dict[str, int] = {}
+    drone = np.array([drones.setdefault(each.drone, len(drones)) for each in looks], np.int64)
     strength = np.nan_to_num([each.strength for each in looks]).clip(FOOTPRINT_RECALL * framed, 1)
     views = Views(
         site=site,
         look=look,
-        sensor=sensor[look],
+        drone=drone[look],
         modality=modality[look],
         time_s=np.array([each.time_s for each in looks], np.float64)[look],
         peak=strength[look],

@@ -1,0 +1,177 @@
+"""Fused counts beside the truth, on recorded tracks seen through `cgrdqn.world.noisy_looks`.
+
+Usage: python benchmarks/fusion_accuracy.py SCENARIO [--validation] [--episodes N] [--only CASE...]
+"""
+
+import argparse
+from copy import copy
+
+import numpy as np
+import pandas as pd
+
+from cgrdqn.perception.flow import flow_vph
+from cgrdqn.perception.fusion import Scene, fuse
+from cgrdqn.scheduling.policy import Policy
+from cgrdqn.scheduling.registry import built_in
+from cgrdqn.world.episode import Episode
+from cgrdqn.world.noisy_looks import Noise, noisy_looks
+from cgrdqn.world.scenario import load_scenario
+from cgrdqn.world.world import FIRST_TEST_SEED, FIRST_VALIDATION_SEED
+
+SLOTS, MINUTE_SLOTS, DWELL_S = 150, 30, 30
+CASES = {
+    "together": Noise(),
+    "apart": Noise(spread_s=2),
+    "apart, no velocities": Noise(spread_s=2, velocity_m_s=None),
+    "better detectors": Noise(spread_s=2, skill=3),
+    "worse detectors": Noise(spread_s=2, skill=0.6),
+    "twice the noise": Noise(position_m=2, pose_m=1, false_per_look=0.6, spread_s=2, velocity_m_s=1),
+    "exact": Noise(position_m=0, pose_m=0, false_per_look=0, velocity_m_s=None),
+}
+
+
+MAIN_CASES = list(CASES)[:3]
+"""These also run the rivals."""
+
+
+def flown(scenario, seed):
+    """Each slot of a run under CGR-DQN: the world as it was, the result, and whose uploads arrived."""
+    episode, scheduler = Episode(scenario, seed), built_in("cgr-dqn", Policy())
+    for _ in range(SLOTS):
+        world = copy(episode.world)
+        result = episode.step(scheduler.decide(episode.state))
+        yield world, result, episode.delivered.any(axis=1)
+
+
+def rivals(looks, scene, result, arrived):
+    """Figures from part of the looks, through the same `fuse` and so with the same corrections."""
+    state, coverage = result.state, result.state.coverage
+    quality = np.zeros((len(arrived), len(state.sites.ids)))
+    quality[coverage.drone, coverage.site] = 1 - (1 - coverage.at(result.levels)).prod(axis=1)
+    best = np.array(state.drones.ids)[(quality * arrived[:, None]).argmax(axis=0)]
+    single = []
+    for drone in set(best):
+        own = fuse([look for look in looks if look.drone == drone], scene)
+        single += [figure for figure in own if best[figure.site] == drone]
+    return {
+        "best drone": single,
+        "rgb": fuse([look for look in looks if look.modality == "rgb"], scene),
+        "lidar": fuse([look for look in looks if look.modality == "lidar"], scene),
+    }
+
+
+def measured(slots, seed, noise, with_rivals):
+    """A row for each slot, site and method. Each figure meets the truth at its own moment."""
+    rng, rows, before = np.random.default_rng([seed, 6]), [], None
+    for slot, (world, result, arrived) in enumerate(slots):
+        state, playback, time_s = result.state, world.playback, world._tracks_from_s + world.time_s
+        radius_m = np.array([site.radius_m for site in world.layout.sites])
+        scene = Scene(state.sites.position, radius_m, state.sigma_m, state.omega)
+        taken = noisy_looks(world, result.levels * arrived, time_s, noise, rng)
+        looks = [each.look for each in taken]
+        figures = {"fused": fuse(looks, scene)} | (
+            rivals(looks, scene, result, arrived) if with_rivals else {}
+        )
+        moments = {time_s} | {figure.time_s for each in figures.values() for figure in each}
+        truth = {moment: playback.vehicles(moment) for moment in moments}
+        detected = np.concatenate([[-1], *(each.vehicle for each in taken)])
+        now = [set(truth[time_s].id[truth[time_s].site == site]) for site in range(len(radius_m))]
+        for site, present in enumerate(now):
+            common = {
+                "seed": seed,
+                "minute": slot // MINUTE_SLOTS,
+                "slot": slot,
+                # Where the tracks loop, every vehicle is replaced, which is no flow.
+                "follows": slot > 0 and time_s % playback.tracks.duration_s >= world.scenario.slot_s,
+                "site": site,
+                "weather": world.weather_name,
+                "met": result.outcome.met[site],
+                "G": result.outcome.site_accuracy[site],
+                "present": len(present),
+                "found": len(present.intersection(detected)),
+                "true_vph": len(present ^ (before or now)[site]) / 2 * 3600 / world.scenario.slot_s,
+            }
+            for method, each in figures.items():
+                row = common | {"method": method}
+                for figure in (figure for figure in each if figure.site == site):
+                    row |= vars(figure) | {"true": np.count_nonzero(truth[figure.time_s].site == site)}
+                    row["vph"] = flow_vph(figure.vehicles, figure.speed_m_s, radius_m[site], DWELL_S)[0]
+                rows.append(row)
+        before = now
+    return rows
+
+
+def error(rows, by=None, estimate="vehicles", true="true"):
+    """The sum of absolute errors over the sum of the truth, after adding up each group."""
+    rows = rows.groupby(by)[[estimate, true]].sum() if by else rows
+    return (rows[estimate] - rows[true]).abs().sum() / rows[true].sum()
+
+
+def report(rows):
+    met = rows[rows.met]
+    fused = met[met.method == "fused"].dropna(subset="true")
+    shared = met[met.groupby(["seed", "slot", "site"]).true.transform("count") == met.method.nunique()]
+    print(f"  {len(met) // met.method.nunique()} met site-slots, {fused.true.mean():.1f} vehicles in each")
+    print("  method      no figure  slot  minute   bias  interval holds  width | slot, where all have one")
+    for method, every in met.groupby("method", sort=False):
+        own = every.dropna(subset="true")
+        holds = own.true.between(own.low, own.high).mean()
+        print(
+            f"  {method:11} {1 - len(own) / len(every):7.1%} {error(own):6.1%}"
+            f" {error(own, ['seed', 'site', 'minute']):6.1%} {own.vehicles.sum() / own.true.sum() - 1:+7.1%}"
+            f" {holds:12.1%} {(own.high - own.low).mean():8.1f} | {error(shared[shared.method == method]):.1%}"
+        )
+    within = ((fused.vehicles - fused.true).abs() <= 0.1 * fused.true).mean()
+    weathers = ", ".join(f"{name} {error(own):.1%}" for name, own in fused.groupby("weather"))
+    print(f"  fused: {within:.1%} of single figures within 10 %; slot error in {weathers}")
+    print(f"  an empty met site gets {fused[fused.true == 0].vehicles.mean():.2f} vehicles on average")
+    unmet = rows[~rows.met & (rows.method == "fused")]
+    known = unmet.dropna(subset="true")
+    print(
+        f"  {len(unmet)} unmet site-slots: {len(known)} figures, error {error(known):.1%}, "
+        f"interval holds {known.true.between(known.low, known.high).mean():.1%}"
+    )
+    flows = fused[fused.follows]
+    print(
+        f"  flow: error {error(flows, ['seed', 'site', 'minute'], 'vph', 'true_vph'):.1%} a minute, "
+        f"{error(flows, ['seed', 'site'], 'vph', 'true_vph'):.1%} in five, "
+        f"bias {flows.vph.sum() / flows.true_vph.sum() - 1:+.1%}"
+    )
+
+
+def report_accuracy_model(rows):
+    """Both shares are of the vehicles present, so a busy site counts for more."""
+    rows = rows[rows.method == "fused"]
+    print("  G in          site-slots  mean G  really detected  seen_share")
+    for band, own in rows.groupby(pd.cut(rows.G, [-1, 0.5, 0.7, 0.85, 0.9, 0.95, 1]), observed=True):
+        known = own.dropna(subset="true")
+        print(
+            f"  {band!s:13} {len(own):8} {(own.G * own.present).sum() / own.present.sum():8.3f}"
+            f" {own.found.sum() / own.present.sum():12.3f}"
+            f" {(known.seen_share * known.present).sum() / max(1, known.present.sum()):14.3f}"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenario")
+    parser.add_argument("--validation", action="store_true", help="use the seeds that are for tuning")
+    parser.add_argument("--episodes", type=int, default=10, help="they take the weathers in turn")
+    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    options = parser.parse_args()
+    scenario = load_scenario(options.scenario)
+    first, weathers = (
+        FIRST_VALIDATION_SEED if options.validation else FIRST_TEST_SEED,
+        sorted(scenario.conditions.weather),
+    )
+    rows = {name: [] for name in options.only}
+    for n in range(options.episodes):
+        conditions = scenario.conditions.model_copy(update={"weather": (weathers[n % len(weathers)],)})
+        slots = list(flown(scenario.model_copy(update={"conditions": conditions}), first + n))
+        for name, own in rows.items():
+            own += measured(slots, first + n, CASES[name], with_rivals=name in MAIN_CASES)
+    for name, own in rows.items():
+        print(name)
+        report(pd.DataFrame(own))
+        if name == "together":
+            report_accuracy_model(pd.DataFrame(own))
