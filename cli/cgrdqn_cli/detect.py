@@ -6,15 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cgrdqn.errors import InputError, describe_invalid
+from cgrdqn_cli.options import DetectorOption
 from cgrdqn_cli.terminal import JsonFlag, notes, print_json, print_table, printable, results
 
 if TYPE_CHECKING:
     from cgrdqn.wire import CameraPose
 
-DetectorOption = Annotated[
-    Path | None,
-    typer.Option("--detector", envvar="CGRDQN_DETECTOR", metavar="MODEL.onnx", help="A YOLOv8 ONNX export."),
-]
 VehiclesOption = Annotated[
     list[str] | None,
     typer.Option(

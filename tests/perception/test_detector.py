@@ -120,7 +120,8 @@ def test_other_exports_are_refused(tmp_path, metadata, cause):
 def test_they_are_refused_without_metadata_too(tmp_path, shape, value, cause):
     onnx = pytest.importorskip("onnx")
     graph = f"""<ir_version: 9, opset_import: ["": 18]> other (float[1, 3, 32, 32] x) => (float[{shape}] y)
-        <int64[{shape.count(",") + 1}] shape = {{{shape}}}, float one = {{{value}}}> {{y = Expand(one, shape)}}"""
+        <int64[{shape.count(",") + 1}] shape = {{{shape}}}, float one = {{{value}}}>
+        {{y = Expand(one, shape)}}"""
     onnx.save(onnx.parser.parse_model(graph), tmp_path / "model.onnx")
     with pytest.raises(InputError, match=cause):
         Detector(tmp_path / "model.onnx")
