@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from cgrdqn.errors import InputError
+from cgrdqn_cli.detect import VehiclesOption
 from cgrdqn_cli.options import (
     DataDirOption,
     DetectorOption,
@@ -25,6 +26,7 @@ _NICENESS = 10
 
 def worker(
     detector: DetectorOption = None,
+    vehicles: VehiclesOption = None,
     pointnet: Annotated[
         Path | None, typer.Option(help="A PointNet file, instead of the shipped one.")
     ] = None,
@@ -48,7 +50,7 @@ def worker(
     os.nice(_NICENESS)
     finders: dict[Modality, Finder] = {"lidar": (Lidar(pointnet) if pointnet else Lidar()).find}
     if detector:
-        finders["rgb"] = Camera(detector, threads).find
+        finders["rgb"] = Camera(detector, threads, vehicles=vehicles or ()).find
     running = Worker(Store(redis_url or private_url(data_folder(data_dir))), finders)
 
     async def until_stopped() -> None:

@@ -1,9 +1,9 @@
 """From one upload's detections to a vehicle count for each site that it saw."""
 
+from collections import Counter
+
 import numpy as np
 
-from cgrdqn.model.geodesy import pairs_within
-from cgrdqn.model.settings import MODALITIES
 from cgrdqn.wire import Upload
 from cgrdqn_service.store.records import Definition
 
@@ -16,18 +16,21 @@ def count_vehicles(upload: Upload, definition: Definition) -> dict[str, int]:
     """
     spec = definition.spec
     detections = [d for d in upload.detections if d.confidence >= spec.min_detection_confidence]
-    radius_m = definition.site_radius_m
     view_m = min(spec.sensing.sigma_rgb_m, spec.sensing.sigma_lidar_m)
-    points = np.array([*((d.lat, d.lon) for d in detections), (upload.lat, upload.lon)], np.float64)
-    point, site, distance_m = pairs_within(points, definition.site_places, max(view_m, radius_m.max()))
-    is_drone = point == len(detections)
+    origin = [] if upload.lat is None else [(upload.lat, upload.lon)]
+    if not detections and not origin:
+        return {}
+    points = np.array([*((d.lat, d.lon) for d in detections), *origin], np.float64)
+    near, distance_m = definition.site_places.around(points, max(view_m, definition.site_radius_m.max()))
+    if not len(near):
+        return {}
 
-    inside = np.flatnonzero(~is_drone & (distance_m <= radius_m[site]))
-    inside = inside[np.argsort(distance_m[inside], kind="stable")]
-    counted, nearest = np.unique(point[inside], return_index=True)
-    modality = np.array([MODALITIES.index(detections[index].modality) for index in counted], np.int64)
-    counts = np.zeros((len(spec.sites), len(MODALITIES)), np.int64)
-    np.add.at(counts, (site[inside[nearest]], modality), 1)
-
-    seen = np.union1d(site[inside[nearest]], site[is_drone & (distance_m <= view_m)])
-    return {spec.sites[index].id: int(counts[index].max()) for index in seen}
+    inside_m = np.where(distance_m <= definition.site_radius_m[near], distance_m, np.inf)[: len(detections)]
+    nearest = zip(
+        near[inside_m.argmin(axis=1)].tolist(), inside_m.min(axis=1).tolist(), detections, strict=True
+    )
+    by_sensor = Counter((site, detection.modality) for site, metres, detection in nearest if metres < np.inf)
+    counts = dict.fromkeys(near[distance_m[-1] <= view_m].tolist() if origin else (), 0)
+    for (site, _), count in by_sensor.items():
+        counts[site] = max(count, counts.get(site, 0))
+    return {spec.sites[site].id: count for site, count in sorted(counts.items())}

@@ -3,6 +3,7 @@
 import numpy as np
 from pyproj import Geod, Transformer
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from cgrdqn.errors import InputError
 from cgrdqn.model.arrays import Floats, Ints
@@ -18,15 +19,25 @@ class Places:
     def __init__(self, positions: Floats) -> None:
         self.tree = _tree(positions)
 
+    def around(self, cluster: Floats, reach_m: float) -> tuple[Ints, Floats]:
+        """The (k,) places that may be in reach of any of n positions that lie close together, and the
+        (n, k) distances. For a few positions it is much quicker than `pairs_within`."""
+        points = _earth_centred(cluster)
+        spread_m = cdist(points[:1], points).max()
+        near = np.array(
+            self.tree.query_ball_point(points[0], spread_m + reach_m, return_sorted=True), np.int64
+        )
+        return near, cdist(points, self.tree.data[near])
 
-def pairs_within(origins: Floats, targets: Floats | Places, reach_m: float) -> tuple[Ints, Ints, Floats]:
+
+def pairs_within(origins: Floats, targets: Floats, reach_m: float) -> tuple[Ints, Ints, Floats]:
     """Origin index, target index and distance of every pair in reach, ordered by origin, then target.
 
     Distances are chords, which are within a millionth of the ground distance up to 30 km and need no
     special case at the poles or the antimeridian. An origin at NaN reaches nothing.
     """
     placed = np.flatnonzero(~np.isnan(origins[:, 0]))
-    here, there = _tree(origins[placed]), targets.tree if isinstance(targets, Places) else _tree(targets)
+    here, there = _tree(origins[placed]), _tree(targets)
     if len(placed) * there.n > MAX_PAIRS and here.count_neighbors(there, reach_m) > MAX_PAIRS:
         raise InputError(f"too crowded: more than {MAX_PAIRS:,} pairs lie within {reach_m:g} m of each other")
     near = here.sparse_distance_matrix(there, reach_m, output_type="ndarray")
@@ -43,5 +54,9 @@ def displace(positions: Floats, north_east_m: Floats) -> Floats:
 
 
 def _tree(positions: Floats) -> KDTree:
+    return KDTree(_earth_centred(positions))
+
+
+def _earth_centred(positions: Floats) -> Floats:
     lat, lon = positions.T
-    return KDTree(np.column_stack(_TO_EARTH_CENTRED.transform(lon, lat, np.zeros(len(lat)))))
+    return np.column_stack(_TO_EARTH_CENTRED.transform(lon, lat, np.zeros(len(lat))))
