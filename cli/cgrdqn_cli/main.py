@@ -9,6 +9,7 @@ from cgrdqn.errors import CgrdqnError
 from cgrdqn_cli import (
     airv2x,
     audit,
+    bridge,
     demo,
     detect,
     evaluate,
@@ -23,6 +24,7 @@ from cgrdqn_cli import (
     schedules,
     serve,
     simulate,
+    simulate_mavlink,
     size,
     status,
     tokens,
@@ -44,7 +46,14 @@ app = typer.Typer(
 )
 _RUN, _OPERATE, _STUDY = "Run", "Operate a running service", "Plan and study"
 for panel, commands in {
-    _RUN: (demo.demo, serve.serve, worker.worker, simulate.simulate),
+    _RUN: (
+        demo.demo,
+        serve.serve,
+        worker.worker,
+        simulate.simulate,
+        bridge.bridge,
+        simulate_mavlink.simulate_mavlink,
+    ),
     _OPERATE: (
         register.register,
         status.status,

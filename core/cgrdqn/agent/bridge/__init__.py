@@ -1,0 +1,1 @@
+"""The MAVLink bridge: reports vehicles to the service, and switches their payloads if asked to."""

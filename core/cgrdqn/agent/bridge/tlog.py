@@ -1,0 +1,37 @@
+"""A telemetry log: each frame follows its time of arrival, as 8 bytes of microseconds."""
+
+import mmap
+from collections.abc import Generator
+from pathlib import Path
+
+from cgrdqn.agent.bridge.frames import Counts, Message, Scanner
+from cgrdqn.errors import InputError
+
+_STAMP_BYTES = 8
+MAX_GAP_S = 60
+"""A longer silence is taken for a clock that was set, or a second flight, and is cut out."""
+_OUT_OF_ORDER_S = 2
+
+
+def read_tlog(path: Path, counts: Counts) -> Generator[tuple[float, Message]]:
+    """Each message, with the seconds since the log began. Those never run backwards or leap."""
+    if not path.is_file():
+        raise InputError(
+            f"{path}: no such file. For a link, write udp:HOST:PORT, tcp:HOST:PORT or serial:DEVICE"
+        )
+    if not path.stat().st_size:
+        raise InputError(f"{path}: the file is empty")
+    elapsed_s, latest_s = 0.0, None
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        for start, message in Scanner(counts, _STAMP_BYTES).scan(data, whole=True):
+            if message is None:
+                continue
+            stamp_s = int.from_bytes(data[start - _STAMP_BYTES : start]) / 1e6
+            if latest_s is None or not -_OUT_OF_ORDER_S <= stamp_s - latest_s <= MAX_GAP_S:
+                counts.clock_jumps += latest_s is not None
+                latest_s = stamp_s
+            elif stamp_s > latest_s:
+                elapsed_s, latest_s = elapsed_s + stamp_s - latest_s, stamp_s
+            yield elapsed_s, message
+    if latest_s is None:
+        raise InputError(f"{path}: no MAVLink telemetry in it. Expected a .tlog, not a .bin or .ulg")

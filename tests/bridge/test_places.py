@@ -1,0 +1,147 @@
+"""Who holds a place: the bridge and a stepped service, on a virtual clock and a link in memory."""
+
+import asyncio
+
+import numpy as np
+import pytest
+
+from cgrdqn.agent.bridge.frames import Counts, Scanner
+from cgrdqn.agent.bridge.gateway import Gateway
+from cgrdqn.agent.bridge.links import Link, Route
+from cgrdqn.agent.bridge.profile import load_profile
+from cgrdqn.agent.bridge.roster import Choices, Roster
+from cgrdqn.agent.http import Connection
+from cgrdqn.errors import ConflictError
+from cgrdqn.wire import DroneState
+from cgrdqn_drones.autopilot import Autopilot, Faults
+from running import SITE, TOKEN
+
+ALOFT = DroneState(lat=SITE["lat"], lon=SITE["lon"], battery_pct=90)
+
+
+class Rig(Link):
+    def __init__(self, service, runner, limits, commanded=(1, 2), profiles=None):
+        super().__init__(Counts(), {0})
+        self.fleet, self.now_s, self.unheard = service.new_fleet(limits=limits), 0.0, set()
+        self.autopilots = {n: Autopilot(n, Faults(), np.random.default_rng(n)) for n in (1, 2)}
+        self.roster = Roster(Choices(set(commanded), profiles or {}), lambda *_: None)
+        self.connection, self._runner, self.inbox = Connection(service.url, TOKEN), runner, []
+        self.gateway = Gateway(self.connection, self.fleet.id, self.roster, None)
+        runner.run(self.gateway.open(stepped=True))
+
+    def receive(self, now_s):
+        arrived, self.inbox = self.inbox, []
+        for system, frame in arrived:
+            if system not in self.unheard:
+                yield from ((Route(self, system), message) for message in Scanner(Counts()).feed(frame))
+
+    def _write(self, frame, peer):
+        [message] = Scanner(Counts()).feed(frame)
+        if peer not in self.unheard and (answer := self.autopilots[peer].answer(message, self.now_s)):
+            self.inbox.append((peer, answer))
+
+    def close(self):
+        self._runner.run(self.connection.aclose())
+
+    def fly(self, slots, service_up=True):
+        """The true levels at the end."""
+        for _ in range(slots):
+            for _ in range(4):
+                self.now_s += 0.5
+                for system, autopilot in self.autopilots.items():
+                    self.inbox += [(system, frame) for frame in autopilot.telemetry(ALOFT, 0.5, self.now_s)]
+                for route, message in self.receive(self.now_s):
+                    self.roster.take(message, route, self.now_s)
+                self.roster.switch(self.gateway.fleet, self.now_s)
+            if service_up:
+                self._runner.run(self.gateway.step())
+                self._runner.run(self.gateway.report(lambda: self.now_s))
+        return [autopilot.level for autopilot in self.autopilots.values()]
+
+    def force(self, **levels):
+        for drone, level in levels.items():
+            response = self.fleet.override("drone", drone=drone, level=level)
+            assert response.is_success, response.text
+
+    def reported(self, drone):
+        return next(each["report"] for each in self.fleet.get("/drones")["drones"] if each["id"] == drone)
+
+
+@pytest.fixture
+def rig(service):
+    rigs = []
+    with asyncio.Runner() as runner:
+
+        def make(*args, **kwargs):
+            rigs.append(Rig(service, runner, *args, **kwargs))
+            rigs[-1].fly(1)
+            return rigs[-1]
+
+        yield make
+        for each in rigs:
+            each.close()
+
+
+@pytest.mark.parametrize(
+    "limits", [{"max_active": 1, "max_power_w": 99}, {"max_active": 2, "max_power_w": 30}]
+)
+def test_an_on_waits_for_a_confirmed_off(rig, limits):
+    fleet = rig(limits)
+    fleet.force(mav2=0, mav1=2)
+    assert fleet.fly(4) == [2, 0]
+    fleet.autopilots[1].faults = Faults(refusals=1)
+    fleet.force(mav1=0, mav2=2)
+    assert fleet.fly(4) == [2, 0]
+    assert fleet.roster.vehicles[2].wanted(fleet.now_s) == 2
+    assert (fleet.reported("mav1")["level"], fleet.reported("mav1")["observed_level"]) == (2, 2)
+    fleet.autopilots[1].faults = Faults()
+    assert fleet.fly(2) == [0, 2]
+    assert fleet.reported("mav2")["acknowledged_level"] == 2
+
+
+def test_a_lost_vehicle_holds_its_place_until_released_and_is_switched_off_on_its_return(rig):
+    fleet = rig({"max_active": 1})
+    fleet.force(mav1=3)
+    assert fleet.fly(4) == [3, 0]
+    fleet.unheard.add(1)
+    assert fleet.fly(7) == [3, 0]
+    assert (fleet.reported("mav1")["lost"], fleet.reported("mav1")["level"]) == (True, 3)
+    assert fleet.fleet.override("release", drone="mav1").is_success
+    assert fleet.fly(5)[1] > 0
+    assert (fleet.reported("mav1")["lost"], fleet.reported("mav1")["level"]) == (True, 0)
+    fleet.unheard.clear()
+    assert fleet.fly(1)[0] == 0
+
+
+def test_a_relay_is_restored_after_a_reboot_and_opened_when_the_service_is_lost(rig):
+    fleet = rig({}, profiles={2: load_profile("relay-lidar", {0})})
+    fleet.force(mav1=0, mav2=1)
+    assert fleet.fly(4) == [0, 1]
+    fleet.autopilots[2].reboot(fleet.now_s)
+    fleet.autopilots[2].relay_closed = False
+    assert fleet.fly(3) == [0, 1]
+    assert fleet.autopilots[2].relay_closed
+    assert fleet.fly(2, service_up=False) == [0, 0]
+
+
+def test_one_drone_first_leaves_the_others_alone(rig):
+    fleet = rig({}, commanded=[2])
+    fleet.force(mav1=1, mav2=1)
+    assert fleet.fly(4) == [0, 1]
+    assert fleet.autopilots[1].accepted + fleet.autopilots[1].refused == 0
+
+
+def test_a_second_sender_with_the_same_system_id_does_not_get_the_commands(rig):
+    fleet = rig({})
+    twin = Autopilot(1, Faults(), np.random.default_rng(0))
+    for frame in twin.telemetry(DroneState(lat=10, lon=10), 0.5, 0):
+        fleet.roster.take(Scanner(Counts()).feed(frame)[0], Route(fleet, "twin"), fleet.now_s)
+    vehicle = fleet.roster.vehicles[1]
+    assert (vehicle.route.peer, vehicle.aloft(fleet.now_s).lat) == (1, SITE["lat"])
+
+
+def test_a_bridge_stops_when_a_later_one_takes_its_drones(rig):
+    fleet = rig({})
+    fleet.fleet.report("mav1", 1, boot=10**13 - 1)
+    with pytest.raises(ConflictError, match="another bridge"):
+        fleet.fly(1)
