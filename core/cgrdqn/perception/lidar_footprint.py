@@ -5,10 +5,10 @@ from scipy.spatial import ConvexHull, QhullError
 
 from cgrdqn.errors import InputError
 from cgrdqn.model.arrays import Bools, Floats, Ints
-from cgrdqn.perception.lidar_ground import CLEARANCE_M, Levelled
+from cgrdqn.perception.lidar_ground import ALOFT_M, CLEARANCE_M, Levelled
 
 NEEDED_RAYS = 8
-_CELL_M, _EDGES, _ALOFT_M = 4.0, 16, 10.0
+_CELL_M, _EDGES = 4.0, 16
 _CAR_HEIGHT_M, _CAR_ROOF_M2, _CAR_BREADTH_M = 1.4, 7.0, 3.0
 
 
@@ -47,7 +47,7 @@ def _rays_on_a_car(cloud: Levelled) -> tuple[Floats, Floats]:
     shape = row.max() - first[0] + 1, column.max() - first[1] + 1
     cell = (row - first[0]) * shape[1] + column - first[1]
     rays = np.bincount(cell, swept_m2, shape[0] * shape[1]) / _CELL_M**2
-    if cloud.sensor_height_m > _ALOFT_M:  # Where no ground was found, heights above it mean nothing.
+    if cloud.sensor_height_m > ALOFT_M:  # Where no ground was found, heights above it mean nothing.
         rays *= np.bincount(cell, abs(up_m) < CLEARANCE_M, len(rays)) > 0.15 * np.bincount(
             cell, None, len(rays)
         )

@@ -12,6 +12,8 @@ REACH_M = 150.0
 """Points farther north, east, south or west of the sensor are left out."""
 CLEARANCE_M = 0.3
 """Anything lower is ground, kerb or grass."""
+ALOFT_M = 10.0
+"""A sensor above this looks down on roofs."""
 _CELL_M = 2.0
 _STEEPEST = np.tan(np.radians(20))
 _ADVICE = "Check the pose's angles, and that the points are in metres forward, left and up from the sensor"
@@ -28,7 +30,7 @@ class Levelled:
 
 
 def level(points: Floats, stated_height_m: float) -> Levelled:
-    """Of (n, 3) points north, east and up from the sensor. The stated height only guards the units."""
+    """Of (n, 3) points north, east and up from the sensor. The stated height may be rough."""
     near = (abs(points[:, 0]) < REACH_M) & (abs(points[:, 1]) < REACH_M)
     north_m, east_m, up_m = points.T.compress(near, axis=1)
     if len(up_m) < 50:
@@ -41,7 +43,9 @@ def level(points: Floats, stated_height_m: float) -> Levelled:
     np.minimum.at(lowest_m, cell, up_m)
     low = np.flatnonzero(up_m == lowest_m[cell])
     low = low[np.unique(cell[low], return_index=True)[1]]
-    per_north, per_east, below_m = _plane(np.column_stack([north_m[low], east_m[low], up_m[low]]))
+    per_north, per_east, below_m = _plane(
+        np.column_stack([north_m[low], east_m[low], up_m[low]]), stated_height_m
+    )
     up_m = up_m - (per_north * north_m + per_east * east_m + below_m)
     lowest_m[:] = np.inf
     np.minimum.at(lowest_m, cell, up_m)
@@ -59,10 +63,12 @@ def level(points: Floats, stated_height_m: float) -> Levelled:
     return Levelled(np.stack([north_m, east_m, up_m]).T, height_m)
 
 
-def _plane(low: Floats) -> Floats:
+def _plane(low: Floats, height_m: float) -> Floats:
     """The plane that most of (k, 3) points rest on: its rise north and east, and height at the sensor."""
     rng = np.random.default_rng(0)  # The same cloud always gives the same answer.
-    low = low[rng.permutation(len(low))[:600]]
+    # Near ground counts for more, so that a road on a bank is not outvoted by the fields around it.
+    weight = (low[:, 0] ** 2 + low[:, 1] ** 2 + (3 * height_m) ** 2) ** -1.5
+    low = low[rng.choice(len(low), 600, p=weight / weight.sum())]
     terms = np.column_stack([low[:, :2], np.ones(len(low))])
     triples = rng.integers(len(low), size=(200, 3))
     triples = triples[abs(np.linalg.det(terms[triples])) > 2]
@@ -71,31 +77,40 @@ def _plane(low: Floats) -> Floats:
     if not len(planes):
         raise InputError(f"the cloud shows no ground that slopes by less than 20 degrees. {_ADVICE}")
     above_m = low[:, 2] - planes @ terms.T
-    # Roofs may outnumber the ground, but nothing lies under it.
-    best = ((abs(above_m) < 0.3).sum(axis=1) - 2 * (above_m < -1.5).sum(axis=1)).argmax()
+    is_aloft = height_m > ALOFT_M  # From there roofs may outnumber the ground, but nothing lies under it.
+    best = ((abs(above_m) < 0.3).sum(axis=1) - 2 * is_aloft * (above_m < -1.5).sum(axis=1)).argmax()
     resting = abs(above_m[best]) < 0.3
     plane: Floats = np.linalg.lstsq(terms[resting], low[resting, 2])[0]
     return plane
 
 
 def _bend(lowest_m: Floats) -> Floats:
-    """A smooth surface, grown from the plane through those of a grid's lowest points that lie close to it."""
-    surface_m, is_open = np.zeros_like(lowest_m), _open_ground(lowest_m)
+    """A surface grown from the plane through those of a grid's lowest points that lie close to it."""
+    surface_m, is_firm = np.zeros_like(lowest_m), _firm_ground(lowest_m)
     for cells, rise_m in ((13, 0.4), (9, 0.4), (9, 0.4), (7, 0.35), (5, 0.3), (5, 0.25), (3, 0.2), (3, 0.15)):
         above_m = lowest_m - surface_m
-        is_ground = (above_m < rise_m) & (above_m > -5 * rise_m) | (is_open & (cells > 5))
+        is_ground = is_firm | ((above_m < rise_m) & (above_m > -5 * rise_m))
         sums = np.stack([np.where(is_ground, above_m, 0), is_ground])
-        for _ in range(2):
+        for _ in range(2 if cells > 3 else 1):
             sums = ndimage.uniform_filter(sums, (1, cells, cells), mode="constant")
         surface_m += sums[0] / (sums[1] + 0.002)
-    return surface_m
+    return np.where(is_firm, lowest_m, surface_m)
 
 
-def _open_ground(lowest_m: Floats) -> Bools:
-    """Wide, smooth stretches that join the plane somewhere. Hills do; roofs are cut off by their walls."""
+def _firm_ground(lowest_m: Floats) -> Bools:
+    """Cells that are ground however much lower the land beside them is.
+
+    They lie in wide, smooth stretches that join the plane somewhere or lie below it. Hills do; roofs are
+    cut off by their walls.
+    """
     is_seen = np.isfinite(lowest_m)
-    highest_m = ndimage.maximum_filter(np.where(is_seen, lowest_m, -np.inf), 3)
-    stretch, count = ndimage.label(is_seen & (highest_m - ndimage.minimum_filter(lowest_m, 3) < 1))
-    on_plane = np.bincount(stretch[abs(lowest_m) < 0.3], minlength=count + 1)
-    is_open: Bools = (stretch > 0) & (on_plane[stretch] >= 50)
-    return is_open
+    floor_m = ndimage.minimum_filter(lowest_m, 3)
+    is_smooth = is_seen & (ndimage.maximum_filter(np.where(is_seen, lowest_m, -np.inf), 3) - floor_m < 1)
+    stretch, count = ndimage.label(is_smooth, np.ones((3, 3)))
+    is_open = is_smooth & (np.bincount(stretch[lowest_m < 0.3], minlength=count + 1)[stretch] >= 10)
+    is_open &= ndimage.uniform_filter(is_seen.astype(np.float64), 3, mode="constant") > 0.6
+    # About as high as the floor of an open patch beside it, which no vehicle or stray echo is.
+    ceiling_m = ndimage.maximum_filter(np.where(is_open, floor_m, -np.inf), 3) + 0.15
+    cellar_m = ndimage.minimum_filter(np.where(is_open, floor_m, np.inf), 3) - 0.5
+    is_firm: Bools = (lowest_m < ceiling_m) & (lowest_m > cellar_m)
+    return is_firm
