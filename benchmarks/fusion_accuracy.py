@@ -115,11 +115,11 @@ def report(rows):
     print("  method      no figure  slot  minute   bias  interval holds  width | slot, where all have one")
     for method, every in met.groupby("method", sort=False):
         own = every.dropna(subset="true")
-        holds = own.true.between(own.low, own.high).mean()
+        holds, alike = own.true.between(own.low, own.high).mean(), shared[shared.method == method]
         print(
             f"  {method:11} {1 - len(own) / len(every):7.1%} {error(own):6.1%}"
             f" {error(own, ['seed', 'site', 'minute']):6.1%} {own.vehicles.sum() / own.true.sum() - 1:+7.1%}"
-            f" {holds:12.1%} {(own.high - own.low).mean():8.1f} | {error(shared[shared.method == method]):.1%}"
+            f" {holds:12.1%} {(own.high - own.low).mean():8.1f} | {error(alike):.1%}"
         )
     within = ((fused.vehicles - fused.true).abs() <= 0.1 * fused.true).mean()
     weathers = ", ".join(f"{name} {error(own):.1%}" for name, own in fused.groupby("weather"))
