@@ -10,11 +10,18 @@ services:
       interval: 2s
     restart: unless-stopped
 
+  frames:  # Raw frames' content, which need not last, and whose writing must not hold up schedules.
+    image: redis:7-alpine
+    command: [redis-server, --save, ""]
+    networks: [store]
+    restart: unless-stopped
+
   service-1: &replica
     build: .
     command: [serve, --host, 0.0.0.0]
     environment:
       CGRDQN_REDIS_URL: redis://redis:6379
+      CGRDQN_FRAMES_REDIS_URL: redis://frames:6379
       CGRDQN_ADMIN_TOKEN: ${CGRDQN_ADMIN_TOKEN:?set it to a long random secret}
     networks: [default, store]
     depends_on:
@@ -28,6 +35,7 @@ services:
     command: [worker]
     environment:
       CGRDQN_REDIS_URL: redis://redis:6379
+      CGRDQN_FRAMES_REDIS_URL: redis://frames:6379
     networks: [store]
     healthcheck:
       disable: true

@@ -80,7 +80,9 @@ def _worker(options: list[str] | None, redis_url: str) -> Iterator[None]:
         yield
         return
     command = [sys.executable, "-P", "-m", "cgrdqn_cli", "worker", "--log-format", "text", *options]
-    with subprocess.Popen(command, env=os.environ | {"CGRDQN_REDIS_URL": redis_url}) as child:
+    with subprocess.Popen(
+        command, env=os.environ | {"CGRDQN_REDIS_URL": redis_url, "CGRDQN_FRAMES_REDIS_URL": ""}
+    ) as child:
         try:
             yield
         finally:
@@ -102,7 +104,7 @@ def _serve(listener_fd: str, policy: str, console: str, worker_options: str) -> 
             loaded,
             token,
             shown,
-            partial(_worker, json.loads(worker_options)),
+            beside=partial(_worker, json.loads(worker_options)),
         )
 
 

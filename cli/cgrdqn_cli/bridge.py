@@ -172,10 +172,12 @@ async def _run(
     from cgrdqn.agent.http import Connection
 
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
-    for each in signal.Signals:
-        if each.name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            signal.signal(each, lambda *_: loop.call_soon_threadsafe(stop.set))
     async with AsyncExitStack() as stack:
+        for ending in signal.Signals:
+            nohup = ending.name == "SIGHUP" and signal.getsignal(ending) == signal.SIG_IGN
+            if ending.name in ("SIGINT", "SIGTERM", "SIGHUP") and not nohup:
+                earlier = signal.signal(ending, lambda *_: loop.call_soon_threadsafe(stop.set))
+                stack.callback(signal.signal, ending, earlier)
         connection = await stack.enter_async_context(aclosing(Connection(url, client_token())))
         gateway = Gateway(connection, fleet, roster, new)
         if is_link(connect[0]):
@@ -203,10 +205,7 @@ def _summary(source: str, gateway: "Gateway", roster: "Roster") -> "Summary":
         others = f", only from: {', '.join(not_drones(roster))}" if roster.others else ""
         raise InputError(f"{source}: no heartbeat came from an aircraft{others}")
     if not gateway.fleet:
-        unsure = (
-            f". May still be sensing: {', '.join(v.id for v in roster.maybe_on)}" if roster.maybe_on else ""
-        )
-        raise InputError(f"{source}: no drone got a fix, so the new fleet has no site. Give --sites{unsure}")
+        raise InputError(f"{source}: no drone got a fix, so the new fleet has no site. Give --sites")
     return summarise(gateway.fleet_id, gateway.fleet.spec, roster)
 
 

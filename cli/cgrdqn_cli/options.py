@@ -43,6 +43,14 @@ MapTilesOption = Annotated[
 MapCreditOption = Annotated[
     str, typer.Option("--map-credit", envvar="CGRDQN_MAP_CREDIT", help="The credit that those tiles ask for.")
 ]
+FramesRedisOption = Annotated[
+    str | None,
+    typer.Option(
+        "--frames-redis-url",
+        envvar="CGRDQN_FRAMES_REDIS_URL",
+        help="Another Redis, for raw frames' content alone.",
+    ),
+]
 DataDirOption = Annotated[
     Path | None,
     typer.Option(

@@ -6,6 +6,7 @@ import typer
 
 from cgrdqn_cli.options import (
     DataDirOption,
+    FramesRedisOption,
     LogFormatOption,
     MapCreditOption,
     MapTilesOption,
@@ -24,6 +25,7 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     redis_url: RedisOption = None,
+    frames_redis_url: FramesRedisOption = None,
     data_dir: DataDirOption = None,
     policy: PolicyOption = None,
     map_tiles: MapTilesOption = None,
@@ -38,4 +40,4 @@ def serve(
     data_dir = data_folder(data_dir)
     loaded, console = load_policy(policy), console_settings(map_tiles, map_credit)
     with server.listen(host, port) as listener:
-        server.serve(listener, redis_url, data_dir, loaded, admin_token(data_dir), console)
+        server.serve(listener, redis_url, data_dir, loaded, admin_token(data_dir), console, frames_redis_url)

@@ -14,6 +14,7 @@ from cgrdqn_cli.detect import VehiclesOption
 from cgrdqn_cli.options import (
     DataDirOption,
     DetectorOption,
+    FramesRedisOption,
     LogFormatOption,
     RedisOption,
     data_folder,
@@ -32,6 +33,7 @@ def worker(
     ] = None,
     threads: Annotated[int, typer.Option(min=1, max=256, help="For the detector.")] = 1,
     redis_url: RedisOption = None,
+    frames_redis_url: FramesRedisOption = None,
     data_dir: DataDirOption = None,
     log_format: LogFormatOption = None,
 ) -> None:
@@ -51,7 +53,7 @@ def worker(
     finders: dict[Modality, Finder] = {"lidar": (Lidar(pointnet) if pointnet else Lidar()).find}
     if detector:
         finders["rgb"] = Camera(detector, threads, vehicles=vehicles or ()).find
-    running = Worker(Store(redis_url or private_url(data_folder(data_dir))), finders)
+    running = Worker(Store(redis_url or private_url(data_folder(data_dir)), frames_redis_url), finders)
 
     async def until_stopped() -> None:
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,10 +27,17 @@ from cgrdqn_service.store.records import Fleet
 
 log = logging.getLogger(__name__)
 
-_Decision = Iterable[tuple[SlotSchedule, Inputs]]
-"""One slot's, or nothing if it had none."""
 _LEAST_SEEN_S = 30
 """Of a quarter-hour, for its mean flow to be kept."""
+
+
+class _Context(NamedTuple):
+    """Of one slot."""
+
+    decision: Iterable[tuple[SlotSchedule, Inputs]]
+    """Empty if it had none."""
+    earlier: dict[str, TrafficFigure]
+    """By site, what it was fused to before a late look came."""
 
 
 class Fuser:
@@ -53,12 +61,8 @@ class Fuser:
         fleet = await store.fleets.get(fleet_id)
         if not (slots := await store.looks.unfused(fleet_id)):
             return
-        decisions = []
-        for slot in slots:
-            span = Span.only(slot.slot)
-            schedules = await store.history.schedules(fleet_id, span)
-            decisions.append(zip(schedules, await store.history.inputs(fleet_id, span), strict=False))
-        fused = await asyncio.wrap_future(self._thread.submit(_fuse_slots, fleet, slots, decisions))
+        contexts = [await self._context(fleet, slot.slot) for slot in slots]
+        fused = await asyncio.wrap_future(self._thread.submit(_fuse_slots, fleet, slots, contexts))
 
         closed = {
             site: before.quarter
@@ -73,19 +77,28 @@ class Fuser:
         }
         await store.looks.save(fleet_id, fused, quarters)
 
+    async def _context(self, fleet: Fleet, slot: int) -> _Context:
+        history, span = self._store.history, Span.only(slot)
+        decision = zip(
+            await history.schedules(fleet.id, span), await history.inputs(fleet.id, span), strict=False
+        )
+        sites = list(fleet.perceived.sites) if slot <= fleet.perceived.last_slot else []
+        earlier = zip(sites, await history.traffic(fleet.id, sites, span), strict=True)
+        return _Context(decision, {site: figures[0] for site, figures in earlier if figures})
+
 
 def is_worth_keeping(quarter: Fading) -> bool:
     return quarter.weight >= _LEAST_SEEN_S
 
 
-def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], decisions: Iterable[_Decision]) -> Fused:
+def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], contexts: list[_Context]) -> Fused:
     spec, before = fleet.spec, fleet.perceived
     sites = {site.id: before.sites[site.id] for site in spec.sites if site.id in before.sites}
     perceived = before.model_copy(
         update={"version": before.version + 1, "sites": sites, "confidence": dict(before.confidence)}
     )
     sigma_m, figures = np.array([spec.sensing.sigma_rgb_m, spec.sensing.sigma_lidar_m]), []
-    for slot, decision in zip(slots, decisions, strict=True):
+    for slot, (decision, earlier) in zip(slots, contexts, strict=True):
         confidence, drones = _as_decided(fleet, slot.slot, decision)
         looks = [
             look
@@ -100,13 +113,14 @@ def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], decisions: Iterable[_Dec
             sigma_m,
             omega_of(confidence, spec.sensing),
         )
-        figures += [_noted(fleet, perceived, slot.slot, figure) for figure in fuse(looks, scene)]
-        _note_confidence(perceived, slot.slot, looks)
+        figures += [_noted(fleet, perceived, slot.slot, figure, earlier) for figure in fuse(looks, scene)]
+        _note_confidence(perceived, looks)
+        perceived.last_slot = max(perceived.last_slot, slot.slot)
     return Fused(slots, figures, perceived)
 
 
 def _as_decided(
-    fleet: Fleet, slot: int, decision: _Decision
+    fleet: Fleet, slot: int, decision: Iterable[tuple[SlotSchedule, Inputs]]
 ) -> tuple[Floats, dict[str, tuple[float, list[Modality]]]]:
     """The slot's confidence, and each drone's share of it and its sensors."""
     for schedule, (state, _) in decision:
@@ -143,29 +157,38 @@ def _by_modality(
             yield Look(stored.drone, modality, time_s, origin, strength * confidence[index], found)
 
 
-def _noted(fleet: Fleet, perceived: Perceived, slot: int, figure: SiteFigure) -> tuple[str, TrafficFigure]:
-    site = fleet.spec.sites[figure.site]
-    flow, basis = flow_vph(figure.vehicles, figure.speed_m_s, site.radius_m, site.dwell_s)
-    memory = perceived.sites.get(site.id, SiteMemory())
-    if slot > memory.slot:
-        memory = perceived.sites[site.id] = memory.seen(slot, figure.time_s, flow, fleet.spec.slot_s)
+def _noted(
+    fleet: Fleet, perceived: Perceived, slot: int, figure: SiteFigure, earlier: dict[str, TrafficFigure]
+) -> tuple[str, TrafficFigure]:
+    site, slot_s, time_s = (
+        fleet.spec.sites[figure.site],
+        fleet.spec.slot_s,
+        fleet.clock.start_of(slot).timestamp(),
+    )
+    vehicles = round(figure.vehicles, 1)
+    speed_m_s = None if figure.speed_m_s is None else round(figure.speed_m_s, 1)
+    flow, basis = flow_vph(vehicles, speed_m_s, site.radius_m, site.dwell_s)
+    memory = perceived.sites.get(site.id, SiteMemory()).seen(time_s, flow, slot_s)
+    if was := earlier.get(site.id):
+        memory = memory.seen(
+            time_s, flow_vph(was.vehicles, was.speed_m_s, site.radius_m, site.dwell_s)[0], -slot_s
+        )
+    perceived.sites[site.id] = memory
     return site.id, TrafficFigure(
         slot=slot,
         time=datetime.fromtimestamp(figure.time_s, UTC),
-        vehicles=round(figure.vehicles, 1),
+        vehicles=vehicles,
         low=round(figure.low, 1),
         high=round(figure.high, 1),
         detected=figure.detected,
-        speed_m_s=None if figure.speed_m_s is None else round(figure.speed_m_s, 1),
+        speed_m_s=speed_m_s,
         flow_vph=round(memory.flow.mean),
         flow_from=basis,
     )
 
 
-def _note_confidence(perceived: Perceived, slot: int, looks: list[Look]) -> None:
-    if slot <= perceived.confidence_slot:
-        return
-    perceived.confidence_slot = slot
+def _note_confidence(perceived: Perceived, looks: list[Look]) -> None:
+    """A slot that is fused again counts again, which a mean can bear."""
     for modality in MODALITIES:
         scores = np.concatenate([[], *(look.found.confidence for look in looks if look.modality == modality)])
         if len(scores):

@@ -46,7 +46,7 @@ class Replica:
         await running
         self._decider.close()
         self._fuser.close()
-        await self.store.connection.aclose()
+        await self.store.aclose()
 
     async def peers(self) -> policies.ReplicaList:
         roster = await self.store.roster.get()

@@ -44,6 +44,7 @@ def serve(
     policy: Policy,
     token: str,
     console: ConsoleSettings,
+    frames_url: str | None = None,
     beside: Callable[[str], AbstractContextManager[object]] = nullcontext,
 ) -> None:
     """Serves until a signal says to stop, then stops the private store, if it started one.
@@ -56,7 +57,7 @@ def serve(
         asyncio.run(_refuse_other_layout(Store(url)))
         compile_search()
         config = uvicorn.Config(
-            create_app(Store(url), policy, token, console),
+            create_app(Store(url, frames_url), policy, token, console),
             log_config=None,
             log_level="warning",
             access_log=False,

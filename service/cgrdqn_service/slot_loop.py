@@ -43,6 +43,7 @@ class SlotLoop:
     async def run(self) -> None:
         followed: dict[str, asyncio.Task[None]] = {}
         async with asyncio.TaskGroup() as group:
+            group.create_task(self._keep_expiring_frames())
             while not self._stopping.is_set():
                 if await self._beat():
                     followed = {fleet: task for fleet, task in followed.items() if not task.done()}
@@ -52,6 +53,12 @@ class SlotLoop:
             with suppress(UnavailableError):
                 await self._store.roster.leave(self._decider.replica)
         await asyncio.gather(*self._fusing.values())
+
+    async def _keep_expiring_frames(self) -> None:
+        while not self._stopping.is_set():
+            with suppress(UnavailableError):
+                await self._store.frames.expire()
+            await self._pause(1)
 
     async def _beat(self) -> bool:
         was_away = self._away

@@ -25,7 +25,9 @@ async def timeline(
     drones = sorted({command.drone for schedule in schedules for command in schedule.commands})
     span = Span(slots, schedules[-1].slot, schedules[0].slot)
     histories = await store.history.load(fleet_id, drones, span)
-    counts = await store.history.traffic(fleet_id, {site.id for s in schedules for site in s.sites}, span)
+    counts = await store.history.fused_counts(
+        fleet_id, {site.id for s in schedules for site in s.sites}, span
+    )
 
     def columns() -> list[Column]:
         reports: defaultdict[int, dict[str, HistoryEntry]] = defaultdict(dict)
@@ -33,8 +35,8 @@ async def timeline(
         for drone, entries in zip(drones, histories, strict=True):
             for entry in entries:
                 reports[entry.slot][drone] = entry
-        for figure in (figure for site in counts for figure in site):
-            seen[figure.slot].append(figure.vehicles)
+        for slot, vehicles in counts:
+            seen[slot].append(vehicles)
         return [_column(s, drones, reports[s.slot], seen[s.slot]) for s in schedules]
 
     return Timeline(drones=drones, columns=await queries.lane.run(columns), next_before_slot=cursor)

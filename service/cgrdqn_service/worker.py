@@ -51,7 +51,7 @@ class Worker:
                 away = True
                 await asyncio.sleep(_BEAT_S)
         await beating
-        await self._store.connection.aclose()
+        await self._store.aclose()
 
     async def _take_turns(self) -> None:
         """A frame of each modality, so that neither starves the other."""
@@ -75,7 +75,11 @@ class Worker:
         try:
             if frame.deliveries > _MOST_DELIVERIES:
                 raise InputError(f"{_MOST_DELIVERIES} workers in turn stopped while at work on it")
-            found = await asyncio.to_thread(self._finders[label.modality], frame.content, label.info)
+            found = await asyncio.to_thread(
+                self._finders[label.modality], await frames.content(frame), label.info
+            )
+        except UnavailableError:
+            raise
         except Exception as error:  # Whatever one frame does to a network, the next must still be taken.
             cause = str(error) if isinstance(error, InputError) else f"the detector failed: {error!r}"
             fields = {"event": "frame_set_aside", "fleet": label.fleet}

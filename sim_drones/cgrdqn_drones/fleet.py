@@ -28,6 +28,7 @@ from cgrdqn_drones.summary import Summary
 _SAMPLE_AT = 0.25
 """A drone's level this far into a slot stands for the slot: every lease that came in time has begun."""
 _STEPPED_AT_ONCE = 16
+_OLDEST_FRAME_S = 30
 _STEPPED_TIMEOUT_S = 60
 
 
@@ -42,6 +43,8 @@ class _Sensed(NamedTuple):
     """One drone's slot."""
 
     slot: int
+    at_s: float | None
+    """On the monotonic clock. None in a stepped run, where no time passes within a slot."""
     place: Floats
     vehicles: Floats
     detections: list[Detection]
@@ -204,7 +207,8 @@ class SimulatedFleet:
             luck = [self.world.seed, sensed.slot, index, 5]
             frame = await asyncio.to_thread(raw.frame, modality, sensed.place, sensed.vehicles, luck)
             for _ in times:
-                await agent.upload_frame(*frame)
+                age_s = min(time.monotonic() - sensed.at_s, _OLDEST_FRAME_S) if sensed.at_s else 0
+                await agent.upload_frame(*frame, age_s=age_s)
 
     def _leased(self, now_s: float) -> Ints:
         return np.array([agent.leases.level_at(now_s) for agent in self._agents])
@@ -218,7 +222,13 @@ class SimulatedFleet:
         on_station = world.on_station
         seen = world.sightings(leased * on_station, everywhere=True)
         found = [
-            _Sensed(world.slot, place, seen.vehicle_position, detections)
+            _Sensed(
+                world.slot,
+                None if self._virtual_s else time.monotonic(),
+                place,
+                seen.vehicle_position,
+                detections,
+            )
             for place, detections in zip(world.position, messages.detections(seen, leased), strict=True)
         ]
         result = world.run_slot(leased)

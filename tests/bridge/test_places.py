@@ -1,6 +1,7 @@
 """Who holds a place: the bridge and a stepped service, on a virtual clock and a link in memory."""
 
 import asyncio
+import itertools
 
 import numpy as np
 import pytest
@@ -10,8 +11,9 @@ from cgrdqn.agent.bridge.gateway import Gateway
 from cgrdqn.agent.bridge.links import Link, Route
 from cgrdqn.agent.bridge.profile import load_profile
 from cgrdqn.agent.bridge.roster import Choices, Roster
+from cgrdqn.agent.bridge.running import run_live
 from cgrdqn.agent.http import Connection
-from cgrdqn.errors import ConflictError
+from cgrdqn.errors import ConflictError, NotFoundError
 from cgrdqn.wire import DroneState
 from cgrdqn_drones.autopilot import Autopilot, Faults
 from running import SITE, TOKEN
@@ -25,7 +27,7 @@ class Rig(Link):
         self.fleet, self.now_s, self.unheard = service.new_fleet(limits=limits), 0.0, set()
         self.autopilots = {n: Autopilot(n, Faults(), np.random.default_rng(n)) for n in (1, 2)}
         self.roster = Roster(Choices(set(commanded), profiles or {}), lambda *_: None)
-        self.connection, self._runner, self.inbox = Connection(service.url, TOKEN), runner, []
+        self.connection, self.run, self.inbox = Connection(service.url, TOKEN), runner.run, []
         self.gateway = Gateway(self.connection, self.fleet.id, self.roster, None)
         runner.run(self.gateway.open(stepped=True))
 
@@ -41,7 +43,7 @@ class Rig(Link):
             self.inbox.append((peer, answer))
 
     def close(self):
-        self._runner.run(self.connection.aclose())
+        self.run(self.connection.aclose())
 
     def fly(self, slots, service_up=True):
         """The true levels at the end."""
@@ -54,8 +56,8 @@ class Rig(Link):
                     self.roster.take(message, route, self.now_s)
                 self.roster.switch(self.gateway.fleet, self.now_s)
             if service_up:
-                self._runner.run(self.gateway.step())
-                self._runner.run(self.gateway.report(lambda: self.now_s))
+                self.run(self.gateway.step())
+                self.run(self.gateway.report(lambda: self.now_s))
         return [autopilot.level for autopilot in self.autopilots.values()]
 
     def force(self, **levels):
@@ -145,3 +147,24 @@ def test_a_bridge_stops_when_a_later_one_takes_its_drones(rig):
     fleet.fleet.report("mav1", 1, boot=10**13 - 1)
     with pytest.raises(ConflictError, match="another bridge"):
         fleet.fly(1)
+
+
+def test_a_bridge_that_is_refused_still_switches_off_and_names_what_it_could_not(rig):
+    fleet, told = rig({}), []
+    fleet.force(mav1=1, mav2=1)
+    assert fleet.fly(4) == [1, 1]
+    fleet.autopilots[2].faults = Faults(refusals=1)
+    fleet.roster.tell = lambda _, text: told.append(text)
+    clock_s = itertools.chain([0], itertools.count(fleet.now_s, 0.5))
+
+    class Refused(Gateway):
+        async def open(self, *, stepped):
+            self.fleet = fleet.gateway.fleet
+
+    gateway = Refused(fleet.connection, "deleted-meanwhile", fleet.roster, None)
+    with pytest.raises(NotFoundError):
+        fleet.run(run_live(fleet.receive, fleet.roster, gateway, asyncio.Event(), monotonic=clock_s.__next__))
+    assert [autopilot.level for autopilot in fleet.autopilots.values()] == [0, 1]
+    assert [text for text in told if "never confirmed" in text] == [
+        "mav2: never confirmed off, so it may still be sensing"
+    ]

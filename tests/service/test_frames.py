@@ -33,9 +33,9 @@ def fleet(own_redis, policy):
         yield fleet
 
 
-def send(fleet, content, seq, drone="d1", media_type="application/octet-stream", route=None):
+def send(fleet, content, seq, drone="d1", media_type="application/octet-stream", route=None, age_ms=0):
     route = route or ("clouds" if content.startswith(b"#") else "images")
-    query = POSE | {"boot": 1, "seq": seq} | ({"fov_deg": 90} if route == "images" else {})
+    query = POSE | {"boot": 1, "seq": seq, "age_ms": age_ms} | ({"fov_deg": 90} if route == "images" else {})
     url = f"/v1/fleets/{fleet.id}/drones/{drone}/{route}"
     return fleet.http.post(url, params=query, content=content, headers={"Content-Type": media_type})
 
@@ -84,7 +84,11 @@ def test_a_killed_workers_frame_is_taken_over_and_counted_once(fleet, own_redis,
             assert send(fleet, IMAGE, 2).json()["outcome"] == "repeat"
             assert outcomes(fleet) == {"queued": 2, "processed": 2}
             fleet.step()
-        assert (heir.returncode, store.get("cgrdqn:frames:bytes"), store.xlen("cgrdqn:frames:lidar")) == (
+        assert (
+            heir.returncode,
+            store.get("cgrdqn:frames:lidar:bytes"),
+            store.xlen("cgrdqn:frames:lidar"),
+        ) == (
             0,
             b"0",
             0,
@@ -163,6 +167,19 @@ def test_a_full_queue_says_so_a_backlog_counts_as_load_and_schedules_go_on(fleet
     assert fleet.step()["accuracy"] == pytest.approx(0.92 * 0.7 * (1 - 0.1 * 1**2))
 
 
+def test_frames_that_no_worker_takes_expire_and_those_of_a_deleted_fleet_touch_no_new_one(
+    fleet, own_redis, monkeypatch
+):
+    send(fleet, FLAT_GROUND, 1)
+    fleet.ok("DELETE", ""), fleet.ok("PUT", "", {"sites": [SITE], "stepped": True})
+    send(fleet, FLAT_GROUND, 1)
+    monkeypatch.setattr(frames, "LONGEST_WAIT_MS", 0)
+    assert outcomes(fleet) == {"queued": 1, "expired": 1}
+    with own_redis.client() as store:
+        until(lambda: not store.keys("cgrdqn:frame:*"))
+        assert (store.xlen("cgrdqn:frames:lidar"), store.get("cgrdqn:frames:lidar:bytes")) == (0, b"0")
+
+
 def test_frames_worth_too_little_are_dropped_unread_but_count_as_delivered(fleet, own_redis):
     def next_slot(seq):
         for _ in range(2):
@@ -175,11 +192,15 @@ def test_frames_worth_too_little_are_dropped_unread_but_count_as_delivered(fleet
         "low_gain",
         "low_gain",
     ]
+    assert [send(fleet, FLAT_GROUND, seq, age_ms=1_100).json()["outcome"] for seq in (4, 5)] == [
+        "queued",
+        "low_gain",
+    ]
     fleet.ok("PUT", "/weather", {"sun_elevation_deg": -30, "visibility_m": 200})
     next_slot(2)
     with own_redis.client() as store:
         store.zadd("cgrdqn:workers", {"rgb w": store.time()[0] * 1000})
-    assert [send(fleet, *frame).json()["outcome"] for frame in ((IMAGE, 4), (FLAT_GROUND, 5))] == [
+    assert [send(fleet, *frame).json()["outcome"] for frame in ((IMAGE, 6), (FLAT_GROUND, 7))] == [
         "low_confidence",
         "queued",
     ]

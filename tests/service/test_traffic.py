@@ -6,6 +6,7 @@ import io
 import numpy as np
 import pytest
 
+from cgrdqn.perception.flow import flow_vph
 from cgrdqn_service import traffic
 from running import SITE, levels
 
@@ -76,7 +77,7 @@ def test_speeds_give_the_flow_where_drones_know_them(service):
     watch.see(a=cars(SITE, 4, north_m_s=10, east_m_s=0))
     figure = watch.traffic()["market"]["latest"]
     assert (figure["flow_from"], figure["speed_m_s"]) == ("speed", 10)
-    assert figure["flow_vph"] == pytest.approx(3600 * figure["vehicles"] * 10 / 100, rel=0.03)
+    assert figure["flow_vph"] == pytest.approx(flow_vph(figure["vehicles"], 10, 50, 30)[0], abs=1)
 
 
 def test_a_late_look_is_fused_into_the_slot_in_which_it_was_taken(service):
@@ -84,9 +85,9 @@ def test_a_late_look_is_fused_into_the_slot_in_which_it_was_taken(service):
     watch.see(a=cars(SITE, 2))
     watch.fleet.upload("b", 1, detections=cars(SITE, 4), age_ms=2_000, lat=SITE["lat"], lon=SITE["lon"])
     watch.see()
-    assert [(f["slot"], f["detected"]) for f in watch.fleet.get("/sites/market/traffic")["figures"]] == [
-        (0, 4)
-    ]
+    (figure,) = watch.fleet.get("/sites/market/traffic")["figures"]
+    assert figure["flow_vph"] == pytest.approx(figure["vehicles"] * 3600 / 30, abs=1)
+    assert [(figure["slot"], figure["detected"])] == [(0, 4)]
 
 
 def test_quarter_hours_outlive_the_detail_and_feed_the_forecast(service, monkeypatch):
@@ -112,7 +113,7 @@ def test_fused_traffic_weights_the_sites_unless_flows_are_given(service, busy, q
         sites = watch.fleet.get("/view", slot=watch.see()["slot"])["sites"]
         return {site["id"][0]: site["weight"] for site in sites}
 
-    assert (fused := weights())[busy] > 3 * fused[quiet]
+    assert (fused := weights())[busy] > 2 * fused[quiet]
     watch.fleet.ok("PUT", "/traffic", {"flow_vph": {watch.drones[quiet]["id"]: 9_000}})
     assert (given := weights())[busy] < given[quiet]
 

@@ -40,7 +40,7 @@ def test_its_commands_work_together(docker_compose, redis_server, haproxy, tmp_p
 
     here = {
         name: f"127.0.0.1:{free_port()}"
-        for name in ("redis:6379", "service-1:8000", "service-2:8000", "proxy:8000")
+        for name in ("redis:6379", "frames:6379", "service-1:8000", "service-2:8000", "proxy:8000")
     }
     here |= {
         "0.0.0.0:8000": here["proxy:8000"],
@@ -63,7 +63,8 @@ def test_its_commands_work_together(docker_compose, redis_server, haproxy, tmp_p
             command = [*program, *map(local, services[name]["command"]), *extra]
             return stack.enter_context(process(command, env=env, cwd=tmp_path, stdout=subprocess.DEVNULL))
 
-        start("redis", [], "--bind", "127.0.0.1", "--port", port("redis:6379"))
+        for name in ("frames", "redis"):
+            start(name, [], "--bind", "127.0.0.1", "--port", port(f"{name}:6379"))
         until(stack.enter_context(redis.Redis.from_url(f"redis://{here['redis:6379']}")).ping)
         replicas = [
             start(name, CGRDQN, "--port", port(f"{name}:8000")) for name in ("service-1", "service-2")

@@ -28,5 +28,5 @@ class Look:
     origin: tuple[float, float] | None
     """The sensor's latitude and longitude, if known."""
     strength: float
-    """The sensing model's q right below the drone, without `arrival`: confidence, fidelity, load and warm-up."""
+    """The model's q right below the drone, without `arrival`: confidence, fidelity, load and warm-up."""
     found: Found

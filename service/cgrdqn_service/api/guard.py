@@ -3,7 +3,8 @@
 import codecs
 import math
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, ClassVar, TypeVar
@@ -14,6 +15,7 @@ from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
+from cgrdqn.errors import BusyError
 from cgrdqn.operations.access import Holder, Role
 from cgrdqn_service.api import problems
 from cgrdqn_service.api.bodies import ParsedRequest, expected_bytes, parse, read_body, require_json
@@ -23,6 +25,7 @@ from cgrdqn_service.replica import Replica
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
+_MAX_FRAME_BYTES_AT_ONCE = 64_000_000
 _NO_TOKEN = {"WWW-Authenticate": "Bearer"}
 
 
@@ -70,6 +73,7 @@ class Guard:
     def __init__(self, replica: Replica) -> None:
         self.replica = replica
         self._by_drone, self._by_token = RateLimit(100, "drone"), RateLimit(500, "token")
+        self._frame_bytes = 0
         self._by_sensors = RateLimit(1_500, "drone's frames")
 
     async def serve(
@@ -101,11 +105,24 @@ class Guard:
         # Paid for before it is read, so that requests sent all at once do not all get in.
         expected = expected_bytes(request, rule.max_body_bytes)
         rate.charge(key, 1 + expected / BYTES_A_REQUEST)
-        body = await read_body(request, rule.max_body_bytes)
-        rate.charge(key, (len(body) - expected) / BYTES_A_REQUEST)
-        response = await answer(request, body)
+        with self._room_for(expected * rule.frames):
+            body = await read_body(request, rule.max_body_bytes)
+            rate.charge(key, (len(body) - expected) / BYTES_A_REQUEST)
+            response = await answer(request, body)
         rate.charge(key, len(response.body) / BYTES_A_REQUEST)
         return response
+
+    @contextmanager
+    def _room_for(self, frame_bytes: int) -> Iterator[None]:
+        if self._frame_bytes + frame_bytes > _MAX_FRAME_BYTES_AT_ONCE:
+            raise BusyError(
+                f"this replica is already taking in {_MAX_FRAME_BYTES_AT_ONCE // 10**6} MB of frames"
+            )
+        self._frame_bytes += frame_bytes
+        try:
+            yield
+        finally:
+            self._frame_bytes -= frame_bytes
 
     async def _runs_at_full_speed(self, holder: Holder, fleet: str | None) -> bool:
         """Whoever may step a stepped fleet sets its pace."""

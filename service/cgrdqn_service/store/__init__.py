@@ -5,6 +5,7 @@ from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.decisions import DecisionStore
 from cgrdqn_service.store.drones import DroneStore
 from cgrdqn_service.store.fleets import FleetStore
+from cgrdqn_service.store.frame_contents import FrameContents
 from cgrdqn_service.store.frames import FrameStore
 from cgrdqn_service.store.history import HistoryStore
 from cgrdqn_service.store.looks import LookStore
@@ -14,15 +15,23 @@ from cgrdqn_service.store.tokens import TokenStore
 
 
 class Store:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, frames_url: str | None = None) -> None:
+        """`frames_url` names another Redis, for the raw frames' content alone."""
         self.connection = Connection(url)
         self.fleets = FleetStore(self.connection)
         self.decisions = DecisionStore(self.connection)
         self.drones = DroneStore(self.connection)
         self.history = HistoryStore(self.connection)
-        self.frames = FrameStore(self.connection)
+        self._contents = FrameContents(
+            Connection(frames_url) if frames_url else self.connection, is_shared=not frames_url
+        )
+        self.frames = FrameStore(self.connection, self._contents)
         self.looks = LookStore(self.connection)
         self.audit = AuditStore(self.connection)
         self.tokens = TokenStore(self.connection)
         self.policies = PolicyStore(self.connection)
         self.roster = RosterStore(self.connection)
+
+    async def aclose(self) -> None:
+        for connection in {self.connection, self._contents.connection}:
+            await connection.aclose()

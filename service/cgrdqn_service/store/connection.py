@@ -51,10 +51,10 @@ class Connection:
         }
 
     @asynccontextmanager
-    async def open(self) -> AsyncIterator[Any]:
+    async def open(self, deadline_s: float = _DEADLINE_S) -> AsyncIterator[Any]:
         """The client, untyped because redis-py's annotations mix up its sync and async results."""
         try:
-            async with asyncio.timeout(_DEADLINE_S):
+            async with asyncio.timeout(deadline_s):
                 if not self._layout_checked:
                     await self._check_layout()
                 yield self._redis

@@ -77,6 +77,7 @@ class DroneStore:
                 keys.arrivals(drone),
                 keys.looks,
                 keys.unfused,
+                keys.latest,
                 *map(keys.vehicles, vehicles),
             ],
             drone,

@@ -8,15 +8,18 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 from redis.exceptions import ResponseError
 
-from cgrdqn.errors import BusyError, ConflictError
+from cgrdqn.errors import BusyError, ConflictError, InputError
 from cgrdqn.model.settings import MAX_DRONES, MODALITIES, Modality
 from cgrdqn.operations.traffic import FrameStatus, SetAside
 from cgrdqn.wire import CloudInfo, FrameReply, ImageInfo, Perception
 from cgrdqn_service.store.connection import Connection
-from cgrdqn_service.store.keys import FRAME_BYTES_KEY, WORKERS_KEY, Keys, frames_key
+from cgrdqn_service.store.frame_contents import FrameContents
+from cgrdqn_service.store.keys import WORKERS_KEY, Keys, frame_bytes_key, frames_key
 from cgrdqn_service.store.records import MAX_BACKLOG
 
-MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES = 2_000, 200_000_000
+MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES = 2_000, 100_000_000
+"""For each modality."""
+LONGEST_WAIT_MS = 60_000
 TAKEOVER_MS = 5_000
 """A frame whose worker has not spoken for so long is given to another."""
 _GROUP = "workers"
@@ -48,46 +51,63 @@ class Frame(NamedTuple):
     label: Label
     time_ms: int
     """When it was taken, by its fleet's clock."""
-    content: bytes
+    content_key: str
+    size: int
     deliveries: int
+
+    @staticmethod
+    def of_entry(entry_id: bytes, fields: dict[bytes, bytes], deliveries: int = 1) -> "Frame":
+        label, key = Label.model_validate_json(fields[b"label"]), fields[b"content"].decode()
+        return Frame(entry_id.decode(), label, int(fields[b"time_ms"]), key, int(fields[b"size"]), deliveries)
 
 
 class FrameStore:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, contents: FrameContents) -> None:
+        self._connection, self._contents = connection, contents
 
     async def offer(self, label: Label, content: bytes, rules: Perception) -> FrameReply:
         if label.modality == "rgb" and not (await self.workers(_DETECTOR_REMEMBERED_MS))["rgb"]:
             raise ConflictError(_NO_DETECTOR)
-        keys, info = Keys(label.fleet), label.info
-        own = [
-            keys.uplinks,
-            keys.arrivals(label.drone),
-            keys.leases(0),
-            keys.leases(1),
-            keys.backlog,
-            keys.outcomes,
-        ]
-        verdict, (backlog,) = await self._connection.run(
-            "frame",
-            [keys.fleet, *own, frames_key(label.modality), FRAME_BYTES_KEY],
-            *(
-                label.drone,
-                info.boot,
-                info.seq,
-                info.age_ms,
-                label.modality,
-                label.model_dump_json(),
-                content,
-            ),
-            *(str(rules.min_frame_confidence), str(rules.min_frame_gain)),
-            *(MAX_DRONES, MAX_BACKLOG, MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES),
-        )
+        verdict, backlog = await self._queue("", label, len(content), rules)
+        if verdict == "wanted":
+            key = await self._contents.put(content)
+            verdict, backlog = await self._queue(key, label, len(content), rules)
+            if verdict not in ("queued", "repeat"):  # A repeat may be this very call, retried.
+                await self._contents.drop(key)
         if verdict in _FULL:
             running = (await self.workers())[label.modality]
             advice = "The workers are not keeping up" if running else "No `cgrdqn worker` is running"
             raise BusyError(f"{_FULL[verdict]}. {advice}")
         return FrameReply.model_validate({"outcome": verdict, "backlog": backlog})
+
+    async def _queue(self, key: str, label: Label, size: int, rules: Perception) -> tuple[str, int]:
+        keys, info, modality = Keys(label.fleet), label.info, label.modality
+        drone_keys = [keys.fleet, keys.uplinks, keys.arrivals(label.drone), keys.leases(0), keys.leases(1)]
+        queue_keys = [keys.backlog, keys.outcomes, keys.latest, keys.queued, *_queue_keys(modality)]
+        verdict, (backlog,) = await self._connection.run(
+            "frame",
+            drone_keys + queue_keys,
+            *(key, label.drone, info.boot, info.seq, info.age_ms, modality, label.model_dump_json(), size),
+            *(str(rules.min_frame_confidence), str(rules.min_frame_gain)),
+            *(MAX_DRONES, MAX_BACKLOG, MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES),
+        )
+        return verdict, backlog
+
+    async def content(self, frame: Frame) -> bytes:
+        if (content := await self._contents.get(frame.content_key)) is None:
+            raise InputError(
+                "its content is gone. Do replicas and workers all have the same --frames-redis-url?"
+            )
+        return content
+
+    async def expire(self) -> None:
+        """Clears frames that no worker takes, as when the last that reads their kind has gone."""
+        before_ms = round((await self._connection.now()).timestamp() * 1000) - LONGEST_WAIT_MS
+        for modality in MODALITIES:
+            async with self._connection.open() as redis:
+                entries = await redis.xrange(frames_key(modality), "-", before_ms, count=200)
+            for entry in entries:
+                await self.finish(Frame.of_entry(*entry), "expired")
 
     async def join(self, modalities: Sequence[Modality]) -> None:
         async with self._connection.open() as redis:
@@ -104,10 +124,7 @@ class FrameStore:
                 deliveries = pending[0]["times_delivered"] if pending else 1
             elif found := await redis.xreadgroup(_GROUP, worker, {key: ">"}, 1, _WAIT_MS if wait else None):
                 entries = found[0][1]
-        for entry_id, fields in entries:
-            label = Label.model_validate_json(fields[b"label"])
-            return Frame(entry_id.decode(), label, int(fields[b"time_ms"]), fields[b"content"], deliveries)
-        return None
+        return Frame.of_entry(entries[0][0], entries[0][1], deliveries) if entries else None
 
     async def beat(self, worker: str, modalities: Sequence[Modality], frame: Frame | None) -> None:
         """Says that a worker lives, and is still at work on its frame."""
@@ -123,12 +140,13 @@ class FrameStore:
     async def finish(self, frame: Frame, outcome: str, result: bytes = b"") -> None:
         """`result` is its look, or why it is set aside. Only the first to finish a frame counts."""
         label, keys = frame.label, Keys(frame.label.fleet)
-        own = [keys.backlog, keys.outcomes, keys.set_aside, keys.looks, keys.unfused]
+        own = [keys.fleet, keys.backlog, keys.queued, keys.outcomes, keys.set_aside, keys.looks, keys.unfused]
         await self._connection.run(
             "finish",
-            [keys.fleet, *own, frames_key(label.modality), FRAME_BYTES_KEY],
-            *(_GROUP, frame.id, len(frame.content), label.drone, frame.time_ms, outcome, result),
+            [*own, *_queue_keys(label.modality)],
+            *(_GROUP, frame.id, frame.content_key, frame.size, label.drone, frame.time_ms, outcome, result),
         )
+        await self._contents.drop(frame.content_key)
 
     async def set_aside(self, frame: Frame, cause: str) -> None:
         label, time = frame.label, datetime.fromtimestamp(frame.time_ms / 1000, UTC)
@@ -157,3 +175,7 @@ class FrameStore:
                     SetAside.model_validate_json(each) for each in await redis.lrange(keys.set_aside, 0, -1)
                 ],
             )
+
+
+def _queue_keys(modality: Modality) -> list[str]:
+    return [frames_key(modality), frame_bytes_key(modality)]

@@ -79,6 +79,11 @@ class HistoryStore:
         histories = await self._read_json(list(map(Keys(fleet).traffic, sites)), span)
         return [list(map(unpacked_figure, history)) for history in histories]
 
+    async def fused_counts(self, fleet: str, sites: Iterable[str], span: Span) -> Iterable[tuple[int, float]]:
+        """The slot and the vehicles of every figure of these sites."""
+        histories = await self._read_json(list(map(Keys(fleet).traffic, sites)), span)
+        return ((entry[0], entry[2]) for history in histories for entry in history)
+
     async def _tallies(self, key: str, first: int, last: int) -> Iterable[Tally]:
         found = await self._read(key, Span(_TALLIES_A_CALL, first, last))
         while found and (more := await self._read(key, Span(_TALLIES_A_CALL, first, found[-1][1] - 1))):

@@ -8,12 +8,19 @@ TOKENS_KEY = "cgrdqn:tokens"
 TOKENS_MARK_KEY = "cgrdqn:tokens:mark"
 POLICIES_KEY = "cgrdqn:policies"
 WORKERS_KEY = "cgrdqn:workers"
-FRAME_BYTES_KEY = "cgrdqn:frames:bytes"
 AUDIT_KEY = "cgrdqn:audit"
 
 
 def frames_key(modality: str) -> str:
     return f"cgrdqn:frames:{modality}"
+
+
+def frame_bytes_key(modality: str) -> str:
+    return f"cgrdqn:frames:{modality}:bytes"
+
+
+def content_key(name: str) -> str:
+    return f"cgrdqn:frame:{name}"
 
 
 def policy_key(digest: str) -> str:
@@ -37,6 +44,8 @@ class Keys:
         self.looks = self.prefix + "looks"
         self.unfused = self.prefix + "unfused"
         self.backlog = self.prefix + "backlog"
+        self.queued = self.prefix + "queued"
+        self.latest = self.prefix + "latest"
         self.outcomes = self.prefix + "outcomes"
         self.set_aside = self.prefix + "set-aside"
 

@@ -33,21 +33,21 @@ class Fading(NamedTuple):
 
     @property
     def mean(self) -> float:
-        return self.total / self.weight
+        return max(0, self.total / self.weight)
 
 
 class SiteMemory(NamedTuple):
-    slot: int = -1
-    """The last that was counted, since a slot is fused again when a late frame comes."""
     flow: Fading = Fading()
     quarter: Fading = Fading()
     """The flow in the quarter-hour that begins at its `time_s`. It does not fade."""
 
-    def seen(self, slot: int, time_s: float, flow_vph: float, slot_s: float) -> "SiteMemory":
-        begins_s = time_s // QUARTER_S * QUARTER_S
-        quarter = self.quarter if self.quarter.time_s == begins_s else Fading(time_s=begins_s)
-        flow = self.flow.at(time_s, _FLOW_MEMORY_S).plus(flow_vph, slot_s)
-        return SiteMemory(slot, flow, quarter.plus(flow_vph, slot_s))
+    def seen(self, time_s: float, flow_vph: float, for_s: float) -> "SiteMemory":
+        """A negative `for_s` takes an earlier sighting back. One that comes late has faded already."""
+        flow, quarter = self.flow.at(time_s, _FLOW_MEMORY_S), self.quarter
+        flow = flow.plus(flow_vph, for_s * math.exp((time_s - flow.time_s) / _FLOW_MEMORY_S))
+        if (begins_s := time_s // QUARTER_S * QUARTER_S) > quarter.time_s:
+            quarter = Fading(time_s=begins_s)
+        return SiteMemory(flow, quarter.plus(flow_vph, for_s) if begins_s == quarter.time_s else quarter)
 
 
 class Perceived(BaseModel):
@@ -55,7 +55,8 @@ class Perceived(BaseModel):
     sites: dict[str, SiteMemory] = {}
     confidence: dict[Modality, tuple[Fading, Fading]] = {}
     """Of the detections, lately and usually."""
-    confidence_slot: int = -1
+    last_slot: int = -1
+    """The latest that has been fused. An earlier one is being fused again."""
 
     def flow_vph(self, site: str, usual_vph: float, time_s: float) -> float:
         if site not in self.sites:

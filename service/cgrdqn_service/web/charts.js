@@ -11,6 +11,7 @@ export function FleetCharts({ view, history, slot }) {
   const { slots, version } = history;
   const of = (read) => slots.map(({ column }) => (column ? read(column) : null));
   const shared = { version, times: slots.map((each) => each.seconds), marked: slots.findIndex((each) => each.slot === slot) };
+  // Only the slot shown is known to have had this threshold, but it changes seldom.
   const threshold = slots.map(() => hundred(view.limits.min_accuracy));
   return html`<section class="charts" aria-label="Charts">
     <${Chart} ...${shared} title="Accuracy, %" most=${100} floating digits=${1} series=${[

@@ -18,7 +18,7 @@ export function Fleet({ fleet, service, header, ...rest }) {
   const call = useCallback((method, route, options) => service(method, `/fleets/${encodeURIComponent(fleet)}${route}`, options), []);
   const [held, setHeld] = useState(null); // The slot shown, or null for the present.
   const feed = usePolled(() => call("GET", "/view", { query: { slot: held } }), [held], nextLookMs);
-  const stale = useStale(feed), view = feed.value, live = held === null;
+  const stale = useStale(feed), view = feed.value, live = held === null && view?.slot === view?.clock.slot;
 
   // A held slot can pass out of the retention.
   useEffect(() => void (feed.error?.status === 404 && setHeld(null)), [feed.error]);
@@ -56,7 +56,7 @@ function Board({ view, feed, stale, live, slot, call, onScrub, me, settings }) {
   const shared = { view, history, slot, live, call, selected, onSelect, onScrub };
   const showTrouble = () => (onSelect(null), onTab("Drones"), onFilter({ text: "", trouble: true }));
   return html`<main class=${stale ? "stale" : ""}>
-    <${Figures} view=${view} total=${totals.value?.total} onAttention=${showTrouble} />
+    <${Figures} view=${view} total=${totals.error ? null : totals.value?.total} onAttention=${showTrouble} />
     <div class="stage">
       <${Notices} view=${view} feed=${feed} stale=${stale} live=${live} onLive=${() => onScrub(null)} />
       <${FleetMap} ...${shared} settings=${settings} />

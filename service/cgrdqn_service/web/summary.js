@@ -24,7 +24,7 @@ export function Figures({ view, total, onAttention }) {
       share=${decided && decided.power_w / (decided.max_power_w || 1)} note="cap ${number(decided?.max_power_w ?? limits.max_power_w)} W" />
     <${Figure} name="Saved against always on" value=${total?.always_on_wh ? percent(saved_wh / total.always_on_wh) : "–"} unit="of sensing energy"
       share=${total?.always_on_wh && saved_wh / total.always_on_wh}
-      note=${total?.always_on_wh ? `${percent(saved_wh / (total.always_on_wh + total.flight_wh), 1)} of all energy, since ${time(total.since)}` : "no slot flown yet"} />
+      note=${total?.always_on_wh ? `${percent(saved_wh / (total.always_on_wh + total.flight_wh), 1)} of all energy, since ${time(total.since)}` : "not known yet"} />
     <div class="card figure weather">
       <dt>Weather now</dt><dd class="words">${weather(view.weather)}</dd>
       <dd class="note ${view.weather_stale ? "alarm" : ""}">${view.weather_stale && "Stale: "}${source}</dd>
@@ -61,8 +61,8 @@ export function Notices({ view, feed, stale, live, onLive }) {
     !view.decided && (view.oldest_slot < view.slot ? ["bad", "This slot has no schedule, so every drone is off."] : ["", "Waiting for the fleet's first schedule."]),
     view.decided && unheard && ["", `No drone has reported yet. ${view.drones.length ? `The map shows ${counted(view.drones.length, "station")}.` : ""}`],
     view.decided?.fallback && ["warn", `myopic decided this slot, because ${view.decided.fallback}.`],
-    pause && ["warn", `Paused by ${pause.author} until ${time(pause.expires_at)}: ${pause.reason}`],
-    view.weather_stale && ["warn", `The weather is stale. It was observed at ${time(view.weather_observed_at)}, and is still being used.`],
+    live && pause && ["warn", `Paused by ${pause.author} until ${time(pause.expires_at)}: ${pause.reason}`],
+    live && view.weather_stale && ["warn", `The weather is stale. It was observed at ${time(view.weather_observed_at)}, and is still being used.`],
   ];
   return html`<div class="notices" role="status">
     ${notices.filter(Boolean).map(([kind, text]) => html`<p class="notice ${kind}">${text}</p>`)}

@@ -53,6 +53,7 @@ export function Timeline({ view, history, slot, live, selected, onScrub, onSelec
         <canvas ref=${canvas} onClick=${point} onPointerMove=${point} style=${{ width: `${width}px`, height: `${height}px` }} />
       </div>
     </div>
+    ${history.error && html`<p class="notice bad">The timeline and charts are not up to date: ${history.error.message}.</p>`}
     <p class="key">Bar height is the level. <b>/</b> silent, <b class="astray">×</b> not as commanded, <b class="missed">▒</b> no schedule.
       ${drones.length > MOST_ROWS && ` Scroll for all ${drones.length} drones.`}</p>
   </section>`;

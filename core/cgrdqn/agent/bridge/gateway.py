@@ -28,6 +28,8 @@ class Gateway:
         self.fleet_id, self._path = fleet_id, fleet_path(fleet_id)
         self.fleet: FleetStatus | None = None
         self._connection, self._roster, self._new = connection, roster, new
+        self.away = False
+        """Whether the last exchange failed. The service may be slow, so the next gets longer."""
         self._stepped = False
         self._sited: set[str] = set()
         self._boot: int | None = None
@@ -111,4 +113,4 @@ class Gateway:
 
     @property
     def _timeout_s(self) -> float:
-        return _PATIENT_S if self._stepped else max(_MIN_TIMEOUT_S, self.slot_s / 2)
+        return _PATIENT_S if self._stepped else max(_MIN_TIMEOUT_S, self.slot_s / 4) * (4 if self.away else 1)

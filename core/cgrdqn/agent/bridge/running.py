@@ -70,12 +70,11 @@ async def run_live(
     gateway: Gateway,
     stop: asyncio.Event,
     *,
-    listen_s: float = LOST_AFTER_S,
     monotonic: Callable[[], float] = time.monotonic,
 ) -> None:
     """Runs until `stop`, or until the service refuses it. It always ends by switching payloads off.
 
-    Nothing is switched on for `listen_s`, so that payloads which an earlier bridge left on are found first.
+    Nothing is switched on at first, so that payloads which an earlier bridge left on are found first.
     """
     await gateway.open(stepped=False)
     began_s, noted_s = monotonic(), 0.0
@@ -93,7 +92,7 @@ async def run_live(
     try:
         while not (stop.is_set() or reporting.done()):
             now_s = listen()
-            roster.switch(gateway.fleet if now_s >= listen_s else None, now_s)
+            roster.switch(gateway.fleet if now_s >= LOST_AFTER_S else None, now_s)
             if now_s - noted_s >= _NOTE_S:
                 roster.note(now_s - noted_s, now_s)
                 noted_s = now_s
@@ -106,23 +105,24 @@ async def run_live(
         while roster.maybe_on and clock() < deadline_s:
             roster.switch(None, listen())
             await asyncio.sleep(_TICK_S)
+        for vehicle in roster.maybe_on:
+            roster.tell(clock(), f"{vehicle.id}: never confirmed off, so it may still be sensing")
         with suppress(CgrdqnError):
             await gateway.report(clock, leaving=True)
 
 
 async def _keep_reporting(roster: Roster, gateway: Gateway, clock: Callable[[], float]) -> None:
-    away = False
     while True:
         try:
             await gateway.make_fleet()
             await gateway.refresh()  # First, so that no lease is ever held against older limits.
             wait_s = await gateway.report(clock)
         except UnavailableError as error:
-            if not away:
+            if not gateway.away:
                 roster.tell(clock(), f"{error}. Payloads go off as their leases end")
-            away, wait_s = True, None
+            gateway.away, wait_s = True, None
         else:
-            if away:
+            if gateway.away:
                 roster.tell(clock(), "the service is back")
-            away = False
+            gateway.away = False
         await asyncio.sleep(_RETRY_S if wait_s is None else wait_s)

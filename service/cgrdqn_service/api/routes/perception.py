@@ -24,15 +24,15 @@ _CLOUD = file_body("application/x-pcd", "application/x-kitti-bin")
 
 
 def add_routes(router: APIRouter, replica: Replica) -> None:
-    store = replica.store
+    store, checking = replica.store, asyncio.Lock()
 
     async def offer(label: Label, request: Request) -> FrameReply:
         rules = (await store.fleets.get(label.fleet)).spec.perception
         content = await request.body()
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        await asyncio.to_thread(
-            check_image if label.modality == "rgb" else check_cloud, content, media_type or None
-        )
+        check = check_image if label.modality == "rgb" else check_cloud
+        async with checking:  # One at a time, which leaves the other threads to the decisions.
+            await asyncio.to_thread(check, content, media_type or None)
         return await store.frames.offer(label, content, rules)
 
     @router.post(DRONE + "/images", tags=["Traffic"], openapi_extra=_IMAGE)

@@ -1,13 +1,13 @@
 -- Takes a frame off the queue, and keeps what came of it. Only the first to do so changes anything.
-local backlog, outcomes, set_aside, looks, unfused, queue, queued_bytes = unpack(KEYS, 2)
-local group, id, size, drone, time_ms, outcome, result = unpack(ARGV)
+local backlog, queued, outcomes, set_aside, looks, unfused, queue, queued_bytes = unpack(KEYS, 2)
+local group, id, content_key, size, drone, time_ms, outcome, result = unpack(ARGV)
 local KEPT_ASIDE = 100
 
 if redis.call('XDEL', queue, id) == 0 then return {'ok'} end
 redis.call('XACK', queue, group, id)
 redis.call('DECRBY', queued_bytes, size)
 local fleet = open_fleet()
-if not fleet or redis.call('HEXISTS', backlog, drone) == 0 then return {'ok'} end  -- Its fleet was deleted.
+if not fleet or redis.call('SREM', queued, content_key) == 0 then return {'ok'} end  -- Its fleet was deleted.
 
 if redis.call('HINCRBY', backlog, drone, -1) <= 0 then redis.call('HDEL', backlog, drone) end
 if outcome == 'processed' and not file_look(fleet, looks, unfused, tonumber(time_ms), id, result) then

@@ -1,8 +1,9 @@
 -- Queues a frame, unless it is a repeat, is not worth the networks' time, or finds no room.
-local uplinks, arrivals, backlog, outcomes, queue, queued_bytes = KEYS[2], KEYS[3], unpack(KEYS, 6)
-local drone, boot, seq, age_ms, modality, label, content = unpack(ARGV, 1, 7)
-local min_confidence, min_gain = tonumber(ARGV[8]), tonumber(ARGV[9])
-local max_drones, max_backlog, max_frames, max_bytes = unpack(ARGV, 10)
+-- It is first called with no content key, and then says 'wanted' where it would queue, and changes nothing.
+local uplinks, arrivals, backlog, outcomes, latest, queued, queue, queued_bytes = KEYS[2], KEYS[3], unpack(KEYS, 6)
+local content_key, drone, boot, seq, age_ms, modality, label, size = unpack(ARGV, 1, 8)
+local min_confidence, min_gain = tonumber(ARGV[9]), tonumber(ARGV[10])
+local max_drones, max_backlog, max_frames, max_bytes = unpack(ARGV, 11)
 
 local fleet = open_fleet()
 if not fleet then return {'no_fleet'} end
@@ -12,30 +13,35 @@ local waiting = tonumber(redis.call('HGET', backlog, drone) or 0)
 if not link then return {'repeat', waiting} end
 
 -- A slot's leases also hold what its decision expected of each frame. Where it expected nothing, none is dropped.
-local time_ms = fleet.now_ms - age_ms
-local slot = slot_at(fleet, time_ms)
-local leases, gain_field = KEYS[4 + slot % 2], drone .. ':' .. modality
-local expected = redis.call('HMGET', leases, ':slot', ':' .. modality, gain_field)
-local is_expected, outcome = expected[1] == digits(slot), 'queued'
-if is_expected and tonumber(expected[2] or 1) < min_confidence then
+local time_ms, sensor = fleet.now_ms - age_ms, drone .. ':' .. modality
+local expected = redis.call('HMGET', KEYS[4 + fleet.slot % 2], ':slot', ':' .. modality, sensor)
+if expected[1] ~= digits(fleet.slot) then expected = {} end
+-- A level's further frames in a slot are only in case the first was lost.
+local slot = digits(slot_at(fleet, time_ms))
+local gain = expected[3] and redis.call('HGET', latest, sensor) == slot and 0 or tonumber(expected[3] or 1)
+
+local outcome = 'queued'
+if tonumber(expected[2] or 1) < min_confidence then
   outcome = 'low_confidence'
-elseif is_expected and tonumber(expected[3] or 1) < min_gain then
+elseif gain < min_gain then
   outcome = 'low_gain'
 elseif waiting >= tonumber(max_backlog) then
   outcome = 'backlog'
 elseif redis.call('XLEN', queue) >= tonumber(max_frames)
-    or #content + (redis.call('GET', queued_bytes) or 0) > tonumber(max_bytes) then
+    or size + (redis.call('GET', queued_bytes) or 0) > tonumber(max_bytes) then
   outcome = 'queue_full'
+elseif content_key == '' then
+  return {'wanted', waiting}
 end
 local has_room = outcome ~= 'backlog' and outcome ~= 'queue_full'
 
 redis.call('HINCRBY', outcomes, has_room and outcome or 'refused', 1)
 if has_room then count_upload(uplinks, arrivals, drone, link, seq) end
 if outcome == 'queued' then
-  redis.call('XADD', queue, '*', 'label', label, 'time_ms', digits(time_ms), 'content', content)
-  redis.call('INCRBY', queued_bytes, #content)
+  redis.call('XADD', queue, '*', 'label', label, 'time_ms', digits(time_ms), 'content', content_key, 'size', size)
+  redis.call('INCRBY', queued_bytes, size)
+  redis.call('SADD', queued, content_key)
+  redis.call('HSET', latest, sensor, slot)
   waiting = redis.call('HINCRBY', backlog, drone, 1)
-  -- A level's further frames are only in case this one was lost.
-  if is_expected and expected[3] then redis.call('HSET', leases, gain_field, 0) end
 end
 return {outcome, waiting}

@@ -1,6 +1,5 @@
 -- The latest ended slots that have looks not yet fused, oldest first: each with its count of arrivals, and its looks.
 local unfused, looks, most = KEYS[2], KEYS[3], tonumber(ARGV[1])
-local MOST_LOOKS = 20000
 
 local fleet = open_fleet()
 if not fleet then return {'no_fleet'} end
@@ -18,7 +17,7 @@ local reply = {'ok'}
 for index = math.max(1, #slots - most + 1), #slots do
   local slot = slots[index]
   local from, to = digits(slot_begins_ms(fleet, slot)), '(' .. digits(slot_begins_ms(fleet, slot + 1))
-  local entries = redis.call('ZRANGEBYSCORE', looks, from, to, 'LIMIT', 0, MOST_LOOKS)
+  local entries = redis.call('ZRANGEBYSCORE', looks, from, to)
   table.insert(reply, {slot, tonumber(redis.call('HGET', unfused, digits(slot))), entries})
 end
 return reply
