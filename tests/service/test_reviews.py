@@ -37,6 +37,16 @@ def test_why_a_drone_was_off(service):
     assert fleet.call("GET", "/drones/nobody/why").status_code == 404
 
 
+def test_slots_decided_from_the_same_state_can_each_be_replayed(service):
+    fleet = service.new_fleet(limits={"silent_after_slots": 100, "min_accuracy": 0.1})
+    fleet.report("d1", 1)
+    for _ in range(8):
+        fleet.step()
+    slots = [schedule["slot"] for schedule in fleet.get("/schedules")["schedules"]]
+    assert len(slots) >= 7
+    assert [fleet.get("/replay", slot=slot)["replayed"]["slot"] for slot in slots] == slots
+
+
 def test_a_replay_repeats_the_decision_exactly_and_another_scheduler_sees_the_same_state(service):
     world, fleet = (
         World(load_scenario("district").under("rain", 0.3), 3),

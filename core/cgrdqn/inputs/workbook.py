@@ -19,7 +19,9 @@ MAX_UNPACKED_BYTES = 400_000_000
 MAX_CELLS = 10_000_000
 
 _NOT_XLSX = "it is a zip archive or a spreadsheet, but not a readable xlsx one; unpack it or save it as CSV"
-_FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?(?<!\w)r=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]*(?<!/)>""")
+_FILLED_CELL = re.compile(
+    rb"""[<:]c\s[^<>]*?(?<!\w)r=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]*(?<!/)>[^<]*<[^/]"""
+)
 _SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,12})""")
 _PIECE_BYTES = 1 << 22
 

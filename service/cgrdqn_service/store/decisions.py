@@ -45,7 +45,7 @@ class Commit(NamedTuple):
                 schedule.slot,
                 fleet.definition.revision,
                 zlib.compress(schedule.model_dump_json().encode(), level=1),
-                inputs.pack(),
+                inputs.pack(schedule.slot),
                 memory.model_dump_json(),
                 health.model_dump_json(),
                 json.dumps(ledger, ensure_ascii=False),

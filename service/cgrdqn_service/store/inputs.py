@@ -27,6 +27,8 @@ _SITE_COLUMNS = {"position": "(2,)<f8", "weight": "<f8", "unmet_s": "<f8"}
 
 
 class _Head(BaseModel):
+    slot: int
+    """A sorted set keeps equal entries once, and two slots may well be decided from the same state."""
     drones: tuple[str, ...]
     sites: tuple[str, ...]
     confidence: list[float]
@@ -38,10 +40,11 @@ class Inputs(NamedTuple):
     state: FleetState
     orders: dict[str, Order]
 
-    def pack(self) -> bytes:
+    def pack(self, slot: int) -> bytes:
         """A line of JSON, then each column's bytes."""
         state = self.state
         head = _Head(
+            slot=slot,
             drones=state.drones.ids,
             sites=state.sites.ids,
             confidence=state.confidence.tolist(),
