@@ -2,15 +2,19 @@ PYTHON ?= python3
 ARGS ?=
 VENV := .venv
 INSTALL := $(VENV)/bin/pip install --quiet -c constraints.txt -e
+PYTEST := OMP_NUM_THREADS=1 $(VENV)/bin/pytest --dist worksteal
 KERNELS := $(wildcard core/cgrdqn/scheduling/search/*.py) core/cgrdqn/model/settings.py
 
-.PHONY: demo test chaos lint install
+.PHONY: demo test trials chaos lint install
 
 demo: install
 	@$(VENV)/bin/cgrdqn demo $(ARGS)
 
 test: $(VENV)/.dev $(VENV)/.kernels
-	$(VENV)/bin/pytest -n 3 --dist worksteal $(ARGS)
+	$(PYTEST) -n 3 -m 'not trial' $(ARGS)
+
+trials: $(VENV)/.dev $(VENV)/.kernels
+	$(PYTEST) -n 2 -m trial $(ARGS)
 
 chaos: $(VENV)/.dev $(VENV)/.kernels
 	CHAOS_SLOTS=1000 $(VENV)/bin/pytest -s tests/system/test_chaos.py

@@ -1,5 +1,7 @@
 """The entry point. Commands import what is heavy only when they run, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -88,6 +90,7 @@ app.add_typer(inspect.app, name="inspect", rich_help_panel=_STUDY)
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or Python would spend 0.3 s on its way out, collecting what imports made.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # An id may hold what the terminal cannot show.
     try:

@@ -34,6 +34,7 @@ def test_it_is_the_evaluations_world_with_actions_cut_down_to_allowed_ones():
 
 
 @pytest.mark.parametrize("name", ["dqn", "ppo"])
+@pytest.mark.trial
 def test_a_baseline_learns_a_trivial_task_and_its_file_plays_as_it_did(name, tmp_path):
     place = {"id": "x", "lat": 52, "lon": 13}
     scenario = Scenario(

@@ -172,6 +172,7 @@ def test_an_interrupted_run_carries_on_and_keeps_the_best(tmp_path):
     assert Policy(resumed.policy_path).manifest.recipe["kept_episode"] == resumed.best.episode
 
 
+@pytest.mark.trial
 def test_the_command_trains_on_from_the_shipped_policy_and_compares(tmp_path, policy):
     (tmp_path / "own.toml").write_text("format = 1\nepisode_slots = 20\n[grid]\nsites = 2\ndrones = 6")
     words = ["--scenario", "own.toml", "--from", "shipped", "--episodes", 1, "--out", "run", "--json"]

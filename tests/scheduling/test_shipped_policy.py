@@ -8,6 +8,7 @@ from cgrdqn.world.world import FIRST_VALIDATION_SEED
 
 
 @pytest.mark.parametrize(("scenario", "episodes"), [("reference", 10), ("district", 3)])
+@pytest.mark.trial
 def test_it_meets_more_than_thrifty_for_no_more_energy(policy, scenario, episodes):
     ours, thrifty = Metrics(), Metrics()
     for name, metrics in (("cgr-dqn", ours), ("thrifty", thrifty)):

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from running import SITE, TOKEN, FleetClient, served
 
 PINNED = '"path.fleet" = "example"\n"path.drone" = "d1"\n"path.site" = "market"'
@@ -20,6 +22,7 @@ response_schema_conformance.enabled = true
 """
 
 
+@pytest.mark.trial
 def test_no_request_gets_a_server_error_or_an_undocumented_answer(own_redis, policy, tmp_path):
     with served(own_redis.url, policy) as service:
         fleet = FleetClient(service.http, "example")

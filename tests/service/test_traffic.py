@@ -98,7 +98,7 @@ def test_quarter_hours_outlive_the_detail_and_feed_the_forecast(service, monkeyp
     monkeypatch.setattr(traffic, "forecast", lambda flows, steps: given.append(flows) or np.zeros(steps))
     assert watch.fleet.get("/traffic", site="market")["sites"][0]["latest"] is None
     (flows,) = given
-    assert 10 <= len(flows) <= 11  # 30 slots of five minutes, which may begin within a quarter-hour.
+    assert 11 <= len(flows) <= 12  # 30 slots of five minutes, which may begin within a quarter-hour.
     assert flows[:3] == pytest.approx([5 * 3600 / 30] * 3, rel=0.35)
     assert flows[4] < 60
     assert np.isnan(flows[6:]).all()

@@ -179,6 +179,7 @@ class Trial:
 
 @pytest.mark.patient
 @pytest.mark.timeout(120 + SLOTS)
+@pytest.mark.trial
 def test_nothing_acknowledged_is_lost_and_no_limit_is_broken(redis_server, tmp_path):
     with (
         private_redis(redis_server, tmp_path, *DURABLE) as store,

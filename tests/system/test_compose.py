@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
+import pytest
 import redis
 
 from running import CGRDQN, ROOT, FleetClient, bearer, environment, free_port, process, until
@@ -29,6 +30,7 @@ def test_there_is_no_default_secret(docker_compose):
     assert "CGRDQN_ADMIN_TOKEN" in result.stderr
 
 
+@pytest.mark.trial
 def test_its_commands_work_together(docker_compose, redis_server, haproxy, tmp_path):
     services = json.loads(config(docker_compose, CGRDQN_ADMIN_TOKEN="secret").stdout)["services"]
     published = [

@@ -71,6 +71,7 @@ def test_fleets_spread_over_replicas_and_losing_one_costs_no_slot(own_redis, tmp
     assert TOKEN not in logs
 
 
+@pytest.mark.trial
 def test_a_policy_is_checked_swapped_in_everywhere_and_rolled_back_with_no_slot_missed(
     own_redis, policy, tmp_path
 ):

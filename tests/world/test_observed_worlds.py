@@ -102,7 +102,10 @@ def test_drones_detect_the_tracked_vehicles(road):
     world = World(scenario({"radius_m": 1}, tracks=road).under("day"), seed=1)
     levels, truth = np.array([3]), world.tracked_vehicles()
     assert world.sightings(levels).vehicle_id.tolist() == [world.playback.tracks.ids.index("parked")]
-    detected = {(found.lat, found.lon) for found in messages.detections(world.sightings(levels, everywhere=True), levels)[0]}
+    detected = {
+        (found.lat, found.lon)
+        for found in messages.detections(world.sightings(levels, everywhere=True), levels)[0]
+    }
     assert len(detected) > 1
     assert detected <= set(map(tuple, truth.position))
 

@@ -65,7 +65,7 @@ class Drawing {
 
   reveal(selected) {
     const marker = selected && this.layers.get(`${selected.kind}:${selected.id}`);
-    if (marker) this.map.panInside(marker.getLatLng(), { padding: [50, 50] });
+    if (marker) this.map.panInside(marker.getLatLng(), { padding: [50, 50], animate: false });
   }
 
   show(view, selected, colours) {
