@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from cgrdqn.errors import ConflictError
-from cgrdqn.wire import RelayedReport, Report, Upload, UploadReply
+from cgrdqn.wire import MAX_BATCH, RelayedReport, Report, Upload, UploadReply
 from cgrdqn_service.counting import count_vehicles
+from cgrdqn_service.gathering import Gathering
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.connection import FLEET_IS_FULL
 from cgrdqn_service.store.records import Definition, SlotClock
@@ -17,18 +18,22 @@ Reply = dict[str, Any]
 _REPORTS_FROM, _REPORTS_UNTIL = 0.5, 0.75
 """The part of a slot over which first attempts are spread. The rest is for retries."""
 _LAST_CALL = 0.9
+_MOST_POINTS = 1_000
+"""Of uploads taken together. Each point is measured against every site."""
 
 
 class Exchange:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._definitions: dict[str, Definition] = {}
+        self._reports = Gathering(self._take_reports, MAX_BATCH)
+        self._uploads = Gathering(self._take_uploads, _MOST_POINTS)
 
     def forget(self, fleet: str) -> None:
         self._definitions.pop(fleet, None)
 
     async def report(self, fleet: str, drone: str, report: Report) -> Reply:
-        clock, verdict = await self._store.drones.report(fleet, drone, report)
+        clock, verdict = await self._reports.add(fleet, (drone, report))
         if verdict == "full":
             raise ConflictError(FLEET_IS_FULL)
         return _reply(clock, verdict, drone)
@@ -46,14 +51,25 @@ class Exchange:
         ]
 
     async def upload(self, fleet: str, drone: str, upload: Upload) -> UploadReply:
+        verdict, vehicles = await self._uploads.add(fleet, (drone, upload), 1 + len(upload.detections))
+        if verdict == "full":
+            raise ConflictError(FLEET_IS_FULL)
+        return UploadReply(accepted=verdict == "accepted", vehicles=vehicles)
+
+    async def _take_reports(
+        self, fleet: str, reports: list[tuple[str, Report]]
+    ) -> list[tuple[SlotClock, str]]:
+        clock, verdicts = await self._store.drones.reports(fleet, reports)
+        return [(clock, verdict) for verdict in verdicts]
+
+    async def _take_uploads(
+        self, fleet: str, uploads: list[tuple[str, Upload]]
+    ) -> list[tuple[str, dict[str, int]]]:
         while True:
             if definition := self._definitions.get(fleet):
-                vehicles = count_vehicles(upload, definition)
-                accepted = await self._store.drones.upload(
-                    fleet, drone, upload, vehicles, definition.revision
-                )
-                if accepted is not None:
-                    return UploadReply(accepted=accepted, vehicles=vehicles)
+                counts = count_vehicles([upload for _, upload in uploads], definition)
+                if verdicts := await self._store.drones.uploads(fleet, uploads, counts, definition.revision):
+                    return list(zip(verdicts, counts, strict=True))
             self._definitions[fleet] = (await self._store.fleets.get(fleet)).definition
 
 

@@ -1,6 +1,5 @@
 """One running copy of the service: its parts, wired together."""
 
-import asyncio
 import secrets
 import socket
 from collections.abc import AsyncIterator
@@ -39,11 +38,8 @@ class Replica:
 
     @asynccontextmanager
     async def deciding(self) -> AsyncIterator[None]:
-        loop = SlotLoop(self.store, self._decider, self._fuser, self.policies)
-        running = asyncio.create_task(loop.run())
-        yield
-        loop.stop()
-        await running
+        with SlotLoop(self.store, self._decider, self._fuser, self.policies).running():
+            yield
         self._decider.close()
         self._fuser.close()
         await self.store.aclose()

@@ -7,7 +7,9 @@ claim the slot or does not finish. So a replica that dies costs no slot, and non
 import asyncio
 import logging
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 
 from cgrdqn.errors import NotFoundError, UnavailableError
 from cgrdqn_service.decider import Decider
@@ -36,11 +38,22 @@ class SlotLoop:
         self._stopping = asyncio.Event()
         self._away = False
 
-    def stop(self) -> None:
-        """`run` then ends, once the decisions under way are committed."""
-        self._stopping.set()
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """On an event loop of its own, so that no decision queues behind requests.
 
-    async def run(self) -> None:
+        It ends once the decisions under way are committed.
+        """
+        loop = asyncio.new_event_loop()
+        with closing(loop), ThreadPoolExecutor(1, thread_name_prefix="slots") as thread:
+            ended = thread.submit(loop.run_until_complete, self._run())
+            try:
+                yield
+            finally:
+                loop.call_soon_threadsafe(self._stopping.set)
+            ended.result()
+
+    async def _run(self) -> None:
         followed: dict[str, asyncio.Task[None]] = {}
         async with asyncio.TaskGroup() as group:
             group.create_task(self._keep_expiring_frames())
@@ -53,6 +66,7 @@ class SlotLoop:
             with suppress(UnavailableError):
                 await self._store.roster.leave(self._decider.replica)
         await asyncio.gather(*self._fusing.values())
+        await self._store.aclose()
 
     async def _keep_expiring_frames(self) -> None:
         while not self._stopping.is_set():

@@ -1,8 +1,12 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
 
 from cgrdqn.model.settings import MAX_DRONES
-from cgrdqn.wire import BatchReply, ReportReply
-from running import SITE
+from cgrdqn.wire import BatchReply, ReportReply, Upload
+from cgrdqn_service.exchange import Exchange
+from cgrdqn_service.store import Store
+from running import SITE, served
 
 
 def relayed(drone, seq=1, **state):
@@ -76,3 +80,39 @@ def test_reports_that_arrive_together_each_get_their_own_leases(service):
     with ThreadPoolExecutor(40) as threads:
         replies = list(threads.map(lambda name: fleet.report(name, 2), names))
     assert [reply["leases"][0]["reason"] for reply in replies] == [commands[name] for name in names]
+
+
+def test_uploads_that_arrive_together_count_as_they_would_apart(own_redis, policy):
+    sites = [SITE, SITE | {"id": "north", "lat": SITE["lat"] + 0.01}]
+
+    def upload(drone, seq, over, cars):
+        places = [{"lat": site["lat"], "lon": site["lon"]} for site in sites]
+        seen = [places[site] | {"modality": "rgb", "confidence": 0.9} for site in cars]
+        return drone, Upload(boot=1, seq=seq, detections=seen, **({} if over is None else places[over]))
+
+    uploads = [
+        upload("a", 1, 0, [0, 0, 1]),
+        upload("b", 1, None, []),
+        upload("a", 1, 0, [0] * 9),
+        upload("c", 1, 1, []),
+        upload("d", 1, None, [1] * 1_500),
+        upload("a", 2, 1, [0] * 3),
+    ]
+
+    async def send_together(fleet):
+        exchange = Exchange(store := Store(own_redis.url))
+        async with aclosing(store):
+            return await asyncio.gather(*(exchange.upload(fleet, *each) for each in uploads))
+
+    with served(own_redis.url, policy) as service:
+        fleet = service.new_fleet(sites=sites)
+        assert [(reply.accepted, reply.vehicles) for reply in asyncio.run(send_together(fleet.id))] == [
+            (True, {"market": 2, "north": 1}),
+            (True, {}),
+            (False, {"market": 9}),
+            (True, {"north": 0}),
+            (True, {"north": 1_500}),
+            (True, {"market": 3, "north": 0}),
+        ]
+        counts = [fleet.pages(f"/sites/{site['id']}/vehicles", "counts") for site in sites]
+    assert [[count["vehicles"] for count in site] for site in counts] == [[3], [1_500]]

@@ -10,6 +10,7 @@ from functools import partial
 import pytest
 
 from cgrdqn.errors import InputError
+from cgrdqn_service.exchange import Exchange
 from running import ROOT, SITE, FleetClient, bearer, levels, served, until
 
 
@@ -173,3 +174,18 @@ def test_a_store_of_another_layout_is_left_alone(own_redis, policy):
             refused = service.http.put("/v1/fleets/f", json={"sites": [SITE]})
         assert (refused.status_code, client.keys()) == (503, [b"cgrdqn:layout"])
         assert "layout 99" in refused.text
+
+
+def test_slots_are_decided_while_requests_hold_up_their_event_loop(own_redis, policy, monkeypatch):
+    with served(own_redis.url, policy) as service, own_redis.client() as store:
+        fleet = service.new_fleet(stepped=False, slot_s=0.5)
+
+        def committed():
+            return int(store.hget(f"cgrdqn:{{{fleet.id}}}:fleet", "committed") or 0)
+
+        async def block_for_two_decisions(*_):
+            first = until(committed)
+            return until(lambda: committed() >= first + 2)
+
+        monkeypatch.setattr(Exchange, "report", block_for_two_decisions)
+        assert fleet.report("d1", 1) is True

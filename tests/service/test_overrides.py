@@ -199,3 +199,21 @@ def test_a_formula_or_markup_stays_text_in_json_csv_and_the_terminal(service):
         assert not [cell for cell in cells if cell.startswith(tuple("=+-@"))]
     for shown in (cli("audit"), cli("why", "=1+1"), cli("override", "list")):
         assert "<script>alert(1)</script>[red]\\x1b[2J" in shown
+
+
+@pytest.mark.parametrize("limits", [{"max_active": 2}, {"max_power_w": 39}])
+def test_a_lost_drone_that_may_be_sensing_holds_its_place_and_power_until_released(service, limits):
+    fleet = Fleet(service, min_accuracy=0.3, **limits)
+
+    def others_on():
+        return sum(map(bool, levels(fleet.step()).values()))
+
+    fleet.state["m1"] = {"lost": True, "level": 0}
+    assert others_on() == 2
+    fleet.state["m1"] = {"lost": True, "level": 3, "acknowledged_level": 2, "observed_level": 1}
+    assert others_on() == (1 if "max_active" in limits else 0)
+    bridged = {drone["id"]: drone["bridged"] for drone in fleet.api.get("/view")["drones"]}
+    assert (bridged["m1"], bridged["m2"]) == (fleet.state["m1"], None)
+    assert fleet.api.override("release", drone="m1").is_success
+    assert others_on() == 2
+    assert fleet.api.get("/drones/m1/why", slot=fleet.step()["slot"])["reason"] == "released"

@@ -19,15 +19,9 @@ class Places:
     def __init__(self, positions: Floats) -> None:
         self.tree = _tree(positions)
 
-    def around(self, cluster: Floats, reach_m: float) -> tuple[Ints, Floats]:
-        """The (k,) places that may be in reach of any of n positions that lie close together, and the
-        (n, k) distances. For a few positions it is much quicker than `pairs_within`."""
-        points = _earth_centred(cluster)
-        spread_m = cdist(points[:1], points).max()
-        near = np.array(
-            self.tree.query_ball_point(points[0], spread_m + reach_m, return_sorted=True), np.int64
-        )
-        return near, cdist(points, self.tree.data[near])
+    def distances_m(self, positions: Floats) -> Floats:
+        """(k, n), from each of k positions. For a few it is much quicker than `pairs_within`."""
+        return cdist(_earth_centred(positions), self.tree.data)
 
 
 def pairs_within(origins: Floats, targets: Floats, reach_m: float) -> tuple[Ints, Ints, Floats]:

@@ -1,9 +1,11 @@
 """The connection to Redis: one short deadline, the layout check, scripts, and one error for every failure."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+import threading
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -39,14 +41,21 @@ class LayoutError(UnavailableError):
     """The store was written by a release that this one cannot read."""
 
 
+class _PerThread(threading.local):
+    """A client belongs to one event loop, so each thread gets its own."""
+
+    def __init__(self, connect: Callable[[], Any]) -> None:
+        self.redis = connect()
+
+
 class Connection:
     def __init__(self, url: str) -> None:
-        self._redis = _client(url)
+        self._own = _PerThread(_in_memory() if url == MEMORY_URL else partial(_client, url))
         self._layout_checked = False
         sources = {path.name: path.read_text("utf-8") for path in (files(__package__) / "lua").iterdir()}
         prelude = sources.pop("prelude.lua")
         self._scripts = {
-            name.removesuffix(".lua"): self._redis.register_script(prelude + source)
+            name.removesuffix(".lua"): self._own.redis.register_script(prelude + source)
             for name, source in sources.items()
         }
 
@@ -57,7 +66,7 @@ class Connection:
             async with asyncio.timeout(deadline_s):
                 if not self._layout_checked:
                     await self._check_layout()
-                yield self._redis
+                yield self._own.redis
         except TimeoutError:
             raise UnavailableError("the store is not available: it did not answer in time") from None
         except OutOfMemoryError:
@@ -69,8 +78,8 @@ class Connection:
 
     async def run(self, script: str, keys: Sequence[str], *args: str | bytes | int) -> tuple[str, list[Any]]:
         """A script's verdict and the rest of its reply. Every script is safe to retry."""
-        async with self.open():
-            verdict, *rest = await self._scripts[script](keys, args)
+        async with self.open() as redis:
+            verdict, *rest = await self._scripts[script](keys, args, redis)
         if verdict in _REFUSALS:
             kind, message = _REFUSALS[verdict]
             raise kind(message)
@@ -87,12 +96,13 @@ class Connection:
         return datetime.fromtimestamp(seconds, UTC).replace(microsecond=microseconds)
 
     async def aclose(self) -> None:
-        await self._redis.aclose(close_connection_pool=True)
+        """Closes this thread's connections."""
+        await self._own.redis.aclose(close_connection_pool=True)
 
     async def _check_layout(self) -> None:
-        found = await self._redis.get(LAYOUT_KEY)
+        found = await self._own.redis.get(LAYOUT_KEY)
         if found is None or found in _EXTENDED_LAYOUTS:
-            await self._redis.set(LAYOUT_KEY, LAYOUT)
+            await self._own.redis.set(LAYOUT_KEY, LAYOUT)
         elif found != str(LAYOUT).encode():
             raise LayoutError(
                 f"the store has layout {found.decode():.20}; this release reads up to layout {LAYOUT}"
@@ -100,11 +110,13 @@ class Connection:
         self._layout_checked = True
 
 
-def _client(url: str) -> Any:
-    if url == MEMORY_URL:
-        from fakeredis import FakeAsyncRedis, FakeServer
+def _in_memory() -> Callable[[], Any]:
+    from fakeredis import FakeAsyncRedis, FakeServer
 
-        return FakeAsyncRedis(server=FakeServer(), max_connections=10_000)
+    return partial(FakeAsyncRedis, server=FakeServer(), max_connections=10_000)
+
+
+def _client(url: str) -> Any:
     # redis-py's default pool fails past 100 calls at once. The retry is for a connection that has gone stale.
     try:
         pool: Any = BlockingConnectionPool.from_url(

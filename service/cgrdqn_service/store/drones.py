@@ -1,14 +1,14 @@
 """What drones write. Each call is one script, and safe to repeat."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn.operations.access import AuditEntry
-from cgrdqn.wire import MAX_BATCH, Report, Upload
+from cgrdqn.wire import Report, Upload
 from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import Keys
@@ -29,23 +29,11 @@ class Receipts(NamedTuple):
 class DroneStore:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._gathering: dict[str, tuple[list[tuple[str, Report]], asyncio.Task[Receipts]]] = {}
 
     async def next_boot(self, fleet: str, drone: str) -> int:
         keys = Keys(fleet)
         _, (boot,) = await self._connection.run("boot", [keys.fleet, keys.uplinks], drone)
         return int(boot)
-
-    async def report(self, fleet: str, drone: str, report: Report) -> tuple[SlotClock, str]:
-        """Reports that arrive in one turn of the event loop share a call, so a burst costs less for each."""
-        if fleet not in self._gathering or len(self._gathering[fleet][0]) == MAX_BATCH:
-            reports: list[tuple[str, Report]] = []
-            self._gathering[fleet] = reports, asyncio.create_task(self._send_gathered(fleet, reports))
-        reports, sending = self._gathering[fleet]
-        place = len(reports)
-        reports.append((drone, report))
-        clock, verdicts = await sending
-        return clock, verdicts[place]
 
     async def reports(self, fleet: str, reports: Sequence[tuple[str, Report]]) -> Receipts:
         """At least one, with its drone."""
@@ -64,40 +52,26 @@ class DroneStore:
         )
         return Receipts(SlotClock(*clock), verdicts.decode().split("\n"))
 
-    async def upload(
-        self, fleet: str, drone: str, upload: Upload, vehicles: dict[str, int], revision: str
-    ) -> bool | None:
-        """Whether it was new; None if the vehicles were counted for a spec that has since changed."""
+    async def uploads(
+        self,
+        fleet: str,
+        uploads: Sequence[tuple[str, Upload]],
+        counts: Sequence[dict[str, int]],
+        revision: str,
+    ) -> list[str] | None:
+        """For each `accepted`, `repeat` or `full`. None if the spec has changed since they were counted."""
         keys = Keys(fleet)
-        verdict, accepted = await self._connection.run(
-            "upload",
-            [
-                keys.fleet,
-                keys.uplinks,
-                keys.arrivals(drone),
-                keys.looks,
-                keys.unfused,
-                keys.latest,
-                *map(keys.vehicles, vehicles),
-            ],
-            drone,
-            upload.boot,
-            upload.seq,
-            revision,
-            MAX_DRONES,
-            upload.age_ms or 0,
-            StoredLook.of_upload(drone, upload),
-            *vehicles.values(),
-        )
-        return None if verdict == "stale" else bool(accepted[0])
+        touched = [keys.fleet, keys.uplinks, keys.looks, keys.unfused, keys.latest]
+        values: list[str | bytes | int] = []
+        for (drone, upload), vehicles in zip(uploads, counts, strict=True):
+            touched += keys.arrivals(drone), *map(keys.vehicles, vehicles)
+            look = StoredLook.of_upload(drone, upload)
+            values += to_json([*vehicles.values()]), drone, upload.boot, upload.seq, upload.age_ms or 0, look
+        verdict, verdicts = await self._connection.run("upload", touched, revision, MAX_DRONES, *values)
+        return None if verdict == "stale" else [each.decode() for each in verdicts]
 
     async def remove(self, fleet: str, drone: str, entry: AuditEntry) -> None:
         keys = Keys(fleet)
         touched = [keys.fleet, keys.uplinks, keys.reports, keys.arrivals(drone), keys.audit]
         await self._connection.run("remove", touched, drone, stored(entry))
         announce(entry, fleet)
-
-    async def _send_gathered(self, fleet: str, reports: list[tuple[str, Report]]) -> Receipts:
-        if self._gathering[fleet][0] is reports:
-            del self._gathering[fleet]
-        return await self.reports(fleet, reports)

@@ -1,26 +1,37 @@
--- Counts an upload once, files it for fusion, and raises each site's count for this slot to what it saw.
--- KEYS[7...] are the sites' histories, and ARGV[8...] their counts.
-local uplinks, arrivals, looks, unfused, latest = unpack(KEYS, 2, 6)
-local drone, boot, seq, revision, max_drones, age_ms, look = unpack(ARGV, 1, 7)
+-- Counts each upload once, files it for fusion, and raises each site's count for this slot to what it saw.
+-- Each has six of ARGV[3...], and of KEYS[6...] its drone's arrivals and then the histories of the sites counted.
+local uplinks, looks, unfused, latest = unpack(KEYS, 2, 5)
+local revision, max_drones = ARGV[1], ARGV[2]
 local MOST_LOOKS_A_SLOT = 10  -- As many as the highest resource level sends.
 
 local fleet = open_fleet()
 if not fleet then return {'no_fleet'} end
 if fleet.revision ~= revision then return {'stale'} end
-local link, refusal = new_upload(uplinks, arrivals, drone, tonumber(boot), tonumber(seq), max_drones)
-if not link then return {refusal or 'ok', 0} end
-count_upload(uplinks, arrivals, drone, link, seq)
-
 local slot = digits(fleet.slot)
-local last_slot, filed = string.match(redis.call('HGET', latest, drone) or '', '(%d+) (%d+)')
-filed = last_slot == slot and tonumber(filed) or 0
-if filed < MOST_LOOKS_A_SLOT and file_look(fleet, looks, unfused, fleet.now_ms - age_ms, seq, look) then
-  redis.call('HSET', latest, drone, slot .. ' ' .. digits(filed + 1))
-end
-for index = 7, #KEYS do
-  local vehicles, known = ARGV[index + 1], redis.call('ZRANGEBYSCORE', KEYS[index], slot, slot)[1]
-  if not known or tonumber(vehicles) > tonumber(string.match(known, ',(%d+)')) then
-    remember(fleet, KEYS[index], fleet.slot, '[' .. slot .. ',' .. vehicles .. ']')
+
+local function take(key, counts, drone, boot, seq, age_ms, look)
+  local link, refusal = new_upload(uplinks, KEYS[key], drone, tonumber(boot), tonumber(seq), max_drones)
+  if not link then return refusal or 'repeat' end
+  count_upload(uplinks, KEYS[key], drone, link, seq)
+
+  local last_slot, filed = string.match(redis.call('HGET', latest, drone) or '', '(%d+) (%d+)')
+  filed = last_slot == slot and tonumber(filed) or 0
+  if filed < MOST_LOOKS_A_SLOT and file_look(fleet, looks, unfused, fleet.now_ms - age_ms, seq, look) then
+    redis.call('HSET', latest, drone, slot .. ' ' .. digits(filed + 1))
   end
+  for index, vehicles in ipairs(counts) do
+    local known = redis.call('ZRANGEBYSCORE', KEYS[key + index], slot, slot)[1]
+    if not known or vehicles > tonumber(string.match(known, ',(%d+)')) then
+      remember(fleet, KEYS[key + index], fleet.slot, '[' .. slot .. ',' .. digits(vehicles) .. ']')
+    end
+  end
+  return 'accepted'
 end
-return {'ok', 1}
+
+local reply, key = {'ok'}, 6
+for first = 3, #ARGV, 6 do
+  local counts = cjson.decode(ARGV[first])
+  reply[#reply + 1] = take(key, counts, unpack(ARGV, first + 1, first + 5))
+  key = key + 1 + #counts
+end
+return reply
