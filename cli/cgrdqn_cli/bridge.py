@@ -149,7 +149,7 @@ def _new_fleet(sites: Path | None, max_active: int | None, slot_s: float | None)
 
         given = ({k: v for k, v in vars(site).items() if v is not None} for site in read_sites(sites).sites)
         listed = tuple(checked(FleetSite, **site) for site in given)
-    return NewFleet(listed, max_active, slot_s or NewFleet.slot_s)
+    return NewFleet(listed, max_active, slot_s)
 
 
 async def _run(

@@ -104,7 +104,14 @@ class Report(DroneState):
     observed_level: Level | None = None
     """From a bridge: the level that the vehicle's own telemetry shows, if it shows one."""
     lost: bool | None = None
-    """From a bridge: the vehicle is not heard. Its `level` may still be running, and holds its place."""
+    """From a bridge: the vehicle is not heard."""
+    switched: bool | None = None
+    """From a bridge that switches it. No lease ends that, so while it is silent its `level` holds a place."""
+
+
+class HeardDrone(BaseModel):
+    id: str
+    report: Report
 
 
 class RelayedReport(Report):

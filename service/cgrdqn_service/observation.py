@@ -11,12 +11,14 @@ from cgrdqn.operations.overrides import Steering
 from cgrdqn.scheduling.estimation import Links, Reports, estimate
 from cgrdqn.scheduling.schedule import Order
 from cgrdqn.scheduling.search.problem import URGENCY_S
-from cgrdqn.wire import FleetSpec
+from cgrdqn.wire import Report
 from cgrdqn_service.ledger import health_after, post_ended, tally_of
 from cgrdqn_service.store.decisions import Commit
 from cgrdqn_service.store.fleets import WholeFleet
 from cgrdqn_service.store.inputs import Inputs
-from cgrdqn_service.store.records import MAX_BACKLOG, Drone, DroneMemory, HistoryEntry, Memory
+from cgrdqn_service.store.records import MAX_BACKLOG, Drone, DroneMemory, Fleet, HistoryEntry, Memory
+
+_HOLDS = Order(0, "silent", "it is lost and may be sensing, so it holds a place until heard or released")
 
 
 @dataclass(frozen=True)
@@ -73,18 +75,21 @@ def observe(whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int) -
     backlog = np.array([drone.backlog for drone in drones]) / MAX_BACKLOG
     lost = np.array([bool(drone.report.lost) for drone in drones], np.bool_)
     expected = replace(expected, silent=expected.silent | lost, load=np.minimum(1, expected.load + backlog))
-    state = FleetState(expected, sites, fleet.confidence_in(slot), rules_under(spec, steering, drones))
-    return Observation(whole, histories, state, links, steering.orders_for(expected.ids), steering.ids)
+    state = FleetState(expected, sites, fleet.confidence_in(slot), rules_under(fleet, steering, drones))
+    orders = steering.orders_for(expected.ids) | dict.fromkeys(_holding(fleet, steering, drones), _HOLDS)
+    return Observation(whole, histories, state, links, orders, steering.ids)
 
 
-def rules_under(spec: FleetSpec, steering: Steering, drones: list[Drone]) -> Rules:
+def _holding(fleet: Fleet, steering: Steering, drones: list[Drone]) -> dict[str, Report]:
     """A lost drone that may still be sensing keeps its place and its power, until an operator releases it."""
-    limits, resource, released = (
-        steering.limits(spec.limits),
-        spec.sensing.resource_by_level,
-        steering.released,
-    )
-    if held := [d.report for d in drones if d.report.lost and d.report.level and d.id not in released]:
+    lost = (d for d in drones if d.report.switched and d.report.level and fleet.is_silent(d))
+    return {drone.id: drone.report for drone in lost if drone.id not in steering.released}
+
+
+def rules_under(fleet: Fleet, steering: Steering, drones: list[Drone]) -> Rules:
+    spec = fleet.spec
+    limits, resource = steering.limits(spec.limits), spec.sensing.resource_by_level
+    if held := _holding(fleet, steering, drones).values():
         max_active, max_power_w = limits.for_fleet_of(len(drones))
         held_w = sum(report.unit_power_w * resource[report.level] for report in held)
         left = {"max_active": max(0, max_active - len(held)), "max_power_w": max(0.0, max_power_w - held_w)}

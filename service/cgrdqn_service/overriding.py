@@ -161,7 +161,7 @@ def _refusal(fleet: Fleet, drones: list[Drone], state: FleetState, new: Override
 
     def blocked(overrides: list[Override], slot: int) -> dict[str, str]:
         steering = Steering.in_slot(overrides, slot)
-        rules = rules_under(fleet.spec, steering, drones)
+        rules = rules_under(fleet, steering, drones)
         return obstacles(replace(state, rules=rules), steering.orders)
 
     for slot in (new.from_slot, *sorted(ends)):

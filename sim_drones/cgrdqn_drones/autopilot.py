@@ -31,7 +31,7 @@ class Autopilot:
         self.system, self.faults, self._rng = system, faults, rng
         self.reboots = self.accepted = self.refused = 0
         self.capturing = self.relay_closed = False
-        self._interval_s = float(_LEVEL_1_INTERVAL_S)
+        self._interval_s = self._next_interval_s = float(_LEVEL_1_INTERVAL_S)
         self._booted_s: float = -_UPTIME_AT_START_S
         self._is_ardupilot, self._packer = bool(system % 2), Packer(system, 1)
 
@@ -103,9 +103,11 @@ class Autopilot:
             case mavlink.MAV_CMD_IMAGE_STOP_CAPTURE if self._is_ardupilot:
                 self.capturing = False
             case mavlink.MAV_CMD_DO_SET_CAM_TRIGG_INTERVAL if not self._is_ardupilot and message.param1 > 0:
-                self._interval_s = message.param1 / 1000
+                self._next_interval_s = message.param1 / 1000
             case mavlink.MAV_CMD_DO_TRIGGER_CONTROL if not self._is_ardupilot:
-                self.capturing = message.param1 == 1
+                if not self.capturing:  # As in PX4, a trigger that runs keeps its interval.
+                    self._interval_s = self._next_interval_s
+                self.capturing = message.param1 == 1 and message.param3 != 1
             case _:
                 return False
         return True

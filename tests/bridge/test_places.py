@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cgrdqn.agent.bridge.frames import Counts, Scanner
-from cgrdqn.agent.bridge.gateway import Gateway
+from cgrdqn.agent.bridge.gateway import Gateway, NewFleet
 from cgrdqn.agent.bridge.links import Link, Route
 from cgrdqn.agent.bridge.profile import load_profile
 from cgrdqn.agent.bridge.roster import Choices, Roster
@@ -26,10 +26,14 @@ class Rig(Link):
         super().__init__(Counts(), {0})
         self.fleet, self.now_s, self.unheard = service.new_fleet(limits=limits), 0.0, set()
         self.autopilots = {n: Autopilot(n, Faults(), np.random.default_rng(n)) for n in (1, 2)}
-        self.roster = Roster(Choices(set(commanded), profiles or {}), lambda *_: None)
         self.connection, self.run, self.inbox = Connection(service.url, TOKEN), runner.run, []
-        self.gateway = Gateway(self.connection, self.fleet.id, self.roster, None)
-        runner.run(self.gateway.open(stepped=True))
+        self.choices, self.told, self.deaf = Choices(set(commanded), profiles or {}), [], set()
+        self.start_bridge()
+
+    def start_bridge(self, new=None):
+        self.roster = Roster(self.choices, lambda _, text: self.told.append(text))
+        self.gateway = Gateway(self.connection, self.fleet.id, self.roster, new)
+        self.run(self.gateway.open(stepped=True))
 
     def receive(self, now_s):
         arrived, self.inbox = self.inbox, []
@@ -39,7 +43,9 @@ class Rig(Link):
 
     def _write(self, frame, peer):
         [message] = Scanner(Counts()).feed(frame)
-        if peer not in self.unheard and (answer := self.autopilots[peer].answer(message, self.now_s)):
+        if peer not in self.unheard | self.deaf and (
+            answer := self.autopilots[peer].answer(message, self.now_s)
+        ):
             self.inbox.append((peer, answer))
 
     def close(self):
@@ -140,6 +146,76 @@ def test_a_second_sender_with_the_same_system_id_does_not_get_the_commands(rig):
         fleet.roster.take(Scanner(Counts()).feed(frame)[0], Route(fleet, "twin"), fleet.now_s)
     vehicle = fleet.roster.vehicles[1]
     assert (vehicle.route.peer, vehicle.aloft(fleet.now_s).lat) == (1, SITE["lat"])
+
+
+def test_a_twin_cannot_confirm_that_a_lost_vehicle_is_off(rig):
+    fleet = rig({"max_active": 1})
+    fleet.autopilots["twin"] = Autopilot(1, Faults(), np.random.default_rng(0))
+    fleet.force(mav1=3)
+    assert fleet.fly(4) == [3, 0, 0]
+    fleet.unheard.add(1)
+    assert fleet.fly(8) == [3, 0, 0]
+    assert list(fleet.roster.maybe_on) == ["mav1"]
+
+
+def test_a_vehicle_whose_address_changes_is_followed(rig):
+    fleet = rig({})
+    fleet.force(mav1=3, mav2=0)
+    assert fleet.fly(4) == [3, 0]
+    fleet.autopilots["moved"] = fleet.autopilots.pop(1)
+    fleet.deaf.add(1)
+    fleet.force(mav1=1)
+    assert fleet.fly(8) == [0, 1]
+
+
+def test_what_a_crashed_bridge_left_on_holds_its_place_until_a_release_which_lasts(rig):
+    fleet = rig({"max_active": 1})
+    fleet.force(mav1=3)
+    assert fleet.fly(4) == [3, 0]
+    fleet.unheard.add(1)
+    fleet.start_bridge()
+    assert fleet.fly(8) == [3, 0]
+    assert list(fleet.roster.maybe_on) == ["mav1"]
+    assert fleet.fleet.override("release", drone="mav1", expires_in_s=6).is_success
+    assert fleet.fly(10)[1] > 0
+
+
+def test_a_watched_vehicle_that_is_lost_takes_no_place(rig):
+    fleet = rig({"max_active": 1}, commanded=[2])
+    fleet.force(mav2=2)
+    fleet.unheard.add(1)
+    assert fleet.fly(8) == [0, 2]
+
+
+def test_px4s_trigger_changes_level_while_it_runs(rig):
+    fleet = rig({})
+    for level in (3, 1, 2):
+        fleet.force(mav2=level)
+        assert fleet.fly(4)[1] == level
+
+
+def test_a_vehicle_that_never_answers_is_named(rig):
+    fleet = rig({})
+    fleet.deaf.add(2)
+    fleet.force(mav2=1)
+    fleet.fly(8)
+    fleet.roster.note(0, fleet.now_s)
+    assert [text for text in fleet.told if "answering" in text] == [
+        "mav2: not answering commands, so it holds a place"
+    ]
+
+
+def test_create_never_changes_a_fleet_that_exists_or_ignores_a_limit(rig):
+    fleet = rig({"max_active": 1})
+    spec = fleet.fleet.get()["spec"]
+    with pytest.raises(ConflictError, match="another --max-active"):
+        fleet.start_bridge(NewFleet(max_active=2))
+    fleet.fleet.ok("DELETE", "")
+    fleet.start_bridge(NewFleet())
+    fleet.fleet.ok("PUT", "", spec)
+    fleet.fly(1, service_up=False)
+    fleet.run(fleet.gateway.make_fleet())
+    assert fleet.fleet.get()["spec"] == spec
 
 
 def test_a_bridge_stops_when_a_later_one_takes_its_drones(rig):

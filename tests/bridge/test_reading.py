@@ -1,5 +1,7 @@
 """Frames, logs and telemetry, with no service."""
 
+import gzip
+
 import pytest
 
 from cgrdqn.agent.bridge.frames import Counts, Packer, Scanner, mavlink
@@ -147,7 +149,16 @@ def test_a_logs_time_neither_leaps_nor_runs_back_and_its_end_may_be_cut(tmp_path
     assert (counts.clock_jumps, counts.corrupt_fragments) == (2, 1)
 
 
-@pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"ULog\xfe\xfd" * 99, "no MAVLink")])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"ULog\xfe\xfd" * 99, "no MAVLink"),
+        (gzip.compress(bytes(8) + frame(heartbeat()), mtime=0), "gzip"),
+        (b"".join(frame(status(n % 100, n)) for n in range(500)), "raw stream"),
+    ],
+    ids=["empty", "ulog", "gzip", "raw"],
+)
 def test_what_is_no_log_is_refused_by_name(tmp_path, content, cause):
     (path := tmp_path / "x.tlog").write_bytes(content)
     with pytest.raises(InputError, match=f"x.tlog: .*{cause}"):

@@ -208,10 +208,17 @@ def test_a_lost_drone_that_may_be_sensing_holds_its_place_and_power_until_releas
     def others_on():
         return sum(map(bool, levels(fleet.step()).values()))
 
-    fleet.state["m1"] = {"lost": True, "level": 0}
+    fleet.state["m1"] = {"lost": True, "level": 3}  # It is only watched.
     assert others_on() == 2
-    fleet.state["m1"] = {"lost": True, "level": 3, "acknowledged_level": 2, "observed_level": 1}
+    fleet.state["m1"] = {
+        "lost": True,
+        "switched": True,
+        "level": 3,
+        "acknowledged_level": 2,
+        "observed_level": 1,
+    }
     assert others_on() == (1 if "max_active" in limits else 0)
+    assert "holds a place" in fleet.step()["commands"][2]["detail"]
     bridged = {drone["id"]: drone["bridged"] for drone in fleet.api.get("/view")["drones"]}
     assert (bridged["m1"], bridged["m2"]) == (fleet.state["m1"], None)
     assert fleet.api.override("release", drone="m1").is_success

@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from cgrdqn.scheduling.schedule import Schedule
-from cgrdqn.wire import Report
+from cgrdqn.wire import HeardDrone
 
 
 class SlotSchedule(Schedule):
@@ -68,11 +68,9 @@ class SiteList(BaseModel):
     sites: list[SiteStatus]
 
 
-class DroneStatus(BaseModel):
-    id: str
+class DroneStatus(HeardDrone):
     silent: bool
     report_slot: int
-    report: Report
     commanded: int
     """The level commanded for that report's slot, to compare with its `level`."""
     delivery: float

@@ -40,6 +40,7 @@ class Bridged(BaseModel):
     acknowledged_level: int | None
     observed_level: int | None
     lost: bool
+    switched: bool | None
 
 
 class DroneView(BaseModel):

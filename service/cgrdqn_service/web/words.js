@@ -58,7 +58,7 @@ export function siteState(site, threshold) {
 const OFF = { low_battery: "Low battery", no_position: "No position", forced_off: "Forced off", paused: "Paused", released: "Released" };
 
 export function droneState(drone) {
-  if (drone.bridged?.lost) return { kind: "silent", label: drone.bridged.level ? "Lost, holds a place" : "Lost" };
+  if (drone.bridged?.lost) return { kind: "silent", label: drone.bridged.switched && drone.bridged.level ? "Lost, holds a place" : "Lost" };
   if (drone.silent) return { kind: "silent", label: drone.reason === "not_heard" ? "Not heard yet" : "Silent" };
   if (drone.astray) return { kind: "astray", label: "Not as commanded" };
   if (!drone.level) return { kind: "off", label: OFF[drone.reason] ?? "Off" };

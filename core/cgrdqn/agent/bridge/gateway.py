@@ -3,13 +3,27 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from pydantic import BaseModel
+
 from cgrdqn.agent.bridge.roster import Roster
 from cgrdqn.agent.http import Connection, fleet_path
 from cgrdqn.errors import ConflictError, InputError, NotFoundError
 from cgrdqn.model.settings import Limits
-from cgrdqn.wire import BatchReply, Boot, Clock, FleetSite, FleetSpec, FleetStatus, ReportBatch, Step
+from cgrdqn.wire import (
+    BatchReply,
+    Boot,
+    Clock,
+    FleetSite,
+    FleetSpec,
+    FleetStatus,
+    HeardDrone,
+    RelayedReport,
+    ReportBatch,
+    Step,
+)
 
 _PATIENT_S = 30
+_USUAL_SLOT_S = 2
 _MIN_TIMEOUT_S = 0.5
 
 
@@ -20,7 +34,19 @@ class NewFleet:
     sites: tuple[FleetSite, ...] = ()
     """With none, each drone's first fix becomes one."""
     max_active: int | None = None
-    slot_s: float = 2
+    slot_s: float | None = None
+
+    def at_odds_with(self, spec: FleetSpec) -> str | None:
+        """The first option that was given, and that the spec does not bear out."""
+        if self.max_active not in (None, spec.limits.max_active):
+            return "--max-active"
+        if self.slot_s not in (None, spec.slot_s):
+            return "--slot-s"
+        return "--sites" if self.sites and self.sites != spec.sites else None
+
+
+class _Heard(BaseModel):
+    drones: list[HeardDrone]
 
 
 class Gateway:
@@ -37,23 +63,34 @@ class Gateway:
 
     @property
     def slot_s(self) -> float:
-        return self.fleet.spec.slot_s if self.fleet else (self._new or NewFleet()).slot_s
+        return self.fleet.spec.slot_s if self.fleet else (self._new or NewFleet()).slot_s or _USUAL_SLOT_S
 
     async def open(self, *, stepped: bool) -> None:
         self._stepped = stepped
+        if not (await self._join() or self._new):
+            raise NotFoundError(f"there is no fleet {self.fleet_id}. Add --create to make it")
+
+    async def _join(self) -> bool:
+        """Whether the fleet exists. One that does is never changed."""
         try:
-            self.fleet = await self._connection.call("GET", self._path, None, FleetStatus, _PATIENT_S)
+            fleet = await self._connection.call("GET", self._path, None, FleetStatus, _PATIENT_S)
         except NotFoundError:
-            if not self._new:
-                raise NotFoundError(f"there is no fleet {self.fleet_id}. Add --create to make it") from None
-            return
-        self._new = None  # A fleet that exists is never changed.
-        if stepped and not self.fleet.spec.stepped:
+            return False
+        if self._stepped and not fleet.spec.stepped:
             raise ConflictError(
                 f"fleet {self.fleet_id} follows the clock. Add --real-time, or --create one of another id"
             )
-        if self.fleet.spec.stepped and not stepped:
+        if fleet.spec.stepped and not self._stepped:
             raise ConflictError(f"fleet {self.fleet_id} is stepped, so it suits only a log at full speed")
+        if self._new:
+            if option := self._new.at_odds_with(fleet.spec):
+                raise ConflictError(f"fleet {self.fleet_id} exists, with another {option}. Use a new id")
+            self._roster.tell(0, f"fleet {self.fleet_id} exists, and keeps its own sites and limits")
+        heard = await self._connection.call("GET", f"{self._path}/drones", None, _Heard, _PATIENT_S)
+        met = {vehicle.id for vehicle in self._roster.vehicles.values()}
+        self._roster.take_over(drone for drone in heard.drones if drone.id not in met)
+        self.fleet, self._new = fleet, None
+        return True
 
     async def refresh(self) -> None:
         """Overrides may have changed the limits."""
@@ -69,7 +106,7 @@ class Gateway:
             for vehicle in self._roster.vehicles.values()
             if (fix := vehicle.telemetry.first_fix) and vehicle.id not in self._sited
         )
-        if not sites:
+        if not sites or (not self.fleet and await self._join()):  # Someone may have made it meanwhile.
             return
         await self.refresh()
         if self.fleet:
@@ -78,7 +115,7 @@ class Gateway:
             spec = self.fleet.spec.model_copy(update={"sites": (*self.fleet.spec.sites, *added)})
         else:
             limits = Limits(max_active=new.max_active)
-            spec = FleetSpec(sites=sites, limits=limits, slot_s=new.slot_s, stepped=self._stepped)
+            spec = FleetSpec(sites=sites, limits=limits, slot_s=self.slot_s, stepped=self._stepped)
         self.fleet = await self._connection.call("PUT", self._path, spec, FleetStatus, _PATIENT_S)
         self._sited.update(site.id for site in sites)
 
@@ -88,15 +125,18 @@ class Gateway:
     async def report(self, clock: Callable[[], float], *, leaving: bool = False) -> float | None:
         """Reports every vehicle and hands out their leases. Returns the wait until the next report."""
         vehicles = {vehicle.id: vehicle for vehicle in self._roster.vehicles.values()}
-        if not (self.fleet and vehicles):
+        left_on = self._roster.left_on
+        if not (self.fleet and (vehicles or left_on)):
             return None
         if self._boot is None:
-            path = f"{fleet_path(self.fleet_id, next(iter(vehicles)))}/boots"
+            path = f"{fleet_path(self.fleet_id, next(iter(vehicles or left_on)))}/boots"
             self._boot = (await self._connection.call("POST", path, None, Boot, self._timeout_s)).boot
         self._seq += 1
         sent_s = clock()
-        reports = tuple(
-            each.report(self._boot, self._seq, sent_s, leaving=leaving) for each in vehicles.values()
+        as_lost = {"boot": self._boot, "seq": self._seq, "lost": True, "lat": None, "lon": None}
+        reports = (
+            *(each.report(self._boot, self._seq, sent_s, leaving=leaving) for each in vehicles.values()),
+            *(RelayedReport(drone=name, **dict(last) | as_lost) for name, last in left_on.items()),
         )
         answer = await self._connection.call(
             "POST", f"{self._path}/reports", ReportBatch(reports=reports), BatchReply, self._timeout_s
@@ -108,7 +148,10 @@ class Gateway:
         for reply in answer.replies:
             if reply.superseded:
                 raise ConflictError(f"another bridge has started to report {reply.drone}, so this one stops")
-            vehicles[reply.drone].take_reply(reply, sent_s, now_s)
+            if reply.drone in vehicles:
+                vehicles[reply.drone].take_reply(reply, sent_s, now_s)
+            elif reply.drone in left_on and any(lease.reason == "released" for lease in reply.leases):
+                left_on[reply.drone] = left_on[reply.drone].model_copy(update={"level": 0})
         return min(reply.next_report_in_ms for reply in answer.replies) / 1000
 
     @property

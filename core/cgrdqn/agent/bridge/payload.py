@@ -45,6 +45,10 @@ class Payload:
         self._unanswered: defaultdict[int, deque[tuple[float, _Step]]] = defaultdict(deque)
         self._due_s = self._acknowledged_s = -math.inf
 
+    @property
+    def is_unanswered(self) -> bool:
+        return bool(self._steps) and self._steps[0].sends - self._steps[0].refusals > _QUICK_TRIES
+
     def doubt(self) -> None:
         """After a reboot or a silence it may be in any state: a relay may start closed, a camera run on."""
         self.ceiling, self.acknowledged, self._known = TOP_LEVEL, None, False

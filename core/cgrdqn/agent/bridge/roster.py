@@ -1,6 +1,6 @@
 """Every vehicle heard, and the rule that keeps their payloads within K and the power cap."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,7 +10,7 @@ from cgrdqn.agent.bridge.profile import BY_AUTOPILOT, Profile, load_profile
 from cgrdqn.agent.bridge.telemetry import is_drone
 from cgrdqn.agent.bridge.vehicle import Vehicle
 from cgrdqn.model.settings import ROUNDING
-from cgrdqn.wire import FleetStatus
+from cgrdqn.wire import FleetStatus, HeardDrone, Report
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Choices:
 class Roster:
     def __init__(self, choices: Choices, tell: Callable[[float, str], None]) -> None:
         self.vehicles: dict[int, Vehicle] = {}
+        self.left_on: dict[str, Report] = {}
+        """By drone, the last report of an earlier bridge."""
         self.counts = Counts()
         self.others: dict[tuple[int, int], str] = {}
         """The kinds of the senders that are not drones, by system and component."""
@@ -47,12 +49,19 @@ class Roster:
                 self.vehicles[system] = self._met(message, now_s)
         if not (vehicle := self.vehicles.get(system)):
             return
-        if component == vehicle.telemetry.component and route != vehicle.route:
-            if not vehicle.is_lost(now_s):
-                self._say(vehicle, "route", "a second sender uses its system id, and is ignored", now_s)
-                return
-            vehicle.route = route
-        vehicle.take(message, now_s)
+        if component != vehicle.telemetry.component or vehicle.takes_from(route, now_s):
+            vehicle.take(message, now_s)
+        elif vehicle.has_twin:
+            self._say(vehicle, "route", "a second sender uses its system id, and is ignored", now_s)
+
+    def take_over(self, heard: Iterable[HeardDrone]) -> None:
+        """What an earlier bridge may have left on holds its place until it is heard or released."""
+        if self._choices.commanded:
+            self.left_on = {
+                each.id: each.report for each in heard if each.report.switched and each.report.level
+            }
+        for name in self.left_on:
+            self.tell(0, f"{name}: may have been left on, so it holds a place until it is heard or released")
 
     def switch(self, fleet: FleetStatus | None, now_s: float) -> None:
         """Sends what is due. With no `fleet`, everything is to be off."""
@@ -73,24 +82,35 @@ class Roster:
             self._say(vehicle, "link", state, now_s, state == "heard again")
             if payload and payload.refusal:
                 self._say(vehicle, "refusal", f"refused {payload.refusal}", now_s)
+            if payload and not vehicle.is_lost(now_s):
+                mute = payload.is_unanswered
+                state = "not answering commands, so it holds a place" if mute else "answering again"
+                self._say(vehicle, "answers", state, now_s, not mute)
 
     @property
-    def maybe_on(self) -> list[Vehicle]:
-        return [vehicle for vehicle in self.vehicles.values() if vehicle.payload and vehicle.payload.ceiling]
+    def maybe_on(self) -> dict[str, tuple[int, float]]:
+        """By drone, the highest level that it may be running, and its unit power."""
+        earlier = {name: (last.level, last.unit_power_w) for name, last in self.left_on.items() if last.level}
+        return earlier | {
+            vehicle.id: (vehicle.payload.ceiling, vehicle.profile.unit_power_w)
+            for vehicle in self.vehicles.values()
+            if vehicle.payload and vehicle.may_be_on
+        }
 
     def _has_room(self, fleet: FleetStatus | None, vehicle: Vehicle, level: int) -> bool:
         if fleet is None:
             return False
         limits, resource = fleet.limits_in_force or fleet.spec.limits, fleet.spec.sensing.resource_by_level
-        max_active, max_power_w = limits.for_fleet_of(len(self.vehicles))
-        levels = {other: other.payload.ceiling for other in self.maybe_on if other.payload} | {vehicle: level}
-        power_w = sum(resource[held] * holder.profile.unit_power_w for holder, held in levels.items())
-        return len(levels) <= max_active and power_w <= max_power_w + ROUNDING
+        max_active, max_power_w = limits.for_fleet_of(len(self.vehicles) + len(self.left_on))
+        running = self.maybe_on | {vehicle.id: (level, vehicle.profile.unit_power_w)}
+        power_w = sum(resource[held] * unit_power_w for held, unit_power_w in running.values())
+        return len(running) <= max_active and power_w <= max_power_w + ROUNDING
 
     def _met(self, heartbeat: Message, now_s: float) -> Vehicle:
         system, choices = heartbeat.get_srcSystem(), self._choices
         profile = choices.profiles.get(system) or self._usual.get(heartbeat.autopilot)
         name, commanded = choices.names.get(system, f"mav{system}"), system in choices.commanded
+        self.left_on.pop(name, None)
         if commanded and not profile:
             self.tell(now_s, f"{name}: neither ArduPilot nor PX4, so it needs a --profile to be switched")
         commanded = commanded and profile is not None

@@ -105,8 +105,8 @@ async def run_live(
         while roster.maybe_on and clock() < deadline_s:
             roster.switch(None, listen())
             await asyncio.sleep(_TICK_S)
-        for vehicle in roster.maybe_on:
-            roster.tell(clock(), f"{vehicle.id}: never confirmed off, so it may still be sensing")
+        for drone in roster.maybe_on:
+            roster.tell(clock(), f"{drone}: never confirmed off, so it may still be sensing")
         with suppress(CgrdqnError):
             await gateway.report(clock, leaving=True)
 

@@ -60,7 +60,7 @@ def summarise(fleet: str, spec: FleetSpec, roster: Roster) -> Summary:
         always_on_wh=sum(drone.always_on_wh for drone in drones),
         flight_wh=sum(drone.flown_s for drone in drones) * spec.hover_power_w / 3600,
         off_s_by_reason=dict(sorted(off_s.items(), key=lambda item: -item[1])),
-        maybe_on=[vehicle.id for vehicle in roster.maybe_on],
+        maybe_on=list(roster.maybe_on),
     )
 
 

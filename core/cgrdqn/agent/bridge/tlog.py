@@ -11,6 +11,7 @@ _STAMP_BYTES = 8
 MAX_GAP_S = 60
 """A longer silence is taken for a clock that was set, or a second flight, and is cut out."""
 _OUT_OF_ORDER_S = 2
+_FEW = 20
 
 
 def read_tlog(path: Path, counts: Counts) -> Generator[tuple[float, Message]]:
@@ -21,8 +22,10 @@ def read_tlog(path: Path, counts: Counts) -> Generator[tuple[float, Message]]:
         )
     if not path.stat().st_size:
         raise InputError(f"{path}: the file is empty")
-    elapsed_s, latest_s = 0.0, None
+    elapsed_s, latest_s, read = 0.0, None, 0
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if data[:2] == b"\x1f\x8b":
+            raise InputError(f"{path}: it is packed with gzip. Unpack it first")
         for start, message in Scanner(counts, _STAMP_BYTES).scan(data, whole=True):
             if message is None:
                 continue
@@ -32,6 +35,10 @@ def read_tlog(path: Path, counts: Counts) -> Generator[tuple[float, Message]]:
                 latest_s = stamp_s
             elif stamp_s > latest_s:
                 elapsed_s, latest_s = elapsed_s + stamp_s - latest_s, stamp_s
+            read += 1
             yield elapsed_s, message
     if latest_s is None:
         raise InputError(f"{path}: no MAVLink telemetry in it. Expected a .tlog, not a .bin or .ulg")
+    # In a stream with no times, the next frame is never where it should be.
+    if counts.clock_jumps > _FEW + read / 4 or counts.corrupt_fragments > _FEW + 0.9 * counts.frames:
+        raise InputError(f"{path}: its frames have no sound times. Expected a .tlog, not a raw stream")

@@ -22,6 +22,7 @@ class Vehicle:
         self.telemetry = Telemetry(heartbeat.get_srcComponent())
         self.payload = Payload(profile) if commanded else None
         self.route: Route | None = None
+        self._other_sender_s = math.inf
         self.leases = Leases()
         self._reasons: list[tuple[float, float, str]] = []
         self.released = False
@@ -52,6 +53,23 @@ class Vehicle:
                 if payload:
                     payload.take_observation(level, now_s)
 
+    def takes_from(self, route: Route | None, now_s: float) -> bool:
+        """Once lost it may be heard by another route, unless two aircraft seem to share its system id."""
+        if route == self.route:
+            return True
+        self._other_sender_s = min(self._other_sender_s, now_s)
+        if self.is_lost(now_s) and (self.released or not (self.has_twin and self.may_be_on)):
+            self.route, self._other_sender_s = route, math.inf
+        return route == self.route
+
+    @property
+    def has_twin(self) -> bool:
+        return self._other_sender_s < self.telemetry.heard_s
+
+    @property
+    def may_be_on(self) -> bool:
+        return bool(self.payload and self.payload.ceiling)
+
     def take_reply(self, reply: RelayedReply, sent_s: float, now_s: float) -> None:
         self.reports += 1
         self.leases.accept(reply, sent_s, now_s)
@@ -76,7 +94,9 @@ class Vehicle:
         return level if level and self.aloft(now_s) else 0
 
     def reason(self, now_s: float) -> str:
-        return next((why for start_s, end_s, why in self._reasons if start_s <= now_s < end_s), "no_lease")
+        """For its level, while it is aloft."""
+        reason = next((why for start_s, end_s, why in self._reasons if start_s <= now_s < end_s), "no_lease")
+        return "just_took_off" if reason == "no_position" else reason
 
     def drive(self, wanted: int, has_room: Callable[[int], bool], now_s: float) -> None:
         if not (self.payload and self.route) or self.released:
@@ -90,8 +110,6 @@ class Vehicle:
         observed = self._observed if now_s - self._observed_s <= FRESH_S else None
         if self.payload:
             level = self.payload.ceiling
-        elif self.released:
-            level = 0
         else:  # Nobody switches it for us, so the schedule saves nothing, and the totals must not say it did.
             level = TOP_LEVEL * self.telemetry.flying if observed is None else observed
         fix = self.aloft(now_s)
@@ -108,4 +126,5 @@ class Vehicle:
             acknowledged_level=self.payload.acknowledged if self.payload else None,
             observed_level=observed,
             lost=self.is_lost(now_s) or bool(leaving and self.payload and level),
+            switched=self.payload is not None,
         )

@@ -68,7 +68,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         )
 
     @router.get(FLEET + "/drones", tags=["Answers"])
-    @allow(*READERS)
+    @allow(*READERS, "gateway")
     async def list_drones(fleet: FleetInPath) -> DroneList:
         return DroneList(drones=await queries.drones(fleet))
 
