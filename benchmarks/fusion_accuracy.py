@@ -5,20 +5,25 @@ Usage: python benchmarks/fusion_accuracy.py SCENARIO [--validation] [--episodes 
 
 import argparse
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from cgrdqn.inputs.clouds import pcd_bytes
 from cgrdqn.perception.flow import flow_vph
 from cgrdqn.perception.fusion import Scene, fuse
+from cgrdqn.perception.lidar import Lidar
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.registry import built_in
 from cgrdqn.world.episode import Episode
 from cgrdqn.world.noisy_looks import Noise, noisy_looks
+from cgrdqn.world.scanner import drone_pose, scan
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import FIRST_TEST_SEED, FIRST_VALIDATION_SEED
 
 SLOTS, MINUTE_SLOTS, DWELL_S = 150, 30, 30
+LIDAR = Lidar()
 CASES = {
     "together": Noise(),
     "apart": Noise(spread_s=2),
@@ -27,7 +32,10 @@ CASES = {
     "worse detectors": Noise(spread_s=2, skill=0.6),
     "twice the noise": Noise(position_m=2, pose_m=1, false_per_look=0.6, spread_s=2, velocity_m_s=1),
     "exact": Noise(position_m=0, pose_m=0, false_per_look=0, velocity_m_s=None),
+    "raw clouds": Noise(),
 }
+RAW_EVERY = 10
+"""Clouds are cast and searched in one slot of so many, since that takes long."""
 
 
 MAIN_CASES = list(CASES)[:3]
@@ -60,15 +68,26 @@ def rivals(looks, scene, result, arrived):
     }
 
 
-def measured(slots, seed, noise, with_rivals):
+def scanned(look, vehicles, rng):
+    """A LiDAR's look as a worker would make it, from a ray-cast cloud."""
+    if look.modality != "lidar":
+        return look
+    pose = drone_pose(*look.origin)
+    return replace(look, found=LIDAR.find(pcd_bytes(scan(pose, vehicles, rng)), pose))
+
+
+def measured(slots, seed, case):
     """A row for each slot, site and method. Each figure meets the truth at its own moment."""
     rng, rows, before = np.random.default_rng([seed, 6]), [], None
-    for slot, (world, result, arrived) in enumerate(slots):
+    noise, with_rivals, raw = CASES[case], case in MAIN_CASES, case == "raw clouds"
+    for slot, (world, result, arrived) in list(enumerate(slots))[:: RAW_EVERY if raw else 1]:
         state, playback, time_s = result.state, world.playback, world._tracks_from_s + world.time_s
         radius_m = np.array([site.radius_m for site in world.layout.sites])
         scene = Scene(state.sites.position, radius_m, state.sigma_m, state.omega)
         taken = noisy_looks(world, result.levels * arrived, time_s, noise, rng)
         looks = [each.look for each in taken]
+        if raw:
+            looks = [scanned(look, playback.vehicles(time_s).position, rng) for look in looks]
         figures = {"fused": fuse(looks, scene)} | (
             rivals(looks, scene, result, arrived) if with_rivals else {}
         )
@@ -82,7 +101,9 @@ def measured(slots, seed, noise, with_rivals):
                 "minute": slot // MINUTE_SLOTS,
                 "slot": slot,
                 # Where the tracks loop, every vehicle is replaced, which is no flow.
-                "follows": slot > 0 and time_s % playback.tracks.duration_s >= world.scenario.slot_s,
+                "follows": slot > 0
+                and not raw
+                and time_s % playback.tracks.duration_s >= world.scenario.slot_s,
                 "site": site,
                 "weather": world.weather_name,
                 "met": result.outcome.met[site],
@@ -131,7 +152,8 @@ def report(rows):
         f"  {len(unmet)} unmet site-slots: {len(known)} figures, error {error(known):.1%}, "
         f"interval holds {known.true.between(known.low, known.high).mean():.1%}"
     )
-    flows = fused[fused.follows]
+    if (flows := fused[fused.follows]).empty:
+        return
     print(
         f"  flow: error {error(flows, ['seed', 'site', 'minute'], 'vph', 'true_vph'):.1%} a minute, "
         f"{error(flows, ['seed', 'site'], 'vph', 'true_vph'):.1%} in five, "
@@ -169,7 +191,7 @@ if __name__ == "__main__":
         conditions = scenario.conditions.model_copy(update={"weather": (weathers[n % len(weathers)],)})
         slots = list(flown(scenario.model_copy(update={"conditions": conditions}), first + n))
         for name, own in rows.items():
-            own += measured(slots, first + n, CASES[name], with_rivals=name in MAIN_CASES)
+            own += measured(slots, first + n, name)
     for name, own in rows.items():
         print(name)
         report(pd.DataFrame(own))

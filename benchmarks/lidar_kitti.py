@@ -83,6 +83,7 @@ def main(folder):
     )
     rules = {"tuned on simulated roads": rule_for("road"), "tuned on these very frames": tuned_rule(cases)}
     contenders = {"PointNet": [by_network(lidar.network, case) for case in cases]}
+    contenders["PointNet, scores of 0.9 up"] = [by_network(lidar.network, case, 0.9) for case in cases]
     contenders |= {f"box rule, {how}": [by_rule(rule, case) for case in cases] for how, rule in rules.items()}
     print("| | found | false | precision | recall | recall of all | median error, m |\n" + "| --- " * 7 + "|")
     for name, outcomes in contenders.items():

@@ -51,9 +51,9 @@ def outcome(case, score, centres_m, threshold):
     return error_m, int(case.is_judged[np.delete(kept, partner[partner >= 0])].sum())
 
 
-def by_network(network, case):
+def by_network(network, case, threshold=None):
     score, shift_m = network.judge(case.clusters.points, case.clusters.summary)
-    return outcome(case, score, case.clusters.centres_m(shift_m), network.manifest.threshold)
+    return outcome(case, score, case.clusters.centres_m(shift_m), threshold or network.manifest.threshold)
 
 
 def passes(rule, clusters):

@@ -3,10 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cgrdqn.inputs.clouds import pcd_bytes
 from cgrdqn.model.geodesy import displace, pairs_within
 from cgrdqn.perception.flow import flow_vph
 from cgrdqn.perception.fusion import Scene, fuse, merged_vehicles
+from cgrdqn.perception.fusion.views import spread_points
+from cgrdqn.perception.lidar import Lidar
 from cgrdqn.perception.looks import Found, Look
+from cgrdqn.world.scanner import drone_pose, scan
 
 BERLIN = 52.43, 13.54
 SQUARE = [(-70, -70), (-70, 70), (70, 70), (70, -70)]
@@ -156,6 +160,26 @@ def test_a_footprint_replaces_the_sensing_model():
     sliver = [look("a", [(0, 40)], footprint=[(-70, 30), (0, 90), (70, 30)])]
     assert fuse(sliver, scene()) == []
     assert len(merged_vehicles(sliver, scene()).site) == 1
+
+
+def test_what_is_found_outside_a_footprint_is_not_filled_in_again():
+    cars, most = 45 * spread_points(20), [(-70, -8), (-70, 70), (70, 70), (70, -8)]
+    assert only([look("a", cars, footprint=most)]).vehicles == pytest.approx(20 / 0.95, rel=0.1)
+
+
+def test_exact_lidars_do_not_narrow_the_gate_for_a_rough_camera():
+    rng, cars = np.random.default_rng(0), 45 * spread_points(12)
+    exact = [look(f"l{n}", cars + 0.01 * n, footprint=SQUARE) for n in range(6)]
+    exact = [replace(e, modality="lidar", found=replace(e.found, confidence=np.ones(12))) for e in exact]
+    assert only([*exact, *(look(f"r{n}", rng.normal(cars, 1.2)) for n in range(2))]).detected == 12
+
+
+@pytest.mark.parametrize("cars", [0, 4])
+def test_ray_cast_clouds_among_clutter_are_counted_without_bias(cars):
+    lidar, pose, rng = Lidar(), drone_pose(*BERLIN), np.random.default_rng(0)
+    clouds = (pcd_bytes(scan(pose, at([(18 * n - 30, 3) for n in range(cars)]), rng)) for _ in range(25))
+    figures = [only([Look("a", "lidar", 0, BERLIN, 0.6, lidar.find(cloud, pose))]) for cloud in clouds]
+    assert np.mean([figure.vehicles for figure in figures]) == pytest.approx(cars, abs=0.45)
 
 
 def test_the_order_of_arrival_changes_nothing():

@@ -80,9 +80,7 @@ def _check_size_and_kind(content: bytes) -> None:
     if not content:
         raise InputError(f"the cloud is empty. {_EXPECTED}")
     if len(content) > MAX_BYTES:
-        raise InputError(
-            f"the cloud is larger than the limit of {MAX_BYTES // 2**20} MB. Thin it or split it"
-        )
+        raise InputError(f"the cloud is larger than the limit of {MAX_BYTES // 2**20} MB. Thin it")
     for start, kind in _OTHER_FORMATS.items():
         if content.startswith(start):
             raise InputError(f"this is {kind}. {_EXPECTED}")

@@ -139,9 +139,7 @@ def _point_count(entries: dict[str, list[str]]) -> int:
     in_grid = stated.get("WIDTH", 0) * stated.get("HEIGHT", 1)
     points = stated.get("POINTS", in_grid)
     if points > MAX_POINTS:
-        raise InputError(
-            f"the PCD has {points:,} points, and the limit is {MAX_POINTS:,}. Thin it or split it"
-        )
+        raise InputError(f"the PCD has {points:,} points, and the limit is {MAX_POINTS:,}. Thin it")
     if "WIDTH" in stated and points != in_grid:
         raise InputError(f"the PCD's POINTS is {points:,}, but its WIDTH times HEIGHT is {in_grid:,}")
     if not points:

@@ -89,7 +89,7 @@ def best_apart(clusters: Clusters, score: Floats, centre_m: Floats, threshold: f
 def _refuse_over(count: int, limit: int, what: str) -> None:
     if count > limit:
         raise InputError(
-            f"too cluttered: the cloud has {count:,} {what}, and the limit is {limit:,}. Split it"
+            f"too cluttered: the cloud has {count:,} {what}, and the limit is {limit:,}. Thin it"
         )
 
 

@@ -68,6 +68,8 @@ class _Trials:
         self.hit = detections.view - shift[vehicle]
         """(D,) each detection's trial."""
         quality = views.chance(self.view, found.place_m[self.candidate, None])[:, 0]
+        self.in_sight = -np.expm1(_run_sums(self.candidate, _log_miss(quality)[_AS_STATED])) >= _BLIND
+        """(V,) it is on searched ground. The rest of a site is filled in, whatever was found there."""
         # What was found was in view, though noise may put it just outside.
         least = np.where(views.framed, views.peak, 0.01 * views.peak)[detections.view]
         quality[self.hit] = np.maximum(quality[self.hit], least)
@@ -141,8 +143,7 @@ def _worth(
         1.5 * (np.bincount(found.site, found.unsure & (finds > 1), sites) - 1) / (linked + 1), 0, 1
     )
     blend, seen = unsure[found.site], np.maximum(trials.seen, 0.05)
-    in_sight = trials.seen[_AS_STATED] >= _BLIND
-    vehicles = in_sight * ((1 - blend) * found.inside / seen + blend * finds_inside / expected)
+    vehicles = trials.in_sight * ((1 - blend) * found.inside / seen + blend * finds_inside / expected)
 
     scatter = (1 - blend) * (1 - seen) / seen + blend * _run_sums(owner, chance * (1 - chance)) / expected**2
     # A vehicle near the rim, or one seen on both sides of it, may be in or out.
@@ -166,8 +167,10 @@ def _explain(
     false_odds = _FALSE_PER_HECTARE[:, None] / traffic_per_hectare[found.site]  # (F, V)
 
     doubt = (1.05 - detections.confidence) ** 3 / np.sqrt(scene.omega[views.modality[detections.view]] + 0.01)
-    firm = ~lone[vehicle]
-    doubt = doubt * (firm.sum() + 1) / (doubt[firm].sum() + doubt.sum() / max(1, len(doubt)) + 1e-9)
+    for kind in np.unique(detections.kind):  # Each kind of detector has its own scale of confidence.
+        own = detections.kind == kind
+        firm = own & ~lone[vehicle]
+        doubt[own] *= (firm.sum() + 1) / (doubt[firm].sum() + doubt[own].mean() + 1e-9)
     doubt = np.bincount(vehicle, doubt / views.peak[detections.view], total) * lone
 
     log_own_miss = trials.log_miss[:, trials.hit]

@@ -18,6 +18,8 @@ _GATE_M = 4.5
 """How far apart two detections of one vehicle may be, until the looks themselves show their scatter."""
 _GATE_RANGE_M = 1.5, 9
 _GATE_OVER_MEDIAN = 3.2
+_LEAST_FRAMED_CONFIDENCE = np.array([0, 0.9])
+"""By modality. Over a whole street, most of what PointNet scores lower is clutter."""
 _PILOT_DETECTIONS = 600
 _CANDIDATES = 3
 _SITE_SPACING_M = 1e5
@@ -31,6 +33,8 @@ class Detections:
     view: Ints
     site: Ints
     drone: Ints
+    kind: Ints
+    """Of detector: 0 for a drone's own, and otherwise 1 more than the frame's modality."""
     turn: Ints
     """The round in which its look is matched."""
     time_s: Floats
@@ -85,34 +89,41 @@ def gather(looks: Sequence[Look], views: Views, moment_s: Floats, scene: Scene) 
     place_m[:, 0] += 1e-6 * index  # A search tree cannot split points that coincide.
     margin_m = _GATE_RANGE_M[1] + _TOP_SPEED_M_S / 2 * np.abs(time_s)
     near = np.hypot(*place_m.T) <= scene.site_radius_m[site] + margin_m
+    confidence = np.nan_to_num(confidence).clip(0, 1)
+    near &= confidence[row] >= (_LEAST_FRAMED_CONFIDENCE[views.modality] * views.framed)[view]
     view, row = view[near], row[near]
-    confidence = np.nan_to_num(confidence[row]).clip(0, 1)
     return Detections(
         view,
         site[near],
         views.drone[view],
+        (views.framed * (1 + views.modality))[view],
         turn[view],
         time_s[near],
         place_m[near],
         velocity_m_s[row],
-        confidence,
+        confidence[row],
     )
 
 
 def match(detections: Detections) -> Matches:
-    """A trial on the first few sites measures how well positions agree, and that sets the gate."""
+    """A trial on the first few sites measures how well positions agree, and the roughest sets the gate."""
     pilot = detections[:_PILOT_DETECTIONS]
     apart_m = _match_within(pilot, _GATE_M * 1.3)[1]
+    told = ~np.isnan(apart_m)
+    by_kind = (_gate_m(apart_m[told & (pilot.kind == kind)]) for kind in np.unique(pilot.kind[told]))
+    return _match_within(detections, max(by_kind, default=_GATE_M))[0]
+
+
+def _gate_m(apart_m: Floats) -> float:
     trust = len(apart_m) / (len(apart_m) + 3)
-    measured_m = _GATE_OVER_MEDIAN * float(np.median(apart_m)) if len(apart_m) else 0
-    gate_m = float(np.clip(trust * measured_m + (1 - trust) * _GATE_M, *_GATE_RANGE_M))
-    return _match_within(detections, gate_m)[0]
+    measured_m = _GATE_OVER_MEDIAN * float(np.median(apart_m))
+    return float(np.clip(trust * measured_m + (1 - trust) * _GATE_M, *_GATE_RANGE_M))
 
 
 def _match_within(detections: Detections, gate_m: float) -> tuple[Matches, Floats]:
-    """Also how far detections were from where other drones put their vehicles, where that is known."""
+    """Also (D,) how far each was from where other drones put its vehicle, or NaN."""
     total, vehicles = len(detections.site), 0
-    vehicle, guessed, apart_m = np.zeros(total, np.int64), np.zeros(total, np.bool_), [np.zeros(0)]
+    vehicle, guessed, apart_m = np.zeros(total, np.int64), np.zeros(total, np.bool_), np.full(total, np.nan)
     contested = np.zeros(total, np.bool_)
     seen_m = detections.place_m + np.outer(detections.site, [_SITE_SPACING_M, 0])
     # Of each vehicle so far:
@@ -133,7 +144,7 @@ def _match_within(detections: Detections, gate_m: float) -> tuple[Matches, Float
         firm = partner >= 0
         row, same = rows[firm], partner[firm]
         telling = (finder[known[same]] != detections.drone[row]) & (~blind | (gap_s <= SAME_TIME_S))[same]
-        apart_m.append(np.hypot(*(seen_m[row] - expected_m[same])[telling].T))
+        apart_m[row[telling]] = np.hypot(*(seen_m[row] - expected_m[same])[telling].T)
         free = gap_s > 0
         free[partner[firm]] = False
         spare = np.flatnonzero(free)
@@ -156,7 +167,7 @@ def _match_within(detections: Detections, gate_m: float) -> tuple[Matches, Float
         time_s[vehicle[rows]] = detections.time_s[rows]
         timed = rows[~np.isnan(detections.velocity_m_s[rows, 0])]
         velocity_m_s[vehicle[timed]] = detections.velocity_m_s[timed]
-    return Matches(vehicle, guessed, contested, gate_m), np.concatenate(apart_m)
+    return Matches(vehicle, guessed, contested, gate_m), apart_m
 
 
 def _pair_up(seen_m: Floats, expected_m: Floats, reach_m: Floats) -> tuple[Ints, Bools]:

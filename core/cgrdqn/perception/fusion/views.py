@@ -12,8 +12,8 @@ from cgrdqn.perception.looks import Look
 
 MOMENT_S = 2.05
 """Looks further apart than this saw different traffic, and are not merged."""
-FOOTPRINT_RECALL = 0.85
-"""The least share of the vehicles in its footprint that a detector is assumed to find."""
+_FOOTPRINT_RECALL = np.array([0.85, 0.9])
+"""By modality, the least share of the vehicles in its footprint that a detector is taken to find."""
 _FAINT, _FAINT_WHEN_BUSY, _BUSY_VIEWS = 0.03, 0.3, 1_000
 """A look with under this share of the best one's cover costs more time than it adds."""
 
@@ -191,7 +191,7 @@ def _views_in_reach(looks: Sequence[Look], scene: Scene) -> Views:
 
     drones: dict[str, int] = {}
     drone = np.array([drones.setdefault(each.drone, len(drones)) for each in looks], np.int64)
-    strength = np.nan_to_num([each.strength for each in looks]).clip(FOOTPRINT_RECALL * framed, 1)
+    strength = np.nan_to_num([each.strength for each in looks]).clip(_FOOTPRINT_RECALL[modality] * framed, 1)
     views = Views(
         site=site,
         look=look,
