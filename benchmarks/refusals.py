@@ -30,13 +30,17 @@ def report_s(live: Served, drone: int, status: int) -> float:
 
 
 def bad_bodies(live: Served) -> None:
-    for name, body in BAD_BODIES.items():
+    cases = [(name, "/v1/plan", body) for name, body in BAD_BODIES.items()]
+    for name, path, body in [
+        ("a cloud of 7 MB with no pose", f"{DRONES}/d/clouds", bytes(7_000_000)),
+        *cases,
+    ]:
         sizes_mb = [live.service.memory_info().rss / 1e6]
         for _ in range(20):
-            response = live.http.post("/v1/plan", content=body, headers={"Content-Type": "application/json"})
+            response = live.http.post(path, content=body, headers={"Content-Type": "application/json"})
             assert response.status_code in (413, 422), response.text
             sizes_mb.append(live.service.memory_info().rss / 1e6)
-            time.sleep(0.5)  # Under the rate limit, so that each is really read.
+            time.sleep(0.6)  # Under the rate limit, so that each is really read.
         took = f"{response.status_code} in {response.elapsed.total_seconds() * 1000:.0f} ms"
         print(f"{name}: {took}; MB before, after 1 and after 20: {np.round(sizes_mb)[[0, 1, -1]]}")
 

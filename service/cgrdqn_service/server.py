@@ -73,6 +73,7 @@ def serve(
             port,
         )
         gc.freeze()  # Or each full collection would walk all that the imports made, and stall every request.
+        gc.set_threshold(50_000)  # At the usual 700, a fleet of 1,000 spends a tenth of a core collecting.
         server.run([listener])
 
 

@@ -179,6 +179,8 @@ class GuardedRoute(APIRoute):
                     response = await guard.serve(request, rule, answer)
                 except problems.EXPECTED as error:
                     response = await problems.handle(request, error)
+                    # Its frames hold the body, and in a cycle they would wait for the collector.
+                    error.__traceback__ = error.__context__ = error.__cause__ = None
                 status = response.status_code
                 return response
             finally:
