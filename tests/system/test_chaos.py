@@ -1,6 +1,6 @@
 """Real agents fly against three replicas while everything that can fail does.
 
-`make test` gives it one round of each fault. `make chaos` gives it 1,000 slots, and prints what happened.
+`make trials` gives it one round of each fault. `make chaos` gives it 1,000 slots, and prints what happened.
 """
 
 import asyncio
