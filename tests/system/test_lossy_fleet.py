@@ -44,7 +44,7 @@ def test_that_check_fails_for_drones_that_hold_until_told(service, monkeypatch, 
     monkeypatch.setattr(
         Leases, "level_at", lambda self, _: [0, *(h.level for h in self._by_slot.values())][-1]
     )
-    assert fly(service, 0.5, 20, stepped).peak_active > 3
+    assert fly(service, 0.5, 50, stepped).peak_active > 3  # Live, it takes a handover that loses its off.
 
 
 def test_a_stepped_run_repeats_exactly(service):
