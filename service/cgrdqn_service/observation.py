@@ -83,7 +83,8 @@ def observe(whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int) -
 def _holding(fleet: Fleet, steering: Steering, drones: list[Drone]) -> dict[str, Report]:
     """A lost drone that may still be sensing keeps its place and its power, until an operator releases it."""
     lost = (d for d in drones if d.report.switched and d.report.level and fleet.is_silent(d))
-    return {drone.id: drone.report for drone in lost if drone.id not in steering.released}
+    released = steering.released
+    return {drone.id: drone.report for drone in lost if drone.id not in released}
 
 
 def rules_under(fleet: Fleet, steering: Steering, drones: list[Drone]) -> Rules:

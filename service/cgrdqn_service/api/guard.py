@@ -4,7 +4,7 @@ import codecs
 import math
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, ClassVar, TypeVar
@@ -105,7 +105,7 @@ class Guard:
         # Paid for before it is read, so that requests sent all at once do not all get in.
         expected = expected_bytes(request, rule.max_body_bytes)
         rate.charge(key, 1 + expected / BYTES_A_REQUEST)
-        with self._room_for(expected * rule.frames):
+        with self._room_for(expected) if rule.frames else nullcontext():
             body = await read_body(request, rule.max_body_bytes)
             rate.charge(key, (len(body) - expected) / BYTES_A_REQUEST)
             response = await answer(request, body)

@@ -125,6 +125,6 @@ class Vehicle:
             level=level,
             acknowledged_level=self.payload.acknowledged if self.payload else None,
             observed_level=observed,
-            lost=self.is_lost(now_s) or bool(leaving and self.payload and level),
+            lost=self.is_lost(now_s) or (leaving and self.may_be_on),
             switched=self.payload is not None,
         )

@@ -68,7 +68,7 @@ class _Trials:
         self.hit = detections.view - shift[vehicle]
         """(D,) each detection's trial."""
         quality = views.chance(self.view, found.place_m[self.candidate, None])[:, 0]
-        self.in_sight = -np.expm1(_run_sums(self.candidate, _log_miss(quality)[_AS_STATED])) >= _BLIND
+        self.in_sight = -np.expm1(_run_sums(self.candidate, _log_miss_as_stated(quality))) >= _BLIND
         """(V,) it is on searched ground. The rest of a site is filled in, whatever was found there."""
         # What was found was in view, though noise may put it just outside.
         least = np.where(views.framed, views.peak, 0.01 * views.peak)[detections.view]
@@ -196,16 +196,20 @@ def _belief(log_fit: Floats, found: Candidates, trust: Floats, trials: _Trials) 
 def _ground(views: Views, scene: Scene) -> tuple[Floats, Floats]:
     """(S,) the share of each site that was searched, and (K, S) the mean chance of a find over it."""
     points_m = scene.site_radius_m[views.site, None, None] * spread_points(_POINTS)
-    quality = np.minimum(views.chance(np.arange(len(views.site)), points_m), 1 - _LEAST_MISS)
+    log_miss = _log_miss_as_stated(views.chance(np.arange(len(views.site)), points_m))
     log_unseen = np.zeros((scene.tree.n, _POINTS))
-    log_unseen[np.unique(views.site)] = _run_sums(views.site, np.log1p(-quality).T).T
+    log_unseen[np.unique(views.site)] = _run_sums(views.site, log_miss.T).T
     seen = -np.expm1(np.multiply.outer(_SKILLS, log_unseen))
     return (seen[_AS_STATED] >= _BLIND).mean(axis=1), seen.mean(axis=2)
 
 
+def _log_miss_as_stated(quality: Floats) -> Floats:
+    return np.log1p(-np.minimum(quality, 1 - _LEAST_MISS))
+
+
 def _log_miss(quality: Floats) -> Floats:
     """(K, ...)"""
-    log_miss: Floats = np.multiply.outer(_SKILLS, np.log1p(-np.minimum(quality, 1 - _LEAST_MISS)))
+    log_miss: Floats = np.multiply.outer(_SKILLS, _log_miss_as_stated(quality))
     np.maximum(log_miss, np.log(_LEAST_MISS), out=log_miss)
     return log_miss
 
