@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from cgrdqn.inputs.counts import read_counts
+from cgrdqn.inputs.counts.reader import read_counts
 
 ROWS = 1_000_000
 REPEATS = 3

@@ -9,7 +9,7 @@ import time
 import numpy as np
 import pandas as pd
 
-from cgrdqn.perception.forecast import forecast
+from cgrdqn.traffic.forecast import forecast
 
 DAY, WEEK, STEPS = 96, 672, 4
 VALIDATION_DAYS, TEST_DAYS = (14, 21), (21, 31)

@@ -15,9 +15,9 @@ import numpy as np
 import onnxruntime
 from PIL import Image
 
-from cgrdqn.inputs.images import load_image
 from cgrdqn.perception.camera import Camera
-from cgrdqn.wire import CameraPose
+from cgrdqn.perception.camera.images import load_image
+from cgrdqn.protocol.uploads import CameraPose
 
 POSE = CameraPose(lat=52.4, lon=13.5, height_m=100, fov_deg=60)
 CALLS = 15
@@ -34,7 +34,7 @@ def main(model: Path, *images: Path) -> None:
     worst = 0.0
     for path in images:
         pixels = load_image(path)
-        calls = -(-len(camera.detector.layout(pixels).windows_px) // camera.detector.network.batch)
+        calls = -(-len(camera.detector.placement(pixels).windows_px) // camera.detector.network.batch)
         for kind in ("PNG", "JPEG"):
             content, pairs_s = BytesIO(), []
             Image.fromarray(pixels).save(content, kind, quality=90)

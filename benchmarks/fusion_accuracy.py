@@ -1,4 +1,4 @@
-"""Fused counts beside the truth, on recorded tracks seen through `cgrdqn.world.noisy_looks`.
+"""Fused counts beside the truth, on recorded tracks seen through `cgrdqn.world.detection_noise`.
 
 Usage: python benchmarks/fusion_accuracy.py SCENARIO [--validation] [--episodes N] [--only CASE...]
 """
@@ -10,15 +10,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cgrdqn.inputs.clouds import pcd_bytes
-from cgrdqn.perception.flow import flow_vph
 from cgrdqn.perception.fusion import Scene, fuse
 from cgrdqn.perception.lidar import Lidar
+from cgrdqn.perception.lidar.clouds import pcd_bytes
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.registry import built_in
+from cgrdqn.traffic.flow import flow_vph
+from cgrdqn.world.detection_noise import Noise, noisy_scans
 from cgrdqn.world.episode import Episode
-from cgrdqn.world.noisy_looks import Noise, noisy_looks
-from cgrdqn.world.scanner import drone_pose, scan
+from cgrdqn.world.scanner import drone_pose
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import FIRST_TEST_SEED, FIRST_VALIDATION_SEED
 
@@ -51,7 +51,7 @@ def flown(scenario, seed):
         yield world, result, episode.delivered.any(axis=1)
 
 
-def rivals(looks, scene, result, arrived):
+def rivals(scans, scene, result, arrived):
     """Figures from part of the looks, through the same `fuse` and so with the same corrections."""
     state, coverage = result.state, result.state.coverage
     quality = np.zeros((len(arrived), len(state.sites.ids)))
@@ -59,21 +59,21 @@ def rivals(looks, scene, result, arrived):
     best = np.array(state.drones.ids)[(quality * arrived[:, None]).argmax(axis=0)]
     single = []
     for drone in set(best):
-        own = fuse([look for look in looks if look.drone == drone], scene)
+        own = fuse([scan for scan in scans if scan.drone == drone], scene)
         single += [figure for figure in own if best[figure.site] == drone]
     return {
         "best drone": single,
-        "rgb": fuse([look for look in looks if look.modality == "rgb"], scene),
-        "lidar": fuse([look for look in looks if look.modality == "lidar"], scene),
+        "rgb": fuse([scan for scan in scans if scan.modality == "rgb"], scene),
+        "lidar": fuse([scan for scan in scans if scan.modality == "lidar"], scene),
     }
 
 
-def scanned(look, vehicles, rng):
+def scanned(scan, vehicles, rng):
     """A LiDAR's look as a worker would make it, from a ray-cast cloud."""
-    if look.modality != "lidar":
-        return look
-    pose = drone_pose(*look.origin)
-    return replace(look, found=LIDAR.find(pcd_bytes(scan(pose, vehicles, rng)), pose))
+    if scan.modality != "lidar":
+        return scan
+    pose = drone_pose(*scan.origin)
+    return replace(scan, found=LIDAR.find(pcd_bytes(scan(pose, vehicles, rng)), pose))
 
 
 def measured(slots, seed, case):
@@ -82,14 +82,14 @@ def measured(slots, seed, case):
     noise, with_rivals, raw = CASES[case], case in MAIN_CASES, case == "raw clouds"
     for slot, (world, result, arrived) in list(enumerate(slots))[:: RAW_EVERY if raw else 1]:
         state, playback, time_s = result.state, world.playback, world._tracks_from_s + world.time_s
-        radius_m = np.array([site.radius_m for site in world.layout.sites])
+        radius_m = np.array([site.radius_m for site in world.placement.sites])
         scene = Scene(state.sites.position, radius_m, state.sigma_m, state.omega)
-        taken = noisy_looks(world, result.levels * arrived, time_s, noise, rng)
-        looks = [each.look for each in taken]
+        taken = noisy_scans(world, result.levels * arrived, time_s, noise, rng)
+        scans = [each.scan for each in taken]
         if raw:
-            looks = [scanned(look, playback.vehicles(time_s).position, rng) for look in looks]
-        figures = {"fused": fuse(looks, scene)} | (
-            rivals(looks, scene, result, arrived) if with_rivals else {}
+            scans = [scanned(scan, playback.vehicles(time_s).position, rng) for scan in scans]
+        figures = {"fused": fuse(scans, scene)} | (
+            rivals(scans, scene, result, arrived) if with_rivals else {}
         )
         moments = {time_s} | {figure.time_s for each in figures.values() for figure in each}
         truth = {moment: playback.vehicles(moment) for moment in moments}

@@ -14,12 +14,12 @@ import numpy as np
 from lidar_scoring import ENOUGH_RETURNS, Case, by_network, by_rule, described, figures, tuned_rule, within
 from lidar_simulated import rule_for
 
-from cgrdqn.inputs.clouds import read_cloud
 from cgrdqn.perception.lidar import Lidar
-from cgrdqn.perception.lidar_clusters import find_clusters
-from cgrdqn.perception.lidar_ground import REACH_M, level
+from cgrdqn.perception.lidar.clouds import read_cloud
+from cgrdqn.perception.lidar.clusters import find_clusters
+from cgrdqn.perception.lidar.ground import REACH_M, level
 from cgrdqn.perception.poses import to_north_east_up
-from cgrdqn.wire import Pose
+from cgrdqn.protocol.uploads import Pose
 
 POSE = Pose(lat=49, lon=8.4, height_m=1.73)
 VEHICLES, UNJUDGED = ("Car", "Van", "Truck"), ("Tram", "Misc")

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from cgrdqn.perception.lidar_clusters import Clusters, best_apart
+from cgrdqn.perception.lidar.clusters import Clusters, best_apart
 
 ENOUGH_RETURNS, MARGIN_M = 10, 1.0
 _TYPICAL_CAR_M = [4.2, 1.8, 1.5]

@@ -12,13 +12,13 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.clouds import pcd_bytes
 from cgrdqn.learning.pointnet_examples import joined, label, scene_of
 from cgrdqn.model.geodesy import displace, pairs_within
 from cgrdqn.perception.lidar import Lidar
-from cgrdqn.perception.lidar_clusters import find_clusters
-from cgrdqn.perception.lidar_footprint import footprint_m
-from cgrdqn.perception.lidar_ground import level
+from cgrdqn.perception.lidar.clouds import pcd_bytes
+from cgrdqn.perception.lidar.clusters import find_clusters
+from cgrdqn.perception.lidar.footprint import footprint_m
+from cgrdqn.perception.lidar.ground import level
 from cgrdqn.world.scanner import drone_pose, scan
 
 TEST_SCENES, TUNING_SCENES, SCANS = 150, 30, 40

@@ -8,11 +8,11 @@ import time
 
 import numpy as np
 
-from cgrdqn.inputs.clouds import pcd_bytes
-from cgrdqn.inputs.pcd import MAX_POINTS
 from cgrdqn.perception.lidar import Lidar
-from cgrdqn.perception.lidar_clusters import MAX_VOXELS
-from cgrdqn.wire import Pose
+from cgrdqn.perception.lidar.clouds import pcd_bytes
+from cgrdqn.perception.lidar.clusters import MAX_VOXELS
+from cgrdqn.perception.lidar.pcd import MAX_POINTS
+from cgrdqn.protocol.uploads import Pose
 
 
 def main() -> None:

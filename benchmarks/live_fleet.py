@@ -39,12 +39,14 @@ class Flight:
         self.refusals = 0
         live.call("PUT", FLEET, fleet_spec(self.world, "cgr-dqn", stepped=False).model_dump())
         live.call("PUT", f"{FLEET}/weather", self.world.weather.model_dump())
-        self.tokens = [live.token("drone", fleet="city", drone=name) for name in self.world.layout.drone_ids]
+        self.tokens = [
+            live.token("drone", fleet="city", drone=name) for name in self.world.placement.drone_ids
+        ]
 
     async def fly(self, index: int) -> None:
         await asyncio.sleep(random.uniform(0, 2))
         reader, writer = await asyncio.open_connection("127.0.0.1", self.live.port)
-        drone, uploads = f"{FLEET}/drones/{self.world.layout.drone_ids[index]}", 0
+        drone, uploads = f"{FLEET}/drones/{self.world.placement.drone_ids[index]}", 0
 
         async def post(route: str, body: dict) -> dict:
             content, sent_s = json.dumps(body), time.perf_counter()

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from cgrdqn.evaluation.matching import Score, score
-from cgrdqn.inputs.images import load_image
-from cgrdqn.perception.boxes import iou
 from cgrdqn.perception.camera import Camera
+from cgrdqn.perception.camera.boxes import iou
+from cgrdqn.perception.camera.images import load_image
 
 
 def main(model: Path, folder: Path) -> None:
@@ -29,7 +29,7 @@ def main(model: Path, folder: Path) -> None:
             centre, half = labels[:, 1:3], labels[:, 3:] / 2
             truth = np.hstack([centre - half, centre + half]) * np.tile(pixels.shape[1::-1], 2)
             total += score(iou(camera.vehicles_in(pixels).corners_px[:, None], truth) >= 0.5)
-            calls += len(camera.detector.layout(pixels).windows_px)
+            calls += len(camera.detector.placement(pixels).windows_px)
         figures = f"{total.present:8}  {total.detected:8}  {total.matched:7}  {total.precision or 0:9.3f}"
         print(f"{'yes' if tiled else 'no':5}  {calls:13}  {figures}  {total.recall or 0:6.3f}")
 

@@ -1,13 +1,12 @@
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.warm_up import compile_search
-from running import private_redis, served
+from support.running import ROOT, private_redis, served
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -84,7 +83,7 @@ def service(redis_url, policy):
 
 @pytest.fixture
 def melbourne_counts():
-    path = Path(__file__).parents[2] / "shared/data/melbourne-scats/scats_boroondara_2006-10.csv"
+    path = ROOT.parent / "shared/data/melbourne-scats/scats_boroondara_2006-10.csv"
     if not path.exists():
         pytest.skip("the Melbourne counts are not beside this checkout")
     return path

@@ -9,7 +9,7 @@ import typer
 from rich.progress import Progress
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.count_options import CountOptions, DateOrder, DecimalMark, Role
+from cgrdqn.inputs.counts.options import CountOptions, DateOrder, DecimalMark, Role
 from cgrdqn_cli.terminal import notes
 
 BIG_FILE_BYTES = {".xlsx": 1_000_000, ".csv": 10_000_000}

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from cgrdqn.errors import InputError
-from cgrdqn_cli.inspect_report import summary_grid
+from cgrdqn_cli.reading_summary import summary_grid
 from cgrdqn_cli.terminal import printable, results
 
 _ROWS_SHOWN = 8

@@ -8,35 +8,32 @@ import sys
 import typer
 
 from cgrdqn.errors import CgrdqnError
-from cgrdqn_cli import (
-    airv2x,
+from cgrdqn_cli import inspect
+from cgrdqn_cli.operate import (
     audit,
-    bridge,
-    demo,
-    detect,
-    evaluate,
-    experiments,
-    inspect,
     override,
-    plan,
     policy,
     register,
     replay,
-    scenario,
     schedules,
-    serve,
-    simulate,
-    simulate_mavlink,
-    size,
     status,
     tokens,
     totals,
     traffic,
-    train,
-    train_pointnet,
     weather,
     why,
-    worker,
+)
+from cgrdqn_cli.run import bridge, demo, serve, simulate, simulate_mavlink, worker
+from cgrdqn_cli.study import (
+    airv2x,
+    detect,
+    evaluate,
+    experiments,
+    plan,
+    scenario,
+    size,
+    train,
+    train_pointnet,
 )
 from cgrdqn_cli.terminal import notes
 

@@ -11,7 +11,7 @@ from cgrdqn.errors import InputError
 from cgrdqn.model.settings import WeatherName
 
 if TYPE_CHECKING:
-    from cgrdqn.operations.views import ConsoleSettings
+    from cgrdqn.protocol.views import ConsoleSettings
     from cgrdqn.scheduling.policy import Policy
 
 ScenarioOption = Annotated[
@@ -105,7 +105,7 @@ def load_policy(path: Path | None) -> "Policy":
 
 
 def console_settings(map_tiles: str | None, map_credit: str) -> "ConsoleSettings":
-    from cgrdqn.operations.views import ConsoleSettings
+    from cgrdqn.protocol.views import ConsoleSettings
     from cgrdqn_service.api.routes.console import tile_origin
 
     if map_tiles:

@@ -15,8 +15,8 @@ from cgrdqn_cli.terminal import printable, results
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from cgrdqn.operations import tables
-    from cgrdqn.operations.client import Client
+    from cgrdqn.client.operator import Client
+    from cgrdqn.protocol import tables
 
 Model = TypeVar("Model", bound="BaseModel")
 LOCAL_URL = "http://127.0.0.1:8000"
@@ -64,7 +64,7 @@ CsvFlag = Annotated[bool, typer.Option("--csv", help="Print CSV on standard outp
 
 
 def connect(url: str) -> "Client":
-    from cgrdqn.operations.client import Client
+    from cgrdqn.client.operator import Client
 
     return Client(url, client_token())
 
@@ -96,7 +96,7 @@ def print_rows(header: Sequence[str], rows: Iterable[Sequence[object]], if_none:
 
 
 def print_csv(table: "tables.Table") -> None:
-    from cgrdqn.operations.tables import csv_lines
+    from cgrdqn.protocol.tables import csv_lines
 
     for line in csv_lines(table):
         shown = printable(line.rstrip()) + "\n" if sys.stdout.isatty() else line

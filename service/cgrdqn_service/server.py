@@ -13,7 +13,7 @@ from pathlib import Path
 import uvicorn
 
 from cgrdqn.errors import InputError, UnavailableError
-from cgrdqn.operations.views import ConsoleSettings
+from cgrdqn.protocol.views import ConsoleSettings
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.warm_up import compile_search
 from cgrdqn_service.api.app import create_app

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cgrdqn.agent.bridge.frames import Message, Packer, mavlink
+from cgrdqn.bridge.mavlink.framing import Message, Packer, mavlink
 from cgrdqn.model.settings import TOP_LEVEL
-from cgrdqn.wire import DroneState
+from cgrdqn.protocol.reports import DroneState
 
 _LEVEL_1_INTERVAL_S = 2
 _REBOOT_S = 1.5

@@ -7,11 +7,20 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from cgrdqn.agent.http import Connection, Reply, fleet_path
+from cgrdqn.client.http import Connection, Reply, fleet_path
 from cgrdqn.errors import ConflictError, NotFoundError, UnavailableError
 from cgrdqn.model.settings import Modality, Weather
-from cgrdqn.operations.traffic import FrameStatus
-from cgrdqn.wire import Clock, FleetDrone, FleetSite, FleetSpec, FleetStatus, Perception, Step, Traffic
+from cgrdqn.protocol.fleets import (
+    Clock,
+    FleetDrone,
+    FleetSite,
+    FleetSpec,
+    FleetStatus,
+    Perception,
+    Step,
+    Traffic,
+)
+from cgrdqn.protocol.traffic import FrameStatus
 from cgrdqn.world.world import World
 
 _TIMEOUT_S = 60
@@ -20,13 +29,13 @@ _POLL_S = 0.05
 
 
 def fleet_spec(world: World, scheduler: str, stepped: bool, *, raw: bool = False) -> FleetSpec:
-    scenario, layout = world.scenario, world.layout
-    usual = ({"traffic_vph": fmean(site.hourly_vph)} if site.hourly_vph else {} for site in layout.sites)
-    stations = zip(layout.drone_ids, layout.station.tolist(), strict=True)
+    scenario, placement = world.scenario, world.placement
+    usual = ({"traffic_vph": fmean(site.hourly_vph)} if site.hourly_vph else {} for site in placement.sites)
+    stations = zip(placement.drone_ids, placement.station.tolist(), strict=True)
     return FleetSpec(
         sites=tuple(
             FleetSite(**site.model_dump(exclude={"hourly_vph"}) | flow)
-            for site, flow in zip(layout.sites, usual, strict=True)
+            for site, flow in zip(placement.sites, usual, strict=True)
         ),
         drones=tuple(FleetDrone(id=name, lat=lat, lon=lon) for name, (lat, lon) in stations),
         limits=scenario.limits,

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrdqn.agent import Agent, Detection, DroneState
-from cgrdqn.agent.http import Connection, direct_transport
+from cgrdqn.client.http import Connection, direct_transport
 from cgrdqn.errors import CgrdqnError, UnavailableError
 from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.settings import MODALITIES
-from cgrdqn.wire import Traffic
+from cgrdqn.protocol.fleets import Traffic
 from cgrdqn.world.metrics import Metrics
 from cgrdqn.world.world import LEAD_IN_SLOTS, SlotResult, World
 from cgrdqn_drones import messages
@@ -127,7 +127,7 @@ class SimulatedFleet:
         rng = np.random.default_rng([world.seed, index, 2])
         link = LossyLink(direct_transport(), world.loss, rng, self.counts, real_time=not stepped)
         connect = partial(
-            Agent, service.url, service.fleet, world.layout.drone_ids[index], service.token, transport=link
+            Agent, service.url, service.fleet, world.placement.drone_ids[index], service.token, transport=link
         )
         return (
             connect(clock=lambda: self._virtual_s, min_timeout_s=_STEPPED_TIMEOUT_S) if stepped else connect()
@@ -198,7 +198,7 @@ class SimulatedFleet:
     async def _upload(self, index: int, level: int, sensed: _Sensed) -> None:
         agent, raw, times = self._agents[index], self._raw, range(self._state.resource[level])
         carried = [
-            m for m, has in zip(MODALITIES, self.world.layout.sensors[index], strict=True) if has and level
+            m for m, has in zip(MODALITIES, self.world.placement.sensors[index], strict=True) if has and level
         ]
         if light := [modality for modality in carried if modality not in raw.modalities]:
             found = [detection for detection in sensed.detections if detection.modality in light]

@@ -10,7 +10,7 @@ from ipaddress import IPv4Address
 
 import numpy as np
 
-from cgrdqn.agent.bridge.frames import Counts, Scanner
+from cgrdqn.bridge.mavlink.framing import Deframer, LinkStats
 from cgrdqn.errors import InputError
 from cgrdqn.world.world import World
 from cgrdqn_drones.autopilot import Autopilot, Faults
@@ -73,7 +73,7 @@ class MavlinkFleet:
         with suppress(OSError):
             data = radio.recv(2_048)
             self.bytes_received += len(data)
-            for message in [] if self._is_lost() else Scanner(Counts()).feed(data):
+            for message in [] if self._is_lost() else Deframer(LinkStats()).feed(data):
                 if answer := autopilot.answer(message, now_s):
                     self.peak_active = max(self.peak_active, sum(map(bool, self.levels)))
                     self._send(radio, answer)

@@ -5,7 +5,9 @@ import numpy as np
 from cgrdqn.model.arrays import Ints
 from cgrdqn.model.settings import MODALITIES
 from cgrdqn.model.state import Drones
-from cgrdqn.wire import MAX_DETECTIONS, Detection, DroneState, Traffic
+from cgrdqn.protocol.fleets import Traffic
+from cgrdqn.protocol.reports import DroneState
+from cgrdqn.protocol.uploads import MAX_DETECTIONS, Detection
 from cgrdqn.world.world import Sightings, World
 
 

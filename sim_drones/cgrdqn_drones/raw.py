@@ -8,11 +8,11 @@ import numpy as np
 
 from cgrdqn.errors import InputError
 from cgrdqn.files import read_bytes
-from cgrdqn.inputs.clouds import pcd_bytes
-from cgrdqn.inputs.images import check_image
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.settings import Modality
-from cgrdqn.wire import MAX_FRAME_BYTES, CameraPose, Pose
+from cgrdqn.perception.camera.images import check_image
+from cgrdqn.perception.lidar.clouds import pcd_bytes
+from cgrdqn.protocol.uploads import MAX_FRAME_BYTES, CameraPose, Pose
 from cgrdqn.world.scanner import FLIGHT_HEIGHT_M, drone_pose, scan
 
 _FOV_DEG = 110

@@ -8,7 +8,7 @@ import pytest
 
 from cgrdqn.agent import Agent, Detection, DroneState
 from cgrdqn.errors import ConflictError, InputError, NotFoundError
-from running import ROOT, SITE, TOKEN, environment, free_port, process, until
+from support.running import ROOT, SITE, TOKEN, environment, free_port, process, until
 
 OVERHEAD = DroneState(lat=SITE["lat"], lon=SITE["lon"], battery_pct=80)
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cgrdqn.agent.leases import Leases
-from cgrdqn.wire import Lease, ReportReply
+from cgrdqn.protocol.reports import Lease, ReportReply
 
 
 def reply_at(time_s, schedule):

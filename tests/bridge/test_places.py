@@ -6,24 +6,24 @@ import itertools
 import numpy as np
 import pytest
 
-from cgrdqn.agent.bridge.frames import Counts, Scanner
-from cgrdqn.agent.bridge.gateway import Gateway, NewFleet
-from cgrdqn.agent.bridge.links import Link, Route
-from cgrdqn.agent.bridge.profile import load_profile
-from cgrdqn.agent.bridge.roster import Choices, Roster
-from cgrdqn.agent.bridge.running import run_live
-from cgrdqn.agent.http import Connection
+from cgrdqn.bridge.gateway import Gateway, NewFleet
+from cgrdqn.bridge.mavlink.framing import Deframer, LinkStats
+from cgrdqn.bridge.mavlink.links import Link, Route
+from cgrdqn.bridge.mavlink.profiles import load_profile
+from cgrdqn.bridge.roster import Choices, Roster
+from cgrdqn.bridge.running import run_live
+from cgrdqn.client.http import Connection
 from cgrdqn.errors import ConflictError, NotFoundError
-from cgrdqn.wire import DroneState
+from cgrdqn.protocol.reports import DroneState
 from cgrdqn_drones.autopilot import Autopilot, Faults
-from running import SITE, TOKEN
+from support.running import SITE, TOKEN
 
 ALOFT = DroneState(lat=SITE["lat"], lon=SITE["lon"], battery_pct=90)
 
 
 class Rig(Link):
     def __init__(self, service, runner, limits, commanded=(1, 2), profiles=None):
-        super().__init__(Counts(), {0})
+        super().__init__(LinkStats(), {0})
         self.fleet, self.now_s, self.unheard = service.new_fleet(limits=limits), 0.0, set()
         self.autopilots = {n: Autopilot(n, Faults(), np.random.default_rng(n)) for n in (1, 2)}
         self.connection, self.run, self.inbox = Connection(service.url, TOKEN), runner.run, []
@@ -39,10 +39,10 @@ class Rig(Link):
         arrived, self.inbox = self.inbox, []
         for system, frame in arrived:
             if system not in self.unheard:
-                yield from ((Route(self, system), message) for message in Scanner(Counts()).feed(frame))
+                yield from ((Route(self, system), message) for message in Deframer(LinkStats()).feed(frame))
 
     def _write(self, frame, peer):
-        [message] = Scanner(Counts()).feed(frame)
+        [message] = Deframer(LinkStats()).feed(frame)
         if peer not in self.unheard | self.deaf and (
             answer := self.autopilots[peer].answer(message, self.now_s)
         ):
@@ -143,7 +143,7 @@ def test_a_second_sender_with_the_same_system_id_does_not_get_the_commands(rig):
     fleet = rig({})
     twin = Autopilot(1, Faults(), np.random.default_rng(0))
     for frame in twin.telemetry(DroneState(lat=10, lon=10), 0.5, 0):
-        fleet.roster.take(Scanner(Counts()).feed(frame)[0], Route(fleet, "twin"), fleet.now_s)
+        fleet.roster.take(Deframer(LinkStats()).feed(frame)[0], Route(fleet, "twin"), fleet.now_s)
     vehicle = fleet.roster.vehicles[1]
     assert (vehicle.route.peer, vehicle.aloft(fleet.now_s).lat) == (1, SITE["lat"])
 

@@ -4,9 +4,9 @@ import gzip
 
 import pytest
 
-from cgrdqn.agent.bridge.frames import Counts, Packer, Scanner, mavlink
-from cgrdqn.agent.bridge.roster import Choices, Roster
-from cgrdqn.agent.bridge.tlog import read_tlog
+from cgrdqn.bridge.mavlink.framing import Deframer, LinkStats, Packer, mavlink
+from cgrdqn.bridge.mavlink.tlog import read_tlog
+from cgrdqn.bridge.roster import Choices, Roster
 from cgrdqn.errors import InputError
 
 BERLIN = 524_356_000, 135_434_000
@@ -46,7 +46,7 @@ def frame(message, system=1, component=1, **version):
 def heard(*frames):
     roster = Roster(Choices(), lambda *_: None)
     for each in frames:
-        for message in Scanner(roster.counts).feed(each if isinstance(each, bytes) else frame(each)):
+        for message in Deframer(roster.counts).feed(each if isinstance(each, bytes) else frame(each)):
             roster.take(message, None, 0)
     return roster
 
@@ -125,7 +125,7 @@ def test_a_stream_may_be_cut_anywhere_and_damage_costs_only_the_damaged_frame():
     damaged = bytearray(frame(status(50)))
     damaged[1] = 200  # Its length now reaches over the frames that follow.
     stream = b"".join([bytes(damaged), *(frame(status(n), version_1=bool(n % 2)) for n in range(20))])
-    scanner = Scanner(counts := Counts())
+    scanner = Deframer(counts := LinkStats())
     messages = [message for byte in stream for message in scanner.feed(bytes([byte]))]
     assert [message.battery_remaining for message in messages] == list(range(20))
     assert (counts.frames, counts.corrupt_fragments) == (20, 1)
@@ -135,7 +135,7 @@ def test_signed_frames_and_other_dialects_are_not_damage():
     signer = mavlink.MAVLink(None, 1, 1)
     signer.signing.secret_key, signer.signing.sign_outgoing = bytes(32), True
     foreign = bytes([0xFD, 2, 0, 0, 0, 1, 1, 0xEE, 0xEE, 0x0E, 1, 2, 3, 4])
-    messages = Scanner(counts := Counts()).feed(status(1).pack(signer) + foreign + frame(status(2)))
+    messages = Deframer(counts := LinkStats()).feed(status(1).pack(signer) + foreign + frame(status(2)))
     assert [message.battery_remaining for message in messages] == [1, 2]
     assert counts.corrupt_fragments == 0
 
@@ -144,7 +144,7 @@ def test_a_logs_time_neither_leaps_nor_runs_back_and_its_end_may_be_cut(tmp_path
     stamps_s = [5, 6, 1.7e9, 1.7e9 + 2, 1.7e9 + 1.5, 1.7e9 + 3, 100, 101, 102]
     content = b"".join(int(stamp * 1e6).to_bytes(8) + frame(heartbeat()) for stamp in stamps_s)
     (path := tmp_path / "cut.tlog").write_bytes(content[:-3])
-    counts = Counts()
+    counts = LinkStats()
     assert [at_s for at_s, _ in read_tlog(path, counts)] == [0, 1, 1, 3, 3, 4, 4, 5]
     assert (counts.clock_jumps, counts.corrupt_fragments) == (2, 1)
 
@@ -162,4 +162,4 @@ def test_a_logs_time_neither_leaps_nor_runs_back_and_its_end_may_be_cut(tmp_path
 def test_what_is_no_log_is_refused_by_name(tmp_path, content, cause):
     (path := tmp_path / "x.tlog").write_bytes(content)
     with pytest.raises(InputError, match=f"x.tlog: .*{cause}"):
-        list(read_tlog(path, Counts()))
+        list(read_tlog(path, LinkStats()))

@@ -6,13 +6,13 @@ from contextlib import closing
 
 import pytest
 
-from cgrdqn.agent.bridge.allowed import Allowed, Command
-from cgrdqn.agent.bridge.frames import Counts, Packer, Scanner, mavlink
-from cgrdqn.agent.bridge.links import Target, open_link
-from cgrdqn.agent.bridge.payload import Payload
-from cgrdqn.agent.bridge.profile import load_profile
+from cgrdqn.bridge.mavlink.commands import Allowed, Command
+from cgrdqn.bridge.mavlink.framing import Deframer, LinkStats, Packer, mavlink
+from cgrdqn.bridge.mavlink.links import Target, open_link
+from cgrdqn.bridge.mavlink.payload import Payload
+from cgrdqn.bridge.mavlink.profiles import load_profile
 from cgrdqn.errors import InputError
-from running import until
+from support.running import until
 
 RELAY_ON, RELAY_OFF = (f'{{ command = "DO_SET_RELAY", params = [0, {setting}] }}' for setting in (1, 0))
 STOP = Command(2001, (0,) * 7)
@@ -68,17 +68,17 @@ def opened(request):
         if request.param == "serial":
             theirs, ours = os.openpty()
             closers.extend([lambda: os.close(theirs), lambda: os.close(ours)])
-            link = open_link(f"serial:{os.ttyname(ours)}:57600", Counts(), relays)
+            link = open_link(f"serial:{os.ttyname(ours)}:57600", LinkStats(), relays)
         else:
             if request.param == "tcp":
                 with socket.create_server(("127.0.0.1", 0)) as server:
-                    link = open_link(f"tcp:127.0.0.1:{server.getsockname()[1]}", Counts(), relays)
+                    link = open_link(f"tcp:127.0.0.1:{server.getsockname()[1]}", LinkStats(), relays)
                     vehicle = server.accept()[0]
             else:
                 with socket.socket(type=socket.SOCK_DGRAM) as probe:
                     probe.bind(("127.0.0.1", 0))
                     address = probe.getsockname()
-                link = open_link(f"udp:127.0.0.1:{address[1]}", Counts(), relays)
+                link = open_link(f"udp:127.0.0.1:{address[1]}", LinkStats(), relays)
                 (vehicle := socket.socket(type=socket.SOCK_DGRAM)).connect(address)
             theirs = vehicle.fileno()
             closers.append(vehicle.close)
@@ -102,7 +102,7 @@ def test_a_link_writes_only_allowed_commands_whatever_it_is_handed(opened):
     with pytest.raises(InputError, match="one vehicle"):
         link.command(peer, Target(0, 1, version_1=False), STOP, 0)
     link.command(peer, target, STOP, 300)
-    [first] = Scanner(Counts()).feed(read())
+    [first] = Deframer(LinkStats()).feed(read())
     assert (first.command, first.target_system, first.confirmation, first.get_srcSystem()) == (
         2001,
         1,
@@ -120,7 +120,7 @@ def test_a_shadow_link_refuses_even_an_allowed_command(opened):
 def test_a_broken_tcp_link_is_opened_again():
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(60)
-        with closing(open_link(f"tcp:127.0.0.1:{server.getsockname()[1]}", Counts(), None)) as link:
+        with closing(open_link(f"tcp:127.0.0.1:{server.getsockname()[1]}", LinkStats(), None)) as link:
             server.accept()[0].close()
             server.setblocking(False)
             clock_s = iter(range(0, 10**6, 3))

@@ -13,11 +13,11 @@ import pytest
 from cgrdqn.errors import InputError
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import World
-from cgrdqn_cli import bridge
+from cgrdqn_cli.run import bridge
 from cgrdqn_drones.autopilot import Faults
 from cgrdqn_drones.centre import fleet_spec
 from cgrdqn_drones.mavlink_fleet import MavlinkFleet, loopback_address
-from running import CGRDQN, ROOT, TOKEN, FleetClient, environment, levels, process, until
+from support.running import CGRDQN, ROOT, TOKEN, FleetClient, environment, levels, process, until
 
 FLIGHT = ROOT.parent / "shared/data/mavlink-tlog-dronekit/flight.tlog"
 

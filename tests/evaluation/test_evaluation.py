@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-import oracle
 from cgrdqn.errors import InputError
 from cgrdqn.evaluation.comparison import Comparison
 from cgrdqn.evaluation.contenders import contender, scheduler_named
@@ -21,7 +20,8 @@ from cgrdqn.scheduling.policy import SHIPPED
 from cgrdqn.scheduling.snapshot import Snapshot
 from cgrdqn.world.episode import Episode
 from cgrdqn.world.scenario import load_scenario
-from running import ROOT, cgrdqn
+from support import oracle
+from support.running import ROOT, cgrdqn
 
 SHORT = load_scenario("reference").model_copy(update={"episode_slots": 20})
 

@@ -4,16 +4,16 @@ import csv
 import gzip
 import re
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from cgrdqn.inputs.tracks import read_tracks
-from cgrdqn.inputs.weather import read_weather
-from cgrdqn.inputs.weather_options import WeatherOptions
+from cgrdqn.inputs.tracks.reader import read_tracks
+from cgrdqn.inputs.weather.options import WeatherOptions
+from cgrdqn.inputs.weather.reader import read_weather
+from support.running import ROOT
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
+DATA = ROOT.parent / "shared" / "data"
 
 
 def real(name):

@@ -6,13 +6,14 @@ import pytest
 from typer.testing import CliRunner
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts import read_counts
+from cgrdqn.inputs.counts.reader import read_counts
 from cgrdqn.inputs.fleet import FleetDrone, read_fleet
-from cgrdqn.inputs.list_options import ListOptions
 from cgrdqn.inputs.sites import Site, read_sites
+from cgrdqn.inputs.tables.list_options import ListOptions
 from cgrdqn_cli.inspect import app
+from support.running import ROOT
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 
 
 def saved(folder: Path, text: str) -> Path:

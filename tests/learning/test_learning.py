@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from running import cgrdqn
+from support.running import cgrdqn
 
 torch = pytest.importorskip("torch", reason="training needs the train extra")
 

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import oracle
 from cgrdqn.model.geodesy import displace, pairs_within
 from cgrdqn.model.outcome import evaluate, site_accuracy
 from cgrdqn.model.state import site_weights
 from cgrdqn.scheduling.snapshot import Snapshot
+from support import oracle
 
 seeds, sizes = st.integers(0, 10**6), st.integers(1, 12)
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-import oracle
 from cgrdqn.scheduling.estimation import Links
 from cgrdqn.world.episode import Episode
 from cgrdqn.world.scenario import load_scenario
+from support import oracle
 
 
 def test_delivery_starts_at_one_follows_the_link_and_recovers_while_off():

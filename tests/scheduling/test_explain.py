@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import oracle
 from cgrdqn.scheduling.explain import explain
 from cgrdqn.scheduling.scheduler import Myopic
 from cgrdqn.scheduling.snapshot import Snapshot
+from support import oracle
 
 HERE, NEAR, FAR = {"lat": 10, "lon": 20}, {"lat": 10.001, "lon": 20}, {"lat": 11, "lon": 20}
 FOG = {"confidence": {"rgb": 0.4, "lidar": 0.75}}

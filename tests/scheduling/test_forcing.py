@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import oracle
+from cgrdqn.protocol.schedule import Order
 from cgrdqn.scheduling.forcing import decide_under, explain_under
 from cgrdqn.scheduling.registry import built_ins
-from cgrdqn.scheduling.schedule import Order
 from cgrdqn.scheduling.scheduler import Myopic
 from cgrdqn.scheduling.snapshot import Snapshot
+from support import oracle
 
 HERE = {"lat": 10, "lon": 20}
 

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import oracle
 from cgrdqn.model.outcome import evaluate
 from cgrdqn.model.settings import Limits
 from cgrdqn.scheduling.cgr_dqn import CgrDqn, Emphasis
@@ -15,6 +14,7 @@ from cgrdqn.scheduling.search import guarded, pose, repriced, score
 from cgrdqn.scheduling.snapshot import Snapshot
 from cgrdqn.world.episode import Episode, run_episode
 from cgrdqn.world.scenario import Scenario, load_scenario
+from support import oracle
 
 seeds = st.integers(0, 10**6)
 SCHEDULERS = ["cgr-dqn", "myopic", "thrifty", "greedy", "pso"]

@@ -18,8 +18,8 @@ import httpx
 import pytest
 
 from cgrdqn.agent import Agent, DroneState
-from cgrdqn.agent.http import direct_transport
-from running import DURABLE, bearer, levels, private_redis, replica_processes
+from cgrdqn.client.http import direct_transport
+from support.running import DURABLE, bearer, levels, private_redis, replica_processes
 
 SLOTS = int(os.environ.get("CHAOS_SLOTS", 60))
 SLOT_S, K = 0.5, 3

@@ -11,7 +11,7 @@ import httpx
 import pytest
 import redis
 
-from running import CGRDQN, ROOT, FleetClient, bearer, environment, free_port, process, until
+from support.running import CGRDQN, ROOT, FleetClient, bearer, environment, free_port, process, until
 
 
 def config(docker_compose, **env):

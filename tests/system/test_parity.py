@@ -13,7 +13,7 @@ from cgrdqn.world.world import World
 from cgrdqn_drones import messages
 from cgrdqn_drones.centre import fleet_spec
 from cgrdqn_drones.fleet import Service, SimulatedFleet
-from running import TOKEN
+from support.running import TOKEN
 
 
 class Relayed(Episode):
@@ -32,7 +32,7 @@ class Relayed(Episode):
         result = super()._run_slot(commanded, leased)
         fleet.ok("PUT", "/weather", world.weather.model_dump())
         fleet.ok("PUT", "/traffic", messages.traffic(world).model_dump())
-        for index, drone in enumerate(world.layout.drone_ids):
+        for index, drone in enumerate(world.placement.drone_ids):
             for number in np.flatnonzero(self.delivered[index]):
                 fleet.upload(drone, int(sent_before[index] + number + 1))
             if self.heard[index]:

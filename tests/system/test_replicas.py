@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from cgrdqn.scheduling.policy import SHIPPED, Policy
-from running import TOKEN, FleetClient, bearer, replica_processes, until
+from support.running import TOKEN, FleetClient, bearer, replica_processes, until
 
 pytestmark = pytest.mark.patient
 

@@ -5,23 +5,23 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-import oracle
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.tracks import read_tracks
+from cgrdqn.inputs.tracks.reader import read_tracks
 from cgrdqn.model.settings import WEATHERS
-from cgrdqn.world.hotspots import densest_places
+from cgrdqn.scenario_builder.hotspots import densest_places
 from cgrdqn.world.scenario import Scenario
 from cgrdqn.world.world import World
 from cgrdqn_drones import messages
-from running import ROOT
+from support import oracle
+from support.running import ROOT
 
 HERE = {"lat": 52.4356, "lon": 13.5434}
 WEATHER = {"file": ROOT / "examples/weather.txt"}
 
 
 def scenario(site=None, **settings):
-    layout = {"sites": [{"id": "s", **HERE} | (site or {})], "drones": [{"id": "d", **HERE}]}
-    return Scenario.model_validate({"format": 1, "name": "observed"} | layout | settings)
+    placement = {"sites": [{"id": "s", **HERE} | (site or {})], "drones": [{"id": "d", **HERE}]}
+    return Scenario.model_validate({"format": 1, "name": "observed"} | placement | settings)
 
 
 def east_of_here(east_m):

@@ -7,8 +7,9 @@ import pytest
 
 from cgrdqn.world.episode import Episode
 from cgrdqn.world.scenario import BUILT_IN, load_scenario, parse_scenario, scenario_text
+from support.running import ROOT
 
-RELEASED = Path(__file__).parents[1] / "released/scenario-1.toml"
+RELEASED = ROOT / "tests/released/scenario-1.toml"
 THEN = {
     "reference": ("dusk", 0.15, 0.113649114, 27, 32.989514038),
     "district": ("rain", 0.15, -1.275510588, 246, 32.991543867),

@@ -3,18 +3,21 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-import oracle
 from cgrdqn.scheduling.baselines import Greedy
 from cgrdqn.world.episode import Episode, run_episode
 from cgrdqn.world.scenario import Conditions, Scenario, load_scenario
 from cgrdqn.world.world import World
+from support import oracle
 
 HERE = {"lat": 52.4, "lon": 13.5}
 
 
 def lone_drone(drone=None, site=None, **settings):
-    layout = {"sites": [{"id": "s", **HERE} | (site or {})], "drones": [{"id": "d", **HERE} | (drone or {})]}
-    return Scenario.model_validate({"format": 1, "name": "lone"} | layout | settings)
+    placement = {
+        "sites": [{"id": "s", **HERE} | (site or {})],
+        "drones": [{"id": "d", **HERE} | (drone or {})],
+    }
+    return Scenario.model_validate({"format": 1, "name": "lone"} | placement | settings)
 
 
 @pytest.mark.parametrize(
@@ -28,18 +31,18 @@ def lone_drone(drone=None, site=None, **settings):
 )
 def test_the_built_in_scenarios(name, drones, sites, k, station_m):
     world = World(load_scenario(name), seed=3)
-    layout, state = world.layout, world.true_state()
-    assert (len(layout.drone_ids), len(layout.sites), state.max_active, state.max_power_w) == (
+    placement, state = world.placement, world.true_state()
+    assert (len(placement.drone_ids), len(placement.sites), state.max_active, state.max_power_w) == (
         drones,
         sites,
         k,
         30 * k,
     )
-    homes = layout.site_position[np.arange(drones) % sites]
-    away_m = oracle.GEOD.inv(homes[:, 1], homes[:, 0], layout.station[:, 1], layout.station[:, 0])[2]
+    homes = placement.site_position[np.arange(drones) % sites]
+    away_m = oracle.GEOD.inv(homes[:, 1], homes[:, 0], placement.station[:, 1], placement.station[:, 0])[2]
     assert 0.7 * station_m <= away_m.max() <= station_m + 1e-6
-    assert layout.sensors.all(axis=0).tolist() == [True, name != "cameras"]
-    assert 7 <= layout.unit_power_w.min() < layout.unit_power_w.max() <= 13
+    assert placement.sensors.all(axis=0).tolist() == [True, name != "cameras"]
+    assert 7 <= placement.unit_power_w.min() < placement.unit_power_w.max() <= 13
 
 
 def test_a_seed_repeats_and_another_differs():

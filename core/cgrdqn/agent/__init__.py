@@ -1,6 +1,7 @@
 """The client that a drone runs. It needs only httpx and pydantic."""
 
 from cgrdqn.agent.client import Agent
-from cgrdqn.wire import CameraPose, Detection, DroneState, Pose
+from cgrdqn.protocol.reports import DroneState
+from cgrdqn.protocol.uploads import CameraPose, Detection, Pose
 
 __all__ = ["Agent", "CameraPose", "Detection", "DroneState", "Pose"]

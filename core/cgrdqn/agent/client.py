@@ -9,23 +9,12 @@ from urllib.parse import urlencode
 
 import httpx
 
-from cgrdqn.agent.http import Connection, Reply, fleet_path
 from cgrdqn.agent.leases import Leases
+from cgrdqn.client.http import Connection, Reply, fleet_path
 from cgrdqn.errors import ConflictError, UnavailableError
 from cgrdqn.model.settings import Frozen, Modality
-from cgrdqn.wire import (
-    REPORT_ATTEMPTS,
-    Boot,
-    CameraPose,
-    Detection,
-    DroneState,
-    FrameReply,
-    Pose,
-    Report,
-    ReportReply,
-    Upload,
-    UploadReply,
-)
+from cgrdqn.protocol.reports import REPORT_ATTEMPTS, Boot, DroneState, Report, ReportReply
+from cgrdqn.protocol.uploads import CameraPose, Detection, FrameReply, Pose, Upload, UploadReply
 
 _TIMEOUT_SLOTS = 1 / 16
 """Short enough for every attempt to fit in what is left of the slot."""

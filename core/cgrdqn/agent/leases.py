@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cgrdqn.wire import ReportReply
+from cgrdqn.protocol.reports import ReportReply
 
 
 @dataclass(frozen=True)

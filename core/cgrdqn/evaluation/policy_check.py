@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cgrdqn.errors import CgrdqnError, InputError
 from cgrdqn.model.settings import WEATHERS
-from cgrdqn.operations.policies import PolicyCheck
+from cgrdqn.protocol.policies import PolicyCheck
 from cgrdqn.scheduling.cgr_dqn import CgrDqn
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.scheduler import Myopic, Scheduler

@@ -95,6 +95,6 @@ def _count_detected(world: World, result: SlotResult, delivered: Bools) -> Float
     vehicle, modality, drone = found.vehicle[told], found.modality[told], found.drone[told]
     seen = np.zeros((len(found.vehicle_site), 2), np.bool_)
     seen[vehicle, modality] = True
-    seen[vehicle[~world.layout.sensors[drone].all(axis=1)]] = True  # A lone sensor fills both channels.
+    seen[vehicle[~world.placement.sensors[drone].all(axis=1)]] = True  # A lone sensor fills both channels.
     modelled = result.outcome.site_accuracy[found.vehicle_site].sum()
     return np.array([len(seen), modelled, (seen @ result.state.omega).sum(), seen.any(axis=1).sum()])

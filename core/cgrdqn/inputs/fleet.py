@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs import listing
-from cgrdqn.inputs.cells import quoted
-from cgrdqn.inputs.columns import is_named, plain
-from cgrdqn.inputs.list_options import ListOptions
-from cgrdqn.inputs.listing import Listing, ListReading
-from cgrdqn.inputs.positions import written_position
-from cgrdqn.inputs.table import load
+from cgrdqn.inputs.tables import listing
+from cgrdqn.inputs.tables.cells import quoted
+from cgrdqn.inputs.tables.columns import is_named, plain
+from cgrdqn.inputs.tables.list_options import ListOptions
+from cgrdqn.inputs.tables.listing import Listing, ListReading
+from cgrdqn.inputs.tables.positions import written_position
+from cgrdqn.inputs.tables.table import load
 from cgrdqn.model.settings import MAX_DRONES, MODALITIES, Modality
-from cgrdqn.wire import checked_drone_id
+from cgrdqn.protocol.reports import checked_drone_id
 
 _DRONE = "(drone|uav|aircraft|unit|vehicle|drohne)"
 _NAMES: listing.Names = {

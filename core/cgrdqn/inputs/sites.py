@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs import count_names, listing, positions
-from cgrdqn.inputs.cells import quoted
-from cgrdqn.inputs.columns import is_named
-from cgrdqn.inputs.count_options import Role
-from cgrdqn.inputs.delimited import decode
-from cgrdqn.inputs.geojson import GEOMETRY, parse_features
-from cgrdqn.inputs.list_options import ListOptions
-from cgrdqn.inputs.listing import Listing, ListReading
-from cgrdqn.inputs.table import load
+from cgrdqn.inputs.counts import names as count_names
+from cgrdqn.inputs.counts.options import Role
+from cgrdqn.inputs.tables import listing, positions
+from cgrdqn.inputs.tables.cells import quoted
+from cgrdqn.inputs.tables.columns import is_named
+from cgrdqn.inputs.tables.delimited import decode
+from cgrdqn.inputs.tables.geojson import GEOMETRY, parse_features
+from cgrdqn.inputs.tables.list_options import ListOptions
+from cgrdqn.inputs.tables.listing import Listing, ListReading
+from cgrdqn.inputs.tables.table import load
 
 _DAILY = r"(.* )?(aadt|adt|aadf|dtv|tmja|imd|daily|per day)( .*)?"
 _NAMES: listing.Names = {

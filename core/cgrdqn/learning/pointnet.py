@@ -14,9 +14,9 @@ from cgrdqn.learning.export import export_network
 from cgrdqn.learning.pointnet_examples import Examples, Split, examples_of, joined, scene_of
 from cgrdqn.model.arrays import Bools, Floats
 from cgrdqn.model.settings import Frozen
-from cgrdqn.perception.lidar_clusters import CLUSTER_FEATURES, POINT_FEATURES
-from cgrdqn.perception.pointnet import FEATURES, FORMAT, FORMAT_KEY, MANIFEST_KEY, Manifest
-from cgrdqn.world.streets import View
+from cgrdqn.perception.lidar.clusters import CLUSTER_FEATURES, POINT_FEATURES
+from cgrdqn.perception.lidar.pointnet import FEATURES, FORMAT, FORMAT_KEY, MANIFEST_KEY, Manifest
+from cgrdqn.world.scanner.streets import View
 
 
 class PointNetRecipe(Frozen):

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrdqn.model.arrays import Bools, Floats
-from cgrdqn.perception.lidar_clusters import Clusters, find_clusters
-from cgrdqn.perception.lidar_ground import level
-from cgrdqn.world.streets import Scene, View, draw_scene
+from cgrdqn.perception.lidar.clusters import Clusters, find_clusters
+from cgrdqn.perception.lidar.ground import level
+from cgrdqn.world.scanner.streets import Scene, View, draw_scene
 
 Split = Literal["training", "validation", "test"]
 _STREAMS = {"training": 0, "validation": 1, "test": 2, "air": 0, "road": 1}

@@ -3,7 +3,7 @@
 from scipy.spatial.transform import Rotation
 
 from cgrdqn.model.arrays import Floats
-from cgrdqn.wire import Pose
+from cgrdqn.protocol.uploads import Pose
 
 
 def to_north_east_up(pose: Pose) -> Floats:

@@ -9,7 +9,7 @@ from cgrdqn.model.outcome import Outcome, contributions, evaluate, is_met, reach
 from cgrdqn.model.settings import ROUNDING, TOP_LEVEL, Confidence
 from cgrdqn.model.state import FleetState
 from cgrdqn.model.weather import as_array
-from cgrdqn.scheduling.schedule import Cause, Command, Reason, Schedule, SiteResult
+from cgrdqn.protocol.schedule import Cause, Command, Reason, Schedule, SiteResult
 from cgrdqn.scheduling.search.problem import wanted_weights
 
 _NOTICEABLE_GAIN = 0.01

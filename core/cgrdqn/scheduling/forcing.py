@@ -10,8 +10,8 @@ from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.outcome import is_met, reachable_accuracy
 from cgrdqn.model.settings import ROUNDING
 from cgrdqn.model.state import Coverage, FleetState
+from cgrdqn.protocol.schedule import Order, Schedule
 from cgrdqn.scheduling.explain import explain
-from cgrdqn.scheduling.schedule import Order, Schedule
 from cgrdqn.scheduling.scheduler import Scheduler
 
 Orders = Mapping[str, Order]

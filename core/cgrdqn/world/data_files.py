@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, AwareDatetime, Field, PlainSerializer, ValidationInfo
 
-from cgrdqn.inputs.count_options import DateOrder
-from cgrdqn.inputs.weather_options import MONTH_PATTERN
+from cgrdqn.inputs.counts.options import DateOrder
+from cgrdqn.inputs.weather.options import MONTH_PATTERN
 from cgrdqn.model.settings import NOT_BOOLEAN, Frozen, Latitude, Longitude, Name
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from cgrdqn.model.arrays import Bools, Ints
 from cgrdqn.model.outcome import is_met, site_accuracy
 from cgrdqn.model.state import FleetState
+from cgrdqn.protocol.reports import REPORT_ATTEMPTS
 from cgrdqn.scheduling.estimation import Links, Reports, estimate
 from cgrdqn.scheduling.scheduler import Scheduler
-from cgrdqn.wire import REPORT_ATTEMPTS
 from cgrdqn.world.scenario import Scenario
 from cgrdqn.world.world import LEAD_IN_SLOTS, SlotResult, World
 
@@ -21,12 +21,12 @@ class Episode:
 
     def __init__(self, scenario: Scenario, seed: int) -> None:
         self.world = World(scenario, seed)
-        layout, drones = self.world.layout, len(self.world.levels)
+        placement, drones = self.world.placement, len(self.world.levels)
         self._reports = Reports(
-            ids=layout.drone_ids,
+            ids=placement.drone_ids,
             position=np.full((drones, 2), np.nan),
-            sensors=layout.sensors,
-            unit_power_w=layout.unit_power_w,
+            sensors=placement.sensors,
+            unit_power_w=placement.unit_power_w,
             battery_pct=np.full(drones, np.nan),
             history=np.full((drones, 2, 4), np.nan),
             uploads=np.zeros((drones, 2)),
@@ -35,7 +35,7 @@ class Episode:
         self.uploads_sent = self.uploads_arrived = np.zeros(drones, np.int64)
         """(N,) running totals."""
         off = np.zeros(drones, np.int64)
-        self._unmet_s = np.zeros(len(layout.sites))
+        self._unmet_s = np.zeros(len(placement.sites))
         self._sites, self._confidence = self.world.sites(self._unmet_s), self.world.confidence
         for _ in range(LEAD_IN_SLOTS):
             self._run_slot(off, off)

@@ -32,7 +32,7 @@ from cgrdqn.model.settings import (
     WeatherName,
     refuse_repeats,
 )
-from cgrdqn.wire import DroneId
+from cgrdqn.protocol.reports import DroneId
 from cgrdqn.world.data_files import TrackFile, WeatherFile, path_from
 
 FORMAT = 1

@@ -4,7 +4,7 @@ import numpy as np
 
 from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.geodesy import displace
-from cgrdqn.world.layout import Layout, within_disc
+from cgrdqn.world.placement import Placement, within_disc
 
 _SWING_PERIOD_S = (300, 900)
 _DWELL_S = 30
@@ -14,9 +14,11 @@ _JUNCTION_RADIUS_M = 40
 class Traffic:
     """A site with a typical day follows it. Any other swings slowly about its mean."""
 
-    def __init__(self, layout: Layout, swing: float, start_hour: float, rng: np.random.Generator) -> None:
-        sites = layout.sites
-        self._position = layout.site_position
+    def __init__(
+        self, placement: Placement, swing: float, start_hour: float, rng: np.random.Generator
+    ) -> None:
+        sites = placement.sites
+        self._position = placement.site_position
         self._radius_m = np.array([min(site.radius_m, _JUNCTION_RADIUS_M) for site in sites])
         self._start_hour = start_hour
         self._hourly_vph = np.array([site.hourly_vph or [site.traffic_vph] * 24 for site in sites])

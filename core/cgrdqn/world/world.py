@@ -12,13 +12,13 @@ from cgrdqn.model.settings import WEATHERS, Weather, WeatherName
 from cgrdqn.model.state import Drones, FleetState, Sites, site_weights
 from cgrdqn.model.weather import confidence_in, with_sun
 from cgrdqn.world.data_files import TrackFile, WeatherFile
-from cgrdqn.world.layout import draw_layout
+from cgrdqn.world.placement import draw_placement
 from cgrdqn.world.scenario import Scenario
 from cgrdqn.world.traffic import Traffic
 
 if TYPE_CHECKING:  # They load the table library, which a world without data files can do without.
-    from cgrdqn.world.playback import Playback, Vehicles
-    from cgrdqn.world.sky import Sky
+    from cgrdqn.world.track_replay import Playback, Vehicles
+    from cgrdqn.world.weather_replay import WeatherReplay
 
 FIRST_VALIDATION_SEED = 900_000
 FIRST_TEST_SEED = 1_000_000
@@ -46,14 +46,14 @@ class World:
     def __init__(self, scenario: Scenario, seed: int) -> None:
         rng, conditions = np.random.default_rng(seed), scenario.conditions
         self.scenario, self.seed = scenario, seed
-        self.layout = draw_layout(scenario, rng)
+        self.placement = draw_placement(scenario, rng)
         # Drawn as fractions, so that fixing the weather or the loss leaves the rest of the episode as it is.
         self.weather_name = conditions.weather[int(rng.random() * len(conditions.weather))]
         self.loss = conditions.loss[int(rng.random() * len(conditions.loss))]
         hour = rng.uniform(*_START_HOURS.get(self.weather_name, _DAYLIGHT_HOURS))
         self.start = conditions.start
         """In local time. None where the episode has no date."""
-        self.sky: Sky | None = None
+        self.weather_replay: WeatherReplay | None = None
         self.playback: Playback | None = None
         if scenario.weather:
             self._follow_weather(scenario.weather)
@@ -61,13 +61,13 @@ class World:
             self._play_tracks(scenario.tracks)
         if self.start:
             hour = self.start.hour + self.start.minute / 60
-        self.traffic = Traffic(self.layout, conditions.traffic_swing, hour, rng)
-        self.site_ids = tuple(site.id for site in self.layout.sites)
-        self._priority = np.array([site.priority for site in self.layout.sites])
+        self.traffic = Traffic(self.placement, conditions.traffic_swing, hour, rng)
+        self.site_ids = tuple(site.id for site in self.placement.sites)
+        self._priority = np.array([site.priority for site in self.placement.sites])
 
-        drones = len(self.layout.drone_ids)
+        drones = len(self.placement.drone_ids)
         self.slot = 0
-        self.battery_pct = self.layout.battery_pct
+        self.battery_pct = self.placement.battery_pct
         self.load = np.zeros(drones)
         self.levels = np.zeros(drones, np.int64)
         """As really run in the slot before."""
@@ -75,22 +75,22 @@ class World:
         self._begin_slot()
 
     def _follow_weather(self, source: WeatherFile) -> None:
-        from cgrdqn.world.sky import Sky
+        from cgrdqn.world.weather_replay import WeatherReplay
 
-        sky = Sky(source, self.layout.sites[0].lat, self.layout.sites[0].lon)
+        weather_replay = WeatherReplay(source, self.placement.sites[0].lat, self.placement.sites[0].lon)
         rng = np.random.default_rng([self.seed, 0, 3])
-        self.start = sky.start(self.start, self.scenario.conditions.weather, rng)
+        self.start = weather_replay.start(self.start, self.scenario.conditions.weather, rng)
         if self.start:
-            self.sky, self.weather_name = sky, sky.name_at(self.start)
+            self.weather_replay, self.weather_name = weather_replay, weather_replay.name_at(self.start)
 
     def _play_tracks(self, source: TrackFile) -> None:
-        from cgrdqn.world.playback import playback_of
+        from cgrdqn.world.track_replay import playback_of
 
-        self.playback = playback_of(source, self.layout.sites)
+        self.playback = playback_of(source, self.placement.sites)
         self._tracks_from_s = np.random.default_rng([self.seed, 0, 4]).uniform(
             0, self.playback.tracks.duration_s
         )
-        self._is_counted = np.array([site.hourly_vph is not None for site in self.layout.sites])
+        self._is_counted = np.array([site.hourly_vph is not None for site in self.placement.sites])
 
     @property
     def time_s(self) -> float:
@@ -106,16 +106,16 @@ class World:
         self._back_at_s = np.where(for_s > 0, self.time_s + for_s, 0)
 
     def sites(self, unmet_s: Floats) -> Sites:
-        return Sites(self.site_ids, self.layout.site_position, self._weight, unmet_s)
+        return Sites(self.site_ids, self.placement.site_position, self._weight, unmet_s)
 
     def true_state(self) -> FleetState:
-        layout, count = self.layout, len(self.levels)
+        placement, count = self.placement, len(self.levels)
         drones = Drones(
-            ids=layout.drone_ids,
+            ids=placement.drone_ids,
             position=self.position,
             velocity_m_s=self.velocity_m_s,
-            sensors=layout.sensors,
-            unit_power_w=layout.unit_power_w,
+            sensors=placement.sensors,
+            unit_power_w=placement.unit_power_w,
             battery_pct=self.battery_pct,
             load=self.load,
             load_trend=np.zeros(count),
@@ -153,7 +153,7 @@ class World:
         leaving = self.on_station & (self.battery_pct <= self.scenario.limits.battery_reserve_pct)
         self._back_at_s = np.where(leaving, self.time_s + self.scenario.airframe.recharge_s, self._back_at_s)
 
-        self.position, self.velocity_m_s = self.layout.flight(self.time_s)
+        self.position, self.velocity_m_s = self.placement.flight(self.time_s)
         self.position[~self.on_station] = np.nan
         self.flow_vph = self.traffic.flow_vph(self.time_s)
         if self.playback:
@@ -168,10 +168,10 @@ class World:
         weather, start = WEATHERS[self.weather_name], self.start
         if start is None:
             return weather
-        if self.sky:
-            return self.sky.weather_at(start.astimezone(UTC) + timedelta(seconds=self.time_s))
+        if self.weather_replay:
+            return self.weather_replay.weather_at(start.astimezone(UTC) + timedelta(seconds=self.time_s))
         sunless = weather.model_copy(update={"sun_elevation_deg": None})
-        site = self.layout.sites[0]
+        site = self.placement.sites[0]
         return with_sun(sunless, site.lat, site.lon, start + timedelta(seconds=self.time_s))
 
     def tracked_vehicles(self) -> "Vehicles | None":
@@ -193,7 +193,7 @@ class World:
         targets = Sites((), position, np.zeros(len(site)), np.zeros(len(site)))
         state = self.true_state().with_drones(delivery=np.ones(len(levels)))
         coverage = replace(state, sites=targets).coverage
-        chance = coverage.at(levels) * self.layout.sensors[coverage.drone]
+        chance = coverage.at(levels) * self.placement.sensors[coverage.drone]
         pair, modality = np.nonzero(rng.random(chance.shape) < chance)
         drone, vehicle = coverage.drone[pair], coverage.site[pair]
         return Sightings(site, position, drone, vehicle, modality, chance[pair, modality], ids, speed_m_s)

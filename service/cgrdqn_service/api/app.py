@@ -6,7 +6,7 @@ from fastapi import APIRouter, FastAPI
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
-from cgrdqn.operations.views import ConsoleSettings
+from cgrdqn.protocol.views import ConsoleSettings
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn_service.api import problems
 from cgrdqn_service.api.guard import Guard, GuardedRoute

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from cgrdqn.operations.tables import Table, csv_lines
+from cgrdqn.protocol.tables import Table, csv_lines
 
 OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
 

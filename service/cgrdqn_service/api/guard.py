@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from cgrdqn.errors import BusyError
-from cgrdqn.operations.access import Holder, Role
+from cgrdqn.protocol.access import Principal, Role
 from cgrdqn_service.api import problems
 from cgrdqn_service.api.bodies import ParsedRequest, expected_bytes, parse, read_body, require_json
 from cgrdqn_service.api.rates import BYTES_A_REQUEST, RateLimit
@@ -61,12 +61,12 @@ def allow(
     return mark
 
 
-async def _caller(request: Request) -> Holder:
-    holder: Holder = request.scope["holder"]
+async def _caller(request: Request) -> Principal:
+    holder: Principal = request.scope["holder"]
     return holder
 
 
-Caller = Annotated[Holder, Depends(_caller)]
+Caller = Annotated[Principal, Depends(_caller)]
 
 
 class Guard:
@@ -124,13 +124,13 @@ class Guard:
         finally:
             self._frame_bytes -= frame_bytes
 
-    async def _runs_at_full_speed(self, holder: Holder, fleet: str | None) -> bool:
+    async def _runs_at_full_speed(self, holder: Principal, fleet: str | None) -> bool:
         """Whoever may step a stepped fleet sets its pace."""
         may_step = holder.role in ("admin", "gateway")
         return may_step and fleet is not None and await self.replica.coordinator.is_stepped(fleet)
 
 
-def _check_scope(holder: Holder, rule: Rule, fleet: str | None, drone: str | None) -> None:
+def _check_scope(holder: Principal, rule: Rule, fleet: str | None, drone: str | None) -> None:
     if holder.role not in rule.roles:
         raise HTTPException(
             403, f"this needs the role {' or '.join(rule.roles)}; the token's is {holder.role}"

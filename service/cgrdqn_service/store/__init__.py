@@ -8,9 +8,9 @@ from cgrdqn_service.store.fleets import FleetStore
 from cgrdqn_service.store.frame_contents import FrameContents
 from cgrdqn_service.store.frames import FrameStore
 from cgrdqn_service.store.history import HistoryStore
-from cgrdqn_service.store.looks import LookStore
 from cgrdqn_service.store.policies import PolicyStore
-from cgrdqn_service.store.roster import RosterStore
+from cgrdqn_service.store.replicas import ReplicaStore
+from cgrdqn_service.store.scans import ScanStore
 from cgrdqn_service.store.tokens import TokenStore
 
 
@@ -26,11 +26,11 @@ class Store:
             Connection(frames_url) if frames_url else self.connection, is_shared=not frames_url
         )
         self.frames = FrameStore(self.connection, self._contents)
-        self.looks = LookStore(self.connection)
+        self.scans = ScanStore(self.connection)
         self.audit = AuditStore(self.connection)
         self.tokens = TokenStore(self.connection)
         self.policies = PolicyStore(self.connection)
-        self.roster = RosterStore(self.connection)
+        self.replicas = ReplicaStore(self.connection)
 
     async def aclose(self) -> None:
         for connection in {self.connection, self._contents.connection}:

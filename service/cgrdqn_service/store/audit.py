@@ -4,7 +4,7 @@ import logging
 import secrets
 from typing import Any
 
-from cgrdqn.operations.access import Action, AuditEntry, AuditPage, Holder
+from cgrdqn.protocol.access import Action, AuditEntry, AuditPage, Principal
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import AUDIT_KEY, Keys
 
@@ -16,7 +16,7 @@ class AuditStore:
         self._connection = connection
 
     async def entry(
-        self, by: Holder, action: Action, summary: str, reason: str | None = None, **detail: Any
+        self, by: Principal, action: Action, summary: str, reason: str | None = None, **detail: Any
     ) -> AuditEntry:
         """An entry for the script that makes the change to write, so that neither happens alone."""
         now = await self._connection.now()

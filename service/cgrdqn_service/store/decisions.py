@@ -9,8 +9,8 @@ import numpy as np
 
 from cgrdqn.model.settings import MODALITIES
 from cgrdqn.model.state import FleetState
-from cgrdqn.operations.answers import SlotSchedule
 from cgrdqn.perception.gains import frame_gains
+from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys

@@ -7,13 +7,14 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from cgrdqn.model.settings import MAX_DRONES
-from cgrdqn.operations.access import AuditEntry
-from cgrdqn.wire import Report, Upload
+from cgrdqn.protocol.access import AuditEntry
+from cgrdqn.protocol.reports import Report
+from cgrdqn.protocol.uploads import Upload
 from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import Keys
-from cgrdqn_service.store.looks import StoredLook
 from cgrdqn_service.store.records import HistoryEntry, SlotClock
+from cgrdqn_service.store.scans import StoredScan
 
 _as_report = TypeAdapter(Report).serializer.to_json
 """Leaves out the `drone` of a relayed report."""
@@ -61,12 +62,12 @@ class DroneStore:
     ) -> list[str] | None:
         """For each `accepted`, `repeat` or `full`. None if the spec has changed since they were counted."""
         keys = Keys(fleet)
-        touched = [keys.fleet, keys.uplinks, keys.looks, keys.unfused, keys.latest]
+        touched = [keys.fleet, keys.uplinks, keys.scans, keys.unfused, keys.latest]
         values: list[str | bytes | int] = []
         for (drone, upload), vehicles in zip(uploads, counts, strict=True):
             touched += keys.arrivals(drone), *map(keys.vehicles, vehicles)
-            look = StoredLook.of_upload(drone, upload)
-            values += to_json([*vehicles.values()]), drone, upload.boot, upload.seq, upload.age_ms or 0, look
+            scan = StoredScan.of_upload(drone, upload)
+            values += to_json([*vehicles.values()]), drone, upload.boot, upload.seq, upload.age_ms or 0, scan
         verdict, verdicts = await self._connection.run("upload", touched, revision, MAX_DRONES, *values)
         return None if verdict == "stale" else [each.decode() for each in verdicts]
 

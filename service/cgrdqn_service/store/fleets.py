@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from cgrdqn.errors import ConflictError
-from cgrdqn.operations.access import AuditEntry
-from cgrdqn.operations.overrides import Override, OverrideList
-from cgrdqn.wire import FleetSpec, Report, Traffic, WeatherReport
+from cgrdqn.protocol.access import AuditEntry
+from cgrdqn.protocol.fleets import FleetSpec, Traffic, WeatherReport
+from cgrdqn.protocol.overrides import Override, OverrideList
+from cgrdqn.protocol.reports import Report
 from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import FLEETS_KEY, Keys
@@ -134,7 +135,7 @@ class FleetStore:
 
 
 def _fleet(name: str, now_ms: int, epoch_ms: int, fields: list[Any]) -> Fleet:
-    spec, weather, traffic, committed, claimed, overrides, health, kept_from, perceived = fields
+    spec, weather, traffic, committed, claimed, overrides, health, kept_from, fusion = fields
     definition = _definition(spec)
     return Fleet(
         id=name,
@@ -145,7 +146,7 @@ def _fleet(name: str, now_ms: int, epoch_ms: int, fields: list[Any]) -> Fleet:
         committed_slot=int(committed or -1),
         claimed_slot=int(claimed or -1),
         kept_from_slot=int(kept_from or 0),
-        perceived_text=perceived or b"{}",
+        fusion_text=fusion or b"{}",
         overrides=_overrides(overrides or b""),
         health=Health.model_validate_json(health or "{}"),
     )

@@ -10,8 +10,9 @@ from redis.exceptions import ResponseError
 
 from cgrdqn.errors import BusyError, ConflictError, InputError
 from cgrdqn.model.settings import MAX_DRONES, MODALITIES, Modality
-from cgrdqn.operations.traffic import FrameStatus, SetAside
-from cgrdqn.wire import CloudInfo, FrameReply, ImageInfo, Perception
+from cgrdqn.protocol.fleets import Perception
+from cgrdqn.protocol.traffic import FrameStatus, SetAside
+from cgrdqn.protocol.uploads import CloudInfo, FrameReply, ImageInfo
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.frame_contents import FrameContents
 from cgrdqn_service.store.keys import WORKERS_KEY, Keys, frame_bytes_key, frames_key
@@ -140,7 +141,7 @@ class FrameStore:
     async def finish(self, frame: Frame, outcome: str, result: bytes = b"") -> None:
         """`result` is its look, or why it is set aside. Only the first to finish a frame counts."""
         label, keys = frame.label, Keys(frame.label.fleet)
-        own = [keys.fleet, keys.backlog, keys.queued, keys.outcomes, keys.set_aside, keys.looks, keys.unfused]
+        own = [keys.fleet, keys.backlog, keys.queued, keys.outcomes, keys.set_aside, keys.scans, keys.unfused]
         await self._connection.run(
             "finish",
             [*own, *_queue_keys(label.modality)],

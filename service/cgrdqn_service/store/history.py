@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from cgrdqn.operations.answers import SlotSchedule
-from cgrdqn.operations.traffic import TrafficFigure
+from cgrdqn.protocol.answers import SlotSchedule
+from cgrdqn.protocol.traffic import TrafficFigure
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys
-from cgrdqn_service.store.looks import unpacked_figure
 from cgrdqn_service.store.records import HistoryEntry
+from cgrdqn_service.store.scans import unpacked_figure
 from cgrdqn_service.store.tally import Tally
 
 _TALLIES_A_CALL = 500

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from cgrdqn.model.settings import Rules
 from cgrdqn.model.state import Drones, FleetState, Sites
-from cgrdqn.scheduling.schedule import Order
+from cgrdqn.protocol.schedule import Order
 
 _DRONE_COLUMNS = {
     "position": "(2,)<f8",

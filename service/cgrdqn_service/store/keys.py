@@ -41,7 +41,7 @@ class Keys:
         self.tallies = self.prefix + "tallies"
         self.summaries = self.prefix + "summaries"
         self.audit = self.prefix + "audit"
-        self.looks = self.prefix + "looks"
+        self.scans = self.prefix + "looks"
         self.unfused = self.prefix + "unfused"
         self.backlog = self.prefix + "backlog"
         self.queued = self.prefix + "queued"

@@ -1,8 +1,8 @@
 """The policy files that replicas share, and which one is in use."""
 
 from cgrdqn.errors import NotFoundError
-from cgrdqn.operations.access import AuditEntry
-from cgrdqn.operations.policies import PolicyList
+from cgrdqn.protocol.access import AuditEntry
+from cgrdqn.protocol.policies import PolicyList
 from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import AUDIT_KEY, POLICIES_KEY, policy_key

@@ -14,9 +14,10 @@ from cgrdqn.model.arrays import Floats
 from cgrdqn.model.geodesy import Places
 from cgrdqn.model.settings import MODALITIES, Weather
 from cgrdqn.model.weather import as_array, confidence_in, with_sun
-from cgrdqn.operations.overrides import Override, OverrideList, Steering
-from cgrdqn.wire import WEATHER_STALE_S, Clock, FleetSpec, Report, WeatherReport
-from cgrdqn_service.store.perceived import Perceived
+from cgrdqn.protocol.fleets import WEATHER_STALE_S, Clock, FleetSpec, WeatherReport
+from cgrdqn.protocol.overrides import Override, OverrideList, Steering
+from cgrdqn.protocol.reports import Report
+from cgrdqn.traffic.fusion_state import FusionState
 from cgrdqn_service.store.tally import Tally
 
 MAX_BACKLOG = 8
@@ -145,11 +146,11 @@ class Fleet:
     kept_from_slot: int
     overrides: Overrides
     health: Health
-    perceived_text: bytes
+    fusion_text: bytes
 
     @cached_property
-    def perceived(self) -> Perceived:
-        return Perceived.model_validate_json(self.perceived_text)
+    def fusion(self) -> FusionState:
+        return FusionState.model_validate_json(self.fusion_text)
 
     @property
     def open_slot(self) -> int:
@@ -194,13 +195,13 @@ class Fleet:
         confidence = confidence_in(self.weather_in(slot), table)
         if not self.spec.perception.adapt_confidence:
             return confidence
-        health = np.array([self.perceived.detector_health(modality, time_s) for modality in MODALITIES])
+        health = np.array([self.fusion.detector_health(modality, time_s) for modality in MODALITIES])
         return np.where(health < 1, np.minimum(confidence, as_array(table.day) * health), confidence)
 
     def flows_in(self, slot: int) -> Floats:
         """(S,) as given, or else as fused lately, or else the site's usual."""
         time_s, given = self.clock.start_of(slot).timestamp(), self.flow_vph
-        fused = (self.perceived.flow_vph(site.id, site.traffic_vph, time_s) for site in self.spec.sites)
+        fused = (self.fusion.flow_vph(site.id, site.traffic_vph, time_s) for site in self.spec.sites)
         return np.array([given.get(site.id, flow) for site, flow in zip(self.spec.sites, fused, strict=True)])
 
     def weather_in(self, slot: int) -> Weather:

@@ -1,6 +1,6 @@
 """Tokens, kept under their hashes."""
 
-from cgrdqn.operations.access import AuditEntry, Holder
+from cgrdqn.protocol.access import AuditEntry, Principal
 from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import MAX_TOKENS, Connection
 from cgrdqn_service.store.keys import AUDIT_KEY, TOKENS_KEY, TOKENS_MARK_KEY
@@ -10,25 +10,25 @@ class TokenStore:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    async def put(self, digest: str, holder: Holder | None, entry: AuditEntry) -> None:
+    async def put(self, digest: str, holder: Principal | None, entry: AuditEntry) -> None:
         """None revokes it."""
         record = holder.model_dump_json() if holder else ""
         keys = [TOKENS_KEY, TOKENS_MARK_KEY, AUDIT_KEY]
         await self._connection.run("token", keys, digest, record, stored(entry), MAX_TOKENS)
         announce(entry)
 
-    async def find(self, digest: str) -> tuple[Holder | None, bytes]:
+    async def find(self, digest: str) -> tuple[Principal | None, bytes]:
         """Its holder, and a mark that changes whenever any token is issued or revoked."""
         _, (record, mark) = await self._connection.run("holder", [TOKENS_KEY, TOKENS_MARK_KEY], digest)
-        return Holder.model_validate_json(record) if record else None, mark
+        return Principal.model_validate_json(record) if record else None, mark
 
-    async def all(self) -> dict[str, Holder]:
-        holders: dict[str, Holder] = {}
+    async def all(self) -> dict[str, Principal]:
+        holders: dict[str, Principal] = {}
         cursor = None
         while cursor != 0:
             async with self._connection.open() as redis:
                 cursor, found = await redis.hscan(TOKENS_KEY, cursor or 0, count=1_000)
             holders |= {
-                digest.decode(): Holder.model_validate_json(record) for digest, record in found.items()
+                digest.decode(): Principal.model_validate_json(record) for digest, record in found.items()
             }
         return holders

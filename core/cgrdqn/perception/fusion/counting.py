@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr, softmax
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
-from cgrdqn.perception.fusion.matching import SAME_TIME_S, Detections, Matches
+from cgrdqn.perception.fusion.matching import SAME_TIME_S, Matches, PooledDetections
 from cgrdqn.perception.fusion.scene import Scene
 from cgrdqn.perception.fusion.views import Views, spread_points
 
@@ -37,7 +37,7 @@ class Candidates:
     place_m: Floats
     velocity_m_s: Floats
     confidence: Floats
-    looks: Ints
+    scans: Ints
     inside: Bools
     """It counts for the site."""
     unsure: Bools
@@ -45,7 +45,7 @@ class Candidates:
 
 
 @dataclass(frozen=True)
-class Counts:
+class CountEstimate:
     real: Floats
     """(V,) the chance that each candidate is a vehicle."""
     vehicles: Floats
@@ -59,7 +59,7 @@ class Counts:
 class _Trials:
     """E trials: one for each candidate and each view of its site, which found it or did not."""
 
-    def __init__(self, views: Views, detections: Detections, vehicle: Ints, found: Candidates) -> None:
+    def __init__(self, views: Views, detections: PooledDetections, vehicle: Ints, found: Candidates) -> None:
         first_view = np.searchsorted(views.site, found.site)
         many = np.searchsorted(views.site, found.site, "right") - first_view
         shift = first_view - (np.cumsum(many) - many)
@@ -92,7 +92,9 @@ class _Worth:
     """(S,) how far the count does without matches between drones."""
 
 
-def count(views: Views, detections: Detections, matches: Matches, found: Candidates, scene: Scene) -> Counts:
+def count(
+    views: Views, detections: PooledDetections, matches: Matches, found: Candidates, scene: Scene
+) -> CountEstimate:
     sites, trials = scene.tree.n, _Trials(views, detections, matches.vehicle, found)
     worth = _worth(views, detections, matches, found, scene, trials)
     real, log_fit = _explain(views, detections, matches, found, scene, trials)
@@ -116,11 +118,16 @@ def count(views: Views, detections: Detections, matches: Matches, found: Candida
     )
     # The ground's share stands in where there are too few vehicles to tell.
     seen_share = np.minimum(1, (sure + ground_share) / (vehicles + 1))
-    return Counts(is_real, vehicles, variance, seen_share, searched)
+    return CountEstimate(is_real, vehicles, variance, seen_share, searched)
 
 
 def _worth(
-    views: Views, detections: Detections, matches: Matches, found: Candidates, scene: Scene, trials: _Trials
+    views: Views,
+    detections: PooledDetections,
+    matches: Matches,
+    found: Candidates,
+    scene: Scene,
+    trials: _Trials,
 ) -> _Worth:
     """A vehicle that had a chance p of being found stands for 1 / p.
 
@@ -153,7 +160,12 @@ def _worth(
 
 
 def _explain(
-    views: Views, detections: Detections, matches: Matches, found: Candidates, scene: Scene, trials: _Trials
+    views: Views,
+    detections: PooledDetections,
+    matches: Matches,
+    found: Candidates,
+    scene: Scene,
+    trials: _Trials,
 ) -> tuple[Floats, Floats]:
     """(K, F, V) each: the chance that a candidate is real, and the log likelihood of who found it.
 
@@ -161,7 +173,7 @@ def _explain(
     confidence or its modality's omega is low, and if the site has little traffic.
     """
     vehicle, total, sites = matches.vehicle, len(found.site), scene.tree.n
-    lone = found.looks == 1
+    lone = found.scans == 1
     rough = np.bincount(found.site, found.inside * np.where(lone, 0.6, 1), sites)
     traffic_per_hectare = (rough + 2) / (np.pi * np.maximum(scene.site_radius_m, 50) ** 2 / 1e4)
     false_odds = _FALSE_PER_HECTARE[:, None] / traffic_per_hectare[found.site]  # (F, V)
@@ -186,7 +198,7 @@ def _explain(
 def _belief(log_fit: Floats, found: Candidates, trust: Floats, trials: _Trials) -> Floats:
     """(K, F, S) the weight of each hypothesis at each site, from its own evidence and the fleet's."""
     # A candidate that only one look could have found says nothing of the detectors.
-    evidence = found.inside * trust[found.site] * np.clip(2 * (trials.exposure - 1), found.looks > 1, 1)
+    evidence = found.inside * trust[found.site] * np.clip(2 * (trials.exposure - 1), found.scans > 1, 1)
     own = _sums(found.site, log_fit * evidence, len(trust))
     others = (own.sum(axis=2, keepdims=True) - own) * min(1, _FLEET_EVIDENCE / max(1, evidence.sum()))
     belief: Floats = softmax(own + others + np.log(_PRIOR)[..., None], axis=(0, 1))

@@ -7,11 +7,11 @@ import numpy as np
 
 from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.geodesy import displace
-from cgrdqn.perception.fusion.counting import Candidates, Counts, count
-from cgrdqn.perception.fusion.matching import Detections, Matches, gather, match
+from cgrdqn.perception.fusion.counting import Candidates, CountEstimate, count
+from cgrdqn.perception.fusion.matching import Matches, PooledDetections, gather, match
 from cgrdqn.perception.fusion.scene import Scene
 from cgrdqn.perception.fusion.views import Views, choose_views, distinct
-from cgrdqn.perception.looks import Look
+from cgrdqn.perception.scans import Scan
 
 LEAST_SEEN = 0.3
 """A site gets a figure if this share of its vehicles was probably found..."""
@@ -51,15 +51,15 @@ class MergedVehicles:
     """(V, 2) north and east; NaN where unknown."""
     confidence: Floats
     """The detectors', with modalities weighted by omega."""
-    looks: Ints
+    scans: Ints
     """How many sensors found it."""
     real: Floats
     """The chance that it is not a false detection."""
 
 
-def fuse(looks: Sequence[Look], scene: Scene) -> list[SiteFigure]:
+def fuse(scans: Sequence[Scan], scene: Scene) -> list[SiteFigure]:
     """A figure for each site that one slot's looks saw well enough, in order of site."""
-    found, counts, moment_s = _fused(looks, scene)
+    found, counts, moment_s = _fused(scans, scene)
     sites, speed_m_s = scene.tree.n, np.hypot(*found.velocity_m_s.T)
     speed_m_s[speed_m_s < _STANDING_M_S] = 0
     detected = np.bincount(found.site[found.inside], None, sites)
@@ -92,9 +92,9 @@ def fuse(looks: Sequence[Look], scene: Scene) -> list[SiteFigure]:
     ]
 
 
-def merged_vehicles(looks: Sequence[Look], scene: Scene) -> MergedVehicles:
+def merged_vehicles(scans: Sequence[Scan], scene: Scene) -> MergedVehicles:
     """The vehicles that `fuse` finds in the sites, also in those seen too poorly for a figure."""
-    found, counts, moment_s = _fused(looks, scene)
+    found, counts, moment_s = _fused(scans, scene)
     kept = found.inside
     site = found.site[kept]
     return MergedVehicles(
@@ -103,23 +103,23 @@ def merged_vehicles(looks: Sequence[Look], scene: Scene) -> MergedVehicles:
         time_s=moment_s[site],
         velocity_m_s=found.velocity_m_s[kept],
         confidence=found.confidence[kept],
-        looks=found.looks[kept],
+        scans=found.scans[kept],
         real=counts.real[kept],
     )
 
 
-def _fused(looks: Sequence[Look], scene: Scene) -> tuple[Candidates, Counts, Floats]:
-    looks = distinct(looks)
-    views, moment_s = choose_views(looks, scene)
-    detections = gather(looks, views, moment_s, scene)
+def _fused(scans: Sequence[Scan], scene: Scene) -> tuple[Candidates, CountEstimate, Floats]:
+    scans = distinct(scans)
+    views, moment_s = choose_views(scans, scene)
+    detections = gather(scans, views, moment_s, scene)
     matches = match(detections)
     found = _merge(views, detections, matches, scene)
     return found, count(views, detections, matches, found, scene), moment_s
 
 
-def _merge(views: Views, detections: Detections, matches: Matches, scene: Scene) -> Candidates:
+def _merge(views: Views, detections: PooledDetections, matches: Matches, scene: Scene) -> Candidates:
     vehicle, time_s = matches.vehicle, detections.time_s
-    looks = np.bincount(vehicle)
+    scans = np.bincount(vehicle)
     omega = scene.omega[views.modality[detections.view]] + 1e-9
 
     def mean(values: Floats, weight: Floats) -> Floats:
@@ -132,8 +132,8 @@ def _merge(views: Views, detections: Detections, matches: Matches, scene: Scene)
     weight = omega / (1 + (np.where(guessed[vehicle], 30, 1) * time_s) ** 2)
     velocity_m_s = mean(detections.velocity_m_s, weight * ~np.isnan(detections.velocity_m_s[:, 0]))
     place_m = mean(detections.place_m - np.nan_to_num(velocity_m_s)[vehicle] * time_s[:, None], weight)
-    site = np.zeros(len(looks), np.int64)
+    site = np.zeros(len(scans), np.int64)
     site[vehicle] = detections.site
     confidence = mean(detections.confidence[:, None], omega)[:, 0]
     unsure = guessed | (np.bincount(vehicle, matches.contested) > 0)
-    return Candidates(site, place_m, velocity_m_s, confidence, looks, scene.counts_for(site, place_m), unsure)
+    return Candidates(site, place_m, velocity_m_s, confidence, scans, scene.counts_for(site, place_m), unsure)

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.perception.fusion.scene import Scene, earth_centred
 from cgrdqn.perception.fusion.views import Views, ranks
-from cgrdqn.perception.looks import Look
+from cgrdqn.perception.scans import Scan
 
 SAME_TIME_S = 0.05
 _TOP_SPEED_M_S = 35
@@ -27,7 +27,7 @@ _SITE_SPACING_M = 1e5
 
 
 @dataclass(frozen=True)
-class Detections:
+class PooledDetections:
     """D detections on their sites' maps, ordered by site."""
 
     view: Ints
@@ -45,8 +45,8 @@ class Detections:
     """(D, 2), NaN where unknown."""
     confidence: Floats
 
-    def __getitem__(self, rows: Bools | slice) -> "Detections":
-        return Detections(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def __getitem__(self, rows: Bools | slice) -> "PooledDetections":
+        return PooledDetections(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,10 @@ class Matches:
     gate_m: float
 
 
-def gather(looks: Sequence[Look], views: Views, moment_s: Floats, scene: Scene) -> Detections:
+def gather(scans: Sequence[Scan], views: Views, moment_s: Floats, scene: Scene) -> PooledDetections:
     """The views' detections that are in their site, or could be at its moment."""
-    used, of_view = np.unique(views.look, return_inverse=True)
-    found = [looks[look].found for look in used.tolist()]
+    used, of_view = np.unique(views.scan, return_inverse=True)
+    found = [scans[scan].found for scan in used.tolist()]
     size = np.array([len(each.position) for each in found], np.int64)
     start = np.cumsum(size) - size
     points_m = earth_centred(np.concatenate([np.zeros((0, 2)), *(each.position for each in found)]))
@@ -92,7 +92,7 @@ def gather(looks: Sequence[Look], views: Views, moment_s: Floats, scene: Scene) 
     confidence = np.nan_to_num(confidence).clip(0, 1)
     near &= confidence[row] >= (_LEAST_FRAMED_CONFIDENCE[views.modality] * views.framed)[view]
     view, row = view[near], row[near]
-    return Detections(
+    return PooledDetections(
         view,
         site[near],
         views.drone[view],
@@ -105,7 +105,7 @@ def gather(looks: Sequence[Look], views: Views, moment_s: Floats, scene: Scene) 
     )
 
 
-def match(detections: Detections) -> Matches:
+def match(detections: PooledDetections) -> Matches:
     """A trial on the first few sites measures how well positions agree, and the roughest sets the gate."""
     pilot = detections[:_PILOT_DETECTIONS]
     apart_m = _match_within(pilot, _GATE_M * 1.3)[1]
@@ -120,7 +120,7 @@ def _gate_m(apart_m: Floats) -> float:
     return float(np.clip(trust * measured_m + (1 - trust) * _GATE_M, *_GATE_RANGE_M))
 
 
-def _match_within(detections: Detections, gate_m: float) -> tuple[Matches, Floats]:
+def _match_within(detections: PooledDetections, gate_m: float) -> tuple[Matches, Floats]:
     """Also (D,) how far each was from where other drones put its vehicle, or NaN."""
     total, vehicles = len(detections.site), 0
     vehicle, guessed, apart_m = np.zeros(total, np.int64), np.zeros(total, np.bool_), np.full(total, np.nan)

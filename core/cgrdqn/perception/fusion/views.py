@@ -8,7 +8,7 @@ import numpy as np
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.settings import MODALITIES
 from cgrdqn.perception.fusion.scene import Scene, earth_centred
-from cgrdqn.perception.looks import Look
+from cgrdqn.perception.scans import Scan
 
 MOMENT_S = 2.05
 """Looks further apart than this saw different traffic, and are not merged."""
@@ -40,7 +40,7 @@ class Views:
     """W pairs of a site and a look at it. Places are on the site's map."""
 
     site: Ints
-    look: Ints
+    scan: Ints
     drone: Ints
     modality: Ints
     time_s: Floats
@@ -84,21 +84,21 @@ class Views:
         return inside
 
 
-def distinct(looks: Sequence[Look]) -> list[Look]:
+def distinct(scans: Sequence[Scan]) -> list[Scan]:
     """Without copies, and in an order that does not depend on how they arrived."""
-    by_sensor: dict[tuple[str, str], dict[object, Look]] = {}
-    for look in sorted(looks, key=lambda look: (look.drone, look.modality, -look.time_s)):
-        footprint = look.found.footprint
-        if look.strength > 0 or footprint is not None:
-            seen = look.origin, look.found.position.tobytes(), footprint is None or footprint.tobytes()
-            by_sensor.setdefault((look.drone, look.modality), {}).setdefault(seen, look)
+    by_sensor: dict[tuple[str, str], dict[object, Scan]] = {}
+    for scan in sorted(scans, key=lambda scan: (scan.drone, scan.modality, -scan.time_s)):
+        footprint = scan.found.footprint
+        if scan.strength > 0 or footprint is not None:
+            seen = scan.origin, scan.found.position.tobytes(), footprint is None or footprint.tobytes()
+            by_sensor.setdefault((scan.drone, scan.modality), {}).setdefault(seen, scan)
     each = max(1, _MAX_LOOKS // max(1, len(by_sensor)))
-    return [look for own in by_sensor.values() for look in list(own.values())[:each]]
+    return [scan for own in by_sensor.values() for scan in list(own.values())[:each]]
 
 
-def choose_views(looks: Sequence[Look], scene: Scene) -> tuple[Views, Floats]:
+def choose_views(scans: Sequence[Scan], scene: Scene) -> tuple[Views, Floats]:
     """The views to merge, ordered by site and then time, and (S,) the moment that each site's stand for."""
-    views = _views_in_reach(looks, scene)
+    views = _views_in_reach(scans, scene)
     points_m = scene.site_radius_m[views.site, None, None] * spread_points(12)
     cover = views.chance(np.arange(len(views.site)), points_m).mean(axis=1)
     # A small footprint can fall between the points.
@@ -122,10 +122,10 @@ def choose_views(looks: Sequence[Look], scene: Scene) -> tuple[Views, Floats]:
     rank = ranks(views.site[kept])
     kept, rank = kept[rank < _LOOKS_A_SITE], rank[rank < _LOOKS_A_SITE]
 
-    size = np.array([len(look.found.position) for look in looks], np.int64)[views.look[kept]]
+    size = np.array([len(scan.found.position) for scan in scans], np.int64)[views.scan[kept]]
     cheap_first = np.argsort(size * (rank + 1), kind="stable")
     kept = kept[cheap_first[np.cumsum(size[cheap_first]) <= _MAX_DETECTIONS]]
-    return views[kept[np.lexsort((views.look[kept], views.time_s[kept], views.site[kept]))]], moment_s
+    return views[kept[np.lexsort((views.scan[kept], views.time_s[kept], views.site[kept]))]], moment_s
 
 
 def ranks(group: Ints) -> Ints:
@@ -168,12 +168,12 @@ def _best_moment(views: Views, cover: Floats) -> Bools:
     return within
 
 
-def _views_in_reach(looks: Sequence[Look], scene: Scene) -> Views:
-    modality = np.array([MODALITIES.index(look.modality) for look in looks], np.int64)
-    framed = np.array([look.found.footprint is not None for look in looks], np.bool_)
-    origin = np.array([look.origin or (np.nan, np.nan) for look in looks], np.float64).reshape(-1, 2)
+def _views_in_reach(scans: Sequence[Scan], scene: Scene) -> Views:
+    modality = np.array([MODALITIES.index(scan.modality) for scan in scans], np.int64)
+    framed = np.array([scan.found.footprint is not None for scan in scans], np.bool_)
+    origin = np.array([scan.origin or (np.nan, np.nan) for scan in scans], np.float64).reshape(-1, 2)
     centre_m, reach_m = earth_centred(origin), _USEFUL_SIGMAS * scene.sigma_m[modality]
-    corners_m = _corners_m([look.found.footprint for look in looks if look.found.footprint is not None])
+    corners_m = _corners_m([scan.found.footprint for scan in scans if scan.found.footprint is not None])
     centre_m[framed] = corners_m.mean(axis=1)
     reach_m[framed] = np.linalg.norm(corners_m - centre_m[framed, None], axis=2).max(axis=1)
 
@@ -181,32 +181,32 @@ def _views_in_reach(looks: Sequence[Look], scene: Scene) -> Views:
     placed = np.flatnonzero(known)
     distance_m, near = scene.nearest(centre_m[placed], max(8, _MAX_PAIRS // max(1, len(placed))))
     row, column = np.nonzero(distance_m <= reach_m[placed, None] + scene.site_radius_m[near])
-    look, site = placed[row], near[row, column]
-    origin_m = scene.on_map(site, centre_m[look])
+    scan, site = placed[row], near[row, column]
+    origin_m = scene.on_map(site, centre_m[scan])
 
     # A drone without a position is taken to be over each site where it found something, which inflates least.
-    lost, found_at = _sites_with_detections(looks, np.flatnonzero(~known & ~framed), scene)
-    look, site = np.concatenate([look, lost]), np.concatenate([site, found_at])
+    lost, found_at = _sites_with_detections(scans, np.flatnonzero(~known & ~framed), scene)
+    scan, site = np.concatenate([scan, lost]), np.concatenate([site, found_at])
     origin_m = np.concatenate([origin_m, np.zeros((len(lost), 2))])
 
     drones: dict[str, int] = {}
-    drone = np.array([drones.setdefault(each.drone, len(drones)) for each in looks], np.int64)
-    strength = np.nan_to_num([each.strength for each in looks]).clip(_FOOTPRINT_RECALL[modality] * framed, 1)
+    drone = np.array([drones.setdefault(each.drone, len(drones)) for each in scans], np.int64)
+    strength = np.nan_to_num([each.strength for each in scans]).clip(_FOOTPRINT_RECALL[modality] * framed, 1)
     views = Views(
         site=site,
-        look=look,
-        drone=drone[look],
-        modality=modality[look],
-        time_s=np.array([each.time_s for each in looks], np.float64)[look],
-        peak=strength[look],
-        sigma_m=scene.sigma_m[modality[look]],
+        scan=scan,
+        drone=drone[scan],
+        modality=modality[scan],
+        time_s=np.array([each.time_s for each in scans], np.float64)[scan],
+        peak=strength[scan],
+        sigma_m=scene.sigma_m[modality[scan]],
         origin_m=origin_m,
-        framed=framed[look],
-        corners_m=np.zeros((len(look), corners_m.shape[1], 2)),
+        framed=framed[scan],
+        corners_m=np.zeros((len(scan), corners_m.shape[1], 2)),
     )
     rows, patch = np.flatnonzero(views.framed), np.cumsum(framed) - 1
     for corner in range(corners_m.shape[1]):
-        views.corners_m[rows, corner] = scene.on_map(site[rows], corners_m[patch[look[rows]], corner])
+        views.corners_m[rows, corner] = scene.on_map(site[rows], corners_m[patch[scan[rows]], corner])
     return views
 
 
@@ -220,13 +220,13 @@ def _corners_m(footprints: Sequence[Floats]) -> Floats:
     return earth_centred(np.array(corners).reshape(-1, 2)).reshape(-1, count, 3)
 
 
-def _sites_with_detections(looks: Sequence[Look], chosen: Ints, scene: Scene) -> tuple[Ints, Ints]:
+def _sites_with_detections(scans: Sequence[Scan], chosen: Ints, scene: Scene) -> tuple[Ints, Ints]:
     """Pairs of a chosen look and a site."""
     each = max(1, _MAX_DETECTIONS // max(1, len(chosen)))
-    positions = [looks[look].found.position[:each] for look in chosen]
-    look = np.repeat(chosen, [len(position) for position in positions]) if positions else chosen
+    positions = [scans[scan].found.position[:each] for scan in chosen]
+    scan = np.repeat(chosen, [len(position) for position in positions]) if positions else chosen
     points_m = earth_centred(np.concatenate([np.zeros((0, 2)), *positions]))
     known = np.isfinite(points_m).all(axis=1)
     site = scene.site_of(points_m[known])
-    look, site = np.divmod(np.unique((look[known] * scene.tree.n + site)[site >= 0]), scene.tree.n)
-    return look, site
+    scan, site = np.divmod(np.unique((scan[known] * scene.tree.n + site)[site >= 0]), scene.tree.n)
+    return scan, site

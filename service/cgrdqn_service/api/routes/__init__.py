@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any
 
-from cgrdqn.operations.access import Role
-from cgrdqn.wire import ID_PATTERN, DroneId
+from cgrdqn.protocol.access import Role
+from cgrdqn.protocol.fleets import ID_PATTERN
+from cgrdqn.protocol.reports import DroneId
 from cgrdqn_service.api.examples import path
 
 TAGS = (

@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from cgrdqn.operations.access import Holder, IssuedToken, TokenList, TokenRequest
-from cgrdqn.operations.policies import (
+from cgrdqn.protocol.access import IssuedToken, Principal, TokenList, TokenRequest
+from cgrdqn.protocol.fleets import ID_PATTERN
+from cgrdqn.protocol.policies import (
     DIGEST_PATTERN,
     MAX_POLICY_BYTES,
     KeptPolicy,
@@ -15,7 +16,6 @@ from cgrdqn.operations.policies import (
     RollBack,
     UsePolicy,
 )
-from cgrdqn.wire import ID_PATTERN
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.examples import example
 from cgrdqn_service.api.guard import Caller, allow
@@ -42,13 +42,13 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
 
     @router.delete("/v1/tokens/{id}", tags=["Tokens"])
     @allow()
-    async def revoke_token(id: Annotated[str, Path(pattern=ID_PATTERN)], by: Caller) -> Holder:
+    async def revoke_token(id: Annotated[str, Path(pattern=ID_PATTERN)], by: Caller) -> Principal:
         """Answers once no replica can still accept the token."""
         return await access.revoke(id, by)
 
     @router.get("/v1/me", tags=["Tokens"])
     @allow(*READERS, "gateway", "drone")
-    async def me(caller: Caller) -> Holder:
+    async def me(caller: Caller) -> Principal:
         """Whose token this is."""
         return caller
 

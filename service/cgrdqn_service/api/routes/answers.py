@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from cgrdqn.operations.answers import (
+from cgrdqn.protocol.answers import (
     DroneList,
     Explanation,
     LoadPage,
@@ -18,15 +18,15 @@ from cgrdqn.operations.answers import (
     VehicleCount,
     VehiclePage,
 )
-from cgrdqn.operations.tables import model_table, schedule_table
+from cgrdqn.protocol.tables import model_table, schedule_table
 from cgrdqn_service.api.examples import path
 from cgrdqn_service.api.exports import OR_CSV, csv_response
 from cgrdqn_service.api.guard import allow
 from cgrdqn_service.api.routes import DRONE, FLEET, READERS, DroneInPath, FleetInPath
-from cgrdqn_service.periods import Interval, Moment, Period
-from cgrdqn_service.queries import ScheduleFilter
+from cgrdqn_service.queries.history import ScheduleFilter
+from cgrdqn_service.queries.periods import Interval, Moment, Period
+from cgrdqn_service.queries.replay import WhatIf
 from cgrdqn_service.replica import Replica
-from cgrdqn_service.reviews import WhatIf
 
 
 def add_routes(router: APIRouter, replica: Replica) -> None:
@@ -42,7 +42,9 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         if query.format == "json":
             return page
         table = schedule_table(page.schedules, query.rows)
-        return await queries.lane.run(lambda: csv_response(table, request, before_slot=page.next_before_slot))
+        return await queries.queue.run(
+            lambda: csv_response(table, request, before_slot=page.next_before_slot)
+        )
 
     @router.get(FLEET + "/schedule", tags=["Answers"])
     @allow(*READERS)

@@ -8,14 +8,14 @@ from fastapi import APIRouter, Query, Response
 from fastapi.staticfiles import StaticFiles
 
 from cgrdqn.errors import InputError
-from cgrdqn.operations.views import ConsoleSettings, Timeline, View
-from cgrdqn.wire import Counter
+from cgrdqn.protocol.reports import Counter
+from cgrdqn.protocol.views import ConsoleSettings, Timeline, View
 from cgrdqn_service.api.guard import allow
 from cgrdqn_service.api.routes import FLEET, READERS, FleetInPath
-from cgrdqn_service.periods import Moment
+from cgrdqn_service.queries.map_view import view
+from cgrdqn_service.queries.periods import Moment
+from cgrdqn_service.queries.timeline import timeline
 from cgrdqn_service.replica import Replica
-from cgrdqn_service.timeline import timeline
-from cgrdqn_service.views import view
 
 _WEB = Path(__file__).parents[2] / "web"
 
@@ -25,7 +25,7 @@ def add_routes(router: APIRouter, replica: Replica, settings: ConsoleSettings) -
     @allow(*READERS)
     async def fleet_view(fleet: FleetInPath, moment: Annotated[Moment, Query()]) -> View:
         """Every site and drone in one slot, at the positions that the decision expected."""
-        return await view(replica.store, replica.queries.lane, fleet, moment)
+        return await view(replica.store, replica.queries.queue, fleet, moment)
 
     @router.get(FLEET + "/timeline", tags=["Console"])
     @allow(*READERS)

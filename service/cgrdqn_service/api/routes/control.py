@@ -5,16 +5,16 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
-from cgrdqn.operations.access import AuditEntry, AuditPage, Why
-from cgrdqn.operations.overrides import Override, OverrideList, OverrideRequest
-from cgrdqn.operations.tables import model_table
-from cgrdqn.wire import ID_PATTERN
+from cgrdqn.protocol.access import AuditEntry, AuditPage, Why
+from cgrdqn.protocol.fleets import ID_PATTERN
+from cgrdqn.protocol.overrides import Override, OverrideList, OverrideRequest
+from cgrdqn.protocol.tables import model_table
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.examples import example, path
 from cgrdqn_service.api.exports import OR_CSV, csv_response
 from cgrdqn_service.api.guard import Caller, allow
 from cgrdqn_service.api.routes import FLEET, READERS, FleetInPath
-from cgrdqn_service.periods import Formatted
+from cgrdqn_service.queries.periods import Formatted
 from cgrdqn_service.replica import Replica
 
 

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter
 
 from cgrdqn.model.settings import Weather
-from cgrdqn.operations.answers import FleetList
-from cgrdqn.scheduling.schedule import Schedule
+from cgrdqn.protocol.answers import FleetList
+from cgrdqn.protocol.fleets import FleetSpec, FleetStatus, Traffic, WeatherReport
+from cgrdqn.protocol.schedule import Schedule
 from cgrdqn.scheduling.snapshot import Snapshot
-from cgrdqn.wire import FleetSpec, FleetStatus, Traffic, WeatherReport
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.examples import example
 from cgrdqn_service.api.guard import Caller, allow

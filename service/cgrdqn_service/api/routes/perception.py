@@ -5,19 +5,19 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from cgrdqn.inputs.clouds import check_cloud
-from cgrdqn.inputs.images import check_image
-from cgrdqn.operations.tables import model_table
-from cgrdqn.operations.traffic import FleetTraffic, FrameStatus, TrafficFigure, TrafficPage
-from cgrdqn.wire import MAX_FRAME_BYTES, CloudInfo, FrameReply, ImageInfo
+from cgrdqn.perception.camera.images import check_image
+from cgrdqn.perception.lidar.clouds import check_cloud
+from cgrdqn.protocol.tables import model_table
+from cgrdqn.protocol.traffic import FleetTraffic, FrameStatus, TrafficFigure, TrafficPage
+from cgrdqn.protocol.uploads import MAX_FRAME_BYTES, CloudInfo, FrameReply, ImageInfo
 from cgrdqn_service.api.examples import path
 from cgrdqn_service.api.exports import OR_CSV, csv_response
 from cgrdqn_service.api.guard import allow
 from cgrdqn_service.api.routes import DRONE, FLEET, READERS, DroneInPath, FleetInPath, file_body
-from cgrdqn_service.periods import Period
+from cgrdqn_service.queries.periods import Period
+from cgrdqn_service.queries.traffic import TrafficFilter, traffic_history, traffic_now
 from cgrdqn_service.replica import Replica
 from cgrdqn_service.store.frames import Label
-from cgrdqn_service.traffic import TrafficFilter, traffic_history, traffic_now
 
 _IMAGE = file_body("image/jpeg", "image/png")
 _CLOUD = file_body("application/x-pcd", "application/x-kitti-bin")
@@ -64,7 +64,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         fleet: FleetInPath, query: Annotated[TrafficFilter, Query()], request: Request
     ) -> object:
         """Each site's latest fused figure, its age, and a forecast."""
-        found = await traffic_now(store, replica.queries.lane, fleet, query)
+        found = await traffic_now(store, replica.queries.queue, fleet, query)
         return found if query.format == "json" else csv_response(found.table(), request)
 
     @router.get(

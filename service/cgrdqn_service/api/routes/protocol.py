@@ -7,19 +7,17 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from cgrdqn.errors import InputError
-from cgrdqn.wire import (
+from cgrdqn.protocol.fleets import Clock, Step
+from cgrdqn.protocol.reports import (
     MAX_BATCH,
     BatchReply,
     Boot,
-    Clock,
     RelayedReport,
     Report,
     ReportBatch,
     ReportReply,
-    Step,
-    Upload,
-    UploadReply,
 )
+from cgrdqn.protocol.uploads import Upload, UploadReply
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.bodies import MOST_FAULTS, describe_body
 from cgrdqn_service.api.examples import example

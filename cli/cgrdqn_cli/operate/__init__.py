@@ -1,0 +1,1 @@
+"""Commands that query and steer a running service."""

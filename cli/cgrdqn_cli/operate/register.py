@@ -1,0 +1,142 @@
+"""cgrdqn register: a scenario's sites and drones, as a live fleet on a running service."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TextIO
+from urllib.parse import urlsplit
+
+import typer
+
+from cgrdqn.errors import CgrdqnError, ConflictError, InputError, NotFoundError
+from cgrdqn_cli.options import ScenarioOption, SchedulerOption
+from cgrdqn_cli.remote import LOCAL_URL, FleetOption, UrlOption, connect
+from cgrdqn_cli.terminal import JsonFlag, print_json, printable, progress_bar, results
+
+if TYPE_CHECKING:
+    from cgrdqn.client.operator import Client
+    from cgrdqn.protocol.fleets import FleetSpec
+    from cgrdqn.world.scenario import Scenario
+
+
+def register(
+    scenario: ScenarioOption,
+    fleet: FleetOption,
+    tokens: Annotated[
+        Path | None, typer.Option(help="Issue a token for each drone into this new file.", metavar="FILE.csv")
+    ] = None,
+    simulated: Annotated[
+        bool, typer.Option("--simulated", help="Mark the fleet so that `cgrdqn simulate` may fly it.")
+    ] = False,
+    scheduler: SchedulerOption = "cgr-dqn",
+    force: Annotated[bool, typer.Option("--force", help="Replace a fleet of this id that differs.")] = False,
+    url: UrlOption = LOCAL_URL,
+    as_json: JsonFlag = False,
+) -> None:
+    """Register a scenario's sites and drones as a live fleet. It takes an admin's token."""
+    from cgrdqn.client.http import fleet_path
+    from cgrdqn.protocol.fleets import FleetStatus
+    from cgrdqn.world.scenario import load_scenario
+
+    path, client = fleet_path(fleet), connect(url)
+    spec = _spec(load_scenario(scenario), scheduler, simulated)
+    with _new_private_file(tokens) if tokens else nullcontext() as token_file:
+        try:
+            outcome = _change(fleet, client.get(path, FleetStatus).spec, spec, force)
+        except NotFoundError:
+            outcome = "created"
+        if outcome != "unchanged":
+            client.repeatable("PUT", path, spec, FleetStatus)
+        if token_file:
+            _issue(client, fleet, spec, token_file, f"{tokens}")
+
+    parts = urlsplit(url)
+    shown_url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")  # No password.
+    console = f"{shown_url}/console/#fleet={fleet}"
+    if as_json:
+        counts = {"sites": len(spec.sites), "drones": len(spec.drones)}
+        facts = {"simulated": simulated, "tokens": tokens and str(tokens), "console": console}
+        print_json({"fleet": fleet, "outcome": outcome, **counts, **facts})
+        return
+    lines = [
+        f"{'Simulated' if simulated else 'Live'} fleet {fleet} {outcome}: "
+        f"{len(spec.sites):,} site{'s' * (len(spec.sites) > 1)}, "
+        f"{len(spec.drones):,} drone{'s' * (len(spec.drones) > 1)} expected."
+    ]
+    if tokens:
+        lines.append(f"Each drone's token is in {tokens}, which only you can read. There is no other copy.")
+    lines.append(f"Console: {console}")
+    for line in (*lines, _next_step(scenario, fleet, shown_url, simulated, bool(tokens))):
+        results.print(printable(line), soft_wrap=True)
+
+
+def _spec(scenario: "Scenario", scheduler: str, simulated: bool) -> "FleetSpec":
+    """A grid is laid out as seed 0 has it, which is also the seed that `simulate` takes by default."""
+    from cgrdqn.world.world import World
+    from cgrdqn_drones.centre import fleet_spec
+
+    return fleet_spec(World(scenario, seed=0), scheduler, stepped=False).model_copy(
+        update={"simulated": simulated}
+    )
+
+
+def _change(fleet: str, earlier: "FleetSpec", spec: "FleetSpec", force: bool) -> str:
+    differing = [name for name, value in spec if value != getattr(earlier, name)]
+    if not differing:
+        return "unchanged"
+    if spec.simulated and not earlier.simulated:
+        raise ConflictError(f"fleet {fleet} is a real one, so it cannot become simulated. Choose another id")
+    if fixed := [name for name in differing if name in ("slot_s", "stepped")]:
+        raise ConflictError(f"fleet {fleet} exists, and its {fixed[0]} cannot change. Choose another id")
+    if not force:
+        raise ConflictError(
+            f"fleet {fleet} exists and differs in {', '.join(differing)}. Add --force to replace it"
+        )
+    return "replaced"
+
+
+@contextmanager
+def _new_private_file(path: Path) -> Iterator[TextIO]:
+    """Made before the service is asked anything, so that no token is issued with nowhere to go."""
+    try:
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except FileExistsError:
+        raise InputError(f"{path} exists, and may hold the only copy of tokens. Name a new file") from None
+    with os.fdopen(descriptor, "w", buffering=1, encoding="utf-8", newline="") as file:
+        try:
+            yield file
+        finally:
+            if not file.tell():
+                path.unlink()
+
+
+def _issue(client: "Client", fleet: str, spec: "FleetSpec", file: TextIO, file_name: str) -> None:
+    """Each token is written as it comes, so that a failure loses none that was issued."""
+    from cgrdqn.protocol.access import IssuedToken, TokenRequest
+    from cgrdqn.protocol.tables import Table, csv_lines
+
+    written = 0
+    with progress_bar() as bar:
+        for drone in bar.track(spec.drones, description="tokens"):
+            request = TokenRequest(name=drone.id, role="drone", fleet=fleet, drone=drone.id)
+            try:
+                # A repeat waits out a 429. After a lost reply, it leaves at worst a token that nobody holds.
+                issued = client.repeatable("POST", "/v1/tokens", request, IssuedToken)
+            except CgrdqnError as error:
+                kept = f"{file_name} holds the first {written:,}" if written else "none was issued"
+                raise type(error)(f"{error}. The fleet is registered, but of its tokens {kept}") from None
+            row = (fleet, drone.id, issued.id, issued.token)
+            header, line = csv_lines(Table(("fleet", "drone", "token_id", "token"), [row]))
+            file.write(line if written else header + line)
+            written += 1
+
+
+def _next_step(scenario: str, fleet: str, url: str, simulated: bool, has_tokens: bool) -> str:
+    if simulated:
+        words = ["cgrdqn", "simulate", "--url", url, "--fleet", fleet, "--scenario", scenario]
+        return f"Next, fly it: {shlex.join(words)}"
+    if has_tokens:
+        return "Next, give each drone its token. It joins with its first report; docs/api.md has the client."
+    return "Next, run this again with --tokens FILE.csv. A drone joins with its first report under its token."

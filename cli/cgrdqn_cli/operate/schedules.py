@@ -1,0 +1,119 @@
+"""cgrdqn schedules: what a fleet is and was told."""
+
+from itertools import chain
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cgrdqn.errors import InputError
+from cgrdqn_cli.remote import (
+    LOCAL_URL,
+    AtOption,
+    CsvFlag,
+    FleetOption,
+    SinceOption,
+    SlotOption,
+    UntilOption,
+    UrlOption,
+    connect,
+    local,
+    one_format,
+    print_csv,
+    print_rows,
+)
+from cgrdqn_cli.study.plan import show_schedule
+from cgrdqn_cli.terminal import JsonFlag, print_json, print_model, printable, results
+
+if TYPE_CHECKING:
+    from cgrdqn.protocol.answers import SlotSchedule
+
+SitesFlag = Annotated[
+    bool, typer.Option("--sites", help="In CSV, a row for each site instead of each drone.")
+]
+
+
+def schedule(
+    fleet: FleetOption,
+    slot: SlotOption = None,
+    at: AtOption = None,
+    url: UrlOption = LOCAL_URL,
+    as_json: JsonFlag = False,
+    as_csv: CsvFlag = False,
+    by_site: SitesFlag = False,
+) -> None:
+    """Show the schedule that is running, or that of one slot, with the reason for every command."""
+    from cgrdqn.client.http import fleet_path
+    from cgrdqn.protocol.answers import SlotSchedule
+    from cgrdqn.protocol.tables import schedule_table
+
+    one_format(as_json, as_csv)
+    found = connect(url).get(f"{fleet_path(fleet)}/schedule", SlotSchedule, slot=slot, at=at)
+    if as_json:
+        print_model(found)
+    elif as_csv:
+        print_csv(schedule_table([found], "sites" if by_site else "commands"))
+    else:
+        results.print(
+            printable(f"Slot {found.slot}, from {local(found.starts_at)}, by {maker(found)}"), "", sep="\n"
+        )
+        show_schedule(found)
+
+
+def schedules(
+    fleet: FleetOption,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="The most slots. Default: 20, or all since --since.")
+    ] = None,
+    drone: Annotated[str | None, typer.Option(help="Only this drone's commands.")] = None,
+    site: Annotated[str | None, typer.Option(help="Only this site's results.")] = None,
+    url: UrlOption = LOCAL_URL,
+    as_json: JsonFlag = False,
+    as_csv: CsvFlag = False,
+    by_site: SitesFlag = False,
+) -> None:
+    """Show or export past schedules, newest first."""
+    from cgrdqn.protocol.tables import schedule_table
+
+    one_format(as_json, as_csv)
+    if since and until and since > until:
+        raise InputError("--since is after --until")
+    most = limit or (None if since else 20)
+    found = connect(url).schedules(fleet, most, since=since, until=until, drone=drone, site=site)
+    if as_json:
+        print_json({"schedules": [each.model_dump(mode="json") for each in found]})
+    elif as_csv:
+        first = [each for each in [next(found, None)] if each]  # A refusal comes before the header does.
+        print_csv(
+            schedule_table(chain(first, found), "sites" if by_site or (site and not drone) else "commands")
+        )
+    elif drone:
+        rows = ([s.slot, local(s.starts_at), c.level or "off", c.detail] for s in found for c in s.commands)
+        print_rows(["slot", "from", "level", "why"], rows)
+    elif site:
+        rows = (
+            [s.slot, local(s.starts_at), f"{r.accuracy:.3f}", r.cause or "met"]
+            for s in found
+            for r in s.sites
+        )
+        print_rows(["slot", "from", "accuracy", "met, or why not"], rows)
+    else:
+        print_rows(["slot", "from", "on", "W", "accuracy", "met", "by"], map(_overview, found))
+
+
+def maker(schedule: "SlotSchedule") -> str:
+    policy = f" {schedule.policy}" if schedule.policy else ""
+    return schedule.scheduler + policy + (f" ({schedule.fallback})" if schedule.fallback else "")
+
+
+def _overview(schedule: "SlotSchedule") -> list[object]:
+    return [
+        schedule.slot,
+        local(schedule.starts_at),
+        f"{sum(command.active for command in schedule.commands)}/{schedule.max_active}",
+        f"{schedule.power_w:.0f}/{schedule.max_power_w:.0f}",
+        f"{schedule.accuracy:.3f}",
+        f"{sum(site.met for site in schedule.sites)}/{len(schedule.sites)}",
+        maker(schedule),
+    ]

@@ -1,0 +1,110 @@
+"""cgrdqn demo: service, store and fleet together."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cgrdqn.errors import InputError
+from cgrdqn_cli.options import (
+    CloudsFlag,
+    DetectorOption,
+    FramesOption,
+    LiveFlag,
+    LossOption,
+    MapCreditOption,
+    MapTilesOption,
+    PolicyOption,
+    ScenarioOption,
+    SchedulerOption,
+    SeedOption,
+    SlotsOption,
+    WeatherOption,
+    console_settings,
+    load_policy,
+)
+from cgrdqn_cli.terminal import JsonFlag, notes
+
+
+def demo(
+    scenario: ScenarioOption = "reference",
+    loss: LossOption = None,
+    weather: WeatherOption = None,
+    seed: SeedOption = 0,
+    slots: SlotsOption = None,
+    live: LiveFlag = False,
+    scheduler: SchedulerOption = "cgr-dqn",
+    policy: PolicyOption = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. Default: a free one.")] = 0,
+    redis_url: Annotated[
+        str | None, typer.Option(help="Default: a private server that keeps nothing afterwards.")
+    ] = None,
+    clouds: CloudsFlag = False,
+    frames: FramesOption = None,
+    detector: DetectorOption = None,
+    map_tiles: MapTilesOption = None,
+    map_credit: MapCreditOption = "",
+    as_json: JsonFlag = False,
+) -> None:
+    """Start the service, a store and a simulated fleet, and watch them work."""
+    from cgrdqn.scheduling.registry import built_in
+    from cgrdqn.world.scenario import load_scenario
+    from cgrdqn.world.world import World
+    from cgrdqn_cli.run.background import background_service
+    from cgrdqn_cli.run.flight import fly
+    from cgrdqn_drones.fleet import Service
+    from cgrdqn_drones.raw import RawFrames
+    from cgrdqn_service.server import listen
+    from cgrdqn_service.store.connection import MEMORY_URL
+    from cgrdqn_service.store.private import find_server
+
+    world = World(load_scenario(scenario).under(weather, loss), seed)
+    loaded, console = load_policy(policy), console_settings(map_tiles, map_credit)
+    built_in(scheduler, loaded)
+    own_store = redis_url not in (None, MEMORY_URL)
+    if not redis_url and not find_server():
+        redis_url = MEMORY_URL
+        notes.print(f"No redis-server on PATH, so the store is {MEMORY_URL}, which keeps nothing.")
+    raw, worker_options = RawFrames(clouds, frames), None
+    if raw.modalities:
+        worker_options = _worker_options(redis_url == MEMORY_URL, frames, detector)
+    own_token = os.environ.get("CGRDQN_ADMIN_TOKEN")
+    token = own_token or secrets.token_urlsafe(18)
+
+    notes.print("Starting the service. The first start on a machine compiles for about 20 s.")
+    with (
+        listen("127.0.0.1", port) as listener,
+        background_service(listener, redis_url, loaded.path, token, console, worker_options) as url,
+    ):
+        fleet = f"demo-{secrets.token_hex(3)}" if own_store else "demo"
+        if live or slots is None:
+            notes.print(f"Console: {_console_link(url, token, fleet)}", soft_wrap=True)
+        notes.print(
+            f"API at {url}/docs" + ("" if own_token else f", with this run's token {token}"), soft_wrap=True
+        )
+        fly(world, Service(url, token, fleet), scheduler, slots, live, raw, as_json)
+
+
+def _worker_options(in_memory: bool, frames: Path | None, detector: Path | None) -> list[str]:
+    from cgrdqn.perception.camera import Camera
+
+    if in_memory:
+        raise InputError("raw frames need a worker, which needs a real Redis: apt install redis-server")
+    if not frames:
+        return []
+    if not detector:
+        raise InputError("--frames needs --detector MODEL.onnx. docs/camera.md says how to get one")
+    Camera(detector)  # A bad one is refused here, and not in the worker's log.
+    return ["--detector", str(detector)]
+
+
+def _console_link(url: str, admin_token: str, fleet: str) -> str:
+    """It signs in as an operator, for a day. A browser sends nothing after the # to any server."""
+    from cgrdqn.client.operator import Client
+    from cgrdqn.protocol.access import IssuedToken, TokenRequest
+
+    request = TokenRequest(name="demo", role="operator", expires_in_s=86_400)
+    issued = Client(url, admin_token).once("POST", "/v1/tokens", request, IssuedToken)
+    return f"{url}/console/#fleet={fleet}&token={issued.token}"

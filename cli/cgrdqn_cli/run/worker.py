@@ -1,0 +1,65 @@
+"""cgrdqn worker: runs the networks on raw frames."""
+
+import asyncio
+import logging
+import os
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cgrdqn.errors import InputError
+from cgrdqn_cli.options import (
+    DataDirOption,
+    DetectorOption,
+    FramesRedisOption,
+    LogFormatOption,
+    RedisOption,
+    data_folder,
+    start_logs,
+)
+from cgrdqn_cli.study.detect import VehiclesOption
+
+_NICENESS = 10
+"""On a machine that it shares with a replica, the schedules come first."""
+
+
+def worker(
+    detector: DetectorOption = None,
+    vehicles: VehiclesOption = None,
+    pointnet: Annotated[
+        Path | None, typer.Option(help="A PointNet file, instead of the shipped one.")
+    ] = None,
+    threads: Annotated[int, typer.Option(min=1, max=256, help="For the detector.")] = 1,
+    redis_url: RedisOption = None,
+    frames_redis_url: FramesRedisOption = None,
+    data_dir: DataDirOption = None,
+    log_format: LogFormatOption = None,
+) -> None:
+    """Find vehicles in the images and point clouds that drones upload. Run any number, on any machines."""
+    from cgrdqn.model.settings import Modality
+    from cgrdqn.perception.camera import Camera
+    from cgrdqn.perception.lidar import Lidar
+    from cgrdqn_service.perception.worker import Finder, Worker
+    from cgrdqn_service.store import Store
+    from cgrdqn_service.store.connection import MEMORY_URL
+    from cgrdqn_service.store.private import private_url
+
+    if redis_url == MEMORY_URL:
+        raise InputError(f"a worker cannot share the service's {MEMORY_URL} store. It needs a real Redis")
+    start_logs(log_format)
+    os.nice(_NICENESS)
+    finders: dict[Modality, Finder] = {"lidar": (Lidar(pointnet) if pointnet else Lidar()).find}
+    if detector:
+        finders["rgb"] = Camera(detector, threads, vehicles=vehicles or ()).find
+    running = Worker(Store(redis_url or private_url(data_folder(data_dir)), frames_redis_url), finders)
+
+    async def until_stopped() -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, running.stop)
+        await running.run()
+
+    takes = "images and point clouds" if detector else "point clouds. For images, give --detector"
+    logging.getLogger(__name__).info("worker %s takes %s", running.name, takes)
+    asyncio.run(until_stopped())

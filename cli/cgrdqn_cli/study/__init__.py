@@ -1,0 +1,1 @@
+"""Commands that plan and study offline."""

@@ -1,0 +1,130 @@
+"""One vehicle: its telemetry, its leases and, unless it is only watched, its payload."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+
+from cgrdqn.agent.leases import Leases
+from cgrdqn.bridge.mavlink.framing import Message, is_version_1
+from cgrdqn.bridge.mavlink.links import OWN_SYSTEM, Route, Target
+from cgrdqn.bridge.mavlink.payload import Payload, observed_level
+from cgrdqn.bridge.mavlink.profiles import Profile
+from cgrdqn.bridge.mavlink.telemetry import FRESH_S, Fix, Telemetry
+from cgrdqn.model.settings import TOP_LEVEL
+from cgrdqn.protocol.reports import RelayedReply, RelayedReport
+
+LOST_AFTER_S = 5
+
+
+class Aircraft:
+    def __init__(self, name: str, heartbeat: Message, profile: Profile, commanded: bool) -> None:
+        self.id, self.system, self.profile = name, int(heartbeat.get_srcSystem()), profile
+        self.telemetry = Telemetry(heartbeat.get_srcComponent())
+        self.payload = Payload(profile) if commanded else None
+        self.route: Route | None = None
+        self._other_sender_s = math.inf
+        self.leases = Leases()
+        self._reasons: list[tuple[float, float, str]] = []
+        self.released = False
+        self.reports = self.commands_sent = 0
+        self.flown_s: defaultdict[tuple[int, str], float] = defaultdict(float)
+        """Time aloft with a fix, by the level that the schedule gave and its reason."""
+        self._component = profile.component or self.telemetry.component
+        self._version_1 = True
+        self._observed, self._observed_s = 0, -math.inf
+
+    def take(self, message: Message, now_s: float) -> None:
+        kind, telemetry, payload = message.get_type(), self.telemetry, self.payload
+        was_lost, reboots = self.is_lost(now_s), telemetry.reboots
+        telemetry.take(message, now_s)
+        if (was_lost and not self.is_lost(now_s)) or telemetry.reboots > reboots:
+            self.released, self._observed_s = False, -math.inf
+            if payload:
+                payload.doubt()
+        if message.get_srcComponent() != self._component:
+            return
+        self._version_1 = is_version_1(message)
+        if kind == "COMMAND_ACK" and payload and message.target_system in (0, OWN_SYSTEM):
+            payload.take_answer(message, now_s)
+        elif kind in ("RELAY_STATUS", "CAMERA_CAPTURE_STATUS"):
+            level = observed_level(self.profile, message, payload.acknowledged if payload else None)
+            if level is not None:
+                self._observed, self._observed_s = level, now_s
+                if payload:
+                    payload.take_observation(level, now_s)
+
+    def takes_from(self, route: Route | None, now_s: float) -> bool:
+        """Once lost it may be heard by another route, unless two aircraft seem to share its system id."""
+        if route == self.route:
+            return True
+        self._other_sender_s = min(self._other_sender_s, now_s)
+        if self.is_lost(now_s) and (self.released or not (self.has_twin and self.may_be_on)):
+            self.route, self._other_sender_s = route, math.inf
+        return route == self.route
+
+    @property
+    def has_twin(self) -> bool:
+        return self._other_sender_s < self.telemetry.heard_s
+
+    @property
+    def may_be_on(self) -> bool:
+        return bool(self.payload and self.payload.ceiling)
+
+    def take_reply(self, reply: RelayedReply, sent_s: float, now_s: float) -> None:
+        self.reports += 1
+        self.leases.accept(reply, sent_s, now_s)
+        self._reasons = [
+            (now_s + lease.starts_in_ms / 1000, sent_s + lease.ends_in_ms / 1000, lease.reason)
+            for lease in reply.leases
+        ]
+        if self.is_lost(now_s) and any(lease.reason == "released" for lease in reply.leases):
+            self.released = True
+            if self.payload:
+                self.payload.release()
+
+    def is_lost(self, now_s: float) -> bool:
+        return now_s - self.telemetry.heard_s > LOST_AFTER_S
+
+    def aloft(self, now_s: float) -> Fix | None:
+        """Where it is, if it is fit to be scheduled."""
+        return self.telemetry.fix(now_s) if self.telemetry.flying and not self.is_lost(now_s) else None
+
+    def wanted(self, now_s: float) -> int:
+        level = self.leases.level_at(now_s)
+        return level if level and self.aloft(now_s) else 0
+
+    def reason(self, now_s: float) -> str:
+        """For its level, while it is aloft."""
+        reason = next((why for start_s, end_s, why in self._reasons if start_s <= now_s < end_s), "no_lease")
+        return "just_took_off" if reason == "no_position" else reason
+
+    def drive(self, wanted: int, has_room: Callable[[int], bool], now_s: float) -> None:
+        if not (self.payload and self.route) or self.released:
+            return
+        if due := self.payload.command_due(wanted, has_room, now_s):
+            target = Target(self.system, self._component, self._version_1)
+            self.route.link.command(self.route.peer, target, *due)
+            self.commands_sent += 1
+
+    def report(self, boot: int, seq: int, now_s: float, *, leaving: bool = False) -> RelayedReport:
+        observed = self._observed if now_s - self._observed_s <= FRESH_S else None
+        if self.payload:
+            level = self.payload.ceiling
+        else:  # Nobody switches it for us, so the schedule saves nothing, and the totals must not say it did.
+            level = TOP_LEVEL * self.telemetry.flying if observed is None else observed
+        fix = self.aloft(now_s)
+        return RelayedReport(
+            drone=self.id,
+            boot=boot,
+            seq=seq,
+            **(fix._asdict() if fix else {}),
+            battery_pct=self.telemetry.battery_pct,
+            load=self.telemetry.load(now_s),
+            sensors=self.profile.sensors,
+            unit_power_w=self.profile.unit_power_w,
+            level=level,
+            acknowledged_level=self.payload.acknowledged if self.payload else None,
+            observed_level=observed,
+            lost=self.is_lost(now_s) or (leaving and self.may_be_on),
+            switched=self.payload is not None,
+        )

@@ -1,0 +1,149 @@
+"""The bridge's side of the slot protocol: one batch of reports a slot, and the fleet made if asked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from cgrdqn.bridge.roster import Roster
+from cgrdqn.client.http import Connection, fleet_path
+from cgrdqn.errors import ConflictError, InputError, NotFoundError
+from cgrdqn.model.settings import Limits
+from cgrdqn.protocol.fleets import Clock, FleetSite, FleetSpec, FleetStatus, Step
+from cgrdqn.protocol.reports import BatchReply, Boot, HeardDrone, RelayedReport, ReportBatch
+
+_PATIENT_S = 30
+_USUAL_SLOT_S = 2
+_MIN_TIMEOUT_S = 0.5
+
+
+@dataclass(frozen=True)
+class NewFleet:
+    """What to make if the fleet is missing."""
+
+    sites: tuple[FleetSite, ...] = ()
+    """With none, each drone's first fix becomes one."""
+    max_active: int | None = None
+    slot_s: float | None = None
+
+    def at_odds_with(self, spec: FleetSpec) -> str | None:
+        """The first option that was given, and that the spec does not bear out."""
+        if self.max_active not in (None, spec.limits.max_active):
+            return "--max-active"
+        if self.slot_s not in (None, spec.slot_s):
+            return "--slot-s"
+        return "--sites" if self.sites and self.sites != spec.sites else None
+
+
+class _Heard(BaseModel):
+    drones: list[HeardDrone]
+
+
+class Gateway:
+    def __init__(self, connection: Connection, fleet_id: str, roster: Roster, new: NewFleet | None) -> None:
+        self.fleet_id, self._path = fleet_id, fleet_path(fleet_id)
+        self.fleet: FleetStatus | None = None
+        self._connection, self._roster, self._new = connection, roster, new
+        self.away = False
+        """Whether the last exchange failed. The service may be slow, so the next gets longer."""
+        self._stepped = False
+        self._sited: set[str] = set()
+        self._boot: int | None = None
+        self._seq = 0
+
+    @property
+    def slot_s(self) -> float:
+        return self.fleet.spec.slot_s if self.fleet else (self._new or NewFleet()).slot_s or _USUAL_SLOT_S
+
+    async def open(self, *, stepped: bool) -> None:
+        self._stepped = stepped
+        if not (await self._join() or self._new):
+            raise NotFoundError(f"there is no fleet {self.fleet_id}. Add --create to make it")
+
+    async def _join(self) -> bool:
+        """Whether the fleet exists. One that does is never changed."""
+        try:
+            fleet = await self._connection.call("GET", self._path, None, FleetStatus, _PATIENT_S)
+        except NotFoundError:
+            return False
+        if self._stepped and not fleet.spec.stepped:
+            raise ConflictError(
+                f"fleet {self.fleet_id} follows the clock. Add --real-time, or --create one of another id"
+            )
+        if fleet.spec.stepped and not self._stepped:
+            raise ConflictError(f"fleet {self.fleet_id} is stepped, so it suits only a log at full speed")
+        if self._new:
+            if option := self._new.at_odds_with(fleet.spec):
+                raise ConflictError(f"fleet {self.fleet_id} exists, with another {option}. Use a new id")
+            self._roster.tell(0, f"fleet {self.fleet_id} exists, and keeps its own sites and limits")
+        heard = await self._connection.call("GET", f"{self._path}/drones", None, _Heard, _PATIENT_S)
+        met = {vehicle.id for vehicle in self._roster.vehicles.values()}
+        self._roster.take_over(drone for drone in heard.drones if drone.id not in met)
+        self.fleet, self._new = fleet, None
+        return True
+
+    async def refresh(self) -> None:
+        """Overrides may have changed the limits."""
+        if self.fleet:
+            self.fleet = await self._connection.call("GET", self._path, None, FleetStatus, self._timeout_s)
+
+    async def make_fleet(self) -> None:
+        """Makes the fleet once it can have a site, and adds one for each drone that gets a fix later."""
+        if not (new := self._new) or (new.sites and self.fleet):
+            return
+        sites = new.sites or tuple(
+            FleetSite(id=vehicle.id, lat=fix.lat, lon=fix.lon)
+            for vehicle in self._roster.vehicles.values()
+            if (fix := vehicle.telemetry.first_fix) and vehicle.id not in self._sited
+        )
+        if not sites or (not self.fleet and await self._join()):  # Someone may have made it meanwhile.
+            return
+        await self.refresh()
+        if self.fleet:
+            known = {site.id for site in self.fleet.spec.sites}
+            added = (site for site in sites if site.id not in known)
+            spec = self.fleet.spec.model_copy(update={"sites": (*self.fleet.spec.sites, *added)})
+        else:
+            limits = Limits(max_active=new.max_active)
+            spec = FleetSpec(sites=sites, limits=limits, slot_s=self.slot_s, stepped=self._stepped)
+        self.fleet = await self._connection.call("PUT", self._path, spec, FleetStatus, _PATIENT_S)
+        self._sited.update(site.id for site in sites)
+
+    async def step(self) -> None:
+        await self._connection.call("POST", f"{self._path}/step", Step(), Clock, _PATIENT_S)
+
+    async def report(self, clock: Callable[[], float], *, leaving: bool = False) -> float | None:
+        """Reports every vehicle and hands out their leases. Returns the wait until the next report."""
+        vehicles = {vehicle.id: vehicle for vehicle in self._roster.vehicles.values()}
+        left_on = self._roster.left_on
+        if not (self.fleet and (vehicles or left_on)):
+            return None
+        if self._boot is None:
+            path = f"{fleet_path(self.fleet_id, next(iter(vehicles or left_on)))}/boots"
+            self._boot = (await self._connection.call("POST", path, None, Boot, self._timeout_s)).boot
+        self._seq += 1
+        sent_s = clock()
+        as_lost = {"boot": self._boot, "seq": self._seq, "lost": True, "lat": None, "lon": None}
+        reports = (
+            *(each.report(self._boot, self._seq, sent_s, leaving=leaving) for each in vehicles.values()),
+            *(RelayedReport(drone=name, **dict(last) | as_lost) for name, last in left_on.items()),
+        )
+        answer = await self._connection.call(
+            "POST", f"{self._path}/reports", ReportBatch(reports=reports), BatchReply, self._timeout_s
+        )
+        now_s = clock()
+        if answer.refused:
+            refused = answer.refused[0]
+            raise InputError(f"the service refused {reports[refused.index].drone}: {refused.detail}")
+        for reply in answer.replies:
+            if reply.superseded:
+                raise ConflictError(f"another bridge has started to report {reply.drone}, so this one stops")
+            if reply.drone in vehicles:
+                vehicles[reply.drone].take_reply(reply, sent_s, now_s)
+            elif reply.drone in left_on and any(lease.reason == "released" for lease in reply.leases):
+                left_on[reply.drone] = left_on[reply.drone].model_copy(update={"level": 0})
+        return min(reply.next_report_in_ms for reply in answer.replies) / 1000
+
+    @property
+    def _timeout_s(self) -> float:
+        return _PATIENT_S if self._stepped else max(_MIN_TIMEOUT_S, self.slot_s / 4) * (4 if self.away else 1)

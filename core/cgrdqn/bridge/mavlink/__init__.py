@@ -1,0 +1,1 @@
+"""MAVLink itself: links, framing, telemetry, logs, and the commands that switch a payload."""

@@ -1,0 +1,156 @@
+"""Switching one payload over a link that loses things, and knowing the most that it may be running."""
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cgrdqn.bridge.mavlink.commands import Allowed, Command
+from cgrdqn.bridge.mavlink.framing import Message, mavlink
+from cgrdqn.bridge.mavlink.profiles import Profile
+from cgrdqn.model.settings import TOP_LEVEL
+
+RETRY_S = 0.25
+_QUICK_TRIES = 8
+_SLOW_RETRY_S = 1
+ANSWER_S = 3
+"""An acknowledgement is assumed to come within this long, or never."""
+_SETTLE_S = 2
+"""After an acknowledgement, telemetry may show the old state for this long."""
+_INTERVAL_RUNNING = (2, 3)
+
+
+@dataclass(eq=False)
+class _Step:
+    """One command, however often it is sent."""
+
+    command: Command
+    level: int
+    sends: int = 0
+    refusals: int = 0
+
+
+class Payload:
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        self.ceiling = TOP_LEVEL
+        """The highest level that may be running. It rises as a command leaves, and falls on an answer."""
+        self.acknowledged: int | None = None
+        self.refusal: str | None = None
+        """The last answer, if it was no."""
+        self._known = False
+        """Whether an off has been confirmed since anything else may have switched it."""
+        self._target = self._ceiling_before = 0
+        self._steps: deque[_Step] = deque()
+        self._unanswered: defaultdict[int, deque[tuple[float, _Step]]] = defaultdict(deque)
+        self._due_s = self._acknowledged_s = -math.inf
+
+    @property
+    def is_unanswered(self) -> bool:
+        return bool(self._steps) and self._steps[0].sends - self._steps[0].refusals > _QUICK_TRIES
+
+    def doubt(self) -> None:
+        """After a reboot or a silence it may be in any state: a relay may start closed, a camera run on."""
+        self.ceiling, self.acknowledged, self._known = TOP_LEVEL, None, False
+        self._steps.clear()
+
+    def release(self) -> None:
+        self.doubt()
+        self.ceiling = 0
+
+    def command_due(
+        self, wanted: int, has_room: Callable[[int], bool], now_s: float
+    ) -> tuple[Command, int] | None:
+        """The command to send now, if any, and how often it has been sent before."""
+        # An unknown payload is counted as on, so it would seem to need no room. It goes off first.
+        wanted = wanted if self._known else 0
+        if wanted > self.ceiling and not has_room(wanted):
+            wanted = self.ceiling
+        if self._steps and wanted != self._target:
+            self._steps.clear()
+            self.acknowledged, self._due_s = None, now_s
+        if not self._steps:
+            if wanted == self.acknowledged or (wanted and now_s < self._due_s):
+                return None
+            self._steps.extend(_Step(command, wanted) for command in self._profile.commands(wanted))
+            self._target, self._ceiling_before, self._due_s = wanted, self.ceiling, now_s
+            self.ceiling = max(self.ceiling, wanted)
+        if now_s < self._due_s:
+            return None
+        step = self._steps[0]
+        step.sends += 1
+        self._awaited(step.command.id, now_s).append((now_s, step))
+        self._due_s = now_s + (RETRY_S if step.sends < _QUICK_TRIES else _SLOW_RETRY_S)
+        return step.command, step.sends - 1
+
+    def take_answer(self, ack: Message, now_s: float) -> None:
+        """An answer names only the kind of command, and a relay's on and off are one kind.
+
+        So it is credited to the oldest unanswered send, and a late answer to an on never confirms an off.
+        """
+        if ack.command not in self._unanswered or ack.result == mavlink.MAV_RESULT_IN_PROGRESS:
+            return
+        if not (awaited := self._awaited(ack.command, now_s)):
+            return
+        _, step = awaited.popleft()
+        if not self._steps:
+            if step.level and not self.ceiling and ack.result == mavlink.MAV_RESULT_ACCEPTED:
+                self.doubt()  # The off overtook this on.
+        elif step is not self._steps[0]:
+            if ack.command == self._steps[0].command.id:
+                self._due_s = now_s
+        elif ack.result == mavlink.MAV_RESULT_ACCEPTED:
+            self._steps.popleft()
+            self._due_s, self.refusal = now_s, None
+            if not self._steps:
+                self.ceiling = self.acknowledged = self._target
+                self._known, self._acknowledged_s = True, now_s
+        else:
+            self._refused(step, ack.result, now_s)
+
+    def take_observation(self, level: int, now_s: float) -> None:
+        """Accepted is not done. Where telemetry contradicts an answer, the telemetry is believed."""
+        if self._steps or self.acknowledged is None or now_s < self._acknowledged_s + _SETTLE_S:
+            return
+        if level and not self.acknowledged:
+            self.doubt()
+        elif self.acknowledged and not level:
+            self.acknowledged = None
+
+    def _refused(self, step: _Step, result: int, now_s: float) -> None:
+        named = mavlink.enums["MAV_RESULT"].get(result)
+        self.refusal = (
+            f"{Allowed(step.command.id).name}: {named.name.removeprefix('MAV_RESULT_') if named else result}"
+        )
+        step.refusals += 1
+        is_first = len(self._steps) == len(self._profile.by_level[self._target])
+        if self._target and is_first and step.refusals == step.sends:  # So nothing has changed.
+            self._steps.clear()
+            self.ceiling, self._due_s = self._ceiling_before, now_s + _SLOW_RETRY_S
+        elif not self._target:
+            self._steps.rotate(-1)  # What will not stop must not keep the rest running.
+
+    def _awaited(self, kind: int, now_s: float) -> deque[tuple[float, _Step]]:
+        awaited = self._unanswered[kind]
+        while awaited and awaited[0][0] < now_s - ANSWER_S:
+            awaited.popleft()
+        return awaited
+
+
+def observed_level(profile: Profile, message: Message, acknowledged: int | None) -> int | None:
+    """The level that a status message shows. None if it says nothing of this profile's payload."""
+    shown: dict[int, tuple[bool, bool]] = {}
+    for level in range(1, TOP_LEVEL + 1):
+        for kind, (first, second, *_) in profile.commands(level):
+            if message.get_type() == "RELAY_STATUS":
+                if kind == Allowed.DO_SET_RELAY and second and message.present >> int(first) & 1:
+                    shown[level] = bool(message.on >> int(first) & 1), True
+            elif kind == Allowed.IMAGE_START_CAPTURE:
+                fits = math.isclose(message.image_interval, second, rel_tol=0.1)
+                shown[level] = message.image_status in _INTERVAL_RUNNING, fits
+    if not shown:
+        return None
+    if not any(running for running, _ in shown.values()):
+        return 0
+    fitting = [level for level, (running, fits) in shown.items() if running and fits]
+    return acknowledged if acknowledged in fitting else max(fitting, default=TOP_LEVEL)

@@ -1,0 +1,118 @@
+"""What one vehicle has said about itself. What it has not said, or not lately, is unknown."""
+
+import math
+from statistics import fmean
+from typing import NamedTuple
+
+from cgrdqn.bridge.mavlink.framing import Message, mavlink
+
+FRESH_S = 5
+"""How long a position, a load or a payload's status is believed."""
+_AIRCRAFT = {1, 2, 3, 4, 7, 8, 9, 13, 14, 15, 16, 17, *range(19, 26), 28, 29, 35, 43, 47}
+"""The MAV_TYPEs that fly."""
+_NEAR_NULL_ISLAND_DEG = 0.1
+"""An estimator with no origin drifts about 0,0."""
+_REORDERED_MS = 1_000
+_MAX_SPEED_M_S = 200
+_UNKNOWN_U16 = 65_535
+_PAYLOAD_PACK = 4
+
+
+class Fix(NamedTuple):
+    lat: float
+    lon: float
+    north_m_s: float
+    east_m_s: float
+
+
+def is_drone(heartbeat: Message) -> bool:
+    """Ground stations, cameras and gimbals send heartbeats too, and some claim an autopilot."""
+    if heartbeat.autopilot == mavlink.MAV_AUTOPILOT_INVALID:
+        return False
+    if not (heartbeat.get_srcSystem() and heartbeat.get_srcComponent()):
+        return False
+    generic = heartbeat.type == mavlink.MAV_TYPE_GENERIC and heartbeat.get_srcComponent() == 1
+    return bool(generic or heartbeat.type in _AIRCRAFT)
+
+
+class Telemetry:
+    def __init__(self, component: int) -> None:
+        self.component = component
+        """The autopilot's."""
+        self.heard_s = -math.inf
+        self.first_fix: Fix | None = None
+        self.last_fix: Fix | None = None
+        self.reboots = 0
+        self._latest: dict[str, tuple[float, Message]] = {}
+        self._packs: dict[tuple[int, int], int] = {}
+        self._uptime_ms: dict[str, int] = {}
+
+    def take(self, message: Message, now_s: float) -> None:
+        kind, component = message.get_type(), message.get_srcComponent()
+        if kind == "BATTERY_STATUS":
+            if message.battery_function != _PAYLOAD_PACK:
+                self._packs[component, message.id] = message.battery_remaining
+        elif component == self.component or kind == "ONBOARD_COMPUTER_STATUS":
+            self._latest[kind] = now_s, message
+        if component != self.component:
+            return
+        self.heard_s = now_s
+        if kind in ("GLOBAL_POSITION_INT", "SYSTEM_TIME"):
+            if message.time_boot_ms < self._uptime_ms.get(kind, 0) - _REORDERED_MS:
+                self.reboots += 1
+                self._uptime_ms.clear()
+            self._uptime_ms[kind] = message.time_boot_ms
+        if kind in ("GLOBAL_POSITION_INT", "GPS_RAW_INT", "GPS2_RAW") and (fix := self.fix(now_s)):
+            self.first_fix, self.last_fix = self.first_fix or fix, fix
+
+    def fix(self, now_s: float) -> Fix | None:
+        receivers = [gps for kind in ("GPS_RAW_INT", "GPS2_RAW") if (gps := self._fresh(kind, now_s))]
+        fixed = [gps for gps in receivers if gps.fix_type >= mavlink.GPS_FIX_TYPE_2D_FIX]
+        if receivers and not fixed:  # Autopilots go on sending their last position.
+            return None
+        fused = self._fresh("GLOBAL_POSITION_INT", now_s)
+        if fused and (fix := _placed(fused, fused.vx / 100, fused.vy / 100)):
+            return fix
+        if not fixed:
+            return None
+        gps = fixed[0]
+        speed_m_s = 0 if _UNKNOWN_U16 in (gps.vel, gps.cog) else gps.vel / 100
+        course_rad = math.radians(gps.cog / 100)
+        return _placed(gps, speed_m_s * math.cos(course_rad), speed_m_s * math.sin(course_rad))
+
+    @property
+    def flying(self) -> bool:
+        """As last heard."""
+        heard_s, heartbeat = self._latest["HEARTBEAT"]
+        if not heartbeat.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED:
+            return False
+        if (extended := self._fresh("EXTENDED_SYS_STATE", heard_s)) and extended.landed_state:
+            return bool(extended.landed_state != mavlink.MAV_LANDED_STATE_ON_GROUND)
+        return bool(heartbeat.system_status != mavlink.MAV_STATE_STANDBY)  # ArduPilot, armed but landed.
+
+    @property
+    def battery_pct(self) -> int | None:
+        """The autopilot's own figure, or else the emptiest pack's."""
+        _, status = self._latest.get("SYS_STATUS", (0, None))
+        unmonitored = status and status.battery_remaining == 0 and status.voltage_battery in (0, _UNKNOWN_U16)
+        if status and not unmonitored and 0 <= status.battery_remaining <= 100:
+            return int(status.battery_remaining)
+        return min((pct for pct in self._packs.values() if 0 <= pct <= 100), default=None)
+
+    def load(self, now_s: float) -> float | None:
+        computer = self._fresh("ONBOARD_COMPUTER_STATUS", now_s)
+        cores_pct = [pct for pct in computer.cpu_cores if pct <= 100] if computer else []
+        return fmean(cores_pct) / 100 if cores_pct else None
+
+    def _fresh(self, kind: str, now_s: float) -> Message | None:
+        at_s, message = self._latest.get(kind, (-math.inf, None))
+        return message if now_s - at_s <= FRESH_S else None
+
+
+def _placed(message: Message, north_m_s: float, east_m_s: float) -> Fix | None:
+    lat, lon = message.lat / 1e7, message.lon / 1e7
+    if abs(lat) > 90 or abs(lon) > 180 or max(abs(lat), abs(lon)) < _NEAR_NULL_ISLAND_DEG:
+        return None
+    if math.hypot(north_m_s, east_m_s) > _MAX_SPEED_M_S:
+        return Fix(lat, lon, 0, 0)
+    return Fix(lat, lon, north_m_s, east_m_s)

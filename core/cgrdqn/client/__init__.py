@@ -1,0 +1,1 @@
+"""HTTP clients of the service: the shared connection, and the operators' client."""

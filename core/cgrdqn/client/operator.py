@@ -1,0 +1,97 @@
+"""A blocking client for operators' commands."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import aclosing, suppress
+from datetime import datetime
+from urllib.parse import quote, urlencode
+
+from pydantic import BaseModel
+
+from cgrdqn.client.http import Connection, Reply, fleet_path
+from cgrdqn.errors import BusyError, UnavailableError
+from cgrdqn.protocol.access import AuditEntry, AuditPage
+from cgrdqn.protocol.answers import SchedulePage, SlotSchedule
+from cgrdqn.protocol.traffic import TrafficFigure, TrafficPage
+
+_ATTEMPTS = 3
+_PAGE = 1_000
+_LONGEST_WAIT_S = 30
+
+
+class Client:
+    def __init__(self, url: str, token: str) -> None:
+        self._url, self._token = url, token
+
+    def get(self, path: str, reply: type[Reply], **query: object) -> Reply:
+        return self.repeatable("GET", path, None, reply, **query)
+
+    def repeatable(
+        self, method: str, path: str, body: BaseModel | None, reply: type[Reply], **query: object
+    ) -> Reply:
+        """For a request that is safe to repeat. It rides out a short absence of the service."""
+        given = {
+            name: v.isoformat() if isinstance(v, datetime) else v
+            for name, v in query.items()
+            if v is not None
+        }
+        path += f"?{urlencode(given)}" if given else ""
+        for _ in range(_ATTEMPTS - 1):
+            with suppress(UnavailableError):
+                return self.once(method, path, body, reply)
+            time.sleep(1)
+        return self.once(method, path, body, reply)
+
+    def once(
+        self,
+        method: str,
+        path: str,
+        body: BaseModel | bytes | None,
+        reply: type[Reply],
+        timeout_s: float = 30,
+    ) -> Reply:
+        """A request refused for its rate had no effect, so that one is sent again when the service says."""
+
+        async def call() -> Reply:
+            async with aclosing(Connection(self._url, self._token)) as connection:
+                return await connection.call(method, path, body, reply, timeout_s)
+
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return asyncio.run(call())
+            except BusyError as error:
+                time.sleep(min(error.retry_after_s, _LONGEST_WAIT_S))
+        return asyncio.run(call())
+
+    def schedules(self, fleet: str, most: int | None, **query: object) -> Iterator[SlotSchedule]:
+        """Newest first, page after page."""
+        cursor, given = None, 0
+        while given != most:
+            limit = _PAGE if most is None else min(_PAGE, most - given)
+            page = self.get(
+                f"{fleet_path(fleet)}/schedules", SchedulePage, limit=limit, before_slot=cursor, **query
+            )
+            yield from page.schedules
+            given += len(page.schedules)
+            if (cursor := page.next_before_slot) is None:
+                return
+
+    def traffic(self, fleet: str, site: str, **query: object) -> Iterator[TrafficFigure]:
+        path, cursor = f"{fleet_path(fleet)}/sites/{quote(site, safe='')}/traffic", None
+        while True:
+            page = self.get(path, TrafficPage, limit=_PAGE, before_slot=cursor, **query)
+            yield from page.figures
+            if (cursor := page.next_before_slot) is None:
+                return
+
+    def audit(self, fleet: str | None) -> Iterator[AuditEntry]:
+        """Newest first. With no fleet, the log of tokens and policies."""
+        cursor = None
+        while True:
+            page = self.get(
+                f"{fleet_path(fleet) if fleet else '/v1'}/audit", AuditPage, limit=_PAGE, before=cursor
+            )
+            yield from page.entries
+            if (cursor := page.next_before) is None:
+                return

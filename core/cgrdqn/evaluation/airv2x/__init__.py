@@ -1,0 +1,1 @@
+"""Replays AirV2X scenes through the detectors and fusion."""

@@ -1,0 +1,104 @@
+"""Rows of one site at one time: which add up, and which say the same thing twice.
+
+A stream is one part of a site (an approach, a lane, a class) followed through time.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from cgrdqn.errors import InputError
+from cgrdqn.inputs.counts import names as names
+from cgrdqn.inputs.counts.column_roles import POSITION_ROLES, ColumnRoles
+from cgrdqn.inputs.counts.options import Role
+from cgrdqn.inputs.counts.rows import Rows
+from cgrdqn.inputs.tables.cells import distinct, quoted
+from cgrdqn.inputs.tables.codes import Mask, factorize, pair, repeated
+from cgrdqn.inputs.tables.columns import is_named
+from cgrdqn.model.arrays import Ints
+
+# A clock change gives one hour two counts. A site has parts only if that happens far more often.
+_PARTED_SHARE = 0.1
+_MOST_CLASSES = 20
+
+
+def find_streams(rows: Rows, roles: ColumnRoles) -> tuple[Ints, list[str]]:
+    """Each row's stream, and the columns that tell streams apart. Skips the rows that must not add up."""
+    time = factorize(rows.time_s)[0]
+    labels = cache(lambda name: distinct(rows.cells[str(name)]))
+    parts = list(roles.columns.get(Role.PART, []))
+    stream = rows.site
+    for part in parts:
+        stream = pair(stream, labels(part)[0])
+
+    slot = pair(stream, time)
+    if (parted := _parted(rows, stream, slot)).any():
+        used = {name for role, each in roles.columns.items() if role not in POSITION_ROLES for name in each}
+        slots = np.count_nonzero(np.bincount(slot[parted]))
+        # A part has few labels, where a measurement or a row number has many.
+        for name in sorted((n for n in rows.cells.columns if n not in used), key=lambda n: len(labels(n)[1])):
+            if np.count_nonzero(np.bincount((finer := pair(slot, labels(name)[0]))[parted])) > slots:
+                if len(rows.site_ids) == 1 and not roles.columns.keys() & {Role.SITE, *POSITION_ROLES}:
+                    raise InputError(
+                        f"rows of one time differ in column {quoted(name)}; give --column site=NAME "
+                        "if it names sites, or --column part=NAME if it names parts of one site"
+                    )
+                stream, slot, parts = pair(stream, labels(name)[0]), finer, [*parts, name]
+                if not (parted := _parted(rows, stream, slot)).any():
+                    break
+                slots = np.count_nonzero(np.bincount(slot[parted]))
+
+    for part in parts:
+        _skip_by_label(rows, part, *labels(part), cache(lambda: pair(rows.site, time)))
+    rows.skip(_said_before(rows, slot), "a repeat of an earlier row's reading")
+    if (again := repeated(slot, rows.kept)).any():
+        rows.notes.append(
+            f"Rows added to an earlier one of the same site and time, with no column to tell them apart: "
+            f"{again.sum():,}, from row {rows.cells.index[int(again.argmax())]}."
+        )
+        if parted.any():
+            stream = pair(stream, pd.Series(rows.kept).groupby(slot).cumsum().to_numpy() * parted)
+    return stream, parts
+
+
+def _skip_by_label(rows: Rows, part: str, label: Ints, texts: pd.Series, moment: Callable[[], Ints]) -> None:
+    unmotorised, total = (
+        texts.str.fullmatch(pattern, case=False).to_numpy(bool)
+        for pattern in (names.UNMOTORISED_LABEL, names.TOTAL_LABEL)
+    )
+    rows.skip(unmotorised[label], "pedestrians or bicycles")
+    if 2 < len(texts) <= _MOST_CLASSES and is_named(part, names.CODED_PART) and texts.str.isdigit().all():
+        total = _adds_up_the_others(rows, label, moment())
+    if total.any():
+        has_parts = np.bincount(moment(), rows.kept & ~total[label]) > 0
+        rows.skip(total[label] & has_parts[moment()], "a total of other rows")
+
+
+def _adds_up_the_others(rows: Rows, label: Ints, moment: Ints) -> Mask:
+    """[labels]: a class that is only a number can still show itself to mean "all vehicles"."""
+    chosen = rows.kept & np.isin(moment, moment[:: len(moment) // 2_000 + 1])
+    sums = pd.Series(np.nansum(rows.vehicles[chosen], axis=1)).groupby([moment[chosen], label[chosen]]).sum()
+    by_label = sums.unstack(fill_value=0).reindex(columns=range(label.max() + 1), fill_value=0).to_numpy()
+    telling = (by_label > 0) & ((by_label > 0).sum(axis=1, keepdims=True) > 2)
+    agrees = telling & (2 * by_label == by_label.sum(axis=1, keepdims=True))
+    return np.asarray((agrees.sum(axis=0) >= 0.9 * telling.sum(axis=0)) & (agrees.sum(axis=0) >= 5))
+
+
+def _parted(rows: Rows, stream: Ints, slot: Ints) -> Mask:
+    """The rows of sites where a stream often has different readings at one time."""
+    if not repeated(slot, rows.kept).any():
+        return np.zeros_like(rows.kept)
+    fresh = rows.kept & ~_said_before(rows, slot)
+    clashes = np.bincount(stream, repeated(slot, fresh)) > _PARTED_SHARE * np.bincount(stream, fresh)
+    return rows.kept & (np.bincount(rows.site, clashes[stream]) > 0)[rows.site]
+
+
+def _said_before(rows: Rows, slot: Ints) -> Mask:
+    """The rows with the same slot and counts as an earlier one."""
+    said = np.zeros_like(rows.kept)
+    if (shared := rows.kept & (np.bincount(slot)[slot] > 1)).any():
+        counts = pd.DataFrame(rows.vehicles[shared]).assign(slot=slot[shared])
+        said[shared] = pd.util.hash_pandas_object(counts, index=False).duplicated()
+    return said

@@ -1,0 +1,113 @@
+"""From readings on many days to one typical day a site."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cgrdqn.inputs.tables.codes import Mask, examples, factorize, pair
+from cgrdqn.inputs.tables.times import DAY_S, HOUR_S
+from cgrdqn.model.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Readings:
+    """A cell counts one stream from its row's time plus its column's offset, which is under a day."""
+
+    site: Ints
+    stream: Ints
+    time_s: Ints
+    offset_s: Ints
+    """[columns], all different."""
+    vehicles: Floats
+    """[rows, columns], NaN where missing."""
+
+
+def infer_intervals_s(site: Ints, time_s: Ints, sites: int) -> Floats:
+    """[sites]: the length of a count's interval, from the spacing of each site's times."""
+    span_s = (np.ptp(time_s) // DAY_S + 2) * DAY_S
+    moments = _ascending(site * span_s + (time_s - time_s.min() // DAY_S * DAY_S))
+    owner = moments // span_s
+    gaps = np.sort((owner[1:] * span_s + np.diff(moments))[owner[1:] == owner[:-1]])
+    # Missing rows only lengthen gaps, so a short one is right; the very shortest may be a slip.
+    first = np.searchsorted(gaps, np.arange(sites + 1) * span_s)
+    spaced = np.diff(first) > 0
+    gap_s = pd.Series(np.full(sites, np.nan))
+    gap_s[spaced] = gaps[(first[:-1] + (np.diff(first) - 1) // 10)[spaced]] % span_s
+    interval_s = (HOUR_S / (HOUR_S / gap_s).round()).where(gap_s <= 1.1 * HOUR_S)
+    if interval_s.isna().any():
+        times_a_day = np.bincount(_ascending(owner * DAY_S + moments % DAY_S) // DAY_S, minlength=sites)
+        # Counts at 08:00 and 17:00 are peak hours, not nine-hour intervals: long ones must fill the day.
+        interval_s = interval_s.fillna(gap_s.where((gap_s * times_a_day == DAY_S) & (times_a_day > 1)))
+    if interval_s.notna().any():
+        return interval_s.fillna(interval_s.mode().iloc[0]).to_numpy(float)
+    return np.full(sites, float(HOUR_S if (moments % DAY_S).any() else DAY_S))
+
+
+def typical_days(readings: Readings, interval_s: Floats) -> Floats:
+    """[sites, 24]: the usual count in one interval by hour of the day, NaN where never counted."""
+    usual = _by_clock(readings)
+    hours = np.ceil(interval_s / HOUR_S).astype(int) * (interval_s < DAY_S)
+    usual = usual.loc[usual.index.repeat(hours[usual["site"]])]
+    hour = (usual["clock_s"] // HOUR_S + usual.groupby(level=0).cumcount()).to_numpy() % 24
+    cell, streams = usual["site"].to_numpy() * 24 + hour, usual["streams"].to_numpy()
+    size = len(interval_s) * 24
+    fullest = streams == _largest(cell, streams, size)[cell]
+    sums = np.bincount(cell[fullest], usual["vehicles"].to_numpy()[fullest], size)
+    times = np.bincount(cell[fullest], minlength=size)
+    return np.where(times > 0, sums / times.clip(1), np.nan).reshape(-1, 24)
+
+
+def _by_clock(readings: Readings) -> pd.DataFrame:
+    """For each site and clock time, the most streams ever counted together, and their usual sum.
+
+    Each stream's usual count comes from all its days. They add up only as they were counted together at
+    the site's fullest, so that a missing approach takes nothing away and a renamed one adds nothing.
+    """
+    time, times_s = factorize(readings.time_s)
+    clock = factorize(times_s % DAY_S)[0][time]
+    slot, moment = pair(readings.stream, time), pair(readings.site, time)
+    stream_clock, site_clock = pair(readings.stream, clock), pair(readings.site, clock)
+    moment_owner, stream_owner = site_clock[examples(moment)], site_clock[examples(stream_clock)]
+    size, doubled = int(site_clock.max()) + 1, np.bincount(slot).max() > 1
+
+    def weigh(counted: Mask) -> tuple[Floats, Floats, Floats]:
+        # An hour that the clocks repeat has two readings, each worth half.
+        weight = counted / np.bincount(slot, counted).clip(1)[slot] if doubled else counted.astype(float)
+        streams = np.bincount(moment, weight).round().astype(float, copy=False)
+        most = _largest(moment_owner, streams, size)
+        fullest = (streams == most[moment_owner]).astype(float)
+        days_at_fullest = np.bincount(stream_clock, weight * fullest[moment])
+        share = days_at_fullest / np.bincount(moment_owner, fullest, size).clip(1)[stream_owner]
+        return weight, most, share / np.bincount(stream_clock, weight).clip(1)
+
+    sums, mosts = np.empty((2, len(readings.offset_s), size))
+    weighed = None
+    for column, vehicles in enumerate(readings.vehicles.T):
+        counted = ~np.isnan(vehicles)
+        if weighed is None or not np.array_equal(counted, weighed):
+            weighed, (weight, most, share) = counted, weigh(counted)
+        totals = np.bincount(stream_clock, np.fmax(vehicles * weight if doubled else vehicles, 0))
+        sums[column], mosts[column] = np.bincount(stream_owner, share * totals, size), most
+    columns, owners = np.nonzero(mosts)
+    rows = examples(site_clock)[owners]
+    return pd.DataFrame(
+        {
+            "site": readings.site[rows],
+            "clock_s": (readings.time_s[rows] + readings.offset_s[columns]) % DAY_S,
+            "streams": mosts[columns, owners],
+            "vehicles": sums[columns, owners],
+        }
+    )
+
+
+def _largest(codes: Ints, values: Floats, size: int) -> Floats:
+    largest = np.zeros(size)
+    np.maximum.at(largest, codes, values)
+    return largest
+
+
+def _ascending(values: Ints) -> Ints:
+    """Each value once. Sorting is several times quicker here than the hashing in `np.unique`."""
+    values = np.sort(values)
+    return values.compress(np.append(True, values[1:] != values[:-1]))

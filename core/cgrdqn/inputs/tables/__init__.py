@@ -1,0 +1,1 @@
+"""Tables as people save them (CSV, xlsx, GeoJSON), and the numbers, times and positions in their cells."""

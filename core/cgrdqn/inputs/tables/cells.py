@@ -1,0 +1,78 @@
+"""Columns of text, worked on once for each distinct value.
+
+A long file's columns may be packed: UTF-8 bytes of one width, a multiple of 8, in place of strings.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cgrdqn.inputs.tables.codes import Mask, examples, factorize, pair
+from cgrdqn.model.arrays import Ints
+
+_SAMPLE_ROWS = 200
+
+
+def distinct(cells: pd.Series | NDArray[Any]) -> tuple[Ints, pd.Series]:
+    """Codes and trimmed values, so that work is done once a value: `values[codes]` gives the cells."""
+    array = np.asarray(cells).ravel()
+    if array.dtype.kind == "S":
+        codes, values = _factorize_packed(array)
+    else:
+        codes, values = factorize(array)
+    written = _strings(values)
+    if (trimmed := list(map(str.strip, written))) == written:
+        return codes, pd.Series(written, dtype=object)
+    merged, values = factorize(np.array(trimmed, dtype=object))
+    return merged[codes], pd.Series(values, dtype=object)
+
+
+def unpacked(cells: pd.DataFrame) -> pd.DataFrame:
+    columns = {name: np.array(_strings(column.to_numpy()), dtype=object) for name, column in cells.items()}
+    return pd.DataFrame(columns, cells.index, dtype=object)
+
+
+def blank(cells: pd.Series) -> Mask:
+    if (array := cells.to_numpy()).dtype.kind != "S":
+        return matches(cells, "")
+    first = array.astype("S1").view(np.uint8)
+    found: Mask = first == 0
+    if (unsure := ~found & ((first <= ord(" ")) | (first > ord("~")))).any():
+        found[unsure] = matches(cells[unsure], "")
+    return found
+
+
+def matches(cells: pd.Series, pattern: str) -> Mask:
+    codes, values = distinct(cells)
+    return values.str.fullmatch(pattern, case=False).to_numpy(bool)[codes]
+
+
+def sample(cells: pd.DataFrame) -> pd.DataFrame:
+    """Rows from all through a table, in no rhythm that its own could share."""
+    if len(cells) > _SAMPLE_ROWS:
+        cells = cells.iloc[np.unique((np.arange(_SAMPLE_ROWS) * 0.618034 % 1 * len(cells)).astype(int))]
+    return unpacked(cells)
+
+
+def quoted(*texts: str, most: int = 12) -> str:
+    """Text from a file, made short and printable for a message."""
+    shown = ", ".join(repr(text if len(text) <= 40 else f"{text[:40]}...") for text in texts[:most])
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most} more"
+
+
+def _factorize_packed(cells: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+    """Eight bytes at a time, as whole numbers."""
+    first, *others = cells.view(np.int64).reshape(len(cells), cells.itemsize // 8).T
+    codes, words = factorize(first)
+    if not (others := [word for word in others if word.any()]):
+        return codes, words.view("S8")
+    for word in others:
+        codes = factorize(pair(codes, factorize(word)[0]))[0]
+    return codes, cells[examples(codes)]
+
+
+def _strings(values: NDArray[Any]) -> list[str]:
+    listed: list[Any] = values.tolist()
+    return list(map(bytes.decode, listed)) if listed and isinstance(listed[0], bytes) else listed

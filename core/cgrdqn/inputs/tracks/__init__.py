@@ -1,0 +1,1 @@
+"""Reads recorded vehicle tracks, from SUMO or Geo-trax."""

@@ -1,0 +1,64 @@
+"""Geo-trax's georeferenced trajectories: a CSV row for each vehicle in each video frame."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cgrdqn.errors import InputError
+from cgrdqn.inputs.counts.options import DateOrder
+from cgrdqn.inputs.tables.cells import distinct, quoted
+from cgrdqn.inputs.tables.columns import is_named
+from cgrdqn.inputs.tables.instants import parse_instants
+from cgrdqn.inputs.tables.numbers import parse_plain
+from cgrdqn.inputs.tables.table import read_table
+from cgrdqn.inputs.tracks.samples import MAX_SAMPLES, Samples
+from cgrdqn.model.arrays import Floats
+
+_NEEDED = {
+    "Vehicle_ID": "vehicle ?id",
+    "Timestamp": "time ?stamp|local ?time",
+    "Latitude": "latitude|lat",
+    "Longitude": "longitude|lon",
+}
+_NAMES = _NEEDED | {"Vehicle_Speed": "vehicle ?speed( km ?h)?", "Vehicle_Class": "vehicle ?class"}
+_CLASSES = {"0": "car", "1": "bus", "2": "truck", "3": "motorcycle"}
+
+
+def read_geotrax(path: Path) -> Samples:
+    cells = read_table(path, "utf-8", _familiarity).cells
+    named = {role: name for role, pattern in _NAMES.items() for name in cells if is_named(str(name), pattern)}
+    if missing := [role for role in _NEEDED if role not in named]:
+        raise InputError(
+            f"it is not SUMO FCD XML, and as Geo-trax CSV it lacks {quoted(*missing)}; "
+            f"its columns are {quoted(*cells.columns)}"
+        )
+    if len(cells) > MAX_SAMPLES:
+        raise InputError(f"it is over the limit of {MAX_SAMPLES:,} positions; keep a shorter time")
+    column = {role: cells[named[role]] if role in named else pd.Series("", cells.index) for role in _NAMES}
+    vehicle, ids = distinct(column["Vehicle_ID"])
+    kind, classes = distinct(column["Vehicle_Class"])
+    kinds = [_CLASSES.get(name.removesuffix(".0"), name) for name in classes]
+    return Samples(
+        form="Geo-trax CSV",
+        ids=list(ids),
+        kinds=[kinds[code] for code in kind[np.unique(vehicle, return_index=True)[1]]],
+        vehicle=vehicle,
+        row=cells.index.to_numpy(np.int64),
+        time_s=_times_s(column["Timestamp"]),
+        position=np.column_stack([parse_plain(column["Latitude"]), parse_plain(column["Longitude"])]),
+        speed_m_s=parse_plain(column["Vehicle_Speed"]) / 3.6,
+        is_continuous=False,
+    )
+
+
+def _times_s(cells: pd.Series) -> Floats:
+    try:
+        return parse_instants(cells, None, needs_date=False)
+    except InputError:  # Day or month first: only the time between frames is used, so either will do.
+        return parse_instants(cells, DateOrder.DAY_FIRST, needs_date=False)
+
+
+def _familiarity(row: Sequence[str]) -> int:
+    return sum(is_named(name, "|".join(_NAMES.values())) for name in row)

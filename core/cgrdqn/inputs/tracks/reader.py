@@ -1,0 +1,169 @@
+"""Reads a file of vehicle tracks, SUMO FCD or Geo-trax CSV, ready to be played back."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cgrdqn.errors import InputError
+from cgrdqn.inputs.tracks.geotrax import read_geotrax
+from cgrdqn.inputs.tracks.samples import Samples
+from cgrdqn.inputs.tracks.sumo import read_sumo
+from cgrdqn.model.arrays import Bools, Floats, Ints
+from cgrdqn.model.geodesy import Places, displace
+
+MAX_DURATION_S = 7 * 86_400
+MAX_FROM_ORIGIN_M = 200_000
+_BREAK_S = 10
+_BICYCLE = re.compile(r"(?i)(?<!motor)(?<!motor[ _-])(bike|bicycle|cyclist)|fahrrad")
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """V vehicles in P samples, which are in order of time."""
+
+    form: str
+    ids: list[str]
+    kinds: list[str]
+    """(V,) the file's word for each vehicle's type."""
+    vehicle: Ints
+    time_s: Floats
+    """From the first sample, with any breaks in the recording closed."""
+    position: Floats
+    speed_m_s: Floats
+    """Worked out from the positions where the file gives none. NaN for a lone sample."""
+    following: Ints
+    """The same vehicle's next sample, or this one where the vehicle is then lost from view."""
+    step_s: float
+    """The usual time between a vehicle's samples."""
+    is_placed: bool
+    """False for metres without an origin. The positions then lie around 0, 0."""
+    left_out: dict[str, int]
+    """Bicycles by type."""
+    skipped: dict[str, list[int]]
+    """Row numbers by reason."""
+    notes: list[str]
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.time_s[-1]) + self.step_s
+
+    @property
+    def skipped_rows(self) -> int:
+        return sum(map(len, self.skipped.values()))
+
+
+def read_tracks(path: Path, origin: tuple[float, float] | None = None, bicycles: bool = False) -> Tracks:
+    """`origin` places tracks in metres. Raises InputError, naming the file, where it is unreadable."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(1_000)
+        gzipped = head.startswith(b"\x1f\x8b")
+        is_xml = gzipped or head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
+        return _tidy(read_sumo(path, gzipped) if is_xml else read_geotrax(path), origin, bicycles)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _tidy(samples: Samples, origin: tuple[float, float] | None, bicycles: bool) -> Tracks:
+    notes, position = list(samples.notes), _placed(samples, origin)
+    is_bicycle = np.array([not bicycles and bool(_BICYCLE.search(kind)) for kind in samples.kinds])
+    if is_bicycle.all():
+        raise InputError("it holds only bicycles, which count only with --bicycles")
+    kept, skipped = _usable(samples, position, ~is_bicycle[samples.vehicle])
+
+    numbers, vehicle = np.unique(samples.vehicle[kept], return_inverse=True)
+    time_s, position = samples.time_s[kept], position[kept]
+    same_vehicle = np.diff(vehicle) == 0
+    if not same_vehicle.any():
+        raise InputError("no vehicle is in it at two different times, so it holds no track")
+    step_s = round(float(np.median(np.diff(time_s)[same_vehicle])), 6)
+    joined = same_vehicle & (np.diff(time_s) <= longest_step_s(step_s))
+    following = np.arange(len(kept)) + np.append(joined, False)
+    speed_m_s = _speeds_m_s(samples.speed_m_s[kept], time_s, position, joined)
+
+    order = np.argsort(time_s, kind="stable")
+    waits_s = np.diff(time_s[order], prepend=time_s.min())
+    if not samples.is_continuous and (breaks := waits_s > max(_BREAK_S, longest_step_s(step_s))).any():
+        notes.append(
+            f"{breaks.sum():,} breaks in the recording, {waits_s[breaks].sum():,.0f} s, are cut out."
+        )
+        waits_s[breaks] = step_s
+    if waits_s.sum() > MAX_DURATION_S:
+        raise InputError(f"it lasts longer than the limit of {MAX_DURATION_S // 86_400} days")
+    return Tracks(
+        form=samples.form + (", in metres" if samples.in_metres else ""),
+        ids=[samples.ids[number] for number in numbers],
+        kinds=[samples.kinds[number] for number in numbers],
+        vehicle=vehicle[order],
+        time_s=np.cumsum(waits_s).round(6),
+        position=position[order],
+        speed_m_s=speed_m_s[order],
+        following=np.argsort(order)[following[order]],
+        step_s=step_s,
+        is_placed=origin is not None or not samples.in_metres,
+        left_out=dict(Counter(samples.kinds[number] for number in np.flatnonzero(is_bicycle))),
+        skipped=skipped,
+        notes=notes,
+    )
+
+
+def longest_step_s(step_s: float) -> float:
+    """A vehicle unseen for longer was lost from view in between."""
+    return max(1, 2.5 * step_s)
+
+
+def _placed(samples: Samples, origin: tuple[float, float] | None) -> Floats:
+    if not samples.in_metres:
+        if origin:
+            raise InputError("--origin is for tracks in metres, and these have latitudes and longitudes")
+        return samples.position
+    if (np.abs(samples.position) > MAX_FROM_ORIGIN_M).any():
+        raise InputError(
+            f"its x and y reach over {MAX_FROM_ORIGIN_M // 1000} km from 0, 0; "
+            "write it with SUMO's --fcd-output.geo"
+        )
+    return displace(np.tile(origin or (0.0, 0.0), (len(samples.position), 1)), samples.position)
+
+
+def _usable(samples: Samples, position: Floats, wanted: Bools) -> tuple[Ints, dict[str, list[int]]]:
+    """The samples to keep, by vehicle and then time, and the rows of the others by reason."""
+    on_earth = (np.abs(position) <= (90, 180)).all(axis=1) & (samples.in_metres | position.any(axis=1))
+    skipped = {}
+    for reason, good in (
+        ("no vehicle id", np.array([bool(name) for name in samples.ids])[samples.vehicle]),
+        ("no readable time", ~np.isnan(samples.time_s)),
+        ("no position", on_earth),
+    ):
+        if (wanted & ~good).any():
+            skipped[reason] = samples.row[wanted & ~good].tolist()
+        wanted = wanted & good
+    if not wanted.any():
+        causes = "; ".join(f"row {rows[0]}: {reason}" for reason, rows in skipped.items())
+        raise InputError(f"no row can be used ({causes})")
+
+    kept = np.flatnonzero(wanted)
+    kept = kept[np.lexsort((samples.time_s[kept], samples.vehicle[kept]))]
+    again = (np.diff(samples.vehicle[kept]) == 0) & (np.diff(samples.time_s[kept]) == 0)
+    elsewhere = again & np.diff(position[kept], axis=0).any(axis=1)
+    if elsewhere.sum() > len(kept) / 10:
+        raise InputError(
+            f"row {samples.row[kept[1:][elsewhere]].min()}: a vehicle is in two places at once, as are many. "
+            "The times may have lost their seconds or their fractions in a spreadsheet"
+        )
+    if again.any():
+        skipped["the vehicle is there already at that time"] = sorted(samples.row[kept[1:][again]].tolist())
+    return kept[np.append(True, ~again)], skipped
+
+
+def _speeds_m_s(given: Floats, time_s: Floats, position: Floats, joined: Bools) -> Floats:
+    """Samples are by vehicle and then time, and `joined` says which lead on to the next."""
+    between = np.full(len(given) + 1, np.nan)
+    if not (given >= 0).all():
+        step_m = np.linalg.norm(np.diff(Places(position).tree.data, axis=0), axis=1)
+        between[1:-1][joined] = step_m[joined] / np.diff(time_s)[joined]
+    return np.where(given >= 0, given, np.where(np.isnan(between[1:]), between[:-1], between[1:]))

@@ -1,0 +1,1 @@
+"""Reads observed weather: METAR reports, as lines of text or in a table."""

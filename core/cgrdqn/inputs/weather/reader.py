@@ -1,0 +1,115 @@
+"""Reads a file of airport weather, raw METAR or Iowa Mesonet CSV, into one station's observations."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cgrdqn.errors import InputError
+from cgrdqn.files import read_text
+from cgrdqn.inputs.tables.cells import quoted
+from cgrdqn.inputs.weather.dates import bare_times, stamped_times
+from cgrdqn.inputs.weather.lines import reports_in_lines
+from cgrdqn.inputs.weather.metar import Air, Metar
+from cgrdqn.inputs.weather.options import WeatherOptions
+from cgrdqn.inputs.weather.table import is_table, reports_in_table
+
+MAX_BYTES = 100_000_000
+MAX_LINES = 500_000
+
+
+@dataclass(frozen=True)
+class Observations:
+    station: str
+    air: dict[datetime, Air]
+    """By time in UTC, oldest first."""
+    form: str
+    month: str | None
+    """Of the earliest report, if the file gives no dates."""
+    skipped: dict[str, list[int]]
+    """Row numbers by reason."""
+    notes: list[str]
+
+    @property
+    def start(self) -> datetime:
+        return next(iter(self.air))
+
+    @property
+    def end(self) -> datetime:
+        return next(reversed(self.air))
+
+    @property
+    def skipped_rows(self) -> int:
+        return sum(map(len, self.skipped.values()))
+
+
+def read_weather(
+    path: Path, options: WeatherOptions | None = None, now: datetime | None = None
+) -> Observations:
+    """Raises InputError, naming the file, where it is unreadable or holds several stations."""
+    text = read_text(path, MAX_BYTES)
+    try:
+        return _read(path, text, options or WeatherOptions(), now or datetime.now(UTC))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _read(path: Path, text: str, options: WeatherOptions, now: datetime) -> Observations:
+    if not text.strip():
+        raise InputError("it is empty")
+    if text.count("\n") + text.count("=") > MAX_LINES:
+        raise InputError(f"it is over the limit of {MAX_LINES:,} lines; keep one station, or fewer years")
+    skipped: dict[str, list[int]] = {}
+    if is_table(text):
+        form, every = "Iowa Mesonet CSV", list(reports_in_table(path, options.date_order, skipped))
+    else:
+        form, every = "raw METAR", list(reports_in_lines(text, skipped))
+    if not every:
+        raise InputError(
+            f"found no report ({_causes(skipped)}). Expected lines such as 'KJFK 010451Z 18035KT 8SM -RA', "
+            "or a table with the columns 'valid', and 'vsby' or 'metar'"
+        )
+    station = _station(every, options.station)
+    reports = [report for report in every if report.station == station]
+    notes = [f"{len(every) - len(reports):,} reports of other stations are left out."] * (reports != every)
+
+    month = None
+    if any(report.stamp for report in reports):
+        times = stamped_times(reports)
+    else:
+        times, month = bare_times(reports, options.month, now)
+        if not options.month:
+            notes.append(
+                f"The reports give no month, so they are taken as recent, from {month}. "
+                "If they are not, give --month YYYY-MM."
+            )
+    usable: dict[datetime, tuple[int, Air]] = {}
+    for report, time in zip(reports, times, strict=True):
+        if not time:
+            skipped.setdefault("its day and time do not fit its date", []).append(report.row)
+        elif not report.air:
+            skipped.setdefault("no visibility", []).append(report.row)
+        else:
+            if time in usable:
+                skipped.setdefault("a later report has the same time", []).append(usable[time][0])
+            usable[time] = report.row, report.air
+    if not usable:
+        raise InputError(f"no report can be used ({_causes(skipped)})")
+    return Observations(station, {t: usable[t][1] for t in sorted(usable)}, form, month, skipped, notes)
+
+
+def _station(reports: list[Metar], wanted: str | None) -> str:
+    stations = [station for station, _ in Counter(report.station for report in reports).most_common()]
+    if wanted is None:
+        if len(stations) > 1:
+            raise InputError(f"it holds the stations {quoted(*stations)}; choose one with --station")
+        return stations[0]
+    wanted = wanted.strip().upper()
+    for name in (wanted, wanted.removeprefix("K"), f"K{wanted}"):  # The Mesonet writes KJFK as JFK.
+        if name in stations:
+            return name
+    raise InputError(f"--station: it holds no {quoted(wanted)}, only {quoted(*stations)}")
+
+
+def _causes(skipped: dict[str, list[int]]) -> str:
+    return "; ".join(f"row {rows[0]}: {reason}" for reason, rows in skipped.items()) or "only comments"

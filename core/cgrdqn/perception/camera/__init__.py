@@ -1,0 +1,48 @@
+"""From a camera's frame to vehicles on the ground."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from cgrdqn.errors import InputError
+from cgrdqn.perception.camera.boxes import Boxes, suppress
+from cgrdqn.perception.camera.detector import MAX_IOU, MIN_CONFIDENCE, Detector
+from cgrdqn.perception.camera.images import Pixels, read_image
+from cgrdqn.perception.camera.vehicle_classes import vehicle_classes
+from cgrdqn.perception.camera.view import CameraView
+from cgrdqn.perception.scans import Detections
+from cgrdqn.protocol.uploads import CameraPose
+
+
+class Camera:
+    def __init__(
+        self,
+        detector_path: Path,
+        threads: int = 1,
+        *,
+        vehicles: Collection[str] = (),
+        tiled: bool = True,
+        min_confidence: float = MIN_CONFIDENCE,
+    ) -> None:
+        """`vehicles` names the classes to count. By default they are recognised by their names."""
+        self.detector = Detector(detector_path, threads, tiled=tiled, min_confidence=min_confidence)
+        try:
+            self._counted = vehicle_classes(self.detector.names, vehicles)
+        except InputError as error:
+            raise InputError(f"{detector_path}: {error}") from None
+        self.vehicles = tuple(name for kind, name in enumerate(self.detector.names) if self._counted[kind])
+
+    def find(self, content: bytes, pose: CameraPose) -> Detections:
+        """The vehicles in a JPEG or PNG."""
+        return self.locate(read_image(content), pose)[1]
+
+    def locate(self, pixels: Pixels, pose: CameraPose) -> tuple[Boxes, Detections]:
+        """The same vehicles, row for row, in the frame and on the ground."""
+        view = CameraView(pose, (pixels.shape[1], pixels.shape[0]), self.detector.layout(pixels).scale)
+        boxes = self.vehicles_in(pixels)
+        boxes = boxes.only(view.reaches(boxes.centres_px))
+        return boxes, Detections(view.positions(boxes.centres_px), boxes.confidence, footprint=view.footprint)
+
+    def vehicles_in(self, pixels: Pixels) -> Boxes:
+        """One box for each, though the network may offer a van as both a car and a truck."""
+        boxes = self.detector.detect(pixels)
+        return suppress(boxes.only(self._counted[boxes.kind]), MAX_IOU, across_classes=True)

@@ -1,0 +1,32 @@
+"""What one sensor found on the ground at one moment. Every detector gives this, and fusion takes it."""
+
+from dataclasses import dataclass
+
+from cgrdqn.model.arrays import Floats
+from cgrdqn.model.settings import Modality
+
+
+@dataclass(frozen=True)
+class Detections:
+    """n vehicles."""
+
+    position: Floats
+    """(n, 2) latitude and longitude."""
+    confidence: Floats
+    velocity_m_s: Floats | None = None
+    """(n, 2) north and east; NaN where unknown."""
+    footprint: Floats | None = None
+    """(k, 2) the corners of the convex patch of ground that was searched. None for a drone's own detections,
+    whose reach is the sensing model's."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    drone: str
+    modality: Modality
+    time_s: float
+    origin: tuple[float, float] | None
+    """The sensor's latitude and longitude, if known."""
+    strength: float
+    """The model's q right below the drone, without `arrival`: confidence, fidelity, load and warm-up."""
+    found: Detections

@@ -1,0 +1,132 @@
+"""The service's answers about the present and the past."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from cgrdqn.protocol.reports import HeardDrone
+from cgrdqn.protocol.schedule import Schedule
+
+
+class SlotSchedule(Schedule):
+    slot: int
+    starts_at: datetime
+    policy: str | None
+    """The start of the policy file's SHA-256, if a policy decided."""
+    fallback: str | None
+    """Why `myopic` stood in for the fleet's scheduler, if it did."""
+    replica: str | None = None
+    overrides: tuple[str, ...] = ()
+    """The ids of those in force."""
+
+
+class Page(BaseModel):
+    next_before_slot: int | None
+    """Null on the last page."""
+
+
+class SchedulePage(Page):
+    schedules: list[SlotSchedule]
+
+
+class LoadSample(BaseModel):
+    slot: int
+    time: datetime
+    load: float | None
+    battery_pct: float | None
+    commanded: int
+    level: int
+    """What the drone said it was really running."""
+
+
+class LoadPage(Page):
+    samples: list[LoadSample]
+
+
+class VehicleCount(BaseModel):
+    slot: int
+    time: datetime
+    vehicles: int
+    """The most that any one sensor detected in the slot."""
+
+
+class VehiclePage(Page):
+    counts: list[VehicleCount]
+
+
+class FleetList(BaseModel):
+    fleets: list[str]
+
+
+class SiteStatus(BaseModel):
+    id: str
+    last_count: VehicleCount | None
+    """Null if nobody has seen it."""
+
+
+class SiteList(BaseModel):
+    sites: list[SiteStatus]
+
+
+class DroneStatus(HeardDrone):
+    silent: bool
+    report_slot: int
+    commanded: int
+    """The level commanded for that report's slot, to compare with its `level`."""
+    delivery: float
+
+
+class DroneList(BaseModel):
+    drones: list[DroneStatus]
+
+
+class Explanation(BaseModel):
+    drone: str
+    slot: int
+    starts_at: datetime
+    commanded: int
+    level: int | None
+    """What the drone said it was running, if it reported in that slot."""
+    reason: str
+    """Its command's reason, or `no_schedule`, or `not_in_fleet`."""
+    answer: str
+
+
+class LevelChange(BaseModel):
+    drone: str
+    was: int
+    now: int
+
+
+class Replay(BaseModel):
+    original: SlotSchedule
+    replayed: SlotSchedule
+    changes: list[LevelChange]
+
+
+class PeriodTotals(BaseModel):
+    since: datetime
+    until: datetime
+    slots: int
+    """Slots that had a schedule."""
+    missed_slots: int
+    """Slots that had none, in which every drone was off."""
+    fallback_slots: int
+    met_share: float
+    """Of site-slots, as the model predicted. No site is met in a missed slot."""
+    mean_accuracy: float
+    commanded_wh: float
+    sensing_wh: float
+    """At the levels that drones reported running, or as commanded where no report came."""
+    always_on_wh: float
+    """Sensing, had every flying drone run at the top level."""
+    flight_wh: float
+    """From the fleet's `hover_power_w`. No schedule changes it."""
+
+
+class Totals(BaseModel):
+    total: PeriodTotals | None
+    """Null if no slot of the period has ended within the fleet's life. It states the period covered."""
+    hours: list[PeriodTotals]
+    unmet_s: dict[str, float]
+    """How long each site was scheduled but unmet, longest first. One that never was is left out."""

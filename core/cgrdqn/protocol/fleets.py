@@ -1,0 +1,139 @@
+"""A fleet's spec, its status, and the weather and traffic that operators give it."""
+
+from datetime import datetime
+from typing import Annotated, Self
+
+from pydantic import AwareDatetime, BaseModel, Field, model_validator
+
+from cgrdqn.model.settings import (
+    MAX_DRONES,
+    MAX_SITES,
+    NOT_BOOLEAN,
+    Amount,
+    Confidence,
+    ConfidenceTable,
+    Frozen,
+    Latitude,
+    Limits,
+    Longitude,
+    Name,
+    Rules,
+    Share,
+    SlotSeconds,
+    Watts,
+    Weather,
+    at_most,
+    refuse_repeats,
+)
+from cgrdqn.protocol.reports import Counter, DroneId
+
+ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+"""For fleets, whose ids stand in the store's key patterns."""
+WEATHER_STALE_S = 90 * 60
+"""Airports report at least hourly."""
+TOKEN_PATTERN = r"[!-~]+"
+"""What can stand in an Authorization header."""
+Id = Annotated[str, Field(pattern=ID_PATTERN)]
+
+
+class Perception(Frozen):
+    """Which frames are worth the networks' time, and whether what they find steers the schedule."""
+
+    min_frame_confidence: Share = 0.3
+    """A frame is dropped if its sensor's confidence, in the present light and weather, is under this."""
+    min_frame_gain: Share = 0.01
+    """A frame is dropped if it would add less than this to every site, as a second in one slot does."""
+    adapt_confidence: bool = True
+    """Whether a fall in the detectors' own confidence lowers their sensor's."""
+
+
+class FleetSite(Frozen):
+    id: Name
+    lat: Latitude
+    lon: Longitude
+    priority: Amount = 1
+    traffic_vph: Amount = 1_200
+    """Its usual flow, used until a current one is given."""
+    radius_m: Annotated[float, Field(gt=0, le=2_000), NOT_BOOLEAN] = 50
+    """Detections this near count for the site."""
+    dwell_s: Annotated[float, Field(ge=1, le=3_600), NOT_BOOLEAN] = 30
+    """How long a vehicle is assumed to stay that near. It gives a flow where no speed is known."""
+
+
+class FleetDrone(Frozen):
+    """A drone that is expected, and its station."""
+
+    id: DroneId
+    lat: Latitude
+    lon: Longitude
+
+
+class FleetSpec(Rules):
+    sites: Annotated[tuple[FleetSite, ...], Field(min_length=1), at_most(MAX_SITES)]
+    drones: Annotated[tuple[FleetDrone, ...], at_most(MAX_DRONES)] = ()
+    """The console shows these until they are heard from. Any drone may report, listed or not."""
+    scheduler: Name = "cgr-dqn"
+    slot_s: SlotSeconds = 2
+    """Fixed for the fleet's life."""
+    stepped: bool = False
+    """Whether slots advance by request instead of by the store's clock. Fixed for the fleet's life."""
+    retention_s: Annotated[int, Field(ge=3_600, le=31 * 86_400), NOT_BOOLEAN] = 6 * 3_600
+    """How long schedules, load history and vehicle counts are kept. Hourly totals stay for 400 days."""
+    confidence: ConfidenceTable = ConfidenceTable()
+    min_detection_confidence: Share = 0.25
+    """Weaker detections are not counted."""
+    perception: Perception = Perception()
+    hover_power_w: Watts = 200
+    """What a drone takes to stay up. It only puts the sensing energy in proportion."""
+    simulated: bool = False
+    """The simulator joins only fleets marked so, and thus never a real one."""
+
+    @model_validator(mode="after")
+    def _ids_differ(self) -> Self:
+        refuse_repeats("site", (site.id for site in self.sites))
+        refuse_repeats("drone", (drone.id for drone in self.drones))
+        return self
+
+    @property
+    def slot_ms(self) -> int:
+        return round(self.slot_s * 1000)
+
+    @property
+    def retention_slots(self) -> int:
+        return self.retention_s * 1000 // self.slot_ms
+
+
+class Clock(BaseModel):
+    slot: int
+    time_ms: int
+    """Since 1970, by the store's clock. A stepped fleet's stands at the middle of its slot."""
+    slot_ends_in_ms: int
+
+
+class FleetStatus(BaseModel):
+    id: str
+    spec: FleetSpec
+    clock: Clock
+    weather: Weather
+    confidence: Confidence
+    limits_in_force: Limits | None = None
+    """The spec's, as overrides have them in this slot."""
+    weather_observed_at: datetime | None = None
+    """Null if no weather has been reported, and clear air is assumed."""
+    weather_stale: bool = False
+    """It was observed over 90 minutes ago, and no override stands in for it. It is still used."""
+
+
+class WeatherReport(Weather):
+    observed_at: AwareDatetime | None = None
+    """Default: when the service gets it."""
+
+
+class Traffic(Frozen):
+    flow_vph: Annotated[dict[Name, Amount], Field(max_length=MAX_SITES)]
+    """By site id. A site left out goes back to its fused flow, or else its usual one."""
+
+
+class Step(Frozen):
+    slot: Counter | None = None
+    """The slot to step to. Naming it makes the request safe to repeat."""

@@ -1,0 +1,139 @@
+"""A drone's reports, and the leases that answer them."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, Field, model_validator
+
+from cgrdqn.model.settings import (
+    MODALITIES,
+    NOT_BOOLEAN,
+    Frozen,
+    Latitude,
+    Level,
+    Longitude,
+    Percent,
+    Sensors,
+    Share,
+    Watts,
+    at_most,
+)
+
+REPORT_ATTEMPTS = 4
+MAX_BATCH = 1_000
+_DRONE_ID = re.compile(r"(?! |\.+$)[^{}:/\\\ufffd]{1,64}(?<! )")
+
+
+def checked_drone_id(name: str) -> str:
+    if not (name.isprintable() and _DRONE_ID.fullmatch(name)):
+        raise ValueError(
+            "a drone's id is 1 to 64 printable characters, not all dots, "
+            "with no brace, colon or slash and no space at either end"
+        )
+    return name
+
+
+DroneId = Annotated[str, AfterValidator(checked_drone_id)]
+Counter = Annotated[int, Field(ge=0, lt=10**13), NOT_BOOLEAN]
+"""Short enough for the store's Lua, which prints 14 digits."""
+Speed = Annotated[float, Field(ge=-200, le=200), NOT_BOOLEAN]
+
+
+class Placed(Frozen):
+    lat: Latitude | None = None
+    """Left out, with `lon`, while there is no fix."""
+    lon: Longitude | None = None
+
+    @model_validator(mode="after")
+    def _has_both_or_neither(self) -> Self:
+        if (self.lat is None) != (self.lon is None):
+            raise ValueError("give both lat and lon, or neither")
+        return self
+
+
+class DroneState(Placed):
+    """What a drone knows about itself. What it does not know, it leaves out."""
+
+    north_m_s: Speed = 0
+    east_m_s: Speed = 0
+    battery_pct: Percent | None = None
+    load: Share | None = None
+    """The share of its processing capacity in use."""
+    sensors: Sensors = MODALITIES
+    unit_power_w: Watts = 10
+    """Sensing power at level 1."""
+
+
+class Report(DroneState):
+    boot: Counter
+    """Higher after every restart. The `boots` route hands these out."""
+    seq: Counter
+    """Higher with every report of a boot; a retry repeats it."""
+    level: Level = 0
+    """The level that the drone is really running."""
+    uploads_sent: Counter = 0
+    """The number of its latest upload, so that lost ones are noticed even if none follows."""
+    acknowledged_level: Level | None = None
+    """From a bridge: the last level whose commands the vehicle accepted."""
+    observed_level: Level | None = None
+    """From a bridge: the level that the vehicle's own telemetry shows, if it shows one."""
+    lost: bool | None = None
+    """From a bridge: the vehicle is not heard."""
+    switched: bool | None = None
+    """From a bridge that switches it. No lease ends that, so while it is silent its `level` holds a place."""
+
+
+class HeardDrone(BaseModel):
+    id: str
+    report: Report
+
+
+class RelayedReport(Report):
+    drone: DroneId
+
+
+class ReportBatch(Frozen):
+    reports: Annotated[tuple[RelayedReport, ...], at_most(MAX_BATCH)]
+
+
+class Boot(BaseModel):
+    boot: int
+
+
+class Lease(BaseModel):
+    """Leave to sense during one slot. Without one a drone is off."""
+
+    slot: int
+    level: int
+    reason: str
+    starts_in_ms: int
+    """Count this from when the reply arrived."""
+    ends_in_ms: int
+    """Count this from when the request was sent."""
+
+
+class ReportReply(BaseModel):
+    accepted: bool
+    """False for a repeat or a late report, which changes nothing. Its leases hold all the same."""
+    superseded: bool = False
+    """A later boot has reported under this id, so this one gets no leases."""
+    slot: int
+    slot_ms: int
+    leases: list[Lease]
+    next_report_in_ms: int
+
+
+class RelayedReply(ReportReply):
+    drone: str
+
+
+class RefusedReport(BaseModel):
+    index: int
+    detail: str
+
+
+class BatchReply(BaseModel):
+    replies: list[RelayedReply]
+    """In the order of the reports, less those refused."""
+    refused: list[RefusedReport]
+    """One bad report does not cost the others their leases."""

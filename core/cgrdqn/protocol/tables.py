@@ -1,0 +1,58 @@
+"""Answers as rows, and rows as CSV in which users' text stays text."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from cgrdqn.protocol.answers import SlotSchedule
+from cgrdqn.protocol.schedule import Command, SiteResult
+
+RowKind = Literal["commands", "sites"]
+_SLOT_COLUMNS = ("slot", "starts_at", "scheduler", "policy", "fallback")
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
+"""Where a spreadsheet may begin a cell, which in much of Europe is after a semicolon, and find a formula."""
+
+
+class Table(NamedTuple):
+    columns: Sequence[str]
+    rows: Iterable[Sequence[object]]
+
+
+def model_table(kind: type[BaseModel], models: Iterable[BaseModel]) -> Table:
+    return Table(list(kind.model_fields), (list(dict(model).values()) for model in models))
+
+
+def schedule_table(schedules: Iterable[SlotSchedule], kind: RowKind) -> Table:
+    """A row for each command of each slot, or for each site."""
+    fields = (Command if kind == "commands" else SiteResult).model_fields
+    rows = (
+        [*(getattr(schedule, column) for column in _SLOT_COLUMNS), *dict(entry).values()]
+        for schedule in schedules
+        for entry in getattr(schedule, kind)
+    )
+    return Table([*_SLOT_COLUMNS, *("site" if name == "id" else name for name in fields)], rows)
+
+
+def csv_lines(table: Table) -> Iterator[str]:
+    yield _line(table.columns)
+    yield from map(_line, table.rows)
+
+
+def _line(row: Sequence[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_cell, row))
+    return line.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, dict):
+        value = json.dumps(value, ensure_ascii=False)
+    return _FORMULA.sub(r"\1'", value) if isinstance(value, str) else value

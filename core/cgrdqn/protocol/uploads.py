@@ -1,0 +1,99 @@
+"""What a drone uploads: its own detections, or raw frames with their pose."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from cgrdqn.model.settings import (
+    NOT_BOOLEAN,
+    Frozen,
+    Latitude,
+    Longitude,
+    Modality,
+    Sensors,
+    Share,
+    at_most,
+)
+from cgrdqn.protocol.reports import Counter, Placed, Speed
+
+MAX_DETECTIONS = 2_000
+MAX_FRAME_BYTES = 8_000_000
+_UploadNumber = Annotated[int, Field(ge=1, lt=10**13), NOT_BOOLEAN]
+_Age = Annotated[int, Field(ge=0, le=30_000), NOT_BOOLEAN]
+_Angle = Annotated[float, Field(ge=-360, le=360), NOT_BOOLEAN]
+
+
+class Detection(Frozen):
+    lat: Latitude
+    lon: Longitude
+    modality: Modality
+    confidence: Share
+    north_m_s: Speed | None = None
+    """The vehicle's velocity, if the drone tracks it. It helps to line up looks taken at different times."""
+    east_m_s: Speed | None = None
+
+
+class Pose(Frozen):
+    """Where a sensor is and how it points. It is turned by yaw, then pitch, then roll."""
+
+    lat: Latitude
+    lon: Longitude
+    height_m: Annotated[float, Field(ge=0.2, le=2_000), NOT_BOOLEAN]
+    """Above the ground, which is taken as level."""
+    yaw_deg: _Angle = 0
+    """Clockwise from north."""
+    pitch_deg: _Angle = 0
+    """Up from level, so -90 is straight down."""
+    roll_deg: _Angle = 0
+    """Right side down."""
+
+
+class CameraPose(Pose):
+    """It looks along its forward axis. Straight down at yaw 0, the top of the image is north."""
+
+    pitch_deg: _Angle = -90
+    fov_deg: Annotated[float, Field(ge=1, le=170), NOT_BOOLEAN]
+    """Across the image's width."""
+
+
+class Upload(Placed):
+    """One look at the ground. With the drone's position, an empty one says that the road is empty."""
+
+    boot: Counter
+    seq: _UploadNumber
+    """1, 2, 3... within a boot. Gaps are lost uploads."""
+    age_ms: _Age | None = None
+    """How long before sending it was sensed."""
+    sensors: Sensors | None = None
+    """Those that looked, if not all that the drone carries."""
+    detections: Annotated[tuple[Detection, ...], at_most(MAX_DETECTIONS)] = ()
+
+
+class _Numbered(Frozen):
+    boot: Counter
+    seq: _UploadNumber
+    """A frame is an upload, and takes its number from the same count."""
+    age_ms: _Age = 0
+    """How long before sending it was taken."""
+
+
+class ImageInfo(CameraPose, _Numbered):
+    pass
+
+
+class CloudInfo(Pose, _Numbered):
+    pass
+
+
+class UploadReply(BaseModel):
+    accepted: bool
+    """False for a repeat, or for one from an earlier boot."""
+    vehicles: dict[str, int]
+    """What this upload counted at each site that it saw."""
+
+
+class FrameReply(BaseModel):
+    outcome: Literal["queued", "repeat", "low_confidence", "low_gain"]
+    """Any but the first means that it was dropped. It still counts as having arrived."""
+    backlog: int
+    """This drone's frames that are waiting or being worked on."""

@@ -1,0 +1,125 @@
+"""What the console draws: one slot of a fleet, and a run of slots."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from cgrdqn.model.settings import Limits, Modality, Weather
+from cgrdqn.protocol.fleets import Clock
+from cgrdqn.protocol.overrides import Override
+from cgrdqn.protocol.schedule import Cause
+from cgrdqn.protocol.traffic import TrafficFigure
+
+
+class Cover(BaseModel):
+    drone: str
+    distance_m: float
+    gain: float
+    """The accuracy that it adds to the site, or would add at the top level if it is off."""
+
+
+class SiteView(BaseModel):
+    id: str
+    lat: float
+    lon: float
+    accuracy: float | None = None
+    """Null, like what follows, in a slot with no schedule."""
+    met: bool = False
+    cause: Cause | None = None
+    best_accuracy: float | None = None
+    weight: float | None = None
+    traffic: TrafficFigure | None = None
+    """The latest up to this slot. Null if nobody has seen it."""
+    cover: list[Cover] = []
+
+
+class Bridged(BaseModel):
+    """What a bridge last said of a vehicle."""
+
+    level: int
+    acknowledged_level: int | None
+    observed_level: int | None
+    lost: bool
+    switched: bool | None
+
+
+class DroneView(BaseModel):
+    id: str
+    lat: float | None
+    lon: float | None
+    level: int = 0
+    reason: str
+    """Its command's reason, or `no_schedule`, or `not_heard` for one that is expected."""
+    detail: str
+    silent: bool
+    astray: bool = False
+    """In its last report, from this slot or the one before, it was not running what it was told."""
+    reported_level: int | None = None
+    bridged: Bridged | None = None
+    """Only for the present slot."""
+    battery_pct: float | None = None
+    load: float | None = None
+    delivery: float | None = None
+    sensors: list[Modality] = []
+    footprint_m: float = 0
+    """One sigma of its widest sensor."""
+
+
+class Decided(BaseModel):
+    scheduler: str
+    policy: str | None
+    fallback: str | None
+    accuracy: float
+    power_w: float
+    max_active: int
+    max_power_w: float
+
+
+class View(BaseModel):
+    slot: int
+    starts_at: datetime
+    decided: Decided | None
+    limits: Limits
+    sites: list[SiteView]
+    drones: list[DroneView]
+
+    # The rest is as of now, whichever slot is shown.
+    clock: Clock
+    slot_ms: int
+    oldest_slot: int
+    stepped: bool
+    simulated: bool
+    weather: Weather
+    weather_observed_at: datetime | None
+    weather_stale: bool
+    overrides: list[Override]
+
+
+class Column(BaseModel):
+    """One slot. A string has a character for each of the timeline's drones."""
+
+    slot: int
+    commanded: str
+    """A level; `s` if silent; `-` if not in the fleet."""
+    reported: str
+    """A level, or `-` if no report came."""
+    accuracy: float
+    min_site_accuracy: float
+    power_w: float
+    max_power_w: float
+    vehicles: float | None
+    """The mean fused count of the sites that were seen."""
+    mean_load: float | None
+    max_load: float | None
+
+
+class Timeline(BaseModel):
+    drones: list[str]
+    columns: list[Column]
+    """Newest first. A slot with no schedule has none."""
+    next_before_slot: int | None
+
+
+class ConsoleSettings(BaseModel):
+    map_tiles: str | None = None
+    map_credit: str = ""

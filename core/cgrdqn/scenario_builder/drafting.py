@@ -1,0 +1,166 @@
+"""A new scenario file from a user's data, with an account of what was done."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import tomlkit
+
+from cgrdqn.errors import InputError
+from cgrdqn.inputs.counts.reader import CountFile
+from cgrdqn.inputs.fleet import FleetDrone
+from cgrdqn.inputs.sites import Site
+from cgrdqn.inputs.tables.cells import quoted
+from cgrdqn.inputs.tables.zones import zone_at, zone_named
+from cgrdqn.inputs.weather.options import WeatherOptions
+from cgrdqn.inputs.weather.reader import read_weather
+from cgrdqn.model.settings import WeatherName
+from cgrdqn.scenario_builder.candidates import gather
+from cgrdqn.scenario_builder.overlap import fit, period
+from cgrdqn.scenario_builder.stationing import REACH_M, Stationing, sites_within_reach, station_fleet
+from cgrdqn.world.data_files import TrackFile, WeatherFile
+from cgrdqn.world.scenario import Scenario, built_in_text, data_tables, load_scenario, parse_scenario
+from cgrdqn.world.track_replay import tracks_in
+from cgrdqn.world.weather_replay import WeatherReplay
+from cgrdqn.world.world import World
+
+
+@dataclass(frozen=True)
+class WeatherChoice:
+    file: Path
+    options: WeatherOptions
+    timezone: str | None = None
+    align: bool = False
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    facts: dict[str, object]
+    lines: list[str]
+    """The facts in words."""
+
+
+def from_built_in(name: str, drones: int | None, weather: WeatherChoice | None, out: Path) -> Draft:
+    document: Any = tomlkit.parse(built_in_text(name))
+    if drones:
+        document["grid"]["drones"] = drones
+    if not weather:
+        return Draft(tomlkit.dumps(document), {}, [])
+    grid, notes = load_scenario(name).grid, [f"The sites and drones are those of `{name}`, in Berlin."]
+    assert grid
+    source = _weather_file(weather, None, (grid.lat, grid.lon), notes)
+    document.update(data_tables(source, None, out))
+    return Draft(tomlkit.dumps(document), {"notes": notes}, notes)
+
+
+def from_data(
+    fleet: int | Sequence[FleetDrone],
+    per_site: int,
+    out: Path,
+    *,
+    counts: CountFile | None = None,
+    sites: Sequence[Site] = (),
+    tracks: TrackFile | None = None,
+    weather: WeatherChoice | None = None,
+) -> Draft:
+    drones, recorded = fleet if isinstance(fleet, int) else len(fleet), tracks_in(tracks) if tracks else None
+    candidates, notes = gather(counts, sites, recorded, max(1, drones // per_site))
+    if recorded:
+        notes.append(
+            f"{len(recorded.ids):,} tracked vehicles are the true ones. "
+            f"They loop every {recorded.duration_s:,.0f} s."
+        )
+        notes += [*recorded.notes, *skipped_note("tracks", recorded.skipped_rows)]
+    places = [(site.lat, site.lon) for site in candidates if site.lat is not None and site.lon is not None]
+    source = _weather_file(weather, counts, places[0], notes) if weather and places else None
+    tables = tomlkit.dumps(data_tables(source, tracks, out))
+    plan = station_fleet(
+        candidates, fleet, per_site, tables and f"# Files are found from this one's folder.\n{tables}\n"
+    )
+    made = parse_scenario(plan.text, out)
+    within_reach = sites_within_reach(made)
+    facts = {
+        "drones": drones,
+        "sites": plan.watched,
+        "left_out": plan.too_few_drones,
+        "no_position": plan.no_position,
+        "sites_within_reach": within_reach,
+        "weather_transplanted": bool(source and source.shift_days),
+        "notes": notes,
+    }
+    lines = [f"{drones} drones watch {len(plan.watched)} of the {len(candidates)} sites.", *notes]
+    text = plan.text if source else _opening_well(plan.text, made, within_reach)
+    return Draft(text, facts, [*lines, *_cover(plan, made, within_reach)])
+
+
+def skipped_note(kind: str, rows: int) -> list[str]:
+    return [f"{rows:,} rows were skipped. `cgrdqn inspect {kind}` says why."] if rows else []
+
+
+def _weather_file(
+    choice: WeatherChoice, counts: CountFile | None, place: tuple[float, float], notes: list[str]
+) -> WeatherFile:
+    options = choice.options
+    observed = read_weather(choice.file, options)
+    zone: ZoneInfo = zone_named(choice.timezone) if choice.timezone else zone_at(*place)
+    try:
+        fitted = fit(observed, counts, zone, choice.align) if counts else {}
+    except InputError as error:
+        raise InputError(f"{choice.file}: {error}") from None
+    source = WeatherFile(
+        file=choice.file,
+        station=observed.station or None,
+        month=observed.month,
+        date_order=options.date_order,
+        timezone=zone,
+        **fitted,
+    )
+    weather_replay = WeatherReplay(source, *place)
+    first, last = (datetime.fromtimestamp(time_s, zone) for time_s in weather_replay.record.starts_s[[0, -1]])
+    notes.append(
+        f"Episodes start from {period(first, last, zone)}, {zone.key} time, in the weather of "
+        f"{observed.station or choice.file.name}, which then has {', '.join(weather_replay.weathers())}."
+    )
+    if source.shift_days:
+        notes.append(f"The weather is transplanted: it is moved by {source.shift_days:+,} days.")
+    notes += [*observed.notes, *skipped_note("weather", observed.skipped_rows)]
+    return source
+
+
+def _opening_well(text: str, made: Scenario, within_reach: dict[WeatherName, int]) -> str:
+    """Orders the weathers so that seed 0, the demo's, draws the fleet's best. All stay as likely."""
+    drawn, best = World(made, seed=0).weather_name, max(within_reach, key=within_reach.__getitem__)
+    if within_reach[drawn] == within_reach[best]:
+        return text
+    document: Any = tomlkit.parse(text)
+    swapped = {drawn: best, best: drawn}
+    document["conditions"]["weather"] = [swapped.get(name, name) for name in made.conditions.weather]
+    return tomlkit.dumps(document)
+
+
+def _cover(plan: Stationing, made: Scenario, within_reach: dict[WeatherName, int]) -> list[str]:
+    lines, sites = [], len(plan.watched)
+    for why, left_out in (("want of drones", plan.too_few_drones), ("want of a position", plan.no_position)):
+        if left_out:
+            lines.append(f"Left out for {why}, busiest first: {', '.join(left_out)}")
+    if plan.idle_drones:
+        lines.append(f"Stationed over {REACH_M:g} m from every site: {quoted(*plan.idle_drones)}.")
+    lines.append(
+        f"Sites that can be held at accuracy {made.limits.min_accuracy}, with every drone on station "
+        f"at full load and {max(made.conditions.loss):.0%} loss:"
+    )
+    for weather, met in within_reach.items():
+        lines.append(
+            f"  {weather:<6}{met:>5} of {sites}  {'all' if met == sites else 'some' if met else 'none'}"
+        )
+    if made.weather:
+        lines.append("Those are the standard weathers. Observed fog or rain may be milder, or fall at night.")
+    if plan.has_lone_drones:
+        lines.append(
+            "A lone drone needs daylight. With --per-site 2, fewer sites are watched in more weathers."
+        )
+    return [*lines, "A site has less cover than this while one of its drones is away recharging."]

@@ -1,0 +1,43 @@
+"""Fitting observed weather to the period of a scenario's counts."""
+
+from datetime import datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from cgrdqn.errors import InputError
+from cgrdqn.inputs.counts.reader import CountFile
+from cgrdqn.inputs.weather.reader import Observations
+from cgrdqn.protocol.fleets import WEATHER_STALE_S
+
+
+def fit(observed: Observations, counts: CountFile, zone: ZoneInfo, align: bool) -> dict[str, Any]:
+    """Settings for [weather]: the period that the two share, or with `align` the shift to the counts' dates.
+
+    The shift is in whole days, so each observation keeps its time of day in UTC. The counts give a typical
+    day, so transplanted weather is used whole.
+    """
+    since, last = (
+        time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)
+        for time in (counts.start, counts.end)
+    )
+    until = last + timedelta(minutes=max(site.interval_min for site in counts.sites))
+    if align:
+        return {"shift_days": (since.date() - observed.start.astimezone(zone).date()).days}
+    held = timedelta(seconds=WEATHER_STALE_S)
+    if not any(since - held < time < until for time in observed.air) or observed.end < since:
+        problem = (
+            f"the counts ({period(since, until, zone)}) and the weather "
+            f"({period(observed.start, observed.end, zone)}) do not overlap, in {zone.key} time. "
+            "Add --align-weather to move the weather to the counts' dates."
+        )
+        raise InputError(" ".join([problem, *(observed.notes if observed.month else [])]))
+    return {"since": _written(since), "until": _written(until)}
+
+
+def period(start: datetime, end: datetime, zone: ZoneInfo) -> str:
+    return f"{start.astimezone(zone):%Y-%m-%d %H:%M} to {end.astimezone(zone):%Y-%m-%d %H:%M}"
+
+
+def _written(time: datetime) -> datetime:
+    """With its offset in place of its zone, as TOML has it."""
+    return datetime.fromisoformat(time.isoformat())

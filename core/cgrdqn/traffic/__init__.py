@@ -1,0 +1,1 @@
+"""From fused vehicles to traffic: flows, their history and the forecast."""

@@ -1,0 +1,80 @@
+"""What fusion remembers from slot to slot: each site's recent flow, and each detector's confidence."""
+
+import math
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from cgrdqn.model.settings import Modality
+
+QUARTER_S = 900
+_FLOW_MEMORY_S = 300
+_USUAL_FLOW_WORTH_S = 30
+"""A site's usual flow counts as this long a look, so it takes over again when the site goes unseen."""
+_LATELY_S, _USUALLY_S = 120, 86_400
+_USUAL_CONFIDENCE_WORTH = 50
+"""In detections."""
+_WOBBLE = 0.9
+
+
+class DecayingMean(NamedTuple):
+    """A weighted mean that forgets."""
+
+    total: float = 0
+    weight: float = 0
+    time_s: float = 0
+
+    def at(self, time_s: float, memory_s: float) -> "DecayingMean":
+        kept = math.exp(-max(0, time_s - self.time_s) / memory_s)
+        return DecayingMean(self.total * kept, self.weight * kept, max(time_s, self.time_s))
+
+    def plus(self, value: float, weight: float) -> "DecayingMean":
+        return DecayingMean(self.total + value * weight, self.weight + weight, self.time_s)
+
+    @property
+    def mean(self) -> float:
+        return max(0, self.total / self.weight)
+
+
+class SiteMemory(NamedTuple):
+    flow: DecayingMean = DecayingMean()
+    quarter: DecayingMean = DecayingMean()
+    """The flow in the quarter-hour that begins at its `time_s`. It does not fade."""
+
+    def seen(self, time_s: float, flow_vph: float, for_s: float) -> "SiteMemory":
+        """A negative `for_s` takes an earlier sighting back. One that comes late has faded already."""
+        flow, quarter = self.flow.at(time_s, _FLOW_MEMORY_S), self.quarter
+        flow = flow.plus(flow_vph, for_s * math.exp((time_s - flow.time_s) / _FLOW_MEMORY_S))
+        if (begins_s := time_s // QUARTER_S * QUARTER_S) > quarter.time_s:
+            quarter = DecayingMean(time_s=begins_s)
+        return SiteMemory(flow, quarter.plus(flow_vph, for_s) if begins_s == quarter.time_s else quarter)
+
+
+class FusionState(BaseModel):
+    version: int = 0
+    sites: dict[str, SiteMemory] = {}
+    confidence: dict[Modality, tuple[DecayingMean, DecayingMean]] = {}
+    """Of the detections, lately and usually."""
+    last_slot: int = -1
+    """The latest that has been fused. An earlier one is being fused again."""
+
+    def flow_vph(self, site: str, usual_vph: float, time_s: float) -> float:
+        if site not in self.sites:
+            return usual_vph
+        return self.sites[site].flow.at(time_s, _FLOW_MEMORY_S).plus(usual_vph, _USUAL_FLOW_WORTH_S).mean
+
+    def note_confidence(self, modality: Modality, mean: float, detections: int, time_s: float) -> None:
+        lately, usually = self.confidence.get(modality, (DecayingMean(), DecayingMean()))
+        self.confidence[modality] = (
+            lately.at(time_s, _LATELY_S).plus(mean, detections),
+            usually.at(time_s, _USUALLY_S).plus(mean, detections),
+        )
+
+    def detector_health(self, modality: Modality, time_s: float) -> float:
+        """1, unless it has lately been clearly less sure than usual. Its scores alone would say little,
+        since one detector's 0.6 is another's 0.9."""
+        lately, usually = self.confidence.get(modality, (DecayingMean(), DecayingMean()))
+        if not usually.total:
+            return 1
+        lately = lately.at(time_s, _LATELY_S).plus(usually.mean, _USUAL_CONFIDENCE_WORTH)
+        return min(1, lately.mean / usually.mean / _WOBBLE)

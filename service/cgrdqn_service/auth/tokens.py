@@ -1,0 +1,84 @@
+"""Issuing, revoking and recognising tokens."""
+
+import asyncio
+import hashlib
+import hmac
+import secrets
+import time
+from datetime import timedelta
+
+from cgrdqn.errors import ConflictError, NotFoundError, UnavailableError
+from cgrdqn.protocol.access import IssuedToken, Principal, TokenList, TokenRequest
+from cgrdqn_service.store import Store
+
+FIRST_ADMIN = Principal(id="first", name="admin", role="admin")
+_PREFIX = "cgr_"
+_TRUST_S = 0.5
+"""How long a replica believes that nothing has been revoked, so that a report need not ask the store."""
+
+
+class Access:
+    def __init__(self, store: Store, admin_token: str) -> None:
+        self._store, self._admin_digest = store, _digest(admin_token)
+        self._known: dict[str, Principal] = {}
+        self._mark, self._trusted_until_s = b"", 0.0
+
+    async def holder(self, token: str, *, as_last_known: bool = False) -> Principal | None:
+        """None for a token that is unknown, revoked or expired. The first admin's works without the store."""
+        digest = _digest(token)
+        if hmac.compare_digest(digest, self._admin_digest):
+            return FIRST_ADMIN
+        if not token.startswith(_PREFIX):
+            return None
+        holder = self._known.get(digest)
+        if holder is None or time.monotonic() > self._trusted_until_s:
+            try:
+                holder = await self._look_up(digest)
+            except UnavailableError:
+                if not (holder and as_last_known):
+                    raise
+        if holder and holder.expires_at and holder.expires_at.timestamp() <= time.time():
+            return None
+        return holder
+
+    async def issue(self, request: TokenRequest, by: Principal) -> IssuedToken:
+        token, token_id = _PREFIX + secrets.token_urlsafe(32), secrets.token_hex(6)
+        facts = request.model_dump(exclude={"expires_in_s"})
+        summary = f"{request.role} token {token_id} for {request.name}"
+        entry = await self._store.audit.entry(by, "token_issued", summary, id=token_id, **dict(request))
+        expires_at = entry.time + timedelta(seconds=request.expires_in_s) if request.expires_in_s else None
+        holder = Principal(id=token_id, issued_at=entry.time, expires_at=expires_at, **facts)
+        await self._store.tokens.put(_digest(token), holder, entry)
+        return IssuedToken(**dict(holder), token=token)
+
+    async def revoke(self, token_id: str, by: Principal) -> Principal:
+        """Returns once no replica can still accept it."""
+        if token_id == FIRST_ADMIN.id:
+            raise ConflictError("the first admin token is a setting. Change it and restart each replica")
+        for digest, holder in (await self._store.tokens.all()).items():
+            if holder.id == token_id:
+                summary = f"{holder.role} token {token_id} of {holder.name}"
+                entry = await self._store.audit.entry(by, "token_revoked", summary, id=token_id)
+                await self._store.tokens.put(digest, None, entry)
+                await asyncio.sleep(_TRUST_S)
+                return holder
+        raise NotFoundError("no token has that id")
+
+    async def tokens(self) -> TokenList:
+        holders = (await self._store.tokens.all()).values()
+        return TokenList(tokens=sorted(holders, key=lambda holder: (holder.name, holder.id)))
+
+    async def _look_up(self, digest: str) -> Principal | None:
+        asked_s = time.monotonic()
+        holder, mark = await self._store.tokens.find(digest)
+        if mark != self._mark:
+            self._known.clear()
+        self._mark, self._trusted_until_s = mark, asked_s + _TRUST_S
+        if holder:
+            self._known[digest] = holder
+        return holder
+
+
+def _digest(token: str) -> str:
+    """A token is 256 random bits, so it needs neither a salt nor a slow hash."""
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""What operators change: fleets, their conditions and their overrides."""

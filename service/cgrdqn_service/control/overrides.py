@@ -1,0 +1,175 @@
+"""Setting and cancelling overrides. One that the limits rule out is refused."""
+
+import math
+import secrets
+from collections import Counter
+from dataclasses import replace
+
+from cgrdqn.errors import BusyError, ConflictError, NotFoundError
+from cgrdqn.model.state import FleetState
+from cgrdqn.protocol.access import Principal
+from cgrdqn.protocol.overrides import (
+    ForceDrone,
+    Override,
+    OverrideList,
+    OverrideRequest,
+    Release,
+    SetLimits,
+    SetPriority,
+    Steering,
+)
+from cgrdqn.scheduling.forcing import obstacles
+from cgrdqn_service.decision.state import observe, rules_under
+from cgrdqn_service.job_queue import JobQueue
+from cgrdqn_service.store import Store
+from cgrdqn_service.store.history import Span
+from cgrdqn_service.store.records import Drone, Fleet
+
+MAX_OVERRIDES = 500
+_ATTEMPTS = 50
+_CONTENDED = "others keep changing this fleet's overrides. Nothing was changed, so try again"
+_REMEMBERED_S = 3_600
+"""After its end, so that a late repeat of a request cannot bring an override back."""
+
+
+class OverrideControl:
+    def __init__(self, store: Store) -> None:
+        self._store, self._vetting = store, JobQueue("overrides")
+
+    async def current(self, fleet_id: str) -> OverrideList:
+        return OverrideList(overrides=(await self._store.fleets.get(fleet_id)).unended_overrides)
+
+    async def set(self, fleet_id: str, request: OverrideRequest, by: Principal) -> Override:
+        override_id, vetted = request.id or secrets.token_hex(4), None
+        for _ in range(_ATTEMPTS):
+            fleet = await self._store.fleets.get(fleet_id)
+            if earlier := _find(fleet, override_id):
+                return _repeated(fleet, earlier, request)
+            override = _drafted(fleet, override_id, request, by)
+            if vetted != fleet.overrides:  # If only the slot has moved on meanwhile, the verdict stands.
+                await self._vet(fleet, override, by)
+                vetted = fleet.overrides
+            facts = override.model_dump(mode="json", include={"id", "change", "starts_at", "expires_at"})
+            entry = await self._store.audit.entry(
+                by, "override_set", override.summary, request.reason, **facts
+            )
+            if await self._store.fleets.set_overrides(fleet, [*_worth_keeping(fleet), override], entry):
+                return override
+        raise BusyError(_CONTENDED)
+
+    async def cancel(self, fleet_id: str, override_id: str, reason: str | None, by: Principal) -> Override:
+        for _ in range(_ATTEMPTS):
+            fleet = await self._store.fleets.get(fleet_id)
+            if not (override := _find(fleet, override_id)):
+                raise NotFoundError("this fleet has no such override, or it ended over an hour ago")
+            if override.until_slot <= fleet.open_slot:
+                return override
+            end = {"until_slot": fleet.open_slot, "expires_at": fleet.clock.start_of(fleet.open_slot)}
+            ended = override.model_copy(update=end | {"cancelled_by": by.name})
+            overrides = [ended if other is override else other for other in fleet.overrides.all]
+            entry = await self._store.audit.entry(
+                by, "override_cancelled", ended.summary, reason, id=ended.id
+            )
+            if await self._store.fleets.set_overrides(fleet, overrides, entry):
+                return ended
+        raise BusyError(_CONTENDED)
+
+    async def _vet(self, fleet: Fleet, override: Override, by: Principal) -> None:
+        match override.change:
+            case ForceDrone(drone=drone) | Release(drone=drone) if not await self._store.fleets.has_drone(
+                fleet.id, drone
+            ):
+                raise NotFoundError("no such drone in this fleet")
+            case SetPriority(site=site) if site not in (known.id for known in fleet.spec.sites):
+                raise NotFoundError("no such site in this fleet")
+        if not _may_break_limits(override):
+            return
+        whole = await self._store.fleets.get_whole(fleet.id)
+        histories = await self._store.history.load(fleet.id, [d.id for d in whole.drones], Span(limit=2))
+        slot = whole.fleet.clock.slot + 1
+        refusal = await self._vetting.run(
+            lambda: _refusal(fleet, whole.drones, observe(whole, histories, slot).state, override)
+        )
+        if refusal:
+            entry = await self._store.audit.entry(
+                by, "override_refused", f"{override.summary}: {refusal}", override.reason
+            )
+            await self._store.audit.note(fleet.id, entry)
+            raise ConflictError(refusal)
+
+
+def _find(fleet: Fleet, override_id: str) -> Override | None:
+    return next((override for override in fleet.overrides.all if override.id == override_id), None)
+
+
+def _life_slots(fleet: Fleet, request: OverrideRequest) -> int:
+    return math.ceil(request.expires_in_s * 1000 / fleet.spec.slot_ms)
+
+
+def _repeated(fleet: Fleet, earlier: Override, request: OverrideRequest) -> Override:
+    as_long = earlier.cancelled_by or earlier.until_slot - earlier.from_slot == _life_slots(fleet, request)
+    if not as_long or (earlier.change, earlier.reason) != (request.change, request.reason):
+        raise ConflictError("another override already has that id")
+    return earlier
+
+
+def _drafted(fleet: Fleet, override_id: str, request: OverrideRequest, by: Principal) -> Override:
+    until_slot = fleet.open_slot + _life_slots(fleet, request)
+    return Override(
+        id=override_id,
+        change=request.change,
+        summary=str(request.change),
+        author=by.name,
+        reason=request.reason,
+        from_slot=fleet.open_slot,
+        until_slot=until_slot,
+        starts_at=fleet.clock.start_of(fleet.open_slot),
+        expires_at=fleet.clock.start_of(until_slot),
+    )
+
+
+def _worth_keeping(fleet: Fleet) -> list[Override]:
+    """Those not ended, and as many of the latest ended ones as there is room for."""
+    slot, overrides = fleet.clock.slot, fleet.overrides.all
+    if sum(override.until_slot > fleet.open_slot for override in overrides) >= MAX_OVERRIDES:
+        raise ConflictError(f"the fleet already has {MAX_OVERRIDES} overrides, the limit. Cancel one first")
+    ends = sorted((override.until_slot for override in overrides), reverse=True)
+    forgotten = max([slot - _REMEMBERED_S // fleet.spec.slot_s, *ends[2 * MAX_OVERRIDES :]])
+    return [override for override in overrides if override.until_slot > forgotten]
+
+
+def _may_break_limits(override: Override) -> bool:
+    change = override.change
+    return isinstance(change, SetLimits) or (isinstance(change, ForceDrone) and change.level > 0)
+
+
+def _refusal(fleet: Fleet, drones: list[Drone], state: FleetState, new: Override) -> str | None:
+    """Looks at its first slot, and at each later one in which another override ends."""
+    others = [o for o in fleet.overrides.all if o.until_slot > new.from_slot]
+    forced = Counter(o.change.drone for o in others if isinstance(o.change, ForceDrone | Release))
+    # Only a limit that ends, or an order that uncovers an earlier one, can make things tighter.
+    tightening = (
+        o
+        for o in others
+        if isinstance(o.change, SetLimits)
+        or (isinstance(o.change, ForceDrone | Release) and forced[o.change.drone] > 1)
+    )
+    ends = {other.until_slot for other in tightening if other.until_slot < new.until_slot}
+    target = new.change.drone if isinstance(new.change, ForceDrone) else None
+    if target and (pause := Steering.in_slot(others, new.from_slot).pause):
+        return f"{target} cannot be forced on: {pause.detail}"
+
+    def blocked(overrides: list[Override], slot: int) -> dict[str, str]:
+        steering = Steering.in_slot(overrides, slot)
+        rules = rules_under(fleet, steering, drones)
+        return obstacles(replace(state, rules=rules), steering.orders)
+
+    for slot in (new.from_slot, *sorted(ends)):
+        when = "" if slot == new.from_slot else f" from {fleet.clock.start_of(slot):%Y-%m-%dT%H:%M:%SZ}"
+        anyway = blocked(others, slot)
+        for drone, obstacle in blocked([*others, new], slot).items():
+            if drone == target:
+                return f"{drone} cannot be forced on{when}: {obstacle}"
+            if drone not in anyway:
+                return f"{drone} is forced on, and could not stay so{when}: {obstacle}. Cancel that first"
+    return None

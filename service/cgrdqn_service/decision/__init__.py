@@ -1,0 +1,1 @@
+"""Deciding each fleet's next slot, and accounting for the slots that have ended."""

@@ -1,0 +1,122 @@
+"""From the store's records to the state that a scheduler sees, and from its schedule to what is stored."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cgrdqn.model.settings import Rules
+from cgrdqn.model.state import FleetState, Sites, sensor_table, site_weights
+from cgrdqn.protocol.answers import SlotSchedule
+from cgrdqn.protocol.overrides import Steering
+from cgrdqn.protocol.reports import Report
+from cgrdqn.protocol.schedule import Order
+from cgrdqn.scheduling.estimation import Links, Reports, estimate
+from cgrdqn.scheduling.search.problem import URGENCY_S
+from cgrdqn_service.decision.ledger import health_after, post_ended, tally_of
+from cgrdqn_service.store.decisions import Commit
+from cgrdqn_service.store.fleets import WholeFleet
+from cgrdqn_service.store.inputs import Inputs
+from cgrdqn_service.store.records import MAX_BACKLOG, Drone, DroneMemory, Fleet, HistoryEntry, Memory
+
+_HOLDS = Order(0, "silent", "it is lost and may be sensing, so it holds a place until heard or released")
+
+
+@dataclass(frozen=True)
+class Observation:
+    whole: WholeFleet
+    histories: list[list[HistoryEntry]]
+    state: FleetState
+    links: Links
+    orders: dict[str, Order]
+    overrides: list[str]
+
+    def commit(self, schedule: SlotSchedule) -> Commit:
+        (fleet, _, before), state = self.whole, self.state
+        postings = post_ended(fleet, state, self.histories, before, schedule.slot)
+        links = zip(schedule.commands, self.links.totals.tolist(), self.links.recent.tolist(), strict=True)
+        waits = zip(schedule.sites, state.sites.unmet_s.tolist(), strict=True)
+        unended = [tally for tally in before.unended if tally.first_slot not in postings.slots]
+        memory = Memory(
+            slot=schedule.slot,
+            drones={
+                command.drone: DroneMemory(command.level, totals, recent) for command, totals, recent in links
+            },
+            unmet_s={site.id: waited_s + fleet.spec.slot_s for site, waited_s in waits if not site.met},
+            unended=[*unended, tally_of(fleet, state, schedule)],
+            hour=postings.hours[max(postings.hours)] if postings.hours else before.hour,
+        )
+        health = health_after(fleet, state, schedule)
+        return Commit.of(fleet, schedule, Inputs(state, self.orders), memory, health, postings)
+
+
+def observe(whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int) -> Observation:
+    """`histories` holds each drone's last two entries, newest first."""
+    fleet, drones, memory = whole
+    spec, steering, reports = fleet.spec, fleet.steering_in(slot), _reports(drones, histories)
+    remembered = [_remembered(memory, drone) for drone in drones]
+    links = Links(
+        np.array([drone.totals for drone in remembered], float).reshape(-1, 2),
+        np.array([drone.recent for drone in remembered], float).reshape(-1, 2),
+    ).updated(reports.uploads, (slot - memory.slot) * spec.slot_s)
+    # After a slot with no schedule, every drone is off.
+    commanded = np.array([drone.level for drone in remembered], np.int64) * (memory.slot == slot - 1)
+
+    priority = np.array([steering.priority.get(site.id, site.priority) for site in spec.sites], float)
+    waited_s = np.array([memory.unmet_s.get(site.id, 0) for site in spec.sites], float)
+    # An incident does not wait its turn for drones to be warmed up.
+    raised = priority > np.array([site.priority for site in spec.sites])
+    sites = Sites(
+        ids=tuple(site.id for site in spec.sites),
+        position=fleet.definition.site_position,
+        weight=site_weights(priority, fleet.flows_in(slot)),
+        unmet_s=np.maximum(waited_s, raised * URGENCY_S),
+    )
+    expected = estimate(reports, links, commanded, slot, spec.slot_s, spec.limits.silent_after_slots)
+    backlog = np.array([drone.backlog for drone in drones]) / MAX_BACKLOG
+    lost = np.array([bool(drone.report.lost) for drone in drones], np.bool_)
+    expected = replace(expected, silent=expected.silent | lost, load=np.minimum(1, expected.load + backlog))
+    state = FleetState(expected, sites, fleet.confidence_in(slot), rules_under(fleet, steering, drones))
+    orders = steering.orders_for(expected.ids) | dict.fromkeys(_holding(fleet, steering, drones), _HOLDS)
+    return Observation(whole, histories, state, links, orders, steering.ids)
+
+
+def _holding(fleet: Fleet, steering: Steering, drones: list[Drone]) -> dict[str, Report]:
+    """A lost drone that may still be sensing keeps its place and its power, until an operator releases it."""
+    lost = (d for d in drones if d.report.switched and d.report.level and fleet.is_silent(d))
+    released = steering.released
+    return {drone.id: drone.report for drone in lost if drone.id not in released}
+
+
+def rules_under(fleet: Fleet, steering: Steering, drones: list[Drone]) -> Rules:
+    spec = fleet.spec
+    limits, resource = steering.limits(spec.limits), spec.sensing.resource_by_level
+    if held := _holding(fleet, steering, drones).values():
+        max_active, max_power_w = limits.for_fleet_of(len(drones))
+        held_w = sum(report.unit_power_w * resource[report.level] for report in held)
+        left = {"max_active": max(0, max_active - len(held)), "max_power_w": max(0.0, max_power_w - held_w)}
+        limits = limits.model_copy(update=left)
+    return Rules(limits=limits, sensing=spec.sensing, reward=spec.reward)
+
+
+def _remembered(memory: Memory, drone: Drone) -> DroneMemory:
+    """A drone that left and came back has started counting its uploads afresh."""
+    known = memory.drones.get(drone.id, DroneMemory())
+    return known if known.totals[0] <= drone.uploads_sent else DroneMemory(known.level)
+
+
+def _reports(drones: list[Drone], histories: list[list[HistoryEntry]]) -> Reports:
+    reports = [drone.report for drone in drones]
+    history = np.full((len(drones), 2, 4), np.nan)
+    for row, entries in zip(history, histories, strict=True):
+        for place, entry in zip((1, 0), entries, strict=False):
+            row[place] = entry.slot, entry.load, entry.north_m_s, entry.east_m_s
+    uploads = [(drone.uploads_sent, drone.uploads_sent - drone.uploads_arrived) for drone in drones]
+    return Reports(
+        ids=tuple(drone.id for drone in drones),
+        position=np.array([(report.lat, report.lon) for report in reports], float).reshape(-1, 2),
+        sensors=sensor_table(report.sensors for report in reports),
+        unit_power_w=np.array([report.unit_power_w for report in reports], float),
+        battery_pct=np.array([report.battery_pct for report in reports], float),
+        history=history,
+        uploads=np.array(uploads, float).reshape(-1, 2),
+    )

@@ -1,0 +1,1 @@
+"""What drones send: reports, which are answered with leases, and uploads."""

@@ -1,0 +1,38 @@
+"""What comes for a fleet in one turn of the event loop is handled together, so a burst costs less each."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass
+class _Batch(Generic[Item, Result]):
+    items: list[Item]
+    results: asyncio.Task[Sequence[Result]]
+    size: int = 0
+
+
+class Batcher(Generic[Item, Result]):
+    def __init__(self, handle: Callable[[str, list[Item]], Awaitable[Sequence[Result]]], most: int) -> None:
+        """`handle` gives a result for each item. Their sizes add up to `most`, unless one is larger."""
+        self._handle, self._most = handle, most
+        self._open: dict[str, _Batch[Item, Result]] = {}
+
+    async def add(self, fleet: str, item: Item, size: int = 1) -> Result:
+        batch = self._open.get(fleet)
+        if not batch or batch.size + size > self._most:
+            items: list[Item] = []
+            batch = self._open[fleet] = _Batch(items, asyncio.create_task(self._close(fleet, items)))
+        place = len(batch.items)
+        batch.items.append(item)
+        batch.size += size
+        return (await batch.results)[place]
+
+    async def _close(self, fleet: str, items: list[Item]) -> Sequence[Result]:
+        if self._open[fleet].items is items:
+            del self._open[fleet]
+        return await self._handle(fleet, items)

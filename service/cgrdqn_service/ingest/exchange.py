@@ -1,0 +1,110 @@
+"""The service's side of the slot protocol: reports in, leases out, and uploads."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+from cgrdqn.errors import ConflictError
+from cgrdqn.protocol.reports import MAX_BATCH, RelayedReport, Report
+from cgrdqn.protocol.uploads import Upload, UploadReply
+from cgrdqn_service.ingest.batcher import Batcher
+from cgrdqn_service.ingest.counting import count_vehicles
+from cgrdqn_service.store import Store
+from cgrdqn_service.store.connection import FLEET_IS_FULL
+from cgrdqn_service.store.records import Definition, SlotClock
+
+Reply = dict[str, Any]
+"""A `ReportReply` as plain data, since building the model would be a good part of a report's cost."""
+
+_REPORTS_FROM, _REPORTS_UNTIL = 0.5, 0.75
+"""The part of a slot over which first attempts are spread. The rest is for retries."""
+_LAST_CALL = 0.9
+_MOST_POINTS = 1_000
+"""Of uploads taken together. Each point is measured against every site."""
+
+
+class Exchange:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._definitions: dict[str, Definition] = {}
+        self._reports = Batcher(self._take_reports, MAX_BATCH)
+        self._uploads = Batcher(self._take_uploads, _MOST_POINTS)
+
+    def forget(self, fleet: str) -> None:
+        self._definitions.pop(fleet, None)
+
+    async def report(self, fleet: str, drone: str, report: Report) -> Reply:
+        clock, verdict = await self._reports.add(fleet, (drone, report))
+        if verdict == "full":
+            raise ConflictError(FLEET_IS_FULL)
+        return _reply(clock, verdict, drone)
+
+    async def relay(self, fleet: str, reports: Sequence[RelayedReport]) -> list[Reply | None]:
+        """A reply for each, or None if the fleet has no room for it. All are told to report next together."""
+        if not reports:
+            await self._store.fleets.get(fleet)
+            return []
+        clock, verdicts = await self._store.drones.reports(fleet, [(r.drone, r) for r in reports])
+        replies = {verdict: _reply(clock, verdict, reports[0].drone) for verdict in {*verdicts} - {"full"}}
+        return [
+            {"drone": report.drone, **replies[verdict]} if verdict != "full" else None
+            for report, verdict in zip(reports, verdicts, strict=True)
+        ]
+
+    async def upload(self, fleet: str, drone: str, upload: Upload) -> UploadReply:
+        verdict, vehicles = await self._uploads.add(fleet, (drone, upload), 1 + len(upload.detections))
+        if verdict == "full":
+            raise ConflictError(FLEET_IS_FULL)
+        return UploadReply(accepted=verdict == "accepted", vehicles=vehicles)
+
+    async def _take_reports(
+        self, fleet: str, reports: list[tuple[str, Report]]
+    ) -> list[tuple[SlotClock, str]]:
+        clock, verdicts = await self._store.drones.reports(fleet, reports)
+        return [(clock, verdict) for verdict in verdicts]
+
+    async def _take_uploads(
+        self, fleet: str, uploads: list[tuple[str, Upload]]
+    ) -> list[tuple[str, dict[str, int]]]:
+        while True:
+            if definition := self._definitions.get(fleet):
+                counts = count_vehicles([upload for _, upload in uploads], definition)
+                if verdicts := await self._store.drones.uploads(fleet, uploads, counts, definition.revision):
+                    return list(zip(verdicts, counts, strict=True))
+            self._definitions[fleet] = (await self._store.fleets.get(fleet)).definition
+
+
+def _reply(clock: SlotClock, verdict: str, drone: str) -> Reply:
+    outcome, *commands = verdict.split(",")
+    slot = clock.slot
+    starts_in_ms = clock.starts_in_ms(slot)
+    leases = [
+        {
+            "slot": slot + ahead,
+            "level": int(command[0]),
+            "reason": command[2:],
+            "starts_in_ms": starts_in_ms + ahead * clock.slot_ms,
+            "ends_in_ms": starts_in_ms
+            + (ahead + 1) * clock.slot_ms
+            - 1,  # The store's time was rounded down.
+        }
+        for ahead, command in enumerate(commands)
+        if command
+    ]
+    return {
+        "accepted": outcome == "accepted",
+        "superseded": outcome == "superseded",
+        "slot": slot,
+        "slot_ms": clock.slot_ms,
+        "leases": leases,
+        "next_report_in_ms": _next_report_in_ms(-starts_in_ms, clock.slot_ms, drone, bool(commands[1])),
+    }
+
+
+def _next_report_in_ms(into_slot_ms: int, slot_ms: int, drone: str, has_next_lease: bool) -> int:
+    """Each drone has its own moment in a slot's second half, and a last call if the decision was not in."""
+    moment = _REPORTS_FROM + (_REPORTS_UNTIL - _REPORTS_FROM) * zlib.crc32(drone.encode()) / 2**32
+    if into_slot_ms >= int(_REPORTS_FROM * slot_ms):
+        in_time = into_slot_ms < int(_LAST_CALL * slot_ms)
+        moment = _LAST_CALL if in_time and not has_next_lease else 1 + moment
+    return round(moment * slot_ms) - into_slot_ms

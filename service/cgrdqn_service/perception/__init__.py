@@ -1,0 +1,1 @@
+"""From raw frames and uploaded detections to traffic figures."""

@@ -1,0 +1,195 @@
+"""Turning each ended slot's looks into traffic figures. It runs after a decision, and holds up none."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrdqn.errors import NotFoundError, UnavailableError
+from cgrdqn.model.arrays import Floats
+from cgrdqn.model.settings import MODALITIES, TOP_LEVEL, Modality
+from cgrdqn.model.state import omega_of
+from cgrdqn.perception.fusion import Scene, SiteFigure, fuse
+from cgrdqn.perception.scans import Detections, Scan
+from cgrdqn.protocol.answers import SlotSchedule
+from cgrdqn.protocol.traffic import TrafficFigure
+from cgrdqn.traffic.flow import flow_vph
+from cgrdqn.traffic.fusion_state import QUARTER_S, DecayingMean, FusionState, SiteMemory
+from cgrdqn_service.store import Store
+from cgrdqn_service.store.history import Span
+from cgrdqn_service.store.inputs import Inputs
+from cgrdqn_service.store.records import Fleet
+from cgrdqn_service.store.scans import Fused, StoredScan, UnfusedSlot
+
+log = logging.getLogger(__name__)
+
+_LEAST_SEEN_S = 30
+"""Of a quarter-hour, for its mean flow to be kept."""
+
+
+class _Context(NamedTuple):
+    """Of one slot."""
+
+    decision: Iterable[tuple[SlotSchedule, Inputs]]
+    """Empty if it had none."""
+    earlier: dict[str, TrafficFigure]
+    """By site, what it was fused to before a late look came."""
+
+
+class Fuser:
+    def __init__(self, store: Store) -> None:
+        self._store, self._thread = store, ThreadPoolExecutor(1, thread_name_prefix="fusion")
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    async def catch_up(self, fleet_id: str) -> None:
+        """It never raises. Looks that it could not fuse stay for the next slot's turn."""
+        try:
+            await self._fuse(fleet_id)
+        except (UnavailableError, NotFoundError):
+            pass
+        except Exception:
+            log.exception("fleet %s: could not fuse", fleet_id, extra={"fleet": fleet_id})
+
+    async def _fuse(self, fleet_id: str) -> None:
+        store = self._store
+        fleet = await store.fleets.get(fleet_id)
+        if not (slots := await store.scans.unfused(fleet_id)):
+            return
+        contexts = [await self._context(fleet, slot.slot) for slot in slots]
+        fused = await asyncio.wrap_future(self._thread.submit(_fuse_slots, fleet, slots, contexts))
+
+        closed = {
+            site: before.quarter
+            for site, before in fleet.fusion.sites.items()
+            if site in fused.fusion.sites
+            and fused.fusion.sites[site].quarter.time_s != before.quarter.time_s
+            and is_worth_keeping(before.quarter)
+        }
+        kept = zip(closed.items(), await store.scans.quarters(fleet_id, list(closed)), strict=True)
+        quarters = {
+            site: old.ending_with(int(new.time_s // QUARTER_S), new.mean) for (site, new), old in kept
+        }
+        await store.scans.save(fleet_id, fused, quarters)
+
+    async def _context(self, fleet: Fleet, slot: int) -> _Context:
+        history, span = self._store.history, Span.only(slot)
+        decision = zip(
+            await history.schedules(fleet.id, span), await history.inputs(fleet.id, span), strict=False
+        )
+        sites = list(fleet.fusion.sites) if slot <= fleet.fusion.last_slot else []
+        earlier = zip(sites, await history.traffic(fleet.id, sites, span), strict=True)
+        return _Context(decision, {site: figures[0] for site, figures in earlier if figures})
+
+
+def is_worth_keeping(quarter: DecayingMean) -> bool:
+    return quarter.weight >= _LEAST_SEEN_S
+
+
+def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], contexts: list[_Context]) -> Fused:
+    spec, before = fleet.spec, fleet.fusion
+    sites = {site.id: before.sites[site.id] for site in spec.sites if site.id in before.sites}
+    fusion = before.model_copy(
+        update={"version": before.version + 1, "sites": sites, "confidence": dict(before.confidence)}
+    )
+    sigma_m, figures = np.array([spec.sensing.sigma_rgb_m, spec.sensing.sigma_lidar_m]), []
+    for slot, (decision, earlier) in zip(slots, contexts, strict=True):
+        confidence, drones = _as_decided(fleet, slot.slot, decision)
+        scans = [
+            scan
+            for time_s, stored in slot.scans()
+            for scan in _by_modality(
+                stored, time_s, confidence, drones.get(stored.drone), spec.min_detection_confidence
+            )
+        ]
+        scene = Scene(
+            fleet.definition.site_position,
+            fleet.definition.site_radius_m,
+            sigma_m,
+            omega_of(confidence, spec.sensing),
+        )
+        figures += [_noted(fleet, fusion, slot.slot, figure, earlier) for figure in fuse(scans, scene)]
+        _note_confidence(fusion, scans)
+        fusion.last_slot = max(fusion.last_slot, slot.slot)
+    return Fused(slots, figures, fusion)
+
+
+def _as_decided(
+    fleet: Fleet, slot: int, decision: Iterable[tuple[SlotSchedule, Inputs]]
+) -> tuple[Floats, dict[str, tuple[float, list[Modality]]]]:
+    """The slot's confidence, and each drone's share of it and its sensors."""
+    for schedule, (state, _) in decision:
+        # One that uploads uncommanded is taken at its best, which corrects its counts the least.
+        levels = np.array([command.level for command in schedule.commands], np.int64)
+        fidelity = np.array([0, *state.rules.sensing.fidelity])
+        strength = np.where(levels > 0, fidelity[levels] * state.fitness, fidelity[TOP_LEVEL])
+        sensors = (
+            [m for m, has in zip(MODALITIES, row, strict=True) if has]
+            for row in state.drones.sensors.tolist()
+        )
+        return state.confidence, dict(
+            zip(state.drones.ids, zip(strength.tolist(), sensors, strict=True), strict=True)
+        )
+    return fleet.confidence_in(slot), {}
+
+
+def _by_modality(
+    stored: StoredScan,
+    time_s: float,
+    confidence: Floats,
+    drone: tuple[float, list[Modality]] | None,
+    least: float,
+) -> Iterable[Scan]:
+    rows = np.array(stored.detections, float).reshape(-1, 6)
+    strength, carried = drone or (1.0, [] if len(rows) else MODALITIES)
+    origin = stored.origin and (stored.origin[0], stored.origin[1])
+    footprint = None if stored.footprint is None else np.array(stored.footprint, float).reshape(-1, 2)
+    for index, modality in enumerate(MODALITIES):
+        own = rows[rows[:, 2] == index]
+        if len(own) or modality in (stored.sensors or carried):
+            own = own[own[:, 3] >= least]
+            found = Detections(own[:, :2], own[:, 3], own[:, 4:], footprint)
+            yield Scan(stored.drone, modality, time_s, origin, strength * confidence[index], found)
+
+
+def _noted(
+    fleet: Fleet, fusion: FusionState, slot: int, figure: SiteFigure, earlier: dict[str, TrafficFigure]
+) -> tuple[str, TrafficFigure]:
+    site, slot_s, time_s = (
+        fleet.spec.sites[figure.site],
+        fleet.spec.slot_s,
+        fleet.clock.start_of(slot).timestamp(),
+    )
+    vehicles = round(figure.vehicles, 1)
+    speed_m_s = None if figure.speed_m_s is None else round(figure.speed_m_s, 1)
+    flow, basis = flow_vph(vehicles, speed_m_s, site.radius_m, site.dwell_s)
+    memory = fusion.sites.get(site.id, SiteMemory()).seen(time_s, flow, slot_s)
+    if was := earlier.get(site.id):
+        memory = memory.seen(
+            time_s, flow_vph(was.vehicles, was.speed_m_s, site.radius_m, site.dwell_s)[0], -slot_s
+        )
+    fusion.sites[site.id] = memory
+    return site.id, TrafficFigure(
+        slot=slot,
+        time=datetime.fromtimestamp(figure.time_s, UTC),
+        vehicles=vehicles,
+        low=round(figure.low, 1),
+        high=round(figure.high, 1),
+        detected=figure.detected,
+        speed_m_s=speed_m_s,
+        flow_vph=round(memory.flow.mean),
+        flow_from=basis,
+    )
+
+
+def _note_confidence(fusion: FusionState, scans: list[Scan]) -> None:
+    """A slot that is fused again counts again, which a mean can bear."""
+    for modality in MODALITIES:
+        scores = np.concatenate([[], *(scan.found.confidence for scan in scans if scan.modality == modality)])
+        if len(scores):
+            fusion.note_confidence(modality, float(scores.mean()), len(scores), scans[0].time_s)

@@ -1,0 +1,119 @@
+"""Operators' questions about the present and the past."""
+
+import numpy as np
+
+from cgrdqn.errors import NotFoundError
+from cgrdqn.model.settings import Name
+from cgrdqn.protocol.answers import (
+    DroneStatus,
+    LoadPage,
+    LoadSample,
+    SchedulePage,
+    SiteStatus,
+    SlotSchedule,
+    Totals,
+    VehicleCount,
+    VehiclePage,
+)
+from cgrdqn.protocol.reports import DroneId
+from cgrdqn.protocol.tables import RowKind
+from cgrdqn.scheduling.estimation import Links
+from cgrdqn_service.job_queue import JobQueue
+from cgrdqn_service.queries.periods import Interval, Period, paged
+from cgrdqn_service.queries.totals import totals
+from cgrdqn_service.store import Store
+from cgrdqn_service.store.history import Span
+from cgrdqn_service.store.records import DroneMemory, Fleet
+
+_MAX_PAGE_ROWS = 50_000
+"""Commands and sites on one page of schedules."""
+
+
+class ScheduleFilter(Period):
+    drone: DroneId | None = None
+    """Keep only this drone's commands."""
+    site: Name | None = None
+    """Keep only this site's results."""
+    rows: RowKind = "commands"
+    """What a row of CSV stands for."""
+
+    def narrowed(self, schedule: SlotSchedule) -> SlotSchedule:
+        schedule.commands = [command for command in schedule.commands if self.drone in (None, command.drone)]
+        schedule.sites = [site for site in schedule.sites if self.site in (None, site.id)]
+        return schedule
+
+
+class Queries:
+    def __init__(self, store: Store) -> None:
+        self._store, self.queue = store, JobQueue("queries")
+
+    async def schedules(self, fleet_id: str, query: ScheduleFilter) -> SchedulePage:
+        fleet, fleets = await self._store.fleets.get(fleet_id), self._store.fleets
+        rows = await fleets.drone_count(fleet_id) + len(fleet.spec.sites)
+        span = query.span(fleet, most=_MAX_PAGE_ROWS // rows)
+        found = await self._store.history.schedules(fleet_id, span)
+        schedules = await self.queue.run(lambda: list(map(query.narrowed, found)))
+        page, cursor = paged(schedules, [schedule.slot for schedule in schedules], span)
+        # One that has since been removed still has its history.
+        if query.drone and not (
+            await fleets.has_drone(fleet_id, query.drone)
+            or any(await self._store.history.load(fleet_id, [query.drone], Span(limit=1)))
+        ):
+            raise NotFoundError("no such drone has reported to this fleet within its retention")
+        sites = {site.id for site in fleet.spec.sites} | {site.id for s in page for site in s.sites}
+        if query.site and query.site not in sites and query.before_slot is None:
+            raise NotFoundError("no such site in this fleet, or on this page of its history")
+        return SchedulePage(schedules=page, next_before_slot=cursor)
+
+    async def totals(self, fleet_id: str, interval: Interval) -> Totals:
+        return await totals(self._store, self.queue, fleet_id, interval)
+
+    async def load(self, fleet_id: str, drone: str, period: Period) -> LoadPage:
+        fleet = await self._store.fleets.get(fleet_id)
+        span = period.span(fleet)
+        (entries,) = await self._store.history.load(fleet_id, [drone], span)
+        if not entries and not any(await self._store.history.load(fleet_id, [drone], Span(limit=1))):
+            raise NotFoundError("no such drone has reported to this fleet within its retention")
+        page, cursor = paged(entries, [entry.slot for entry in entries], span)
+        samples = [LoadSample(time=fleet.clock.start_of(entry.slot), **entry._asdict()) for entry in page]
+        return LoadPage(samples=samples, next_before_slot=cursor)
+
+    async def vehicles(self, fleet_id: str, site: str, period: Period) -> VehiclePage:
+        fleet = await self._store.fleets.get(fleet_id)
+        if site not in (known.id for known in fleet.spec.sites):
+            raise NotFoundError("no such site in this fleet")
+        span = period.span(fleet)
+        (entries,) = await self._store.history.vehicles(fleet_id, [site], span)
+        page, cursor = paged(entries, [slot for slot, _ in entries], span)
+        return VehiclePage(counts=[_count(fleet, *entry) for entry in page], next_before_slot=cursor)
+
+    async def sites(self, fleet_id: str) -> list[SiteStatus]:
+        fleet = await self._store.fleets.get(fleet_id)
+        ids = [site.id for site in fleet.spec.sites]
+        latest = await self._store.history.vehicles(fleet_id, ids, Span(limit=1))
+        return [
+            SiteStatus(id=name, last_count=_count(fleet, *entries[0]) if entries else None)
+            for name, entries in zip(ids, latest, strict=True)
+        ]
+
+    async def drones(self, fleet_id: str) -> list[DroneStatus]:
+        fleet, drones, memory = await self._store.fleets.get_whole(fleet_id)
+        latest = await self._store.history.load(fleet_id, [drone.id for drone in drones], Span(limit=1))
+        recent = np.array([memory.drones.get(drone.id, DroneMemory()).recent for drone in drones]).reshape(
+            -1, 2
+        )
+        return [
+            DroneStatus(
+                id=drone.id,
+                silent=fleet.is_silent(drone),
+                report_slot=drone.report_slot,
+                report=drone.report,
+                commanded=entries[0].commanded if entries else 0,
+                delivery=delivery,
+            )
+            for drone, entries, delivery in zip(drones, latest, Links(recent, recent).delivery, strict=True)
+        ]
+
+
+def _count(fleet: Fleet, slot: int, vehicles: int) -> VehicleCount:
+    return VehicleCount(slot=slot, time=fleet.clock.start_of(slot), vehicles=vehicles)

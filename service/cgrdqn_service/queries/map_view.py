@@ -1,0 +1,149 @@
+"""One slot of a fleet, put together for the console's map."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from cgrdqn.model.outcome import contributions
+from cgrdqn.model.settings import MODALITIES, TOP_LEVEL
+from cgrdqn.model.state import FleetState
+from cgrdqn.protocol.answers import SlotSchedule
+from cgrdqn.protocol.views import Bridged, Cover, Decided, DroneView, SiteView, View
+from cgrdqn_service.job_queue import JobQueue
+from cgrdqn_service.queries.periods import Moment
+from cgrdqn_service.store import Store
+from cgrdqn_service.store.history import Span
+from cgrdqn_service.store.inputs import Inputs
+from cgrdqn_service.store.records import Drone, Fleet, HistoryEntry
+
+_MOST_COVER = 12
+_FAINT = 0.05
+"""A drone that would give a site less than this, alone and at the top level, is not said to cover it."""
+
+
+async def view(store: Store, queue: JobQueue, fleet_id: str, moment: Moment) -> View:
+    fleet, history = await store.fleets.get(fleet_id), store.history
+    slot = fleet.clock.slot if moment == Moment() else moment.slot_in(fleet)
+    schedules = await history.schedules(fleet_id, Span.only(slot))
+    inputs = await history.inputs(fleet_id, Span.only(slot))
+    found, is_now = await queue.run(lambda: _from_decision(schedules, inputs)), slot >= fleet.clock.slot
+    heard = (await store.fleets.get_whole(fleet_id)).drones if is_now else []
+    if found:
+        schedule, state, sites, drones = found
+    else:
+        sites = [SiteView(id=site.id, lat=site.lat, lon=site.lon) for site in fleet.spec.sites]
+        drones = [_unscheduled(fleet, drone) for drone in heard]
+
+    lately = Span(1, slot - 1, slot)
+    _add_reports(drones, await history.load(fleet_id, [drone.id for drone in drones], lately))
+    for site, figures in zip(
+        sites, await history.traffic(fleet_id, [s.id for s in sites], Span(1, last=slot)), strict=True
+    ):
+        site.traffic = figures[0] if figures else None
+    _add_bridged(drones, heard)
+    return View(
+        slot=slot,
+        starts_at=fleet.clock.start_of(slot),
+        decided=Decided.model_validate(schedule, from_attributes=True) if found else None,
+        limits=state.rules.limits if found else fleet.steering_in(slot).limits(fleet.spec.limits),
+        sites=sites,
+        drones=drones + (_expected(fleet, drones) if found or is_now else []),
+        clock=fleet.clock.stated,
+        slot_ms=fleet.clock.slot_ms,
+        oldest_slot=min(
+            fleet.clock.slot, max(await history.first_scheduled(fleet_id), fleet.oldest_decided_slot)
+        ),
+        stepped=fleet.spec.stepped,
+        simulated=fleet.spec.simulated,
+        weather=fleet.weather_in(fleet.clock.slot),
+        weather_observed_at=fleet.reported_weather.observed_at,
+        weather_stale=fleet.has_stale_weather,
+        overrides=fleet.unended_overrides,
+    )
+
+
+def _from_decision(
+    schedules: Iterable[SlotSchedule], inputs: Iterable[Inputs]
+) -> tuple[SlotSchedule, FleetState, list[SiteView], list[DroneView]] | None:
+    for schedule, (state, _) in zip(schedules, inputs, strict=False):
+        return schedule, state, _sites(schedule, state), _drones(schedule, state)
+    return None
+
+
+def _sites(schedule: SlotSchedule, state: FleetState) -> list[SiteView]:
+    sites = [
+        SiteView(lat=lat, lon=lon, weight=weight, **dict(result))
+        for result, (lat, lon), weight in zip(
+            schedule.sites, state.sites.position.tolist(), state.sites.weight.tolist(), strict=True
+        )
+    ]
+    coverage, levels = state.coverage, np.array([command.level for command in schedule.commands], np.int64)
+    own = levels[coverage.drone]
+    gain = contributions(state, levels)[np.arange(len(own)), np.where(own > 0, own, TOP_LEVEL)]
+    alone = coverage.quality[:, TOP_LEVEL] @ state.omega
+    ranked = np.lexsort((-gain, own == 0))
+    for pair in ranked[alone[ranked] >= _FAINT].tolist():
+        if len(cover := sites[coverage.site[pair]].cover) < _MOST_COVER:
+            drone, distance_m = state.drones.ids[coverage.drone[pair]], round(coverage.distance_m[pair])
+            cover.append(Cover(drone=drone, distance_m=distance_m, gain=round(gain[pair], 3)))
+    return sites
+
+
+def _drones(schedule: SlotSchedule, state: FleetState) -> list[DroneView]:
+    drones = state.drones
+    return [
+        DroneView(
+            id=command.drone,
+            lat=_known(drones.position[n, 0], 6),
+            lon=_known(drones.position[n, 1], 6),
+            level=command.level,
+            reason=command.reason,
+            detail=command.detail,
+            silent=bool(drones.silent[n]),
+            battery_pct=_known(drones.battery_pct[n], 1),
+            delivery=_known(drones.delivery[n], 3),
+            sensors=[modality for modality, has in zip(MODALITIES, drones.sensors[n], strict=True) if has],
+            footprint_m=state.sigma_m[drones.sensors[n]].max(),
+        )
+        for n, command in enumerate(schedule.commands)
+    ]
+
+
+def _unscheduled(fleet: Fleet, drone: Drone) -> DroneView:
+    return DroneView(
+        id=drone.id,
+        reason="no_schedule",
+        detail="this slot has no schedule",
+        silent=fleet.is_silent(drone),
+        **drone.report.model_dump(include={"lat", "lon", "battery_pct", "sensors"}),
+    )
+
+
+def _expected(fleet: Fleet, heard: list[DroneView]) -> list[DroneView]:
+    ids = {drone.id for drone in heard}
+    return [
+        DroneView(
+            **dict(drone), reason="not_heard", detail="it is expected, and has not reported", silent=True
+        )
+        for drone in fleet.spec.drones
+        if drone.id not in ids
+    ]
+
+
+def _add_reports(drones: list[DroneView], histories: list[list[HistoryEntry]]) -> None:
+    for drone, entries in zip(drones, histories, strict=True):
+        for entry in entries:
+            drone.reported_level, drone.astray = entry.level, entry.level != entry.commanded
+            drone.load = entry.load
+
+
+def _add_bridged(drones: list[DroneView], heard: list[Drone]) -> None:
+    reports = {drone.id: drone.report for drone in heard if drone.report.lost is not None}
+    for drone in drones:
+        if report := reports.get(drone.id):
+            drone.bridged = Bridged.model_validate(report, from_attributes=True)
+
+
+def _known(value: float, digits: int) -> float | None:
+    return None if math.isnan(value) else round(float(value), digits)

@@ -1,0 +1,92 @@
+"""How a question says which slots it is about."""
+
+import math
+import re
+from datetime import datetime
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
+
+from cgrdqn.errors import NotFoundError
+from cgrdqn.model.settings import Frozen
+from cgrdqn.protocol.reports import Counter
+from cgrdqn_service.store.history import Span
+from cgrdqn_service.store.records import Fleet, SlotClock
+
+Entry = TypeVar("Entry")
+
+
+def _is_iso(text: object) -> object:
+    """Pydantic would read 20260302 as seconds since 1970."""
+    if not re.match(r"\d{4}-", str(text)):
+        raise ValueError("expected a time such as 2026-03-02T07:00:00Z")
+    return text
+
+
+_Time = Annotated[AwareDatetime, BeforeValidator(_is_iso)]
+
+
+class Formatted(Frozen):
+    format: Literal["json", "csv"] = "json"
+
+
+class Interval(Formatted):
+    since: _Time | None = None
+    """From the slot that holds this time."""
+    until: _Time | None = None
+    """Up to the slot that holds this time."""
+
+    def slots(self, clock: SlotClock) -> tuple[int, float]:
+        """The first and the last."""
+        return (
+            _slot_at(clock, self.since) if self.since else 0,
+            _slot_at(clock, self.until) if self.until else math.inf,
+        )
+
+
+class Period(Interval):
+    limit: Annotated[int, Field(ge=1, le=1_000)] = 100
+    before_slot: Counter | None = None
+    """For the next page, the last page's `next_before_slot`."""
+
+    def span(self, fleet: Fleet, most: int = 1_000) -> Span:
+        """With one entry more than a page, which shows whether another page follows."""
+        first, last = self.slots(fleet.clock)
+        if self.before_slot is not None:
+            last = min(last, self.before_slot - 1)
+        return Span(min(self.limit, most) + 1, max(first, fleet.oldest_kept_slot), last)
+
+
+class Moment(Frozen):
+    slot: Counter | None = None
+    """Default: the slot that is running now, or a new fleet's first."""
+    at: _Time | None = None
+    """Instead of `slot`, a time within it."""
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if self.slot is not None and self.at:
+            raise ValueError("give slot or at, not both")
+        return self
+
+    def slot_in(self, fleet: Fleet) -> int:
+        """Raises unless the slot is one that the store could hold a schedule for."""
+        slot = _slot_at(fleet.clock, self.at) if self.at else self.slot
+        if slot is None:
+            slot = max(fleet.clock.slot, fleet.committed_slot if fleet.health.slots == 1 else 0)
+        if slot > max(fleet.clock.slot, fleet.committed_slot):
+            raise NotFoundError(f"slot {slot} is not decided yet. Slot {fleet.clock.slot} is running")
+        if slot < fleet.oldest_decided_slot:
+            raise NotFoundError(
+                f"slot {slot} is past the retention. Detail is kept from slot {fleet.oldest_decided_slot}"
+            )
+        return slot
+
+
+def _slot_at(clock: SlotClock, time: datetime) -> int:
+    return clock.slot_at(round(time.timestamp() * 1000))
+
+
+def paged(entries: list[Entry], slots: list[int], span: Span) -> tuple[list[Entry], int | None]:
+    """A page of what `Period.span` found, and the cursor for the next."""
+    return (entries[:-1], slots[-2]) if len(entries) == span.limit else (entries, None)

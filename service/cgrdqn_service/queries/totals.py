@@ -1,0 +1,90 @@
+"""Energy and share met over a period, from hourly summaries and, at its edges, from single slots."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from cgrdqn.protocol.answers import PeriodTotals, Totals
+from cgrdqn_service.job_queue import JobQueue
+from cgrdqn_service.queries.periods import Interval
+from cgrdqn_service.store import Store
+from cgrdqn_service.store.records import Fleet, SlotClock
+from cgrdqn_service.store.tally import Tally, added
+
+_NOTHING = Tally.model_validate(dict.fromkeys(Tally.model_fields, 0) | {"unmet_s": {}})
+
+
+async def totals(store: Store, queue: JobQueue, fleet_id: str, interval: Interval) -> Totals:
+    fleet = await store.fleets.get(fleet_id)
+    slots = _covered(fleet, await store.history.summarised_slots(fleet_id), interval)
+    if not slots:
+        return Totals(total=None, hours=[], unmet_s={})
+    clock = fleet.clock
+    hours = range(clock.hour_of(slots[0]), clock.hour_of(slots[-1]) + 1)
+    parts = {hour: _overlap(clock.slots_of_hour(hour), slots) for hour in hours}
+    summaries = await store.history.summaries(fleet_id, hours[0], hours[-1])
+    edges = {
+        hour: await store.history.tallies(fleet_id, parts[hour][0], parts[hour][-1])
+        for hour in {hours[0], hours[-1]}
+        if _needs_detail(fleet, parts[hour], hour)
+    }
+    return await queue.run(lambda: _added_up(clock, slots, parts, summaries, edges))
+
+
+def _covered(fleet: Fleet, summarised: range, interval: Interval) -> range:
+    """The slots asked for that are accounted for, widened to whole hours where single slots are gone."""
+    if not summarised:
+        return summarised
+    clock, (first, last) = fleet.clock, interval.slots(fleet.clock)
+    # A fleet that nobody decides for goes on missing slots.
+    end = summarised.stop if fleet.committed_slot >= clock.slot else clock.slot
+    first, last = max(first, summarised.start), int(min(last, end - 1))
+    if first > last:
+        return range(0)
+    if first < fleet.oldest_decided_slot:
+        first = clock.slots_of_hour(clock.hour_of(first)).start
+    last_hour = clock.slots_of_hour(clock.hour_of(last))
+    if max(first, last_hour.start) < fleet.oldest_decided_slot:
+        last = last_hour[-1]
+    return _overlap(range(first, last + 1), range(summarised.start, end))
+
+
+def _needs_detail(fleet: Fleet, part: range, hour: int) -> bool:
+    return part != fleet.clock.slots_of_hour(hour) and part.start >= fleet.oldest_decided_slot
+
+
+def _overlap(one: range, other: range) -> range:
+    return range(max(one.start, other.start), min(one.stop, other.stop))
+
+
+def _added_up(
+    clock: SlotClock,
+    slots: range,
+    parts: dict[int, range],
+    summaries: Iterable[Tally],
+    edges: dict[int, Iterable[Tally]],
+) -> Totals:
+    by_hour, unmet_s = dict.fromkeys(parts, _NOTHING), Counter[str]()
+    for summary in summaries:
+        hour = clock.hour_of(summary.first_slot)
+        whole = hour not in edges or (summary.first_slot in slots and summary.last_slot in slots)
+        tally = summary if whole else added([_NOTHING, *edges[hour]])
+        unmet_s.update(tally.unmet_s)
+        by_hour[hour] = tally.model_copy(update={"unmet_s": {}})
+    return Totals(
+        total=_stated(clock, slots, added(list(by_hour.values()))),
+        hours=[_stated(clock, parts[hour], tally) for hour, tally in by_hour.items()],
+        unmet_s={site: round(seconds, 3) for site, seconds in unmet_s.most_common()},
+    )
+
+
+def _stated(clock: SlotClock, slots: range, tally: Tally) -> PeriodTotals:
+    return PeriodTotals(
+        since=clock.start_of(slots.start),
+        until=clock.start_of(slots.stop),
+        slots=tally.slots,
+        missed_slots=len(slots) - tally.slots,
+        fallback_slots=tally.fallbacks,
+        met_share=tally.met_share / len(slots),
+        mean_accuracy=tally.accuracy / len(slots),
+        **tally.model_dump(include={"commanded_wh", "sensing_wh", "always_on_wh", "flight_wh"}),
+    )

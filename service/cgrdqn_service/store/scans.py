@@ -1,0 +1,144 @@
+"""Looks that wait to be fused, and what fusion makes of them."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic_core import from_json, to_json
+
+from cgrdqn.model.arrays import Floats
+from cgrdqn.model.settings import MODALITIES, Modality
+from cgrdqn.perception.scans import Detections
+from cgrdqn.protocol.traffic import TrafficFigure
+from cgrdqn.protocol.uploads import Pose, Upload
+from cgrdqn.traffic.fusion_state import FusionState
+from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.keys import Keys
+
+KEPT_QUARTERS = 5 * 7 * 96
+_SLOTS_A_ROUND = 4
+
+
+class StoredScan(NamedTuple):
+    """As JSON, a list."""
+
+    drone: str
+    sensors: list[Modality] | None
+    """None for all that the drone carries."""
+    origin: tuple[float, float] | None
+    detections: list[list[float | None]]
+    """Each is latitude, longitude, modality's index, confidence, and velocity north and east."""
+    footprint: list[list[float]] | None
+
+    @staticmethod
+    def of_upload(drone: str, upload: Upload) -> bytes:
+        rows = [
+            (d.lat, d.lon, MODALITIES.index(d.modality), d.confidence, d.north_m_s, d.east_m_s)
+            for d in upload.detections
+        ]
+        return to_json(
+            [drone, upload.sensors, None if upload.lat is None else (upload.lat, upload.lon), rows, None]
+        )
+
+    @staticmethod
+    def of_frame(drone: str, modality: Modality, pose: Pose, found: Detections) -> bytes:
+        places = zip(found.position.round(8).tolist(), found.confidence.round(3).tolist(), strict=True)
+        rows = [(*place, MODALITIES.index(modality), confidence, None, None) for place, confidence in places]
+        footprint = None if found.footprint is None else found.footprint.round(8).tolist()
+        return to_json([drone, [modality], (pose.lat, pose.lon), rows, footprint])
+
+
+class UnfusedSlot(NamedTuple):
+    slot: int
+    arrivals: int
+    entries: list[bytes]
+
+    def scans(self) -> Iterable[tuple[float, StoredScan]]:
+        """With the time of each, in seconds. A look that was sent several times over comes once."""
+        times_ms: dict[bytes, int] = {}
+        for entry in self.entries:
+            time_ms, _name, text = entry.split(b" ", 2)
+            times_ms.setdefault(text, int(time_ms))
+        return ((time_ms / 1000, StoredScan(*from_json(text))) for text, time_ms in sorted(times_ms.items()))
+
+
+class Quarters(NamedTuple):
+    """A site's mean flow in consecutive quarter-hours, numbered from 1970. NaN is unseen."""
+
+    first: int
+    flow_vph: Floats
+
+    def through(self, last: int) -> "Quarters":
+        """The same, ending with `last`, and no longer than is kept."""
+        first = max(min(self.first, last) if len(self.flow_vph) else last, last - KEPT_QUARTERS + 1)
+        flow_vph, numbers = np.full(last - first + 1, np.nan), self.first + np.arange(len(self.flow_vph))
+        inside = (numbers >= first) & (numbers <= last)
+        flow_vph[numbers[inside] - first] = self.flow_vph[inside]
+        return Quarters(first, flow_vph)
+
+    def ending_with(self, last: int, flow_vph: float) -> "Quarters":
+        quarters = self.through(last)
+        quarters.flow_vph[-1] = flow_vph
+        return quarters
+
+    def pack(self) -> bytes:
+        return self.first.to_bytes(4) + self.flow_vph.astype("<f4").tobytes()
+
+
+class Fused(NamedTuple):
+    slots: list[UnfusedSlot]
+    figures: list[tuple[str, TrafficFigure]]
+    fusion: FusionState
+
+
+class ScanStore:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def unfused(self, fleet: str) -> list[UnfusedSlot]:
+        """The latest few ended slots that have looks not yet fused, oldest first."""
+        keys = Keys(fleet)
+        _, found = await self._connection.run(
+            "unfused", [keys.fleet, keys.unfused, keys.scans], _SLOTS_A_ROUND
+        )
+        return [UnfusedSlot(*slot) for slot in found]
+
+    async def save(self, fleet: str, fused: Fused, quarters: dict[str, Quarters]) -> None:
+        """Does nothing if another replica has fused meanwhile."""
+        keys, slots = Keys(fleet), {slot.slot: slot.arrivals for slot in fused.slots}
+        await self._connection.run(
+            "fused",
+            [
+                keys.fleet,
+                keys.unfused,
+                *(keys.traffic(site) for site, _ in fused.figures),
+                *map(keys.quarters, quarters),
+            ],
+            fused.fusion.version,
+            fused.fusion.model_dump_json(),
+            to_json(slots),
+            len(fused.figures),
+            *(_packed(figure) for _, figure in fused.figures),
+            *(each.pack() for each in quarters.values()),
+        )
+
+    async def quarters(self, fleet: str, sites: list[str]) -> list[Quarters]:
+        async with self._connection.open() as redis:
+            found = await redis.mget([Keys(fleet).quarters(site) for site in sites]) if sites else []
+        packed = (each or bytes(4) for each in found)
+        return [
+            Quarters(int.from_bytes(each[:4]), np.frombuffer(each, "<f4", offset=4).astype(float))
+            for each in packed
+        ]
+
+
+def _packed(figure: TrafficFigure) -> bytes:
+    slot, time, *rest = dict(figure).values()
+    return to_json([slot, round(time.timestamp() * 1000), *rest])
+
+
+def unpacked_figure(entry: list[Any]) -> TrafficFigure:
+    slot, time_ms, *rest = entry
+    values = [slot, datetime.fromtimestamp(time_ms / 1000, UTC), *rest]
+    return TrafficFigure(**dict(zip(TrafficFigure.model_fields, values, strict=True)))

@@ -1,0 +1,1 @@
+"""Servers, reference implementations and stand-in networks that tests share."""
