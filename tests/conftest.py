@@ -6,7 +6,8 @@ from hypothesis import settings
 
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.warm_up import compile_search
-from support.running import ROOT, private_redis, served
+from support.needs import program, real_data
+from support.running import private_redis, served
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -22,13 +23,6 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not item.get_closest_marker("patient"))
 
 
-def _program(name):
-    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH")
-    return found
-
-
 @pytest.fixture(scope="session")
 def policy():
     return Policy()
@@ -36,27 +30,27 @@ def policy():
 
 @pytest.fixture(scope="session")
 def redis_server():
-    return _program("redis-server")
+    return program("redis-server")
 
 
 @pytest.fixture(scope="session")
 def docker_compose():
-    return _program("docker-compose")
+    return program("docker-compose")
 
 
 @pytest.fixture(scope="session")
 def chromium():
-    return _program("chromium")
+    return program("chromium")
 
 
 @pytest.fixture(scope="session")
 def haproxy():
-    return _program("haproxy")
+    return program("haproxy")
 
 
 @pytest.fixture(scope="session")
 def promtool():
-    return _program("promtool")
+    return program("promtool")
 
 
 @pytest.fixture
@@ -71,7 +65,7 @@ def redis_url(tmp_path_factory):
     if not shutil.which("redis-server") and not os.environ.get("CI"):
         yield "memory://"
         return
-    with private_redis(_program("redis-server"), tmp_path_factory.mktemp("redis")) as server:
+    with private_redis(program("redis-server"), tmp_path_factory.mktemp("redis")) as server:
         yield server.url
 
 
@@ -83,7 +77,4 @@ def service(redis_url, policy):
 
 @pytest.fixture
 def melbourne_counts():
-    path = ROOT.parent / "shared/data/melbourne-scats/scats_boroondara_2006-10.csv"
-    if not path.exists():
-        pytest.skip("the Melbourne counts are not beside this checkout")
-    return path
+    return real_data("melbourne-scats/scats_boroondara_2006-10.csv")

@@ -63,7 +63,7 @@ class SimulatedFleet:
         self._service, self._scheduler, self._on_slot = service, scheduler, on_slot
         self._state, self._raw = world.true_state(), raw or RawFrames()
         self._agents: list[Agent] = []
-        self._peak_active, self._peak_power_w, self._always_on_wh = 0, 0.0, 0.0
+        self._peak_active, self._peak_power_w = 0, 0.0
         self._virtual_s = 0.0
         self._frames: dict[str, int] = {}
 
@@ -116,7 +116,7 @@ class SimulatedFleet:
             total_return=metrics.total_return,
             switches=metrics.switches,
             sensing_wh=metrics.sensing_wh,
-            always_on_wh=self._always_on_wh,
+            always_on_wh=metrics.always_on_wh,
             flight_wh=metrics.flight_wh,
             frames=self._frames,
             **asdict(self.counts),
@@ -219,8 +219,7 @@ class SimulatedFleet:
 
     def _run_slot(self, leased: Ints) -> tuple[Ints, list[_Sensed]]:
         world = self.world
-        on_station = world.on_station
-        seen = world.sightings(leased * on_station, everywhere=True)
+        seen = world.sightings(leased * world.on_station, everywhere=True)
         found = [
             _Sensed(
                 world.slot,
@@ -236,8 +235,5 @@ class SimulatedFleet:
         self._note_peak(result.levels)
         if world.slot > LEAD_IN_SLOTS:
             self.metrics.add(result)
-            self._always_on_wh += (
-                float(result.state.power_w[on_station, -1].sum()) * world.scenario.slot_s / 3600
-            )
             self._on_slot(result)
         return result.levels, found

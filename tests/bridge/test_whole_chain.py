@@ -17,9 +17,8 @@ from cgrdqn_cli.run import bridge
 from cgrdqn_drones.autopilot import Faults
 from cgrdqn_drones.centre import fleet_spec
 from cgrdqn_drones.mavlink_fleet import MavlinkFleet, loopback_address
-from support.running import CGRDQN, ROOT, TOKEN, FleetClient, environment, levels, process, until
-
-FLIGHT = ROOT.parent / "shared/data/mavlink-tlog-dronekit/flight.tlog"
+from support.needs import real_data
+from support.running import CGRDQN, TOKEN, FleetClient, environment, levels, process, until
 
 
 def free_udp_address():
@@ -60,10 +59,11 @@ def bridged(service, fleet_id, scenario, faults, *options, token=TOKEN):
             flying.join()
 
 
-@pytest.mark.skipif(not FLIGHT.exists(), reason="DroneKit's flight log is not beside this checkout")
 def test_a_real_flight_replays_into_the_service(service):
     options = "--fleet", "real-flight", "--create", "--slot-s", 20, "--json"
-    run = service.cli("bridge", "--connect", FLIGHT, "--url", service.url, *options)
+    run = service.cli(
+        "bridge", "--connect", real_data("mavlink-tlog-dronekit/flight.tlog"), "--url", service.url, *options
+    )
     assert run.returncode == 0, run.stderr
     summary, fleet = json.loads(run.stdout), FleetClient(service.http, "real-flight")
     [drone], [site] = summary["drones"], fleet.get()["spec"]["sites"]

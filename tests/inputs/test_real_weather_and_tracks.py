@@ -11,19 +11,11 @@ import pytest
 from cgrdqn.inputs.tracks.reader import read_tracks
 from cgrdqn.inputs.weather.options import WeatherOptions
 from cgrdqn.inputs.weather.reader import read_weather
-from support.running import ROOT
-
-DATA = ROOT.parent / "shared" / "data"
-
-
-def real(name):
-    if not (DATA / name).exists():
-        pytest.skip(f"{name} is not distributed with the repository")
-    return DATA / name
+from support.needs import real_data
 
 
 def test_jfk_decoded_and_raw(tmp_path):
-    path = real("metar-jfk/asos.txt")
+    path = real_data("metar-jfk/asos.txt")
     every = list(csv.DictReader(path.read_text().splitlines()))
     rows, found = [row for row in every if row["vsby"] != "M"], read_weather(path)
     assert (len(found.air), found.skipped_rows) == (len(rows), len(every) - len(rows)) == (11_277, 3)
@@ -48,7 +40,7 @@ def test_jfk_decoded_and_raw(tmp_path):
 
 
 def test_berlin():
-    path = real("sumo-berlin/fcd.xml.gz")
+    path = real_data("sumo-berlin/fcd.xml.gz")
     pattern = r'<vehicle id="(.*?)" x="(.*?)" y="(.*?)" .* type="(.*?)" speed="(.*?)"'
     every = re.findall(pattern, gzip.decompress(path.read_bytes()).decode())
     rows, found = [row for row in every if row[3] != "bicycle"], read_tracks(path)
@@ -60,7 +52,7 @@ def test_berlin():
 
 
 def test_songdo():
-    path = real("songdo-drone-tracks/trajectories.csv")
+    path = real_data("songdo-drone-tracks/trajectories.csv")
     rows, found = list(csv.DictReader(path.read_text().splitlines())), read_tracks(path)
     assert Counter(found.ids[number] for number in found.vehicle) == Counter(r["Vehicle_ID"] for r in rows)
     assert (len(found.ids), len(rows), found.skipped_rows) == (144, 19_787, 0)

@@ -19,7 +19,7 @@ from cgrdqn.sizing.flights import Flight, Flown, fly, stagger
 from cgrdqn.sizing.geojson import geojson
 from cgrdqn.sizing.placement import Stations, modelled_by_site, plan
 from cgrdqn.sizing.plot import plot
-from cgrdqn.sizing.reach import Reach, on_station_share
+from cgrdqn.sizing.reach import Reach
 from cgrdqn.sizing.search import size_fleet
 from cgrdqn.world.scenario import DroneEntry, load_scenario, parse_scenario
 from cgrdqn.world.world import FIRST_TEST_SEED, FIRST_VALIDATION_SEED, World
@@ -94,7 +94,9 @@ def test_near_sites_share_a_station_between_them_and_far_ones_do_not():
 def test_a_staggered_fleet_is_as_often_away_from_the_start_as_in_the_long_run():
     scenario = parse_scenario("format = 1\nslot_s = 20\n[grid]\nsites = 500\ndrones = 2000", Path("t"))
     world, away = World(scenario, 0), []
-    assert (world.on_station.mean(), on_station_share(scenario)) == pytest.approx((1, ON_STATION), abs=1e-4)
+    assert (world.on_station.mean(), scenario.airframe.on_station_share(scenario)) == pytest.approx(
+        (1, ON_STATION), abs=1e-4
+    )
     stagger(world, np.random.default_rng(0))
     for _ in range(20):
         away.append(1 - world.on_station.mean())

@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 
 from cgrdqn.traffic.forecast import forecast
-from support.running import ROOT
+from support.needs import real_data
 
-SCATS = ROOT.parent / "shared/data/melbourne-scats/scats_boroondara_2006-10.csv"
 QUARTER = np.arange(96)
 WORKDAY = 200 + 1500 * np.exp(-(((QUARTER - 32) / 10) ** 2))
 WEEKEND = 200 + 600 * np.exp(-(((QUARTER - 52) / 14) ** 2))
@@ -41,10 +40,11 @@ def test_with_nothing_to_go_on_it_says_so(history):
     assert np.isnan(forecast(np.array(history, float), 4)).tolist() == [True] * 4
 
 
-@pytest.mark.skipif(not SCATS.exists(), reason="needs the Melbourne counts in ../shared/data")
 def test_it_beats_now_and_last_week_on_real_counts():
     errors = []
-    for _, approach in pd.read_csv(SCATS, nrows=620).groupby("Location"):
+    for _, approach in pd.read_csv(
+        real_data("melbourne-scats/scats_boroondara_2006-10.csv"), nrows=620
+    ).groupby("Location"):
         flow = 4.0 * approach.loc[:, "0:00":"23:45"].to_numpy().ravel()
         for end in range(14 * 96, 21 * 96, 29) if len(approach) == 31 else ():
             guesses = forecast(flow[:end], 4), np.full(4, flow[end - 1]), flow[end - 672 :][:4]

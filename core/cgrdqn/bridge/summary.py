@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from cgrdqn.bridge.aircraft import Aircraft
 from cgrdqn.bridge.roster import Roster
+from cgrdqn.model.energy import Energy, energy_aloft
 from cgrdqn.protocol.fleets import FleetSpec
 
 
@@ -45,7 +46,7 @@ class Summary(BaseModel):
 
 def summarise(fleet: str, spec: FleetSpec, roster: Roster) -> Summary:
     vehicles = [vehicle for _, vehicle in sorted(roster.vehicles.items())]
-    drones = [_of_drone(vehicle, spec.sensing.resource_by_level) for vehicle in vehicles]
+    drones = [_of_drone(vehicle, spec) for vehicle in vehicles]
     off_s: defaultdict[str, float] = defaultdict(float)
     for vehicle in vehicles:
         for (level, reason), seconds in vehicle.flown_s.items():
@@ -58,7 +59,7 @@ def summarise(fleet: str, spec: FleetSpec, roster: Roster) -> Summary:
         **vars(roster.counts),
         scheduled_wh=sum(drone.scheduled_wh for drone in drones),
         always_on_wh=sum(drone.always_on_wh for drone in drones),
-        flight_wh=sum(drone.flown_s for drone in drones) * spec.hover_power_w / 3600,
+        flight_wh=sum(spell.flight_wh for vehicle in vehicles for spell in _energy(vehicle, spec)),
         off_s_by_reason=dict(sorted(off_s.items(), key=lambda item: -item[1])),
         maybe_on=list(roster.maybe_on),
     )
@@ -68,8 +69,8 @@ def not_drones(roster: Roster) -> list[str]:
     return [f"{kind} {system}/{component}" for (system, component), kind in sorted(roster.others.items())]
 
 
-def _of_drone(vehicle: Aircraft, resource: tuple[int, ...]) -> DroneSummary:
-    fix, unit_wh_s = vehicle.telemetry.last_fix, vehicle.profile.unit_power_w / 3600
+def _of_drone(vehicle: Aircraft, spec: FleetSpec) -> DroneSummary:
+    fix, energy = vehicle.telemetry.last_fix, _energy(vehicle, spec)
     spans = [(level, seconds) for (level, _), seconds in vehicle.flown_s.items()]
     flown_s = sum(seconds for _, seconds in spans)
     return DroneSummary(
@@ -84,6 +85,14 @@ def _of_drone(vehicle: Aircraft, resource: tuple[int, ...]) -> DroneSummary:
         commands_sent=vehicle.commands_sent,
         flown_s=flown_s,
         scheduled_on_s=sum(seconds for level, seconds in spans if level),
-        scheduled_wh=sum(resource[level] * seconds for level, seconds in spans) * unit_wh_s,
-        always_on_wh=resource[-1] * flown_s * unit_wh_s,
+        scheduled_wh=sum(spell.sensing_wh for spell in energy),
+        always_on_wh=sum(spell.always_on_wh for spell in energy),
     )
+
+
+def _energy(vehicle: Aircraft, spec: FleetSpec) -> list[Energy[float]]:
+    resource, unit_power_w = spec.sensing.resource_by_level, vehicle.profile.unit_power_w
+    return [
+        energy_aloft(seconds, resource[level], unit_power_w, spec.sensing, spec.hover_power_w)
+        for (level, _), seconds in vehicle.flown_s.items()
+    ]

@@ -43,6 +43,8 @@ Longitude = Annotated[float, Field(ge=-180, le=180), NOT_BOOLEAN]
 Level = Annotated[int, Field(ge=0, le=TOP_LEVEL), NOT_BOOLEAN]
 DroneCount = Annotated[int, Field(ge=0, le=1_000_000), NOT_BOOLEAN]
 Watts = Annotated[float, Field(ge=0.001, le=1e4), NOT_BOOLEAN]
+Metres = Annotated[float, Field(ge=0, le=100_000), NOT_BOOLEAN]
+Seconds = Annotated[float, Field(ge=1, le=1e6), NOT_BOOLEAN]
 Sensors = Annotated[tuple[Annotated[Modality, ANY_CASE], ...], Field(min_length=1), at_most(2)]
 SlotSeconds = Annotated[
     float, Field(ge=0.2, le=300), NOT_BOOLEAN, AfterValidator(lambda seconds: round(seconds, 3))

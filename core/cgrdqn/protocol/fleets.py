@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AwareDatetime, BaseModel, Field, model_validator
 
+from cgrdqn.model.energy import DEFAULT_HOVER_POWER_W
 from cgrdqn.model.settings import (
     MAX_DRONES,
     MAX_SITES,
@@ -25,6 +26,7 @@ from cgrdqn.model.settings import (
     at_most,
     refuse_repeats,
 )
+from cgrdqn.model.site import WatchedSite
 from cgrdqn.protocol.reports import Counter, DroneId
 
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
@@ -47,15 +49,7 @@ class Perception(Frozen):
     """Whether a fall in the detectors' own confidence lowers their sensor's."""
 
 
-class FleetSite(Frozen):
-    id: Name
-    lat: Latitude
-    lon: Longitude
-    priority: Amount = 1
-    traffic_vph: Amount = 1_200
-    """Its usual flow, used until a current one is given."""
-    radius_m: Annotated[float, Field(gt=0, le=2_000), NOT_BOOLEAN] = 50
-    """Detections this near count for the site."""
+class FleetSite(WatchedSite):
     dwell_s: Annotated[float, Field(ge=1, le=3_600), NOT_BOOLEAN] = 30
     """How long a vehicle is assumed to stay that near. It gives a flow where no speed is known."""
 
@@ -83,7 +77,7 @@ class FleetSpec(Rules):
     min_detection_confidence: Share = 0.25
     """Weaker detections are not counted."""
     perception: Perception = Perception()
-    hover_power_w: Watts = 200
+    hover_power_w: Watts = DEFAULT_HOVER_POWER_W
     """What a drone takes to stay up. It only puts the sensing energy in proportion."""
     simulated: bool = False
     """The simulator joins only fleets marked so, and thus never a real one."""

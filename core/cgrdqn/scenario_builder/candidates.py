@@ -10,16 +10,16 @@ from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts.reader import CountFile, SiteCounts
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.inputs.tracks.reader import Tracks
+from cgrdqn.model.site import DEFAULT_RADIUS_M, DEFAULT_TRAFFIC_VPH
 from cgrdqn.scenario_builder.hotspots import densest_places
 from cgrdqn.world.placement import numbered
-from cgrdqn.world.scenario import SITE_RADIUS_M, SiteEntry
+from cgrdqn.world.scenario import SiteEntry
 from cgrdqn.world.track_replay import Playback
 
 if TYPE_CHECKING:
     from cgrdqn.inputs.sites import Site
 
 _SHORT_S = 60
-_USUAL_VPH = SiteEntry.model_fields["traffic_vph"].default
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,9 @@ def gather(
     if tracks:
         sites = _with_tracked_flows(sites, tracks, notes, must_meet=bool(counts or listed))
     if unknown := [site.id for site in sites if site.mean_vph is None]:
-        usual_vph = median([site.mean_vph for site in sites if site.mean_vph is not None] or [_USUAL_VPH])
+        usual_vph = median(
+            [site.mean_vph for site in sites if site.mean_vph is not None] or [DEFAULT_TRAFFIC_VPH]
+        )
         notes.append(
             f"No traffic is known at {quoted(*unknown, most=6)}: {usual_vph:,.0f} an hour is assumed."
         )
@@ -115,7 +117,7 @@ def _with_tracked_flows(
 ) -> list[Candidate]:
     """A site with a typical day keeps it."""
     placed = tuple(
-        SiteEntry(id=f"{number}", radius_m=site.radius_m or SITE_RADIUS_M, **site.position)
+        SiteEntry(id=f"{number}", radius_m=site.radius_m or DEFAULT_RADIUS_M, **site.position)
         for number, site in enumerate(sites)
         if site.lat is not None
     )

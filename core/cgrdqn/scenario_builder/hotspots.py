@@ -6,7 +6,7 @@ import pandas as pd
 from cgrdqn.inputs.tracks.reader import Tracks
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.geodesy import Places
-from cgrdqn.world.scenario import SITE_RADIUS_M
+from cgrdqn.model.site import DEFAULT_RADIUS_M
 
 _CELL_M = 15
 _MOST_CELLS = 100_000
@@ -26,11 +26,11 @@ def densest_places(tracks: Tracks, most: int) -> Floats:
 
     position, time_s = tracks.position[cells["first"].to_numpy()], cells["time_s"].to_numpy()
     tree = Places(position).tree
-    near = tree.sparse_distance_matrix(tree, SITE_RADIUS_M, output_type="ndarray")
+    near = tree.sparse_distance_matrix(tree, DEFAULT_RADIUS_M, output_type="ndarray")
     # Nearer traffic counts for more, which centres a site on its junction.
-    density = np.bincount(near["i"], time_s[near["j"]] * (1 - (near["v"] / SITE_RADIUS_M) ** 2))
+    density = np.bincount(near["i"], time_s[near["j"]] * (1 - (near["v"] / DEFAULT_RADIUS_M) ** 2))
     least, chosen = _LEAST_SHARE * density.max(), list[int]()
     while len(chosen) < most and density.max() >= least:
         chosen.append(int(density.argmax()))
-        density[tree.query_ball_point(tree.data[chosen[-1]], 2 * SITE_RADIUS_M)] = 0
+        density[tree.query_ball_point(tree.data[chosen[-1]], 2 * DEFAULT_RADIUS_M)] = 0
     return position[chosen]

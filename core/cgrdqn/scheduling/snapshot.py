@@ -27,16 +27,14 @@ from cgrdqn.model.settings import (
     at_most,
     refuse_repeats,
 )
+from cgrdqn.model.site import Site
 from cgrdqn.model.state import Drones, FleetState, Sites, sensor_table, shares
 from cgrdqn.model.weather import as_array
 
 _MAX_BYTES = 4_000_000
 
 
-class SnapshotSite(Frozen):
-    id: Name
-    lat: Latitude
-    lon: Longitude
+class SnapshotSite(Site):
     weight: Amount = 1
     unmet_s: Amount = 0
     """How long it has gone unmet. When K is short, waiting sites get their turn."""

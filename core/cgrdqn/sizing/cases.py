@@ -8,8 +8,9 @@ import numpy as np
 
 from cgrdqn.errors import InputError
 from cgrdqn.model.arrays import Floats
+from cgrdqn.model.energy import Airframe
 from cgrdqn.model.settings import MODALITIES, WEATHERS, Confidence, WeatherName
-from cgrdqn.world.scenario import Airframe, DroneEntry, Scenario
+from cgrdqn.world.scenario import DroneEntry, Scenario
 from cgrdqn.world.world import World
 
 _OBSERVED_MOMENTS = 200

@@ -9,7 +9,7 @@ import numpy as np
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.registry import built_in
 from cgrdqn.sizing.cases import Case
-from cgrdqn.sizing.reach import Reach, flight_s
+from cgrdqn.sizing.reach import Reach
 from cgrdqn.world.episode import Episode
 from cgrdqn.world.world import World
 
@@ -76,7 +76,7 @@ def stagger(world: World, rng: np.random.Generator) -> None:
     An episode starts with every drone on station and few near their reserve, which flatters a fleet.
     """
     scenario = world.scenario
-    flying_s, reserve_pct = flight_s(scenario), scenario.limits.battery_reserve_pct
+    flying_s, reserve_pct = scenario.airframe.endurance_s(scenario), scenario.limits.battery_reserve_pct
     round_s = flying_s + scenario.airframe.recharge_s
     since_full_s = rng.uniform(0, round_s, len(world.levels))
     world.battery_pct = np.interp(since_full_s, [0, flying_s], [100, reserve_pct])

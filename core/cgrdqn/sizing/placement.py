@@ -10,7 +10,7 @@ from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.geodesy import pairs_within
 from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn.model.state import site_weights
-from cgrdqn.sizing.reach import Reach, on_station_share
+from cgrdqn.sizing.reach import Reach
 from cgrdqn.world.scenario import Scenario
 
 MOST_AT_A_STATION = 24
@@ -110,7 +110,11 @@ class Moments:
         distance_m = np.column_stack([distance_m, np.full(len(distance_m), 2 * reach.reach_m)])  # Away.
         table = reach.quality(np.arange(reach.losses)[:, None], distance_m[:, None, :])
         table = table.reshape(len(table), reach.losses * distance_m.shape[1], 2)
-        evenly = (np.arange(moments) + 0.5) / moments / max(on_station_share(reach.scenario), 1e-9)
+        evenly = (
+            (np.arange(moments) + 0.5)
+            / moments
+            / max(reach.scenario.airframe.on_station_share(reach.scenario), 1e-9)
+        )
         spot = (np.minimum(evenly, 1) * len(_ROUND_THE_CIRCLE)).astype(np.int64)
         for number in range(self.placed[station], MOST_AT_A_STATION):
             shuffled = np.random.default_rng([self._seed, station, number]).permutation(spot)

@@ -9,22 +9,10 @@ from cgrdqn.model.geodesy import displace
 from cgrdqn.model.settings import ROUNDING
 from cgrdqn.model.state import FleetState, Sites
 from cgrdqn.sizing.cases import Case
-from cgrdqn.world.scenario import DroneEntry, Scenario
+from cgrdqn.world.scenario import DroneEntry
 from cgrdqn.world.world import World
 
 _STEPS = 2_000
-
-
-def flight_s(scenario: Scenario) -> float:
-    """From a full battery to the reserve, at the top level throughout, which errs on the short side."""
-    airframe = scenario.airframe
-    usable_wh = airframe.battery_wh * (1 - scenario.limits.battery_reserve_pct / 100)
-    sensing_w = sum(airframe.unit_power_w) / 2 * scenario.sensing.resource[-1]
-    return 3600 * usable_wh / (airframe.hover_power_w + sensing_w)
-
-
-def on_station_share(scenario: Scenario) -> float:
-    return flight_s(scenario) / (flight_s(scenario) + scenario.airframe.recharge_s)
 
 
 class Reach:

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from cgrdqn.model.settings import MAX_DRONES, Limits
 from cgrdqn.sizing.check import Check
 from cgrdqn.sizing.placement import MOST_AT_A_STATION
-from cgrdqn.sizing.reach import flight_s, on_station_share
 from cgrdqn.sizing.search import Answer, Sizing
 
 _BARELY = 0.01
@@ -109,8 +108,9 @@ def assumptions(sizing: Sizing, scheduler: str) -> list[str]:
         f"Drones carry {' and '.join(airframe.sensors)}, and circle their stations at "
         f"{airframe.circle_radius_m:g} m. A site is met at accuracy {limits.min_accuracy:g}.",
         f"On {airframe.battery_wh:g} Wh, hovering at {airframe.hover_power_w:g} W, a drone flies "
-        f"{flight_s(scenario) / 60:.0f} min and is then away for {airframe.recharge_s:g} s, trip included: "
-        f"{on_station_share(scenario):.0%} on station.",
+        f"{airframe.endurance_s(scenario) / 60:.0f} min and "
+        f"is then away for {airframe.recharge_s:g} s, trip included: "
+        f"{airframe.on_station_share(scenario):.0%} on station.",
         "Launches are staggered, no drone fails, and no wind grounds the fleet.",
         f"Packet loss is {losses}{', equally often' * (len(scenario.conditions.loss) > 1)}.",
         f"The scheduler is {scheduler}, K is {most_on}, and the power cap is {_cap(limits)}.",
@@ -144,7 +144,7 @@ def document(sizing: Sizing) -> dict[str, object]:
             "airframe": scenario.airframe.model_dump(mode="json"),
             "limits": scenario.limits.model_dump(mode="json"),
             "loss": list(scenario.conditions.loss),
-            "on_station_share": on_station_share(scenario),
+            "on_station_share": scenario.airframe.on_station_share(scenario),
         },
     }
 

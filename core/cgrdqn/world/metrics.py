@@ -12,6 +12,7 @@ class Metrics:
     slots: int = 0
     total_return: float = 0
     sensing_wh: float = 0
+    always_on_wh: float = 0
     flight_wh: float = 0
     switches: int = 0
     """Drones going on or off."""
@@ -22,6 +23,7 @@ class Metrics:
         self.slots += 1
         self.total_return += result.outcome.reward
         self.sensing_wh += result.sensing_wh
+        self.always_on_wh += result.always_on_wh
         self.flight_wh += result.flight_wh
         self.switches += int(np.count_nonzero((result.levels > 0) != (result.state.drones.level > 0)))
         self._met += float(result.outcome.met.mean())

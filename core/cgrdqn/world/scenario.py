@@ -10,18 +10,18 @@ from pydantic import AwareDatetime, Field, ValidationError, field_validator, mod
 
 from cgrdqn.errors import InputError, describe_invalid
 from cgrdqn.files import read_text
+from cgrdqn.model.energy import Airframe
 from cgrdqn.model.settings import (
     ANY_CASE,
     MAX_DRONES,
     MAX_SITES,
-    MODALITIES,
     NOT_BOOLEAN,
     WEATHERS,
-    Amount,
     ConfidenceTable,
     Frozen,
     Latitude,
     Longitude,
+    Metres,
     Name,
     Percent,
     Rules,
@@ -32,16 +32,14 @@ from cgrdqn.model.settings import (
     WeatherName,
     refuse_repeats,
 )
+from cgrdqn.model.site import DEFAULT_TRAFFIC_VPH, WatchedSite
 from cgrdqn.protocol.reports import DroneId
 from cgrdqn.world.data_files import TrackFile, WeatherFile, path_from
 
 FORMAT = 1
 BUILT_IN = ("reference", "district", "city", "cameras")
-SITE_RADIUS_M = 50
 _MAX_BYTES = 4_000_000
 
-_Metres = Annotated[float, Field(ge=0, le=100_000), NOT_BOOLEAN]
-_Seconds = Annotated[float, Field(ge=1, le=1e6), NOT_BOOLEAN]
 _Flow = Annotated[float, Field(ge=0, le=100_000), NOT_BOOLEAN]
 
 
@@ -66,51 +64,23 @@ class Conditions(Frozen):
         return self
 
 
-class Airframe(Frozen):
-    """What drones have in common. A pair is a range that each drone draws from."""
-
-    sensors: Sensors = MODALITIES
-    unit_power_w: tuple[Watts, Watts] = (7, 13)
-    hover_power_w: Watts = 200
-    battery_wh: Annotated[float, Field(ge=1, le=1e6), NOT_BOOLEAN] = 100
-    battery_pct: tuple[Percent, Percent] = (25, 100)
-    recharge_s: _Seconds = 180
-    circle_radius_m: _Metres = 25
-    circle_s: tuple[_Seconds, _Seconds] = (40, 120)
-    load_time_constant_s: _Seconds = 20
-
-    @model_validator(mode="after")
-    def _ranges_rise(self) -> Self:
-        for name in ("unit_power_w", "battery_pct", "circle_s"):
-            low, high = getattr(self, name)
-            if low > high:
-                raise ValueError(f"{name} is a range, so its lower end comes first")
-        return self
-
-
 class Grid(Frozen):
     """Sites and stations that each episode lays out afresh."""
 
     sites: Annotated[int, Field(ge=1, le=MAX_SITES), NOT_BOOLEAN]
     drones: Annotated[int, Field(ge=1, le=MAX_DRONES), NOT_BOOLEAN]
-    spacing_m: _Metres = 200
-    jitter_m: _Metres = 40
-    station_radius_m: _Metres = 60
-    traffic_vph: _Flow = 1_200
+    spacing_m: Metres = 200
+    jitter_m: Metres = 40
+    station_radius_m: Metres = 60
+    traffic_vph: _Flow = DEFAULT_TRAFFIC_VPH
     lat: Latitude = 52.4356
     lon: Longitude = 13.5434
 
 
-class SiteEntry(Frozen):
-    id: Name
-    lat: Latitude
-    lon: Longitude
-    priority: Amount = 1
-    traffic_vph: _Flow = 1_200
+class SiteEntry(WatchedSite):
+    traffic_vph: _Flow = DEFAULT_TRAFFIC_VPH
     hourly_vph: Annotated[tuple[_Flow, ...], Field(min_length=24, max_length=24)] | None = None
     """The typical day from midnight on. It replaces `traffic_vph` and the swing."""
-    radius_m: Annotated[float, Field(gt=0, le=2_000), NOT_BOOLEAN] = SITE_RADIUS_M
-    """Vehicles this near belong to the site."""
 
 
 class DroneEntry(Frozen):

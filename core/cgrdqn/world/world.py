@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
+from cgrdqn.model.energy import energy_aloft
 from cgrdqn.model.outcome import Outcome, evaluate
 from cgrdqn.model.settings import WEATHERS, Weather, WeatherName
 from cgrdqn.model.state import Drones, FleetState, Sites, site_weights
@@ -37,6 +38,7 @@ class SlotResult:
     levels: Ints
     outcome: Outcome
     sensing_wh: float
+    always_on_wh: float
     flight_wh: float
 
 
@@ -130,17 +132,18 @@ class World:
         """Runs the current slot with the levels that drones hold leases for, and begins the next."""
         airframe, slot_s = self.scenario.airframe, self.scenario.slot_s
         state, levels = self.true_state(), leased * self.on_station
-        sensing_wh = state.power_w[np.arange(len(levels)), levels] * slot_s / 3600
-        flight_wh = self.on_station * airframe.hover_power_w * slot_s / 3600
-        result = SlotResult(
-            state, levels, evaluate(state, levels), float(sensing_wh.sum()), float(flight_wh.sum())
+        energy = energy_aloft(
+            np.where(self.on_station, slot_s, 0.0),
+            state.resource[levels],
+            state.drones.unit_power_w,
+            self.scenario.sensing,
+            airframe.hover_power_w,
         )
+        result = SlotResult(state, levels, evaluate(state, levels), *(float(wh.sum()) for wh in energy))
 
         demand = state.resource[levels] / state.resource[-1]
         self.load = demand + (self.load - demand) * np.exp(-slot_s / airframe.load_time_constant_s)
-        self.battery_pct = np.maximum(
-            0, self.battery_pct - 100 * (sensing_wh + flight_wh) / airframe.battery_wh
-        )
+        self.battery_pct = np.maximum(0, self.battery_pct - airframe.drained_pct(energy))
         self.levels = levels
         self.slot += 1
         self._begin_slot()

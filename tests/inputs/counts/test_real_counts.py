@@ -7,15 +7,12 @@ from statistics import mean
 
 import pytest
 
-from cgrdqn.inputs.counts.reader import CountFile, read_counts
-from support.running import ROOT
-
-DATA = ROOT.parent / "shared" / "data"
+from cgrdqn.inputs.counts.reader import read_counts
+from support.needs import real_data
 
 
-def both_ways(name: str) -> tuple[CountFile, list[dict[str, str]]]:
-    if not (path := DATA / name).exists():
-        pytest.skip(f"{name} is not distributed with the repository")
+def both_ways(name):
+    path = real_data(name)
     with path.open(encoding="utf-8-sig", newline="") as file:
         return read_counts(path), list(csv.DictReader(file))
 

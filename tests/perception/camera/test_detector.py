@@ -10,9 +10,7 @@ from cgrdqn.perception.camera.detector import Detector
 from cgrdqn.perception.camera.images import load_image, read_image
 from cgrdqn.perception.camera.tiles import MAX_TILES, lay_out, merge
 from support.detectors import frame_with, tiny_detector
-from support.running import ROOT
-
-REAL = ROOT.parent / "shared/data/yolov8"
+from support.needs import real_data
 
 
 def boxes_of(corners, kinds=None):
@@ -25,11 +23,10 @@ def assert_same(boxes, expected, within_px):
     assert score(close) == Score(*[len(expected)] * 3)
 
 
-@pytest.mark.skipif(not REAL.exists(), reason="the real YOLOv8 export is not beside this checkout")
 def test_it_finds_what_ultralytics_finds():
-    detector, total = Detector(REAL / "aerial-yolov8n.onnx"), Score()
-    for name, reference in json.loads((REAL / "reference.json").read_text())["images"].items():
-        boxes = detector.detect(load_image(REAL / name))
+    detector, total = Detector(real_data("yolov8") / "aerial-yolov8n.onnx"), Score()
+    for name, reference in json.loads((real_data("yolov8") / "reference.json").read_text())["images"].items():
+        boxes = detector.detect(load_image(real_data("yolov8") / name))
         close = iou(boxes.corners_px[:, None], np.array([each["box"] for each in reference])) >= 0.9
         alike = np.array(detector.names)[boxes.kind, None] == [each["label"] for each in reference]
         total += score(close & alike)

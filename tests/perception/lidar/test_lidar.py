@@ -15,9 +15,8 @@ from cgrdqn.protocol.uploads import Pose
 from cgrdqn.scheduling import policy
 from cgrdqn.world.scanner import drone_pose, scan
 from cgrdqn.world.scanner.rays import Beams, Shape, Solid, cast
-from support.running import ROOT
+from support.needs import real_data
 
-KITTI = ROOT.parent / "shared" / "data" / "kitti"
 SUNKEN = pytest.mark.xfail(reason="returns from under the road pull the ground down", strict=True)
 POSE, LEVEL = drone_pose(52.5, 13.4), Pose(lat=52.5, lon=13.4, height_m=60)
 SCATTERED_M = np.array([[north, east] for north in range(-50, 70, 22) for east in range(-62, 50, 22)])
@@ -163,10 +162,9 @@ def test_another_model_file_is_refused(tmp_path, content, cause):
         Lidar(tmp_path / "model.onnx")
 
 
-@pytest.mark.skipif(not KITTI.exists(), reason="the KITTI frames are not beside this checkout")
 @pytest.mark.parametrize("frame", [6, pytest.param(8, marks=SUNKEN), 9, 10, 16, 18, 23, 27])
 def test_in_a_real_frame_the_road_just_ahead_is_ground(frame):
-    content = (KITTI / "velodyne" / f"{frame:06}.bin").read_bytes()
+    content = (real_data("kitti") / "velodyne" / f"{frame:06}.bin").read_bytes()
     check_cloud(content, "application/x-kitti-bin")
     ahead_m, aside_m, height_m = level(read_cloud(content) @ to_north_east_up(LEVEL).T, 1.73).points.T
     assert abs(np.median(height_m[(abs(aside_m) < 1) & (abs(ahead_m - 6) < 2)])) < 0.3

@@ -1,0 +1,81 @@
+"""The energy model: what hovering and sensing take, and how long a battery lasts.
+
+Its functions take plain numbers, or arrays with one entry for each drone.
+"""
+
+from typing import TYPE_CHECKING, Annotated, Generic, NamedTuple, Self, TypeVar
+
+from pydantic import Field, model_validator
+
+from cgrdqn.model.settings import (
+    MODALITIES,
+    NOT_BOOLEAN,
+    Frozen,
+    Metres,
+    Percent,
+    Rules,
+    Seconds,
+    Sensing,
+    Sensors,
+    Watts,
+)
+
+if TYPE_CHECKING:  # The bridge runs without NumPy.
+    from cgrdqn.model.arrays import Floats, Ints
+
+DEFAULT_HOVER_POWER_W = 200
+Quantity = TypeVar("Quantity", float, "Floats")
+
+
+class Energy(NamedTuple, Generic[Quantity]):
+    sensing_wh: Quantity
+    always_on_wh: Quantity
+    """What sensing would have taken at the top level."""
+    flight_wh: Quantity
+
+
+def energy_aloft(
+    seconds: Quantity, resource: "int | Ints", unit_power_w: Quantity, sensing: Sensing, hover_power_w: float
+) -> Energy[Quantity]:
+    """Return the energy of hovering for `seconds`, while sensing with `resource` times the unit power."""
+    return Energy(
+        sensing_wh=unit_power_w * resource * seconds / 3600,  # type: ignore[arg-type]
+        always_on_wh=unit_power_w * sensing.resource[-1] * seconds / 3600,
+        flight_wh=hover_power_w * seconds / 3600,
+    )
+
+
+class Airframe(Frozen):
+    """The kind of drone that a fleet flies. A pair is a range, from which each drone draws its value."""
+
+    sensors: Sensors = MODALITIES
+    unit_power_w: tuple[Watts, Watts] = (7, 13)
+    hover_power_w: Watts = DEFAULT_HOVER_POWER_W
+    battery_wh: Annotated[float, Field(ge=1, le=1e6), NOT_BOOLEAN] = 100
+    battery_pct: tuple[Percent, Percent] = (25, 100)
+    recharge_s: Seconds = 180
+    circle_radius_m: Metres = 25
+    circle_s: tuple[Seconds, Seconds] = (40, 120)
+    load_time_constant_s: Seconds = 20
+
+    @model_validator(mode="after")
+    def _ranges_rise(self) -> Self:
+        for name in ("unit_power_w", "battery_pct", "circle_s"):
+            low, high = getattr(self, name)
+            if low > high:
+                raise ValueError(f"{name} is a range, so its lower end comes first")
+        return self
+
+    def drained_pct(self, energy: Energy[Quantity]) -> Quantity:
+        """Return the share of a full battery that `energy` takes."""
+        return 100 * (energy.sensing_wh + energy.flight_wh) / self.battery_wh
+
+    def endurance_s(self, rules: Rules) -> float:
+        """Return the flight time from a full battery to the reserve, sensing at the top level throughout."""
+        usable_wh = self.battery_wh * (1 - rules.limits.battery_reserve_pct / 100)
+        sensing_w = sum(self.unit_power_w) / 2 * rules.sensing.resource[-1]
+        return 3600 * usable_wh / (self.hover_power_w + sensing_w)
+
+    def on_station_share(self, rules: Rules) -> float:
+        """Return the share of its time that a drone is on station rather than recharging."""
+        return self.endurance_s(rules) / (self.endurance_s(rules) + self.recharge_s)

@@ -1,0 +1,22 @@
+"""What some tests need from outside the repository. Without it they skip, except in CI, where they fail."""
+
+import os
+import shutil
+
+import pytest
+
+from support.running import ROOT
+
+
+def program(name):
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin") or _missing(f"{name} is not on PATH")
+
+
+def real_data(name):
+    """The path of a published data set, which its licence or size keeps out of the repository."""
+    path = ROOT.parent / "shared/data" / name
+    return path if path.exists() else _missing(f"the data set {name} is not beside this checkout")
+
+
+def _missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
