@@ -1,4 +1,4 @@
-"""What docs/deployment.md tells an operator to do."""
+"""What docs/guide/deployment.md tells an operator to do."""
 
 import re
 import shutil
@@ -56,7 +56,7 @@ def test_the_proxy_ends_tls_and_commands_trust_a_private_authority(haproxy, serv
     make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext"
     names = ["subjectAltName=IP:127.0.0.1", "-keyout", f"{pem}.key", "-out", pem]
     subprocess.run([*make.split(), *names], check=True, capture_output=True)
-    documented = re.search(r"bind \S+ ssl .*", (ROOT / "docs/deployment.md").read_text())[0]
+    documented = re.search(r"bind \S+ ssl .*", (ROOT / "docs/guide/deployment.md").read_text())[0]
     bind = re.sub(r"/\S+\.pem", str(pem), documented.replace("0.0.0.0:8000", f"127.0.0.1:{port}"))
     config = (ROOT / "deploy/haproxy.cfg").read_text().replace("bind 0.0.0.0:8000", bind)
     config = re.sub(r"service-\d:8000", service.url.removeprefix("http://"), config)

@@ -28,7 +28,7 @@ def policy_key(digest: str) -> str:
 
 
 class Keys:
-    """docs/architecture.md says what each key holds."""
+    """docs/reference/storage.md says what each key holds."""
 
     def __init__(self, fleet: str) -> None:
         self.prefix = f"cgrdqn:{{{fleet}}}:"

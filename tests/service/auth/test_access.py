@@ -12,9 +12,9 @@ REPORT = {"boot": 1, "seq": 1}
 
 
 def documented_matrix():
-    """{(method, path): roles} from the table in docs/access.md. None stands for no token."""
+    """{(method, path): roles} from the table in docs/reference/access.md. None stands for no token."""
     matrix = {}
-    for line in (ROOT / "docs/access.md").read_text().splitlines():
+    for line in (ROOT / "docs/reference/access.md").read_text().splitlines():
         routes, *cells = [cell.strip() for cell in line.strip("|").split("|")]
         for method, path in re.findall(r"`(GET|PUT|POST|DELETE) (\S+)`", routes) if len(cells) == 6 else []:
             path = re.sub("^F", "/v1/fleets/{fleet}", re.sub("^D", "F/drones/{drone}", path))

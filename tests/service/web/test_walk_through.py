@@ -1,4 +1,4 @@
-"""Runs the commands of docs/your-city.md as they are written."""
+"""Runs the commands of docs/guide/your-city.md as they are written."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from support.running import CGRDQN, ROOT, TOKEN, cgrdqn, environment, process
 
 def test_from_a_count_file_to_the_console(service, visit, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    blocks = re.findall(r"```sh\ncgrdqn (.*)\n```", (ROOT / "docs/your-city.md").read_text())
+    blocks = re.findall(r"```sh\ncgrdqn (.*)\n```", (ROOT / "docs/guide/your-city.md").read_text())
     inspect, scenario, size, demo, register = map(shlex.split, blocks)
 
     def run(*words):

@@ -1,4 +1,4 @@
-"""From one slot's looks to the vehicles at each site. docs/fusion.md gives the method and its limits."""
+"""From one slot's scans to the vehicles at each site. docs/design/fusion.md has the method and its limits."""
 
 from cgrdqn.perception.fusion.figures import MergedVehicles, SiteFigure, fuse, merged_vehicles
 from cgrdqn.perception.fusion.scene import Scene
