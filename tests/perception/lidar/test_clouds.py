@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cgrdqn.errors import InputError
-from cgrdqn.perception.lidar import lzf
 from cgrdqn.perception.lidar.clouds import KITTI, PCD, check_cloud, pcd_bytes, read_cloud
+from cgrdqn.perception.lidar.pcd import read_pcd
 
 POINTS = np.array([[1.5, -2, 3], [40, 5.25, -6], [-7, 8, 9]], np.float32)
 RECORD = np.dtype([("ring", "<u2"), ("z", "<f8"), ("normal", "<f4", 3), ("x", "<f4"), ("y", "<f4")])
@@ -106,6 +106,8 @@ def test_the_cheap_check_names_what_is_wrong(content, media_type, cause):
         (pcd("ascii", b"1 2 3\n4 6\n7 8 9\n"), "3 numbers"),
         (pcd("ascii", b"1 2 3\n" * 4), "has 4 rows"),
         (pcd("binary_compressed", packed(b"\x20\x05", 36)), "damaged"),
+        (pcd("binary_compressed", packed(b"", 36)), "damaged"),
+        (pcd("binary_compressed", packed(b"\0a", 36)), "damaged"),
         (pcd_bytes(POINTS * 1000), "millimetres"),
     ],
 )
@@ -116,7 +118,15 @@ def test_reading_finds_the_rest(content, cause):
 
 def test_lzf_copies_may_overlap_what_they_write():
     # "abc", 3 bytes from 3 back, then 9 + 2 bytes from 2 back.
-    assert lzf.unpack(b"\x02abc\x20\x02\xe0\x02\x01", 17) == b"abcabc" + b"bcbcbcbcbcb"
+    body = packed(b"\x02abc\x20\x02\xe0\x02\x01", 17)
+    points = read_pcd(pcd("binary_compressed", body, 1, "FIELDS a x y z\nSIZE 1 8 4 4\nTYPE U F F F"))
+    assert struct.pack("<cdff", b"a", *points[0]) == b"abcabc" + b"bcbcbcbcbcb"
+
+
+def test_other_fields_may_repeat_a_name_or_be_empty():
+    fields = "FIELDS a X a y \u00e9 z\nSIZE 4 4 4 4 4 4\nTYPE u f F F F F\nCOUNT 1 1 1 1 0 1"
+    content = pcd("BINARY", np.insert(POINTS, [0, 1], 9, axis=1).tobytes(), 3, fields)
+    np.testing.assert_array_equal(read_cloud(content), POINTS, strict=True)
 
 
 @given(st.sampled_from(list(GOOD)), st.integers(0, 400), st.integers(0, 4), st.binary(max_size=4))
@@ -151,7 +161,9 @@ for path in sys.argv[1:]:
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap is set from /proc")
 def test_hostile_clouds_are_refused_within_150_mb(tmp_path):
+    wide = "FIELDS x y z a\nSIZE 4 4 4 1\nTYPE F F F U\nCOUNT 1 1 1 7000000"
     cases = [
+        (pcd("binary", bytes(7_000_012), 1, wide), "over 10,000 numbers a point"),
         (pcd("binary_compressed", packed(BOMB, 6_000_000), 500_000), "damaged"),
         (pcd("binary", bytes(99), 4_000_000_000), "limit is 500,000"),
         (pcd("ascii", b"1 2 3\n" + b"1 " * 4_000_000 + b"\n1 2 3\n"), "3 numbers"),

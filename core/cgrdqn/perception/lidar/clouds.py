@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cgrdqn.errors import InputError
-from cgrdqn.perception.lidar.pcd import MAX_POINTS, checked_header, is_pcd, read_pcd
+from cgrdqn.perception.lidar.pcd import MAX_POINTS, checked_parts, is_pcd, read_pcd
 
 Points = NDArray[np.float32]
 """(n, 3) metres."""
@@ -34,7 +34,7 @@ _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 
 def check_cloud(content: bytes, media_type: str | None) -> None:
-    """Refuses what is plainly no usable cloud, without parsing text or unpacking anything."""
+    """Raise InputError for a plainly unusable cloud. This is cheap: nothing is parsed or unpacked."""
     label = (media_type or "").partition(";")[0].strip().lower()
     if label not in (PCD, KITTI, "", "application/octet-stream"):
         raise InputError(f"a cloud's media type is {PCD} or {KITTI}, not {label[:60]!r}")
@@ -42,7 +42,7 @@ def check_cloud(content: bytes, media_type: str | None) -> None:
     if is_pcd(content):
         if label == KITTI:
             raise InputError(f"this is a PCD file, but it was sent as {KITTI}. Send it as {PCD}")
-        checked_header(content)
+        checked_parts(content)
     elif label == PCD:
         raise InputError(f"it was sent as {PCD}, but it does not start with a PCD header (LF or CRLF)")
     else:
@@ -50,7 +50,7 @@ def check_cloud(content: bytes, media_type: str | None) -> None:
 
 
 def read_cloud(content: bytes) -> Points:
-    """(n, 3) forward, left and up. Rays that met nothing, stored as NaN or as zeros, are left out."""
+    """Return (n, 3) forward, left and up. Rays that met nothing, stored as NaN or zeros, are left out."""
     _check_size_and_kind(content)
     points = read_pcd(content) if is_pcd(content) else _kitti_points(content)
     forward, left, up = np.abs(points.T)
@@ -65,7 +65,7 @@ def read_cloud(content: bytes) -> Points:
 
 
 def pcd_bytes(points: ArrayLike) -> bytes:
-    """(n, 3) points as a binary PCD file."""
+    """Return (n, 3) points as a binary PCD file."""
     table = np.asarray(points, "<f4")
     if table.ndim != 2 or table.shape[1] != 3:
         raise InputError(f"expected points of shape (n, 3), not {table.shape}")
@@ -87,7 +87,7 @@ def _check_size_and_kind(content: bytes) -> None:
 
 
 def _kitti_points(content: bytes) -> Points:
-    """The format has no header, so only its numbers can tell it from any other bytes."""
+    """Return a KITTI .bin's points. It has no header, so it is recognised by plausible numbers."""
     if not _CONTROL_BYTE.search(content, 0, 4_096) or content.startswith((b"\xff\xfe#\0", b"\xfe\xff\0#")):
         raise InputError(f"this is text that does not start with a PCD header in ASCII. {_EXPECTED}")
     if len(content) % 16:

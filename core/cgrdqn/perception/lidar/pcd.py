@@ -1,20 +1,25 @@
-"""The Point Cloud Library's PCD format: a text header, then points as text, records or packed columns."""
+"""Reads the Point Cloud Library's PCD format: a text header, then points as text, records or LZF columns.
+
+pypcd4 decodes binary points. It trusts a header's sizes and accepts truncated files, so it is given only a
+header that has been checked here.
+"""
 
 import re
 import struct
-from dataclasses import dataclass
-from io import BytesIO
-from itertools import accumulate
+from io import BufferedReader, BytesIO
+from operator import mul
 
 import numpy as np
+from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
 from cgrdqn.errors import InputError
 from cgrdqn.model.arrays import Floats
-from cgrdqn.perception.lidar import lzf
 
 MAX_POINTS = 500_000
 MAX_UNPACKED_BYTES = 32_000_000
-_MAX_HEADER_BYTES = 8_192
+_MAX_COLUMNS = 10_000
+"""Numbers in a binary point, each of which costs pypcd4 time and memory. PCL's widest has about 2,000."""
+_MAX_HEADER_BYTES, _MAX_ROW_BYTES = 8_192, 1_000_000
 _KEYS = ("VERSION", "FIELDS", "SIZE", "TYPE", "COUNT", "WIDTH", "HEIGHT", "VIEWPOINT", "POINTS", "DATA")
 _FIRST_KEY = re.compile(rb"(?:#[^\n]*+\n|\s)*+(?:%b)[ \t]" % "|".join(_KEYS).encode())
 _LAST_LINE = re.compile(rb"^[ \t]*DATA[ \t]+\w+[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
@@ -22,42 +27,28 @@ _TYPES = {"F4", "F8", *(f"{kind}{size}" for kind in "IU" for size in (1, 2, 4, 8
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
-@dataclass(frozen=True)
-class _Axis:
-    dtype: str
-    column: int
-    offset_bytes: int
-
-
-@dataclass(frozen=True)
-class Header:
-    points: int
-    encoding: str
-    columns: int
-    record_bytes: int
-    axes: tuple[_Axis, ...]
-    """x, y and z."""
-    length_bytes: int
-
-
 def is_pcd(content: bytes) -> bool:
     return bool(_FIRST_KEY.match(content[:_MAX_HEADER_BYTES].removeprefix(_BYTE_ORDER_MARK)))
 
 
-def checked_header(content: bytes) -> Header:
-    """Also checks that as much data follows as the header promises, without decoding it."""
-    header = _header(content)
-    body = content[header.length_bytes :]
-    expected_bytes = header.points * header.record_bytes
+def checked_parts(content: bytes) -> tuple[MetaData, bytes]:
+    """Return the header and the undecoded body, having checked that the body is as long as stated."""
+    last = _LAST_LINE.search(content[:_MAX_HEADER_BYTES])
+    if not last:
+        raise InputError("the PCD's header is truncated or too long: it has no DATA line")
+    header, body = _header(content[: last.end()]), content[last.end() :]
+    expected_bytes = header.points * sum(map(mul, header.size, header.count))
     if expected_bytes > MAX_UNPACKED_BYTES:
         raise InputError(
             f"the PCD's points take {expected_bytes:,} bytes, and the limit is {MAX_UNPACKED_BYTES:,}. "
             "Only x, y and z are needed"
         )
-    if header.encoding == "ascii":
-        _check_text(body.strip(), header)
-        return header
-    if header.encoding == "binary_compressed":
+    if header.data == Encoding.ASCII:
+        _check_text(body.strip(), sum(header.count), header.points)
+        return header, body
+    if sum(header.count) > _MAX_COLUMNS:
+        raise InputError(f"the PCD has over {_MAX_COLUMNS:,} numbers a point. Only x, y and z are needed")
+    if header.data == Encoding.BINARY_COMPRESSED:
         packed_bytes, unpacked_bytes = struct.unpack("<II", body[:8].ljust(8, b"\0"))
         if len(body) >= 8 and unpacked_bytes != expected_bytes:
             raise InputError(
@@ -68,35 +59,27 @@ def checked_header(content: bytes) -> Header:
         raise InputError(f"the PCD is truncated: {len(body):,} of {expected_bytes:,} bytes of points came")
     if body[expected_bytes:].strip(b"\0\r\n"):  # PCL pads its files with zeros.
         raise InputError(f"the PCD holds more data than the {header.points:,} points that its header states")
-    return header
+    return header, body
 
 
 def read_pcd(content: bytes) -> Floats:
-    """(n, 3) as stored, with any NaN."""
-    header = checked_header(content)
-    body, points = content[header.length_bytes :], header.points
-    if header.encoding == "ascii":
-        return _rows(body, header.columns, points)[:, [axis.column for axis in header.axes]]
-    if header.encoding == "binary":
-        columns = [
-            np.ndarray(points, axis.dtype, body, axis.offset_bytes, (header.record_bytes,))
-            for axis in header.axes
-        ]
-    else:
-        body = lzf.unpack(body[8 : 8 + int.from_bytes(body[:4], "little")], points * header.record_bytes)
-        columns = [
-            np.frombuffer(body, axis.dtype, points, points * axis.offset_bytes) for axis in header.axes
-        ]
+    """Return (n, 3) x, y and z as stored, with any NaN."""
+    header, body = checked_parts(content)
+    if header.data == Encoding.ASCII:  # pypcd4 would refuse tabs, and runs of spaces.
+        columns = [sum(header.count[: header.fields.index(axis)]) for axis in "xyz"]
+        return _rows(body, sum(header.count), header.points)[:, columns]
+    try:
+        cloud = PointCloud.from_fileobj(BufferedReader(BytesIO(header.compose_header().encode() + body)))
+    except (ValueError, TypeError, RuntimeError):  # Invalid LZF, too much of it, or too little.
+        raise InputError("the PCD's compressed data is damaged: it does not unpack to its points") from None
     with np.errstate(invalid="ignore"):  # A signalling NaN is a missing return like any other.
-        return np.stack(columns, axis=1, dtype=np.float64)
+        return cloud.numpy(("x", "y", "z")).astype(np.float64)
 
 
-def _header(content: bytes) -> Header:
-    last = _LAST_LINE.search(content[:_MAX_HEADER_BYTES])
-    if not last:
-        raise InputError("the PCD's header is truncated or too long: it has no DATA line")
+def _header(text: bytes) -> MetaData:
+    """Return the checked header, with its fields other than x, y and z renamed, since names may repeat."""
     entries: dict[str, list[str]] = {}
-    for line in content[: last.end()].decode("utf-8-sig", "replace").split("\n"):
+    for line in text.decode("utf-8-sig", "replace").split("\n"):
         key, *values = line.partition("#")[0].split() or [""]
         if key and (key not in _KEYS or key in entries):
             raise InputError(f"the PCD's header has an unknown or repeated line, {key[:20]!r}")
@@ -118,10 +101,17 @@ def _header(content: bytes) -> Header:
     chosen = [names.index(axis) for axis in "xyz"]
     if any(counts[field] != 1 or types[field][0] != "F" for field in chosen):
         raise InputError("the PCD's x, y and z must each be one float (TYPE F, COUNT 1), in metres")
-    columns = [0, *accumulate(counts)]
-    offsets = [0, *accumulate(size * count for size, count in zip(sizes, counts, strict=True))]
-    axes = tuple(_Axis(f"<f{sizes[field]}", columns[field], offsets[field]) for field in chosen)
-    return Header(_point_count(entries), encoding, columns[-1], offsets[-1], axes, last.end())
+    used = [field for field, count in enumerate(counts) if count]
+    points = _point_count(entries)
+    return MetaData(
+        fields=[names[field] if field in chosen else f"other{field}" for field in used],
+        size=[sizes[field] for field in used],
+        type=[types[field][0] for field in used],
+        count=[counts[field] for field in used],
+        points=points,
+        width=points,
+        data=encoding,
+    )
 
 
 def _whole_numbers(entries: dict[str, list[str]], key: str, count: int) -> list[int]:
@@ -133,9 +123,8 @@ def _whole_numbers(entries: dict[str, list[str]], key: str, count: int) -> list[
 
 
 def _point_count(entries: dict[str, list[str]]) -> int:
-    stated = {
-        key: _whole_numbers(entries, key, 1)[0] for key in ("WIDTH", "HEIGHT", "POINTS") if key in entries
-    }
+    keys = "WIDTH", "HEIGHT", "POINTS"
+    stated = {key: _whole_numbers(entries, key, 1)[0] for key in keys if key in entries}
     in_grid = stated.get("WIDTH", 0) * stated.get("HEIGHT", 1)
     points = stated.get("POINTS", in_grid)
     if points > MAX_POINTS:
@@ -148,7 +137,7 @@ def _point_count(entries: dict[str, list[str]]) -> int:
 
 
 def _check_viewpoint(values: list[str] | None) -> None:
-    """Programs disagree on whether a viewpoint is still to be applied, so none is guessed at."""
+    """Refuse any viewpoint but the identity, since programs disagree on whether it was already applied."""
     try:
         is_plain = values is None or [float(value) for value in values] == [0, 0, 0, 1, 0, 0, 0]
     except ValueError:
@@ -160,17 +149,19 @@ def _check_viewpoint(values: list[str] | None) -> None:
         )
 
 
-def _check_text(body: bytes, header: Header) -> None:
+def _check_text(body: bytes, columns: int, rows: int) -> None:
     lines = body.count(b"\n") + bool(body)
-    if lines < header.points:
-        raise InputError(f"the PCD is truncated: {lines:,} of {header.points:,} rows of points came")
-    _rows(body[:_MAX_HEADER_BYTES].partition(b"\n")[0], header.columns, 1)
-    if len(body[-_MAX_HEADER_BYTES:].rpartition(b"\n")[2].split()) < header.columns:
-        raise InputError(f"the PCD is truncated: its last row has fewer than {header.columns} numbers")
+    if lines < rows:
+        raise InputError(f"the PCD is truncated: {lines:,} of {rows:,} rows of points came")
+    _rows(body[:_MAX_HEADER_BYTES].partition(b"\n")[0], columns, 1)
+    if len(body[-_MAX_HEADER_BYTES:].rpartition(b"\n")[2].split()) < columns:
+        raise InputError(f"the PCD is truncated: its last row has fewer than {columns} numbers")
 
 
 def _rows(text: bytes, columns: int, rows: int) -> Floats:
     try:
+        if max(map(len, BytesIO(text)), default=0) > _MAX_ROW_BYTES:  # NumPy needs 20 times a row's size.
+            raise ValueError(f"one is over {_MAX_ROW_BYTES:,} bytes long")
         table = np.loadtxt(BytesIO(text), ndmin=2, comments=None, encoding="ascii")
     except ValueError as error:
         cause = str(error).partition(";")[0]
