@@ -1,17 +1,17 @@
 """States of any size for the benchmarks, laid out as `district` is."""
 
 import numpy as np
+from cgrdqn.world.grid import numbered, within_disc
 
 from cgrdqn.model.geodesy import displace
 from cgrdqn.model.settings import Limits, WeatherName
-from cgrdqn.world.placement import numbered, within_disc
 from cgrdqn.world.scenario import DroneEntry, Grid, Scenario, SiteEntry
 
 
 def grid(drones: int, weather: WeatherName, k_share: float = 0.5) -> Scenario:
-    placement = Grid(sites=drones // 4, drones=drones)
+    grid = Grid(sites=drones // 4, drones=drones)
     limits = Limits(max_active=round(drones * k_share))
-    return Scenario(format=1, name="grid", grid=placement, limits=limits).under(weather, 0.1)
+    return Scenario(format=1, name="grid", grid=grid, limits=limits).under(weather, 0.1)
 
 
 def chain(drones: int, weather: WeatherName) -> Scenario:

@@ -34,7 +34,7 @@ def main(model: Path, *images: Path) -> None:
     worst = 0.0
     for path in images:
         pixels = load_image(path)
-        calls = -(-len(camera.detector.placement(pixels).windows_px) // camera.detector.network.batch)
+        calls = -(-len(camera.detector.tiling(pixels).windows_px) // camera.detector.network.batch)
         for kind in ("PNG", "JPEG"):
             content, pairs_s = BytesIO(), []
             Image.fromarray(pixels).save(content, kind, quality=90)

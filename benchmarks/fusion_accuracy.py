@@ -16,9 +16,9 @@ from cgrdqn.perception.lidar.clouds import pcd_bytes
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.registry import built_in
 from cgrdqn.traffic.flow import flow_vph
+from cgrdqn.world import scanner
 from cgrdqn.world.detection_noise import Noise, noisy_scans
 from cgrdqn.world.episode import Episode
-from cgrdqn.world.scanner import drone_pose
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import FIRST_TEST_SEED, FIRST_VALIDATION_SEED
 
@@ -30,8 +30,8 @@ CASES = {
     "apart, no velocities": Noise(spread_s=2, velocity_m_s=None),
     "better detectors": Noise(spread_s=2, skill=3),
     "worse detectors": Noise(spread_s=2, skill=0.6),
-    "twice the noise": Noise(position_m=2, pose_m=1, false_per_look=0.6, spread_s=2, velocity_m_s=1),
-    "exact": Noise(position_m=0, pose_m=0, false_per_look=0, velocity_m_s=None),
+    "twice the noise": Noise(position_m=2, pose_m=1, false_per_scan=0.6, spread_s=2, velocity_m_s=1),
+    "exact": Noise(position_m=0, pose_m=0, false_per_scan=0, velocity_m_s=None),
     "raw clouds": Noise(),
 }
 RAW_EVERY = 10
@@ -52,7 +52,7 @@ def flown(scenario, seed):
 
 
 def rivals(scans, scene, result, arrived):
-    """Figures from part of the looks, through the same `fuse` and so with the same corrections."""
+    """Figures from part of the scans, through the same `fuse` and so with the same corrections."""
     state, coverage = result.state, result.state.coverage
     quality = np.zeros((len(arrived), len(state.sites.ids)))
     quality[coverage.drone, coverage.site] = 1 - (1 - coverage.at(result.levels)).prod(axis=1)
@@ -69,11 +69,11 @@ def rivals(scans, scene, result, arrived):
 
 
 def scanned(scan, vehicles, rng):
-    """A LiDAR's look as a worker would make it, from a ray-cast cloud."""
+    """A LiDAR's scan as a worker would make it, from a ray-cast cloud."""
     if scan.modality != "lidar":
         return scan
-    pose = drone_pose(*scan.origin)
-    return replace(scan, found=LIDAR.find(pcd_bytes(scan(pose, vehicles, rng)), pose))
+    pose = scanner.drone_pose(*scan.origin)
+    return replace(scan, detections=LIDAR.find(pcd_bytes(scanner.scan(pose, vehicles, rng)), pose))
 
 
 def measured(slots, seed, case):
@@ -81,18 +81,18 @@ def measured(slots, seed, case):
     rng, rows, before = np.random.default_rng([seed, 6]), [], None
     noise, with_rivals, raw = CASES[case], case in MAIN_CASES, case == "raw clouds"
     for slot, (world, result, arrived) in list(enumerate(slots))[:: RAW_EVERY if raw else 1]:
-        state, playback, time_s = result.state, world.playback, world._tracks_from_s + world.time_s
+        state, track_replay, time_s = result.state, world.track_replay, world._tracks_from_s + world.time_s
         radius_m = np.array([site.radius_m for site in world.placement.sites])
         scene = Scene(state.sites.position, radius_m, state.sigma_m, state.omega)
         taken = noisy_scans(world, result.levels * arrived, time_s, noise, rng)
         scans = [each.scan for each in taken]
         if raw:
-            scans = [scanned(scan, playback.vehicles(time_s).position, rng) for scan in scans]
+            scans = [scanned(scan, track_replay.vehicles(time_s).position, rng) for scan in scans]
         figures = {"fused": fuse(scans, scene)} | (
             rivals(scans, scene, result, arrived) if with_rivals else {}
         )
         moments = {time_s} | {figure.time_s for each in figures.values() for figure in each}
-        truth = {moment: playback.vehicles(moment) for moment in moments}
+        truth = {moment: track_replay.vehicles(moment) for moment in moments}
         detected = np.concatenate([[-1], *(each.vehicle for each in taken)])
         now = [set(truth[time_s].id[truth[time_s].site == site]) for site in range(len(radius_m))]
         for site, present in enumerate(now):
@@ -103,7 +103,7 @@ def measured(slots, seed, case):
                 # Where the tracks loop, every vehicle is replaced, which is no flow.
                 "follows": slot > 0
                 and not raw
-                and time_s % playback.tracks.duration_s >= world.scenario.slot_s,
+                and time_s % track_replay.tracks.duration_s >= world.scenario.slot_s,
                 "site": site,
                 "weather": world.weather_name,
                 "met": result.outcome.met[site],

@@ -58,7 +58,7 @@ def heap(scatter_m, sites_apart_m):
 CASES = {
     "city, at one moment": lambda: city(0),
     "city, over 2 s without velocities": lambda: city(2),
-    "the same, each look sent three times": lambda: city(2, copies=3),
+    "the same, each scan sent three times": lambda: city(2, copies=3),
     "the same, with footprints": lambda: city(2, footprints=True),
     "4 million detections at one point": lambda: heap(0, 0.0),
     "4 million within a metre": lambda: heap(0.2, 0.001),
@@ -76,9 +76,9 @@ if __name__ == "__main__":
         fuse(scans, scene)
         peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
-        detections = sum(len(scan.found.position) for scan in scans)
+        detections = sum(len(scan.detections.position) for scan in scans)
         print(
-            f"{name:38} {len(scans):5} looks {detections:8} detections {len(figures):4} figures "
+            f"{name:38} {len(scans):5} scans {detections:8} detections {len(figures):4} figures "
             f"{1000 * np.median(spent_s):6.0f} ms {peak_mb:5.0f} MB",
             flush=True,
         )

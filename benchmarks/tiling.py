@@ -29,7 +29,7 @@ def main(model: Path, folder: Path) -> None:
             centre, half = labels[:, 1:3], labels[:, 3:] / 2
             truth = np.hstack([centre - half, centre + half]) * np.tile(pixels.shape[1::-1], 2)
             total += score(iou(camera.vehicles_in(pixels).corners_px[:, None], truth) >= 0.5)
-            calls += len(camera.detector.placement(pixels).windows_px)
+            calls += len(camera.detector.tiling(pixels).windows_px)
         figures = f"{total.present:8}  {total.detected:8}  {total.matched:7}  {total.precision or 0:9.3f}"
         print(f"{'yes' if tiled else 'no':5}  {calls:13}  {figures}  {total.recall or 0:6.3f}")
 

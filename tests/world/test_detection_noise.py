@@ -23,14 +23,14 @@ def world(tmp_path_factory):
     return World(load_scenario(str(out)), FIRST_VALIDATION_SEED)
 
 
-def test_looks_have_the_stated_noise(world):
+def test_scans_have_the_stated_noise(world):
     rng, errors_m, false = np.random.default_rng(0), [], []
     for time_s in range(40):
         taken = noisy_scans(world, LEVELS, time_s, Noise(pose_m=0, spread_s=2), rng)
         assert {each.scan.drone for each in taken} == set(np.array(world.placement.drone_ids)[LEVELS > 0])
         for each in taken:
-            truth = world.playback.vehicles(each.scan.time_s)
-            found, vehicle, apart_m = pairs_within(each.scan.found.position, truth.position, 10)
+            truth = world.track_replay.vehicles(each.scan.time_s)
+            found, vehicle, apart_m = pairs_within(each.scan.detections.position, truth.position, 10)
             errors_m += apart_m[each.vehicle[found] == truth.id[vehicle]].tolist()
             false.append(np.count_nonzero(each.vehicle < 0))
     assert np.mean(np.square(errors_m)) == pytest.approx(2, rel=0.15)
@@ -44,7 +44,7 @@ def test_most_false_detections_on_a_quiet_road_are_discounted(world, velocity_m_
     for time_s in range(40):
         taken = noisy_scans(world, LEVELS, time_s, Noise(spread_s=2, velocity_m_s=velocity_m_s), rng)
         (figure,) = fuse([each.scan for each in taken], scene)
-        true = np.count_nonzero(world.playback.vehicles(figure.time_s).site == 0)
+        true = np.count_nonzero(world.track_replay.vehicles(figure.time_s).site == 0)
         counts.append((figure.vehicles, figure.detected, true))
     fused, detected, true = np.mean(counts, axis=0)
     assert abs(fused - true) < 0.4 * (detected - true)

@@ -87,9 +87,9 @@ def test_no_episode_starts_in_a_gap_or_outside_the_observations(tmp_path):
 def test_tracks_give_the_flow_and_vehicles_that_move_and_loop(road):
     world = World(scenario(tracks=road), seed=0)
     assert world.flow_vph == pytest.approx([360], rel=0.05)
-    playback = world.playback
-    now, later, next_loop = (playback.vehicles(time_s) for time_s in (119, 120, 719))
-    car = playback.tracks.ids.index("car10")
+    track_replay = world.track_replay
+    now, later, next_loop = (track_replay.vehicles(time_s) for time_s in (119, 120, 719))
+    car = track_replay.tracks.ids.index("car10")
     for vehicles, east_m in ((now, -15), (later, -5)):
         assert vehicles.position[vehicles.id == car][0] == pytest.approx(east_of_here(east_m)[::-1], abs=1e-7)
     assert now.speed_m_s[now.id == car] == pytest.approx([10])
@@ -101,7 +101,7 @@ def test_tracks_give_the_flow_and_vehicles_that_move_and_loop(road):
 def test_drones_detect_the_tracked_vehicles(road):
     world = World(scenario({"radius_m": 1}, tracks=road).under("day"), seed=1)
     levels, truth = np.array([3]), world.tracked_vehicles()
-    assert world.sightings(levels).vehicle_id.tolist() == [world.playback.tracks.ids.index("parked")]
+    assert world.sightings(levels).vehicle_id.tolist() == [world.track_replay.tracks.ids.index("parked")]
     detected = {
         (found.lat, found.lon)
         for found in messages.detections(world.sightings(levels, everywhere=True), levels)[0]

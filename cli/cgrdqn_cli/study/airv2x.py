@@ -9,10 +9,10 @@ from cgrdqn.errors import InputError
 from cgrdqn.model.settings import ConfidenceTable, WeatherName
 from cgrdqn_cli.options import DetectorOption
 from cgrdqn_cli.study.detect import VehiclesOption
-from cgrdqn_cli.terminal import JsonFlag, notes, print_json, print_table, printable, progress_bar
+from cgrdqn_cli.terminal import JsonFlag, notes, print_json, print_line, print_table, printable, progress_bar
 
 if TYPE_CHECKING:
-    from cgrdqn.evaluation.airv2x.replay import Tally
+    from cgrdqn.evaluation.airv2x.replay import SensorScore
 
 
 def airv2x(
@@ -32,7 +32,7 @@ def airv2x(
 ) -> None:
     """Score the camera, the LiDAR and their fusion on an AirV2X scene's drones."""
     from cgrdqn.evaluation.airv2x.reader import ROAD_USERS, moment_folders, read_moment
-    from cgrdqn.evaluation.airv2x.replay import Replay
+    from cgrdqn.evaluation.airv2x.replay import SceneScorer
     from cgrdqn.perception.camera import Camera
     from cgrdqn.perception.lidar import Lidar
 
@@ -40,12 +40,12 @@ def airv2x(
         raise InputError("--radius-m must be above 0 and at most 2000")
     folders = moment_folders(scene)[::every]
     camera = Camera(detector, vehicles=vehicles or ()) if detector else None
-    replay = Replay(camera, Lidar(), radius_m, getattr(ConfidenceTable(), weather))
+    scorer = SceneScorer(camera, Lidar(), radius_m, getattr(ConfidenceTable(), weather))
     with progress_bar() as progress:
         for folder in progress.track(folders, description="timestamps"):
-            replay.add(read_moment(folder, classes or ROAD_USERS))
+            scorer.add(read_moment(folder, classes or ROAD_USERS))
 
-    results, set_aside = [_row(*each) for each in replay.results().items()], replay.set_aside
+    results, set_aside = [_row(*each) for each in scorer.results().items()], scorer.set_aside
     if not results:
         missing = (
             "it has no drone with a sensor" if camera else "it has no drone with a LiDAR. Try --detector"
@@ -54,12 +54,10 @@ def airv2x(
     if not camera:
         notes.print("The images were left out. Give --detector MODEL.onnx to use them.")
     if set_aside:
-        notes.print(
-            printable(f"Frames set aside: {len(set_aside)}. The first: {set_aside[0]}"), soft_wrap=True
-        )
+        print_line(f"Frames set aside: {len(set_aside)}. The first: {set_aside[0]}", notes)
     if as_json:
         print_json(
-            {"timestamps": len(folders), "frames": replay.frames, "results": results, "set_aside": set_aside}
+            {"timestamps": len(folders), "frames": scorer.frames, "results": results, "set_aside": set_aside}
         )
     else:
         print_table(
@@ -67,18 +65,18 @@ def airv2x(
         )
 
 
-def _row(name: str, tally: "Tally") -> dict[str, Any]:
+def _row(name: str, total: "SensorScore") -> dict[str, Any]:
     return {
         "sensors": name,
-        "present": tally.found.present,
-        "detected": tally.found.detected,
-        "precision": tally.found.precision,
-        "recall": tally.found.recall,
-        "sites": tally.sites,
-        "sites_known": tally.sites_known,
-        "true_count": tally.true_count,
-        "count": tally.count,
-        "count_error": tally.count_error,
+        "present": total.detection.present,
+        "detected": total.detection.detected,
+        "precision": total.detection.precision,
+        "recall": total.detection.recall,
+        "sites": total.sites,
+        "sites_known": total.sites_known,
+        "true_count": total.true_count,
+        "count": total.count,
+        "count_error": total.count_error,
     }
 
 

@@ -7,13 +7,14 @@ import pandas as pd
 from scipy import stats
 
 LABELS = ("scheduler", "seed", "weather", "loss")
+LEAD_HEADER = ("met, points", "sensing energy, %", "return")
 _FIXED_NAMES = {"return": "mean_return", "accuracy": "mean_accuracy"}
 
 
 class Estimate(NamedTuple):
     mean: float
     half_width: float | None
-    """Of the 95 % interval. None with a single episode."""
+    """Half the width of the 95 % Student's t interval. None with a single episode."""
 
     def show(self, digits: int, scale: float = 1, sign: str = "") -> str:
         spread = "" if self.half_width is None else f" ± {self.half_width * abs(scale):.{digits}f}"
@@ -23,9 +24,8 @@ class Estimate(NamedTuple):
 def estimate(values: "pd.Series[float]") -> Estimate:
     if len(values) < 2:
         return Estimate(float(values.mean()), None)
-    return Estimate(
-        float(values.mean()), float(stats.t.ppf(0.975, len(values) - 1) * values.std() / np.sqrt(len(values)))
-    )
+    half_width = stats.t.ppf(0.975, len(values) - 1) * values.std() / np.sqrt(len(values))
+    return Estimate(float(values.mean()), float(half_width))
 
 
 class Comparison:
@@ -48,13 +48,10 @@ class Comparison:
         return Comparison(self.episodes[self.episodes[column] == value])
 
     def results(self) -> list[dict[str, object]]:
-        """For JSON. Differences are each scheduler's less the first's."""
+        """Return each scheduler's estimates for JSON. Differences are its values less the first's."""
         first = self.schedulers[0]
-        names = {
-            metric: _FIXED_NAMES.get(metric, metric)
-            for metric in self.episodes.columns
-            if metric not in LABELS
-        }
+        metrics = [column for column in self.episodes.columns if column not in LABELS]
+        names = {metric: _FIXED_NAMES.get(metric, metric) for metric in metrics}
         return [
             {
                 "scheduler": scheduler,
@@ -70,7 +67,7 @@ class Comparison:
         ]
 
     def table(self) -> list[list[str]]:
-        """A header row, then a row for each scheduler."""
+        """Return a header row, then a row for each scheduler."""
         rows = [["scheduler", "met %", "sensing Wh", "return", "accuracy", "switches", "decision ms"]]
         for name in self.schedulers:
             rows.append(
@@ -87,7 +84,7 @@ class Comparison:
         return rows
 
     def lead(self, scheduler: str, other: str) -> list[str]:
-        """Paired: points of share met, percent of the other's energy, and return."""
+        """Return paired differences from `other`: share met in points, energy in percent, and return."""
         other_wh = self.mean(other, "sensing_wh").mean
         return [
             self.difference(scheduler, other, "met_share").show(1, 100, "+"),
@@ -98,6 +95,3 @@ class Comparison:
     def lead_table(self) -> list[list[str]]:
         first, *others = self.schedulers
         return [[f"{first} against", *LEAD_HEADER], *([other, *self.lead(first, other)] for other in others)]
-
-
-LEAD_HEADER = ("met, points", "sensing energy, %", "return")

@@ -1,4 +1,4 @@
-"""Everything that can be entered in a comparison, by name."""
+"""Finds the schedulers for a comparison by name."""
 
 import pkgutil
 from collections.abc import Callable
@@ -21,7 +21,7 @@ Decide = Callable[[FleetState], Ints]
 
 
 def contender(name: str, policy: Policy) -> Callable[[Episode], Ints]:
-    """A fresh one, for one episode. All but the planner see only what the service would."""
+    """Return a fresh scheduler for one episode. All but the planner see only what the service would."""
     if name == "planner":
         return partial(plan_ahead, emphasis=policy.emphasis)
     decide = scheduler_named(name, policy)
@@ -29,7 +29,7 @@ def contender(name: str, policy: Policy) -> Callable[[Episode], Ints]:
 
 
 def scheduler_named(name: str, policy: Policy) -> Decide:
-    """A built-in name, NAME=FILE for another trained file, cgr-dqn/ABLATION, or a user's module:Class."""
+    """Return the scheduler for a built-in name, NAME=FILE, cgr-dqn/ABLATION, or a user's module:Class."""
     kind, _, file = name.partition("=")
     if kind in model_free.NAMES:
         return model_free.load_baseline(kind, Path(file) if file else None).decide
@@ -41,9 +41,8 @@ def scheduler_named(name: str, policy: Policy) -> Decide:
         return known[name]
     if ":" in name:
         return _plugged_in(name)
-    raise InputError(
-        f"no scheduler {name!r}. Choose from {', '.join([*known, *model_free.NAMES])}, or module:Class"
-    )
+    choices = ", ".join([*known, *model_free.NAMES])
+    raise InputError(f"no scheduler {name!r}. Choose from {choices}, or module:Class")
 
 
 def _plugged_in(name: str) -> Decide:

@@ -1,4 +1,4 @@
-"""The experiments behind docs/results.md. Each gives Markdown tables, and may save a figure."""
+"""The experiments behind docs/results/scheduler.md. Each gives Markdown tables, and may save a figure."""
 
 import hashlib
 import json
@@ -26,39 +26,30 @@ RECIPE_VARIANTS = {"no-twins": "twin_weight=0", "predicted-reward": "realised_re
 
 
 class Lab:
-    """Runs trials on test seeds, and remembers them in its folder so that a stopped run carries on."""
+    """Runs trials on test seeds, and caches the results in its folder so that a stopped run can resume."""
 
     def __init__(
         self, folder: Path, jobs: int, share: float, counts: Scenario | None, on_trial: Callable[[], None]
     ) -> None:
-        self.folder, self.counts, self._jobs, self._share, self._on_trial = (
-            folder,
-            counts,
-            jobs,
-            share,
-            on_trial,
-        )
+        self.folder, self.counts = folder, counts
+        self._jobs, self._share, self._on_trial = jobs, share, on_trial
         self._log = folder / "episodes.jsonl"
         self._log.touch()
         self._rows: dict[str, Row] = dict(map(json.loads, self._log.read_text().splitlines()))
-        sources = Path(cgrdqn.__file__).parent.rglob("*.py")
-        self._release = _digest(
-            path.read_bytes() for path in sorted([*sources, *SHIPPED.parent.glob("*.onnx")])
-        )
+        files = [*Path(cgrdqn.__file__).parent.rglob("*.py"), *SHIPPED.parent.glob("*.onnx")]
+        self._release = _digest(path.read_bytes() for path in sorted(files))
 
     def compare(self, scenario: Scenario, schedulers: Sequence[str], episodes: int) -> Comparison:
         seeds = range(FIRST_TEST_SEED, FIRST_TEST_SEED + max(1, round(episodes * self._share)))
         trials: dict[str, Trial] = {}
         for name in schedulers:
             file = name.partition("=")[2]
-            inputs = _digest(
-                [repr((self._release, scenario, name)).encode(), Path(file).read_bytes() if file else b""]
-            )
+            trained = Path(file).read_bytes() if file else b""
+            inputs = _digest([repr((self._release, scenario, name)).encode(), trained])
             trials |= {f"{inputs}-{seed}": Trial(scenario, name, seed, SHIPPED) for seed in seeds}
         if missing := [key for key in trials if key not in self._rows]:
-            for key, row in zip(
-                missing, run_trials([trials[key] for key in missing], self._jobs), strict=True
-            ):
+            rows = run_trials([trials[key] for key in missing], self._jobs)
+            for key, row in zip(missing, rows, strict=True):
                 self._rows[key] = row
                 with self._log.open("a") as log:
                     log.write(json.dumps([key, row]) + "\n")
@@ -70,44 +61,38 @@ class Lab:
 
 
 def _digest(parts: Iterable[bytes]) -> str:
-    """So that a change to the code, a scenario or a trained file is never answered from memory."""
+    """Return a cache key, which changes with the code, the scenario or a trained file."""
     return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
 
 def _reference(**changes: dict[str, Any]) -> Scenario:
     settings = load_scenario("reference").model_dump()
-    return Scenario.model_validate(
-        settings | {part: settings[part] | change for part, change in changes.items()}
-    )
+    changed = {part: settings[part] | change for part, change in changes.items()}
+    return Scenario.model_validate(settings | changed)
 
 
 def scenarios(lab: Lab) -> Iterator[Table]:
-    sizes = [
-        (load_scenario(n), count)
-        for n, count in (("reference", 100), ("district", 40), ("city", 20), ("cameras", 20))
-    ]
+    episodes_by_name = {"reference": 100, "district": 40, "city": 20, "cameras": 20}
+    sizes = [(load_scenario(name), episodes) for name, episodes in episodes_by_name.items()]
     table = [["scenario", "episodes", "met %", "myopic's", "sensing Wh", "myopic's", *LEAD_HEADER]]
     for scenario, episodes in [*sizes, *([(lab.counts, 20)] if lab.counts else [])]:
-        found = lab.compare(scenario, ALL[:2], episodes)
-        met = [f"{100 * found.mean(name, 'met_share').mean:.1f}" for name in ALL[:2]]
-        energy = [f"{found.mean(name, 'sensing_wh').mean:.2f}" for name in ALL[:2]]
-        table.append(
-            [scenario.name, str(len(found.episodes) // 2), *met, *energy, *found.lead(OURS, "myopic")]
-        )
+        result = lab.compare(scenario, ALL[:2], episodes)
+        met = [f"{100 * result.mean(name, 'met_share').mean:.1f}" for name in ALL[:2]]
+        energy = [f"{result.mean(name, 'sensing_wh').mean:.2f}" for name in ALL[:2]]
+        lead = result.lead(OURS, "myopic")
+        table.append([scenario.name, str(len(result.episodes) // 2), *met, *energy, *lead])
     yield table
     yield lab.compare(load_scenario("district"), ALL[:3], 40).table()
 
 
 def baselines(lab: Lab) -> Iterator[Table]:
-    found = lab.compare(_reference(), ALL, 60)
-    plots.overview(found).savefig(lab.folder / "baselines.png")
-    yield found.table()
-    yield found.lead_table()
+    result = lab.compare(_reference(), ALL, 60)
+    plots.overview(result).savefig(lab.folder / "baselines.png")
+    yield result.table()
+    yield result.lead_table()
     metrics = ("load", "gain_per_100_w", "modelled_accuracy", "measured_accuracy", "detected_share")
-    yield [
-        ["scheduler", *metrics],
-        *([name, *(f"{found.mean(name, m).mean:.3f}" for m in metrics)] for name in ALL),
-    ]
+    rows = [[name, *(f"{result.mean(name, m).mean:.3f}" for m in metrics)] for name in ALL]
+    yield [["scheduler", *metrics], *rows]
 
 
 def weather(lab: Lab) -> Iterator[Table]:
@@ -117,9 +102,9 @@ def weather(lab: Lab) -> Iterator[Table]:
     conditions = {name: _reference().under(weather=name) for name in WEATHERS}
     table = [["condition", "met %", "sensing Wh", "myopic's met %", "myopic's Wh"]]
     for label, scenario in [*conditions.items(), ("15 % loss", _reference().under(loss=0.15))]:
-        found = lab.compare(scenario, ALL[:2], 30)
+        result = lab.compare(scenario, ALL[:2], 30)
         pairs = (
-            (found.mean(n, "met_share").show(1, 100), found.mean(n, "sensing_wh").show(2)) for n in ALL[:2]
+            (result.mean(n, "met_share").show(1, 100), result.mean(n, "sensing_wh").show(2)) for n in ALL[:2]
         )
         table.append([label, *(cell for pair in pairs for cell in pair)])
     yield table
@@ -129,23 +114,22 @@ def loss(lab: Lab) -> Iterator[Table]:
     clean, *lossy = (lab.compare(_reference().under(loss=rate), ALL, 10) for rate in (0, 0.05, 0.10, 0.15))
     table = [["accuracy retained, %", "5 % loss", "10 %", "15 %", "energy at 15 %, % more"]]
     for name in ALL:
-        kept = (estimate(found.values(name, "accuracy") / clean.values(name, "accuracy")) for found in lossy)
+        kept = (
+            estimate(result.values(name, "accuracy") / clean.values(name, "accuracy")) for result in lossy
+        )
         more = lossy[-1].mean(name, "sensing_wh").mean / clean.mean(name, "sensing_wh").mean - 1
         table.append([name, *(share.show(1, 100) for share in kept), f"{100 * more:+.1f}"])
     yield table
 
 
 def frontier(lab: Lab) -> Iterator[Table]:
-    names = ALL[:3]
-    found = {
-        at: lab.compare(_reference(limits={"min_accuracy": at}), names, 15)
-        for at in (0.7, 0.8, 0.85, 0.9, 0.95)
-    }
+    names, targets = ALL[:3], (0.7, 0.8, 0.85, 0.9, 0.95)
+    result = {at: lab.compare(_reference(limits={"min_accuracy": at}), names, 15) for at in targets}
     figure, (left, right) = plots.figure(2)
-    plots.trade_off(left, list(found.values()), "accuracy", "mean accuracy")
-    plots.trade_off(right, list(found.values()), "met_share", "share of sites met")
+    plots.trade_off(left, list(result.values()), "accuracy", "mean accuracy")
+    plots.trade_off(right, list(result.values()), "met_share", "share of sites met")
     plots.finish(figure).savefig(lab.folder / "frontier.png")
-    yield [["min_accuracy", *names], *([str(at), *_met_and_energy(each)] for at, each in found.items())]
+    yield [["min_accuracy", *names], *([str(at), *_met_and_energy(each)] for at, each in result.items())]
 
 
 def constants(lab: Lab) -> Iterator[Table]:
@@ -160,25 +144,25 @@ def constants(lab: Lab) -> Iterator[Table]:
         "alpha 1": {"alpha": 1},
     }
     names = (*ALL[:3], "pso")
-    found = {label: lab.compare(_reference(sensing=change), names, 10) for label, change in changes.items()}
-    yield [["constants", *names], *([label, *_met_and_energy(each)] for label, each in found.items())]
+    result = {label: lab.compare(_reference(sensing=change), names, 10) for label, change in changes.items()}
+    yield [["constants", *names], *([label, *_met_and_energy(each)] for label, each in result.items())]
 
 
 def ablations(lab: Lab) -> Iterator[Table]:
     parts = ("no-eta", "fixed-omega", "no-guard", "no-prices", "no-trust", "no-network")
     for name, episodes in (("reference", 30), ("district", 10)):
-        found = lab.compare(load_scenario(name), [OURS, *(f"{OURS}/{part}" for part in parts)], episodes)
-        yield [[name, *LEAD_HEADER], *([part, *found.lead(f"{OURS}/{part}", OURS)] for part in parts)]
+        result = lab.compare(load_scenario(name), [OURS, *(f"{OURS}/{part}" for part in parts)], episodes)
+        yield [[name, *LEAD_HEADER], *([part, *result.lead(f"{OURS}/{part}", OURS)] for part in parts)]
 
 
 def headroom(lab: Lab) -> Iterator[Table]:
-    found = lab.compare(_reference(), ["planner", OURS, "myopic", "thrifty"], 20)
-    yield found.table()
-    yield found.lead_table()
+    result = lab.compare(_reference(), ["planner", OURS, "myopic", "thrifty"], 20)
+    yield result.table()
+    yield result.lead_table()
 
 
 def training(lab: Lab) -> Iterator[Table]:
-    """Reads the runs that `cgrdqn experiments` has made."""
+    """Yield tables from the training runs that `cgrdqn experiments` has made."""
     curves = {
         name: pd.concat(
             pd.read_json(lab.training_folder(name, seed) / "curve.json") for seed in TRAINING_SEEDS
@@ -186,9 +170,8 @@ def training(lab: Lab) -> Iterator[Table]:
         for name in LEARNERS
     }
     figure, axes = plots.figure(2)
-    for panel, metric, label in zip(
-        axes, ("mean_return", "met_share"), ("return", "share of sites met"), strict=True
-    ):
+    labels = {"mean_return": "return", "met_share": "share of sites met"}
+    for panel, (metric, label) in zip(axes, labels.items(), strict=True):
         series: plots.Series = {
             name: [
                 (cast(float, slots), _range(group[metric])) for slots, group in curve.groupby("world_slots")
@@ -203,26 +186,24 @@ def training(lab: Lab) -> Iterator[Table]:
 
     table = [["met % / Wh", *(f"seed {seed}" for seed in TRAINING_SEEDS)]]
     for name in LEARNERS:
-        found = lab.compare(_reference(), [trained(name, name, seed) for seed in TRAINING_SEEDS], 15)
-        table.append([name, *_met_and_energy(found)])
+        result = lab.compare(_reference(), [trained(name, name, seed) for seed in TRAINING_SEEDS], 15)
+        table.append([name, *_met_and_energy(result)])
     yield table
     variants = {name: trained(OURS, name, 0) for name in RECIPE_VARIANTS}
-    found = lab.compare(_reference(), [OURS, *variants.values()], 30)
-    yield [
-        ["recipe", *LEAD_HEADER],
-        *([name, *found.lead(variant, OURS)] for name, variant in variants.items()),
-    ]
+    result = lab.compare(_reference(), [OURS, *variants.values()], 30)
+    rows = [[name, *result.lead(variant, OURS)] for name, variant in variants.items()]
+    yield [["recipe", *LEAD_HEADER], *rows]
 
 
 def _range(values: "pd.Series[float]") -> Estimate:
-    """The middle of the range and half its width. Three seeds are too few for an interval."""
+    """Return the middle of the range and half its width. Three seeds are too few for an interval."""
     return Estimate((values.max() + values.min()) / 2, (values.max() - values.min()) / 2)
 
 
-def _met_and_energy(found: Comparison) -> list[str]:
+def _met_and_energy(result: Comparison) -> list[str]:
     return [
-        f"{100 * found.mean(name, 'met_share').mean:.1f} % / {found.mean(name, 'sensing_wh').mean:.2f}"
-        for name in found.schedulers
+        f"{100 * result.mean(name, 'met_share').mean:.1f} % / {result.mean(name, 'sensing_wh').mean:.2f}"
+        for name in result.schedulers
     ]
 
 

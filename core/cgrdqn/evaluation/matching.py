@@ -28,5 +28,5 @@ class Score:
 
 
 def score(close: Bools) -> Score:
-    """`close` (detected, present) says which may pair up. Each is paired once at most."""
+    """Score a one-to-one Hungarian matching. `close` (detected, present) says which pairs may match."""
     return Score(int(close[linear_sum_assignment(close, maximize=True)].sum()), *close.shape)

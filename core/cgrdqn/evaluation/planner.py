@@ -12,7 +12,7 @@ _SLOTS_AHEAD = 4
 
 
 def plan_ahead(episode: Episode, emphasis: Emphasis) -> Ints:
-    """Tries warming up the drones that each coming slot will want, and keeps the try that plays out best."""
+    """Return the best of a few schedules by rollout. Each warms up the drones a later slot will want."""
     now = _truth(episode)
     problem = _lean(now, emphasis)
     start = guarded(problem, now.drones.level)
@@ -22,14 +22,13 @@ def plan_ahead(episode: Episode, emphasis: Emphasis) -> Ints:
         wanted = guarded(_lean(future.world.true_state().warmed_up, emphasis), start) > 0
         refund = -problem.own_value[:, 1:2] * wanted[:, None] * [0, 1.1, 1.1, 1.1]
         candidates.append(improved(problem.priced(refund), start))
-    best: Ints = max(
-        np.unique(candidates, axis=0), key=lambda levels: _played_out(episode.fork(), levels, emphasis)
-    )
+    distinct = np.unique(candidates, axis=0)
+    best: Ints = max(distinct, key=lambda levels: _played_out(episode.fork(), levels, emphasis))
     return best
 
 
 def _truth(episode: Episode) -> FleetState:
-    """The true state, less the drones that the protocol would not let it switch on."""
+    """Return the true state, with the drones that the protocol could not switch on marked as silent."""
     return episode.world.true_state().with_drones(silent=~(episode.state.eligible & episode.answered))
 
 

@@ -31,17 +31,15 @@ def finish(made: Figure) -> Figure:
 
 def lines(axes: Axes, series: Series, x_label: str, y_label: str) -> None:
     for (name, points), style in zip(series.items(), _styles(), strict=False):
-        spread = [y.half_width or 0 for _, y in points]
-        axes.errorbar(
-            [x for x, _ in points], [y.mean for _, y in points], spread, label=name, elinewidth=0.6, **style
-        )
+        means, spread = [y.mean for _, y in points], [y.half_width or 0 for _, y in points]
+        axes.errorbar([x for x, _ in points], means, spread, label=name, elinewidth=0.6, **style)
     axes.set(xlabel=x_label, ylabel=y_label)
 
 
 def trade_off(axes: Axes, comparisons: Sequence[Comparison], metric: str, label: str) -> None:
-    """A metric against energy: a point for each scheduler, joined across the comparisons."""
+    """Plot a metric against energy: a point for each scheduler, joined across the comparisons."""
     series: Series = {
-        name: [(found.mean(name, "sensing_wh").mean, found.mean(name, metric)) for found in comparisons]
+        name: [(result.mean(name, "sensing_wh").mean, result.mean(name, metric)) for result in comparisons]
         for name in comparisons[0].schedulers
     }
     lines(axes, series, "sensing energy, Wh an episode", label)

@@ -20,7 +20,7 @@ _MOST_ENERGY_RATIO = 1.25
 
 
 def check_policy(policy: Policy) -> PolicyCheck:
-    """Flies `reference` and `district` in each weather. Raises if the network cannot be run at all."""
+    """Compare it with myopic on `reference` and `district` in each weather. Raise if it cannot run."""
     own, myopic = _fly(CgrDqn(policy)), _fly(Myopic())
     failures = []
     if own.met_share < myopic.met_share - _MOST_MET_LOST:
@@ -51,7 +51,7 @@ def _fly(scheduler: Scheduler) -> Metrics:
     return metrics
 
 
-if __name__ == "__main__":  # The service runs it so, where a bad network can harm nothing.
+if __name__ == "__main__":  # The service runs this in a subprocess, where a bad network can do no harm.
     try:
         print(check_policy(Policy(Path("the policy"), sys.stdin.buffer.read())).model_dump_json())
     except CgrdqnError as error:

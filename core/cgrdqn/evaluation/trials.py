@@ -1,4 +1,4 @@
-"""Running episodes, in parallel, into one row each."""
+"""Runs episodes in parallel, and gives a row of metrics for each."""
 
 import multiprocessing
 import signal
@@ -33,7 +33,7 @@ class Trial:
 
 
 def run_trials(trials: Sequence[Trial], jobs: int) -> Iterator[Row]:
-    """A row for each trial, in order."""
+    """Yield a row for each trial, in order."""
     compile_search()
     if jobs == 1:
         yield from map(run_trial, trials)
@@ -62,9 +62,8 @@ def run_trial(trial: Trial) -> Row:
         metrics.add(result)
         load.append(result.state.drones.load.mean())
         if result.outcome.power_w:
-            gain_per_w.append(
-                float(result.outcome.marginal_gain[result.levels > 0].sum()) / result.outcome.power_w
-            )
+            gain = float(result.outcome.marginal_gain[result.levels > 0].sum())
+            gain_per_w.append(gain / result.outcome.power_w)
         if slot % _MEASURE_EVERY_SLOTS == _MEASURE_EVERY_SLOTS // 2:
             vehicles += _count_detected(world, result, episode.delivered)
     modelled, measured, detected = vehicles[1:] / max(1, vehicles[0])
@@ -89,12 +88,12 @@ def run_trial(trial: Trial) -> Row:
 
 
 def _count_detected(world: World, result: SlotResult, delivered: Bools) -> Floats:
-    """Vehicles present; those G expects to be seen; those seen, weighted by omega; and by any sensor."""
-    found = world.sightings(result.levels)
-    told = delivered[found.drone].any(axis=1)
-    vehicle, modality, drone = found.vehicle[told], found.modality[told], found.drone[told]
-    seen = np.zeros((len(found.vehicle_site), 2), np.bool_)
+    """Return four vehicle counts: present, expected by G, seen (weighted by omega), seen by any sensor."""
+    sightings = world.sightings(result.levels)
+    told = delivered[sightings.drone].any(axis=1)
+    vehicle, modality, drone = sightings.vehicle[told], sightings.modality[told], sightings.drone[told]
+    seen = np.zeros((len(sightings.vehicle_site), 2), np.bool_)
     seen[vehicle, modality] = True
     seen[vehicle[~world.placement.sensors[drone].all(axis=1)]] = True  # A lone sensor fills both channels.
-    modelled = result.outcome.site_accuracy[found.vehicle_site].sum()
+    modelled = result.outcome.site_accuracy[sightings.vehicle_site].sum()
     return np.array([len(seen), modelled, (seen @ result.state.omega).sum(), seen.any(axis=1).sum()])

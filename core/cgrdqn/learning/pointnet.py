@@ -1,4 +1,4 @@
-"""Trains the PointNet that tells vehicles from the rest, and writes its file."""
+"""Trains the PointNet that tells vehicles from clutter, and writes its file."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -22,7 +22,7 @@ from cgrdqn.world.scanner.streets import View
 class PointNetRecipe(Frozen):
     seed: int = 0
     scenes: PositiveInt = 1_800
-    """From the air, and as many from the road. A tenth as many again are for validation."""
+    """The number scanned from the air, and again from the road. Validation adds a tenth as many."""
     steps: PositiveInt = 18_000
     batch: PositiveInt = 128
     learning_rate: PositiveFloat = 0.005
@@ -51,13 +51,13 @@ class Network(nn.Module):
         )
 
     def forward(self, points: torch.Tensor, summary: torch.Tensor) -> torch.Tensor:
-        """(C, 3): the log odds of one vehicle, and metres along and across to its centre."""
+        """Return (C, 3) the log odds of being one vehicle, and metres along and across to its centre."""
         verdict: torch.Tensor = self.whole(torch.cat([self.each(points).max(dim=1).values, summary], dim=1))
         return verdict
 
 
 def train(recipe: PointNetRecipe, path: Path, progress: Callable[[float], None]) -> dict[str, float]:
-    """Returns the threshold, and its figures on validation clusters. `progress` gets the share done."""
+    """Train, write the file, and return the threshold with its validation precision and recall."""
     torch.set_num_threads(1)  # Sums would depend on the core count.
     torch.manual_seed(recipe.seed)
     training = _examples("training", recipe.scenes, recipe.seed, lambda share: progress(0.45 * share))
@@ -99,13 +99,9 @@ def _fit(
     for step in range(recipe.steps):
         rows = torch.randint(len(points), (recipe.batch,))
         verdict, truth = network(points[rows], summary[rows]), is_vehicle[rows]
-        misplaced = functional.smooth_l1_loss(verdict[:, 1:], shift_m[rows], reduction="none", beta=0.3).sum(
-            dim=1
-        )
-        loss = (
-            functional.binary_cross_entropy_with_logits(verdict[:, 0], truth)
-            + 0.3 * (misplaced * truth).mean()
-        )
+        misplaced = functional.smooth_l1_loss(verdict[:, 1:], shift_m[rows], reduction="none", beta=0.3)
+        misjudged = functional.binary_cross_entropy_with_logits(verdict[:, 0], truth)
+        loss = misjudged + 0.3 * (misplaced.sum(dim=1) * truth).mean()
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         optimiser.step()
@@ -114,7 +110,7 @@ def _fit(
 
 
 def _best_threshold(score: Floats, is_vehicle: Bools) -> dict[str, float]:
-    """The one with the best F1."""
+    """Return the threshold with the best F1, and its precision and recall."""
     thresholds = np.arange(20, 81, 5) / 100
     called = score >= thresholds[:, None]
     right, calls, vehicles = (called & is_vehicle).sum(axis=1), called.sum(axis=1), max(is_vehicle.sum(), 1)

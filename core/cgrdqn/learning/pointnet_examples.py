@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cgrdqn.model.arrays import Bools, Floats
 from cgrdqn.perception.lidar.clusters import Clusters, find_clusters
 from cgrdqn.perception.lidar.ground import level
-from cgrdqn.world.scanner.streets import Scene, View, draw_scene
+from cgrdqn.world.scanner.streets import StreetScan, View, draw_scene
 
 Split = Literal["training", "validation", "test"]
 _STREAMS = {"training": 0, "validation": 1, "test": 2, "air": 0, "road": 1}
@@ -27,12 +27,12 @@ class Examples:
     """(C, 2) along and across to that vehicle's centre."""
 
 
-def scene_of(split: Split, view: View, number: int, seed: int = 0) -> Scene:
-    """Whatever the seeds, no two splits share a stream of random numbers."""
+def scene_of(split: Split, view: View, number: int, seed: int = 0) -> StreetScan:
+    """Return a split's numbered street. Whatever the seeds, no two splits share random numbers."""
     return draw_scene(view, np.random.default_rng([_STREAMS[split], _STREAMS[view], number, seed]))
 
 
-def label(scene: Scene, clusters: Clusters) -> Examples:
+def label(scene: StreetScan, clusters: Clusters) -> Examples:
     owner = scene.vehicle[clusters.source] + 1
     row, column = clusters.members.nonzero()
     shared = np.zeros((len(clusters.points), len(scene.boxes) + 1))
@@ -44,7 +44,7 @@ def label(scene: Scene, clusters: Clusters) -> Examples:
     return Examples(clusters.points, clusters.summary, is_vehicle, shift_m)
 
 
-def examples_of(scene: Scene) -> Examples:
+def examples_of(scene: StreetScan) -> Examples:
     return label(scene, find_clusters(level(scene.points, scene.height_m)))
 
 

@@ -21,7 +21,7 @@ class Places:
 
     def distances_m(self, positions: Floats) -> Floats:
         """(k, n), from each of k positions. For a few it is much quicker than `pairs_within`."""
-        return cdist(_earth_centred(positions), self.tree.data)
+        return cdist(earth_centred(positions), self.tree.data)
 
 
 def pairs_within(origins: Floats, targets: Floats, reach_m: float) -> tuple[Ints, Ints, Floats]:
@@ -48,9 +48,10 @@ def displace(positions: Floats, north_east_m: Floats) -> Floats:
 
 
 def _tree(positions: Floats) -> KDTree:
-    return KDTree(_earth_centred(positions))
+    return KDTree(earth_centred(positions))
 
 
-def _earth_centred(positions: Floats) -> Floats:
+def earth_centred(positions: Floats) -> Floats:
+    """Return (n, 3) earth-centred coordinates in metres. A position that is not finite stays so."""
     lat, lon = positions.T
     return np.column_stack(_TO_EARTH_CENTRED.transform(lon, lat, np.zeros(len(lat))))

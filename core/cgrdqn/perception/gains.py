@@ -1,4 +1,4 @@
-"""What each frame of a slot is worth, so that those worth little can be dropped unread."""
+"""Ranks a slot's frames by the accuracy they add, so that the least useful can be dropped unread."""
 
 import numpy as np
 
@@ -7,10 +7,10 @@ from cgrdqn.model.state import FleetState
 
 
 def frame_gains(state: FleetState, levels: Ints) -> Floats:
-    """(N, 2): the most accuracy that each drone's camera and LiDAR add to any site.
+    """Return (N, 2) the most accuracy that each drone's camera and LiDAR add to any site.
 
-    Each is judged beside the stronger drones alone. Judged beside all the others, two that see alike would
-    both seem worthless, and the site would go unseen.
+    Each gain is measured given only the stronger drones. Measured given all the others, two drones with the
+    same view would both seem worthless, and the site would go unseen.
     """
     coverage = state.with_drones(delivery=np.ones(len(levels))).coverage  # A frame at hand has arrived.
     quality = coverage.at(levels)

@@ -1,4 +1,4 @@
-"""What one sensor found on the ground at one moment. Every detector gives this, and fusion takes it."""
+"""Scans and their detections: what the detectors produce, and what fusion takes."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from cgrdqn.model.settings import Modality
 
 @dataclass(frozen=True)
 class Detections:
-    """n vehicles."""
+    """n detected vehicles."""
 
     position: Floats
     """(n, 2) latitude and longitude."""
@@ -22,11 +22,13 @@ class Detections:
 
 @dataclass(frozen=True)
 class Scan:
+    """What one of a drone's sensors detected at one moment."""
+
     drone: str
     modality: Modality
     time_s: float
     origin: tuple[float, float] | None
     """The sensor's latitude and longitude, if known."""
     strength: float
-    """The model's q right below the drone, without `arrival`: confidence, fidelity, load and warm-up."""
-    found: Detections
+    """The model's quality q right below the drone, from confidence, fidelity, load and warm-up alone."""
+    detections: Detections

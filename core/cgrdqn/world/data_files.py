@@ -7,13 +7,13 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, AwareDatetime, Field, PlainSerializer, ValidationInfo
 
-from cgrdqn.inputs.counts.options import DateOrder
+from cgrdqn.inputs.tables.options import DateOrder
 from cgrdqn.inputs.weather.options import MONTH_PATTERN
 from cgrdqn.model.settings import NOT_BOOLEAN, Frozen, Latitude, Longitude, Name
 
 
-def _found(path: Path, info: ValidationInfo) -> Path:
-    """Absolute, so that the working folder never matters. The context is the scenario file's folder."""
+def _existing_file(path: Path, info: ValidationInfo) -> Path:
+    """Return the absolute path, resolved from the scenario file's folder, which is the context."""
     path = Path(info.context or "") / path
     path = path.parent.resolve() / path.name
     if not path.is_file():
@@ -22,18 +22,18 @@ def _found(path: Path, info: ValidationInfo) -> Path:
 
 
 def path_from(folder: Path, file: Path) -> str:
-    """Relative, so that a scenario can move with its data, unless the two share only the root."""
+    """Return the file's path from `folder`, so both can move. It is absolute if they share only the root."""
     folder = folder.resolve()
     is_near = folder.parts[:2] == file.parts[:2]
     return Path(os.path.relpath(file, folder) if is_near else file).as_posix()
 
 
 class _DataFile(Frozen):
-    file: Annotated[Path, AfterValidator(_found)]
+    file: Annotated[Path, AfterValidator(_existing_file)]
 
     @property
     def version(self) -> tuple[int, int]:
-        """It changes when the file does, so that what was read can be kept until then."""
+        """The file's modification time and size: a cache key that changes when the file does."""
         status = self.file.stat()
         return status.st_mtime_ns, status.st_size
 
@@ -43,10 +43,10 @@ class WeatherFile(_DataFile):
 
     station: Name | None = None
     month: Annotated[str, Field(pattern=MONTH_PATTERN)] | None = None
-    """Of the earliest report, where reports give only their day."""
+    """The month of the earliest report, for reports that give only their day."""
     date_order: DateOrder | None = None
     timezone: Annotated[ZoneInfo, PlainSerializer(str)] | None = None
-    """The clock that traffic follows. Default: the first site's."""
+    """The time zone that traffic follows. Default: the first site's."""
     shift_days: Annotated[int, Field(ge=-73_000, le=73_000), NOT_BOOLEAN] = 0
     """Added to every observation's time, which transplants the weather to other dates."""
     since: AwareDatetime | None = None
@@ -55,7 +55,7 @@ class WeatherFile(_DataFile):
 
 
 class TrackFile(_DataFile):
-    """Recorded vehicles, which are the world's true ones."""
+    """Recorded vehicle tracks, which become the world's ground truth."""
 
     origin: tuple[Latitude, Longitude] | None = None
     """Where x = 0, y = 0 is, for tracks in metres."""

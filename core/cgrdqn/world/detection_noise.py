@@ -11,12 +11,12 @@ import numpy as np
 
 from cgrdqn.errors import InputError
 from cgrdqn.model.arrays import Floats, Ints
-from cgrdqn.model.geodesy import displace, pairs_within
+from cgrdqn.model.geodesy import displace, earth_centred, pairs_within
 from cgrdqn.model.settings import MODALITIES
 from cgrdqn.model.state import Sites
-from cgrdqn.perception.fusion.scene import Scene, earth_centred
+from cgrdqn.perception.fusion.scene import Scene
 from cgrdqn.perception.scans import Detections, Scan
-from cgrdqn.world.track_replay import Playback
+from cgrdqn.world.track_replay import TrackReplay
 from cgrdqn.world.world import World
 
 _TRUE_CONFIDENCE, _FALSE_CONFIDENCE = (5, 2), (2, 3)
@@ -31,10 +31,10 @@ class Noise:
     """Each detection's standard deviation, north and east."""
     pose_m: float = 0.5
     """The same for an error that all of a drone's detections in a slot share."""
-    false_per_look: float = 0.3
-    """The mean number, spread evenly within 50 m of the drone."""
+    false_per_scan: float = 0.3
+    """The mean number of false detections, spread evenly within 50 m of the drone."""
     spread_s: float = 0.0
-    """Each drone looks at a moment drawn evenly from a span this long."""
+    """Each drone scans at a moment drawn uniformly from a span this long."""
     velocity_m_s: float | None = 0.5
     """The standard deviation of reported velocities. None if there are none."""
     skill: float = 1.0
@@ -51,36 +51,37 @@ class NoisyScan:
 def noisy_scans(
     world: World, levels: Ints, time_s: float, noise: Noise, rng: np.random.Generator
 ) -> list[NoisyScan]:
-    """A look from each sensor that is on in the world's slot, around `time_s` of its tracks. None is lost."""
-    if world.playback is None:
-        raise InputError("noisy looks need recorded vehicles: make the scenario with --tracks")
+    """Return a scan from each sensor that is on in this slot, near `time_s` of the tracks. None is lost."""
+    if world.track_replay is None:
+        raise InputError("noisy scans need recorded vehicles: make the scenario with --tracks")
     state = world.true_state().with_drones(delivery=np.ones(len(levels)))
     active = np.flatnonzero(levels * world.on_station)
     below = replace(state, sites=Sites((), world.position[active], np.zeros(0), np.zeros(0))).coverage
     own = below.drone == active[below.site]
-    # Drawn from the world, so that runs with different noise look at the same moments.
+    # Drawn from the world, so that runs with different noise scan at the same moments.
     offsets = np.random.default_rng([world.seed, world.slot, 6]).uniform(-0.5, 0.5, len(levels)).tolist()
     scans = []
     for drone, strengths in zip(active.tolist(), below.at(levels)[own], strict=True):
         origin, at_s = world.position[[drone]], time_s + noise.spread_s * offsets[drone]
-        ids, position, velocity_m_s = _moving(world.playback, at_s)
+        ids, position, velocity_m_s = _moving(world.track_replay, at_s)
         _, near, distance_m = pairs_within(origin, position, 3 * float(state.sigma_m.max()))
         pose_error_m = rng.normal(0, noise.pose_m, 2)
         for modality in np.flatnonzero(world.placement.sensors[drone]).tolist():
             sigmas, strength = distance_m / state.sigma_m[modality], float(strengths[modality])
             quality = strength * np.exp(-(sigmas**2) / 2) * (sigmas <= 3)
             seen = near[rng.random(len(near)) >= (1 - quality) ** noise.skill]
-            found = _reported(origin, position[seen], velocity_m_s[seen], pose_error_m, noise, rng)
+            reported = _reported(origin, position[seen], velocity_m_s[seen], pose_error_m, noise, rng)
             name = world.placement.drone_ids[drone]
-            scan = Scan(name, MODALITIES[modality], at_s, (origin[0, 0], origin[0, 1]), strength, found)
-            scans.append(NoisyScan(scan, np.append(ids[seen], np.full(len(found.position) - len(seen), -1))))
+            scan = Scan(name, MODALITIES[modality], at_s, (origin[0, 0], origin[0, 1]), strength, reported)
+            false = np.full(len(reported.position) - len(seen), -1)
+            scans.append(NoisyScan(scan, np.append(ids[seen], false)))
     return scans
 
 
 @lru_cache(maxsize=2_048)
-def _moving(playback: Playback, time_s: float) -> tuple[Ints, Floats, Floats]:
-    """Ids, (V, 2) positions and (V, 2) velocities. A vehicle that is just leaving the tracks stands still."""
-    now, soon = playback.vehicles(time_s), playback.vehicles(time_s + _VELOCITY_SPAN_S)
+def _moving(track_replay: TrackReplay, time_s: float) -> tuple[Ints, Floats, Floats]:
+    """Return ids, (V, 2) positions and (V, 2) velocities. A vehicle about to leave the tracks has 0."""
+    now, soon = track_replay.vehicles(time_s), track_replay.vehicles(time_s + _VELOCITY_SPAN_S)
     _, before, after = np.intersect1d(now.id, soon.id, return_indices=True)
     velocity_m_s = np.zeros((len(now.id), 2))
     maps = Scene(now.position, np.zeros(0), np.zeros(0), np.zeros(0))
@@ -96,8 +97,8 @@ def _reported(
     noise: Noise,
     rng: np.random.Generator,
 ) -> Detections:
-    """The true detections with their errors, and then the false ones, which stand still."""
-    true, false = len(position), rng.poisson(noise.false_per_look)
+    """Return the true detections with their errors, and then the false ones, which stand still."""
+    true, false = len(position), rng.poisson(noise.false_per_scan)
     ghost_m = _FALSE_WITHIN_M * np.sqrt(rng.random(false)) * np.exp(2j * np.pi * rng.random(false))
     error_m = pose_error_m + rng.normal(0, noise.position_m, (true, 2))
     position = displace(

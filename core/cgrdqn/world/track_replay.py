@@ -30,8 +30,8 @@ class Vehicles:
     """The nearest site whose radius it is within, or -1."""
 
 
-class Playback:
-    """The tracks loop, so any time will do."""
+class TrackReplay:
+    """Plays recorded tracks past a set of sites. They loop, so any time is valid."""
 
     def __init__(self, tracks: Tracks, sites: tuple[SiteEntry, ...]) -> None:
         self.tracks = tracks
@@ -45,7 +45,7 @@ class Playback:
         return mean
 
     def flow_vph(self, time_s: float) -> Floats:
-        """(S,)"""
+        """Return (S,) each site's flow at that time, interpolated between bins."""
         bins = self._flow_vph.shape[1]
         before, past = divmod(time_s / self.tracks.duration_s * bins - 0.5, 1)
         this, following = self._flow_vph[:, int(before) % bins], self._flow_vph[:, int(before + 1) % bins]
@@ -53,7 +53,7 @@ class Playback:
         return flow
 
     def vehicles(self, time_s: float) -> Vehicles:
-        """Each moves straight from one sample to its next, and stays at its last for one step."""
+        """Return the vehicles at that time, interpolated between samples. A last sample holds for a step."""
         tracks = self.tracks
         loop, now_s = divmod(time_s, tracks.duration_s)
         window = np.searchsorted(tracks.time_s, [now_s - longest_step_s(tracks.step_s), now_s], "right")
@@ -81,7 +81,7 @@ class Playback:
         return site
 
     def _flows_vph(self) -> Floats:
-        """(S, bins). A vehicle counts half as it comes and half as it goes, so a parked one is no flow."""
+        """Return (S, bins) flows. Arriving and leaving count half each, so a parked vehicle adds none."""
         tracks, samples = self.tracks, Places(self.tracks.position).tree
         bins = max(1, round(tracks.duration_s / _FLOW_BIN_S))
         passed = np.zeros((len(self._radius_m), bins))
@@ -102,9 +102,9 @@ def tracks_in(source: TrackFile) -> Tracks:
     return _tracks(source, source.version)
 
 
-def playback_of(source: TrackFile, sites: tuple[SiteEntry, ...]) -> Playback:
-    """Kept from one episode to the next."""
-    return _playback(source, source.version, sites)
+def track_replay_of(source: TrackFile, sites: tuple[SiteEntry, ...]) -> TrackReplay:
+    """Return the replay of a track file, cached from one episode to the next."""
+    return _track_replay(source, source.version, sites)
 
 
 @lru_cache(maxsize=2)
@@ -119,5 +119,5 @@ def _tracks(source: TrackFile, _version: object) -> Tracks:
 
 
 @lru_cache(maxsize=2)
-def _playback(source: TrackFile, _version: object, sites: tuple[SiteEntry, ...]) -> Playback:
-    return Playback(tracks_in(source), sites)
+def _track_replay(source: TrackFile, _version: object, sites: tuple[SiteEntry, ...]) -> TrackReplay:
+    return TrackReplay(tracks_in(source), sites)

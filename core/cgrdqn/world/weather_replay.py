@@ -20,12 +20,12 @@ from cgrdqn.world.data_files import WeatherFile
 
 _START_EVERY_S = 600
 _NIGHT_BELOW_DEG, _DAY_ABOVE_DEG = -12, 10
-"""Where the model's confidence is all the night's, and all the day's."""
+"""The sun's elevations beyond which the model's confidence is wholly the night's, or wholly the day's."""
 _LIGHTS: tuple[WeatherName, ...] = ("day", "dusk", "night")
 
 
 @dataclass(frozen=True)
-class Record:
+class WeatherRecord:
     """A weather file's observations after their shift, and the moments at which an episode may start."""
 
     time_s: Floats
@@ -52,7 +52,7 @@ class WeatherReplay:
         return with_sun(air, *self._place, time.astimezone(UTC))
 
     def name_at(self, time: datetime) -> WeatherName:
-        """Fog before rain, and either before the light."""
+        """Return the weather's name: fog if there is any, else rain, else day, dusk or night."""
         weather = self.weather_at(time)
         assert weather.sun_elevation_deg is not None
         if weather.visibility_m < FOG_VISIBILITY_M:
@@ -64,7 +64,7 @@ class WeatherReplay:
         return "dusk" if weather.sun_elevation_deg > _NIGHT_BELOW_DEG else "night"
 
     def draw_start(self, names: tuple[WeatherName, ...], rng: np.random.Generator) -> datetime | None:
-        """Evenly among the moments with one of these weathers. None if there is no such moment."""
+        """Return a start drawn uniformly from the moments with one of these weathers, or None."""
         record = self.record
         latest = np.searchsorted(record.time_s, record.starts_s, "right") - 1
         fog, wet = record.visibility_m[latest] < FOG_VISIBILITY_M, record.precipitation_mm_h[latest] > 0
@@ -76,7 +76,7 @@ class WeatherReplay:
     def start(
         self, given: datetime | None, names: tuple[WeatherName, ...], rng: np.random.Generator
     ) -> datetime | None:
-        """An episode's start in local time. None, with a warning, if such weather was never observed."""
+        """Return an episode's start in local time, or None with a warning if such weather was never seen."""
         first_s, last_s = self.record.time_s[[0, -1]]
         if given and not first_s <= given.timestamp() < last_s + WEATHER_STALE_S:
             raise InputError(
@@ -92,12 +92,12 @@ class WeatherReplay:
         return None
 
     def weathers(self) -> list[WeatherName]:
-        """Those that an episode can start in."""
+        """Return the weathers that an episode can start in."""
         return [name for name in WEATHERS if self.draw_start((name,), np.random.default_rng(0))]
 
 
 @lru_cache(maxsize=4)
-def _record(source: WeatherFile, _version: object) -> Record:
+def _record(source: WeatherFile, _version: object) -> WeatherRecord:
     observed = read_weather(source.file, WeatherOptions(source.station, source.month, source.date_order))
     shift = timedelta(days=source.shift_days)
     time_s = np.array([(time + shift).timestamp() for time in observed.air])
@@ -111,7 +111,7 @@ def _record(source: WeatherFile, _version: object) -> Record:
             f"It runs from {_moment(time_s[0]).isoformat()} to {_moment(time_s[-1]).isoformat()}"
         )
     air = np.array([(each.visibility_m, each.precipitation_mm_h) for each in observed.air.values()])
-    return Record(time_s, air[:, 0], air[:, 1], starts_s)
+    return WeatherRecord(time_s, air[:, 0], air[:, 1], starts_s)
 
 
 def _moment(time_s: float) -> datetime:

@@ -37,7 +37,7 @@ def carla_axes(roll_deg, yaw_deg, pitch_deg):
     )
 
 
-def thing(x, y, kind=1):
+def object_entry(x, y, kind=1):
     """Heading along y, with its middle a metre ahead of its location."""
     location = [x, y - 1, GROUND_M, 0, 90, 0]
     return {"location": location, "center": [1, 0, 0.75], "extent": np.array([2.2, 0.9, 0.75]), "class": kind}
@@ -72,7 +72,7 @@ def generated(tmp_path_factory):
         write_drone(moment / name, *place)
     (moment / "agent_000020").mkdir()
     (moment / "agent_000020/metadata.pkl").write_bytes(pickle.dumps({"agent_type": "rsu"}))
-    objects = [*(thing(x, y) for x, y in CARS_M), thing(500, 0), thing(101, -51, kind=9)]
+    objects = [*(object_entry(x, y) for x, y in CARS_M), object_entry(500, 0), object_entry(101, -51, kind=9)]
     (moment / "objects.pkl").write_bytes(pickle.dumps(dict(enumerate(objects))))
     return moment.parent
 
@@ -134,7 +134,7 @@ def endless():
         ("objects.pkl", {3: print}, "it names 'builtins.print'"),
         ("objects.pkl", [], "expected a dictionary"),
         ("objects.pkl", {3: {"class": 1}}, "object 3: location: missing"),
-        ("objects.pkl", {3: thing(np.nan, 0)}, "object 3: location: expected 6 numbers"),
+        ("objects.pkl", {3: object_entry(np.nan, 0)}, "object 3: location: expected 6 numbers"),
         ("objects.pkl", {3: {"class": 1, "location": endless()}}, "expected 6 numbers"),
         ("agent_000020/metadata.pkl", {"agent_type": "boat"}, "agent_type: expected"),
         ("agent_000020/metadata.pkl", {"agent_type": "drone"}, "odometry.ego_pos: missing"),

@@ -55,7 +55,7 @@ def test_a_sensors_repeats_are_no_further_evidence():
     assert only([once, *jittered]).vehicles == pytest.approx(only([once]).vehicles, rel=0.01)
 
 
-def test_a_lone_look_is_corrected_for_its_misses():
+def test_a_lone_scan_is_corrected_for_its_misses():
     figure = only([scan("a", QUEUE[9:18], strength=0.5)])
     assert figure.vehicles == pytest.approx(18, rel=0.08)
     assert figure.low < 14
@@ -63,7 +63,7 @@ def test_a_lone_look_is_corrected_for_its_misses():
     assert figure.seen_share == pytest.approx(0.5, abs=0.04)
 
 
-def test_looks_that_agree_show_that_the_detectors_are_better_than_stated():
+def test_scans_that_agree_show_that_the_detectors_are_better_than_stated():
     assert only([scan(drone, QUEUE, strength=0.4) for drone in "ab"]).vehicles == pytest.approx(27, abs=0.5)
 
 
@@ -113,7 +113,7 @@ def test_a_long_slot_stands_for_its_best_seen_moment():
     assert figure.time_s in (100, 101)
 
 
-def test_what_good_looks_do_not_confirm_is_doubted():
+def test_what_good_scans_do_not_confirm_is_doubted():
     scans = [scan("a", [*QUEUE, (0, -20)]), scan("b", QUEUE), scan("c", QUEUE)]
     figure, merged = only(scans), merged_vehicles(scans, scene())
     assert figure.detected == 28
@@ -131,7 +131,7 @@ def test_omega_weights_the_modalities():
     assert merged.real[camera] < merged.real[lidar] < merged.real[both]
 
 
-def test_an_empty_look_is_an_empty_road_but_no_look_is_unknown():
+def test_an_empty_scan_is_an_empty_road_but_no_scan_is_unknown():
     good, poor = only([scan("a", [])]), only([scan("a", [], strength=0.4)])
     assert (good.vehicles, good.low, poor.vehicles) == (0, 0, 0)
     assert good.high < poor.high
@@ -140,7 +140,7 @@ def test_an_empty_look_is_an_empty_road_but_no_look_is_unknown():
         assert fuse(scans, scene()) == []
 
 
-def test_a_look_without_an_origin_speaks_only_where_it_found_something():
+def test_a_scan_without_an_origin_speaks_only_where_it_found_something():
     figure = only([scan("a", [(0, 100)], over=None)], sites=[(0, 0), (0, 110)])
     assert (figure.site, figure.detected) == (1, 1)
 
@@ -170,7 +170,9 @@ def test_what_is_found_outside_a_footprint_is_not_filled_in_again():
 def test_exact_lidars_do_not_narrow_the_gate_for_a_rough_camera():
     rng, cars = np.random.default_rng(0), 45 * spread_points(12)
     exact = [scan(f"l{n}", cars + 0.01 * n, footprint=SQUARE) for n in range(6)]
-    exact = [replace(e, modality="lidar", found=replace(e.found, confidence=np.ones(12))) for e in exact]
+    exact = [
+        replace(e, modality="lidar", detections=replace(e.detections, confidence=np.ones(12))) for e in exact
+    ]
     assert only([*exact, *(scan(f"r{n}", rng.normal(cars, 1.2)) for n in range(2))]).detected == 12
 
 
@@ -194,7 +196,7 @@ def test_a_heap_of_detections_at_one_point_is_not_multiplied():
     assert only([scan(f"d{n}", np.zeros((2000, 2))) for n in range(20)]).detected == 2000
 
 
-def test_any_looks_give_sound_figures():
+def test_any_scans_give_sound_figures():
     rng, figures = np.random.default_rng(4), []
     for _ in range(40):
         scans = []

@@ -38,12 +38,12 @@ def test_returns_from_a_ball_and_a_pyramid_lie_on_them():
 
 def test_trying_only_nearby_rays_loses_no_hit(monkeypatch):
     beams, places = downward_beams(20, rays=4000), np.random.default_rng(1).uniform(-25, 25, (12, 3))
-    things = [standing(Solid(0, 0, 9, 3, 0, 3), *place) for place in [(0.5, 0, 0), (15, 0, 1), *places]]
+    shapes = [standing(Solid(0, 0, 9, 3, 0, 3), *place) for place in [(0.5, 0, 0), (15, 0, 1), *places]]
     beams = Beams(20, beams.elevation_rad, beams.rays, 99, jitter=1, dropout=0)
-    _, quick = cast(beams, things, np.random.default_rng(0))
-    every_pair = np.indices((len(things), beams.rays.sum())).reshape(2, -1)
+    _, quick = cast(beams, shapes, np.random.default_rng(0))
+    every_pair = np.indices((len(shapes), beams.rays.sum())).reshape(2, -1)
     monkeypatch.setattr(rays, "_pairs_in_view", lambda *_: every_pair)
-    np.testing.assert_array_equal(quick, cast(beams, things, np.random.default_rng(0))[1])
+    np.testing.assert_array_equal(quick, cast(beams, shapes, np.random.default_rng(0))[1])
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ class _Unbuilt:
 
 
 def load_plain(path: Path) -> Any:
-    """Parts of the result may be shared or circular, so walk only as deep as you expect it to go."""
+    """Return the pickle's data. Parts may be shared or circular, so walk only as deep as you expect."""
     content = read_bytes(path, MAX_PICKLE_BYTES)
     try:
         with warnings.catch_warnings(action="ignore"):  # About escapes in protocol 0's strings.
@@ -181,7 +181,7 @@ class _Reader:
         return np.frombuffer(data, dtype).reshape(shape, order=order)
 
     def _spend(self, size_bytes: int) -> None:
-        """One piece of the file may be used any number of times."""
+        """Count bytes created against the limit, since a pickle can reuse one piece any number of times."""
         self._made_bytes += size_bytes
         if self._made_bytes > 2 * MAX_PICKLE_BYTES:
             raise InputError(f"the pickle unfolds to more than {2 * MAX_PICKLE_BYTES // 10**6} MB")
@@ -198,12 +198,8 @@ def _pairs(items: list[Any]) -> dict[Any, Any]:
 
 
 def _key(key: Any) -> Any:
-    """Only what is quick to hash, and hard to make collide."""
-    if (
-        key is None
-        or isinstance(key, str | bytes | float)
-        or (isinstance(key, int) and key.bit_length() <= 64)
-    ):
+    """Return `key` if it is quick to hash and hard to make collide. Refuse any other."""
+    if isinstance(key, str | bytes | float | None) or (isinstance(key, int) and key.bit_length() <= 64):
         return key
     raise _not_plain("it has a key that is not a string or a number of up to 64 bits")
 

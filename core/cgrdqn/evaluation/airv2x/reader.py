@@ -35,7 +35,7 @@ class Drone:
     """Latitude and longitude."""
     image: Path
     camera_pose: CameraPose | None
-    """None if it carries none."""
+    """None if the drone has no camera."""
     cloud: Path
     lidar_pose: Pose | None
 
@@ -57,14 +57,14 @@ def moment_folders(scene: Path) -> list[Path]:
 
 
 def read_moment(folder: Path, classes: Collection[int] = ROAD_USERS) -> Moment:
-    """Its drones, and its objects of those classes. Sensors on the ground are left out."""
+    """Return one timestamp's drones, and its objects of those classes. Ground sensors are left out."""
     bases_m, half_length_m = _objects(folder / "objects.pkl", classes)
     drones = (_drone(agent, bases_m) for agent in _numbered(folder, "agent"))
     return Moment([drone for drone in drones if drone], on_earth(bases_m[:, :2]), half_length_m)
 
 
 def as_uploaded(cloud: bytes) -> bytes:
-    """An AirV2X cloud has y to the right, and an upload has it to the left."""
+    """Return the cloud as a drone would upload it: with y to the left, where AirV2X has it to the right."""
     return pcd_bytes(read_cloud(cloud) * [1, -1, 1])
 
 
@@ -78,15 +78,15 @@ def _numbered(folder: Path, prefix: str) -> list[Path]:
 
 
 def _objects(path: Path, classes: Collection[int]) -> tuple[Floats, Floats]:
-    """(n, 3) the ground under each one's middle, and (n,) half its length."""
+    """Return (n, 3) the ground under each object's middle, and (n,) half its length."""
     objects, rows = load_plain(path), []
     if not isinstance(objects, dict):
         raise InputError(f"{path}: expected a dictionary of objects by id")
-    for key, thing in objects.items():
+    for key, entry in objects.items():
         with _naming(f"{path}: object {key!r:.40}"):
-            if _numbers(_field(thing, "class"), (), "class").item() in classes:
-                x, y, z, _, yaw_deg, _ = _vector(thing, "location", 6)
-                offset_m, extent_m = _vector(thing, "center", 3), _vector(thing, "extent", 3)
+            if _numbers(_field(entry, "class"), (), "class").item() in classes:
+                x, y, z, _, yaw_deg, _ = _vector(entry, "location", 6)
+                offset_m, extent_m = _vector(entry, "center", 3), _vector(entry, "extent", 3)
                 shift_m = complex(*offset_m[:2]) * np.exp(1j * np.radians(yaw_deg))
                 rows.append([x + shift_m.real, y + shift_m.imag, z + offset_m[2] - extent_m[2], extent_m[0]])
     table = np.reshape(rows, (-1, 4))
@@ -118,9 +118,8 @@ def _drone(folder: Path, bases_m: Floats) -> Drone | None:
 
 def _pose(six: Floats) -> dict[str, float]:
     lat, lon = on_earth(six[None, :2])[0].tolist()
-    angles = dict(
-        zip(("roll_deg", "yaw_deg", "pitch_deg"), ((six[3:] + 180) % 360 - 180).tolist(), strict=True)
-    )
+    roll, yaw, pitch = ((six[3:] + 180) % 360 - 180).tolist()
+    angles = {"roll_deg": roll, "yaw_deg": yaw, "pitch_deg": pitch}
     return {"lat": lat, "lon": lon, "height_m": float(six[2]), **angles}
 
 
@@ -146,17 +145,14 @@ def _vector(data: Any, name: str, length: int) -> Floats:
 
 
 def _numbers(value: Any, shape: tuple[int, ...], name: str) -> Floats:
-    """Checked level by level, since NumPy would follow a pickle's shared lists as far as they go."""
+    """Return `value` as an array, checking its shape first: NumPy would expand shared lists without end."""
 
     def fits(part: Any, rest: tuple[int, ...]) -> bool:
         if isinstance(part, np.ndarray):
             return part.shape == rest and fits(part.tolist(), rest)
         if rest:
-            return (
-                isinstance(part, list | tuple)
-                and len(part) == rest[0]
-                and all(fits(p, rest[1:]) for p in part)
-            )
+            has_length = isinstance(part, list | tuple) and len(part) == rest[0]
+            return has_length and all(fits(item, rest[1:]) for item in part)
         return isinstance(part, int | float) and abs(part) <= _WORLD_M
 
     if not fits(value, shape):

@@ -13,25 +13,25 @@ from cgrdqn.evaluation.airv2x.reader import Drone, Moment, as_uploaded
 from cgrdqn.evaluation.matching import Score, score
 from cgrdqn.files import read_bytes
 from cgrdqn.model.arrays import Ints
+from cgrdqn.model.geodesy import earth_centred
 from cgrdqn.model.settings import MODALITIES, Confidence, Modality, Sensing
 from cgrdqn.model.state import omega_of
 from cgrdqn.model.weather import as_array
 from cgrdqn.perception.camera import Camera
 from cgrdqn.perception.camera.images import MAX_IMAGE_BYTES
 from cgrdqn.perception.fusion import Scene, fuse, merged_vehicles
-from cgrdqn.perception.fusion.scene import earth_centred
 from cgrdqn.perception.lidar import Lidar
 from cgrdqn.perception.scans import Detections, Scan
 
 MATCH_M = 2.0
-"""A detection is of an object if it is this near its middle, or within half its length."""
+"""A detection matches an object if it is this near its middle, or within half its length."""
 
 
 @dataclass
-class Tally:
-    """Summed over moments, for one modality or for both."""
+class SensorScore:
+    """Detection and counting scores, summed over moments, for one modality or for both fused."""
 
-    found: Score = field(default_factory=Score)
+    detection: Score = field(default_factory=Score)
     sites: int = 0
     """One under each drone at each moment."""
     sites_known: int = 0
@@ -45,18 +45,18 @@ class Tally:
         return self.absolute_error / self.true_count if self.true_count else None
 
 
-class Replay:
+class SceneScorer:
     def __init__(self, camera: Camera | None, lidar: Lidar, radius_m: float, confidence: Confidence) -> None:
         self._camera, self._lidar, self._radius_m, self._confidence = camera, lidar, radius_m, confidence
         self.frames = dict.fromkeys(MODALITIES, 0)
         self.set_aside: list[str] = []
         """The frames that could not be processed, each with its cause."""
-        self._tallies = {name: Tally() for name in (*MODALITIES, "fused")}
+        self._totals = {name: SensorScore() for name in (*MODALITIES, "fused")}
 
     def add(self, moment: Moment) -> None:
         if not moment.drones:
             return
-        scans = [scan for drone in moment.drones for scan in self._looks(drone)]
+        scans = [scan for drone in moment.drones for scan in self._scans(drone)]
         sensing, confidence = Sensing(), as_array(self._confidence)
         scene = Scene(
             np.array([drone.position for drone in moment.drones]),
@@ -65,17 +65,16 @@ class Replay:
             omega_of(confidence, sensing),
         )
         site_of = scene.site_of(earth_centred(moment.vehicles))
-        for name, tally in self._tallies.items():
-            _count(
-                tally, [scan for scan in scans if name in ("fused", scan.modality)], scene, moment, site_of
-            )
+        for name, total in self._totals.items():
+            used = [scan for scan in scans if name in ("fused", scan.modality)]
+            _count(total, used, scene, moment, site_of)
 
-    def results(self) -> dict[str, Tally]:
-        """For each modality that had a frame, and fused if both had."""
+    def results(self) -> dict[str, SensorScore]:
+        """Return the score of each modality that had a frame, and "fused" if both had."""
         used: list[str] = [modality for modality in MODALITIES if self.frames[modality]]
-        return {name: self._tallies[name] for name in used + ["fused"] * (len(used) > 1)}
+        return {name: self._totals[name] for name in used + ["fused"] * (len(used) > 1)}
 
-    def _looks(self, drone: Drone) -> Iterator[Scan]:
+    def _scans(self, drone: Drone) -> Iterator[Scan]:
         frames: list[tuple[Modality, Path, Callable[[bytes], Detections]]] = []
         if self._camera and drone.camera_pose:
             frames.append(("rgb", drone.image, partial(self._camera.find, pose=drone.camera_pose)))
@@ -83,27 +82,27 @@ class Replay:
             frames.append(("lidar", drone.cloud, lambda cloud: self._lidar.find(as_uploaded(cloud), pose)))
         for modality, path, find in frames:
             try:
-                found = find(read_bytes(path, MAX_IMAGE_BYTES))
+                detections = find(read_bytes(path, MAX_IMAGE_BYTES))
             except InputError as error:
                 self.set_aside.append(f"{path}: {str(error).removeprefix(f'{path}: ')}")
                 continue
             self.frames[modality] += 1
             origin = float(drone.position[0]), float(drone.position[1])
-            yield Scan(drone.name, modality, 0, origin, getattr(self._confidence, modality), found)
+            yield Scan(drone.name, modality, 0, origin, getattr(self._confidence, modality), detections)
 
 
-def _count(tally: Tally, scans: list[Scan], scene: Scene, moment: Moment, site_of: Ints) -> None:
-    """`site_of` (n,) is the site that each of the moment's vehicles is in, or -1."""
+def _count(total: SensorScore, scans: list[Scan], scene: Scene, moment: Moment, site_of: Ints) -> None:
+    """Add one moment to `total`. `site_of` (n,) is the site that each of its vehicles is in, or -1."""
     apart_m = cdist(earth_centred(merged_vehicles(scans, scene).position), earth_centred(moment.vehicles))
     close = apart_m <= np.maximum(MATCH_M, moment.half_length_m)
     inside = score(close[:, site_of >= 0])
     # A detection just within a site's rim, of a vehicle just beyond it, is neither right nor wrong.
     beyond = score(close).matched - inside.matched
-    tally.found += Score(inside.matched, inside.detected - beyond, inside.present)
-    tally.sites += scene.tree.n
+    total.detection += Score(inside.matched, inside.detected - beyond, inside.present)
+    total.sites += scene.tree.n
     for figure in fuse(scans, scene):
         truth = int(np.count_nonzero(site_of == figure.site))
-        tally.sites_known += 1
-        tally.true_count += truth
-        tally.count += figure.vehicles
-        tally.absolute_error += abs(figure.vehicles - truth)
+        total.sites_known += 1
+        total.true_count += truth
+        total.count += figure.vehicles
+        total.absolute_error += abs(figure.vehicles - truth)

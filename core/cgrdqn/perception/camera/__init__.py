@@ -32,17 +32,17 @@ class Camera:
         self.vehicles = tuple(name for kind, name in enumerate(self.detector.names) if self._counted[kind])
 
     def find(self, content: bytes, pose: CameraPose) -> Detections:
-        """The vehicles in a JPEG or PNG."""
+        """Return the vehicles in a JPEG or PNG."""
         return self.locate(read_image(content), pose)[1]
 
     def locate(self, pixels: Pixels, pose: CameraPose) -> tuple[Boxes, Detections]:
-        """The same vehicles, row for row, in the frame and on the ground."""
-        view = CameraView(pose, (pixels.shape[1], pixels.shape[0]), self.detector.layout(pixels).scale)
+        """Return the vehicles as boxes in the frame and, row for row, as positions on the ground."""
+        view = CameraView(pose, (pixels.shape[1], pixels.shape[0]), self.detector.tiling(pixels).scale)
         boxes = self.vehicles_in(pixels)
         boxes = boxes.only(view.reaches(boxes.centres_px))
         return boxes, Detections(view.positions(boxes.centres_px), boxes.confidence, footprint=view.footprint)
 
     def vehicles_in(self, pixels: Pixels) -> Boxes:
-        """One box for each, though the network may offer a van as both a car and a truck."""
+        """Return one box for each vehicle, even where the network calls a van both a car and a truck."""
         boxes = self.detector.detect(pixels)
         return suppress(boxes.only(self._counted[boxes.kind]), MAX_IOU, across_classes=True)

@@ -1,4 +1,4 @@
-"""Boxes in an image. One is a row of x1, y1, x2, y2, in pixels from the top left corner."""
+"""Bounding boxes. Each is a row of x1, y1, x2, y2, in pixels from the image's top left corner."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Boxes:
     """(n, 4)."""
     confidence: Floats
     kind: Ints
-    """Each one's place in the detector's class names."""
+    """Each box's index into the detector's class names."""
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -36,7 +36,7 @@ def joined(parts: Sequence[Boxes]) -> Boxes:
 
 
 def common(first: Floats, second: Floats) -> Floats:
-    """The box that both cover, which has no area if there is none. Both are (..., 4), and broadcast."""
+    """Return the intersection, which has no area if there is none. Both are (..., 4), and broadcast."""
     low = np.maximum(first[..., :2], second[..., :2])
     return np.concatenate([low, np.maximum(low, np.minimum(first[..., 2:], second[..., 2:]))], axis=-1)
 
@@ -46,14 +46,14 @@ def area(corners: Floats) -> Floats:
 
 
 def iou(first: Floats, second: Floats) -> Floats:
-    """Intersection over union. Both are (..., 4), and broadcast."""
+    """Return the intersection over union. Both are (..., 4), and broadcast."""
     shared = area(common(first, second))
     ratio: Floats = shared / np.maximum(area(first) + area(second) - shared, 1e-9)
     return ratio
 
 
 def suppress(boxes: Boxes, max_iou: float, *, across_classes: bool = False) -> Boxes:
-    """Non-maximum suppression. The most confident comes first."""
+    """Return the boxes left by non-maximum suppression, the most confident first."""
     waiting, kept = np.argsort(-boxes.confidence, kind="stable"), []
     while len(waiting):
         best, waiting = waiting[0], waiting[1:]

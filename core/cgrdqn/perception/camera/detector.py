@@ -24,22 +24,22 @@ class Detector:
         self.names = self.network.names
         self._tiled, self._min_confidence = tiled, min_confidence
 
-    def layout(self, pixels: Pixels) -> Tiling:
+    def tiling(self, pixels: Pixels) -> Tiling:
         return lay_out((pixels.shape[1], pixels.shape[0]), self.network.size_px, self._tiled)
 
     def detect(self, pixels: Pixels) -> Boxes:
-        """Everything in a (height, width, 3) RGB frame, the most confident first."""
-        layout, batch, found = self.layout(pixels), self.network.batch, []
-        for start in range(0, len(layout.windows_px), batch):
-            windows, images = layout.windows_px[start : start + batch], self.network.blank()
+        """Return the boxes of every class in a (height, width, 3) RGB frame, the most confident first."""
+        tiling, batch, found = self.tiling(pixels), self.network.batch, []
+        for start in range(0, len(tiling.windows_px), batch):
+            windows, images = tiling.windows_px[start : start + batch], self.network.blank()
             places = [_letterbox(pixels, *each) for each in zip(windows, images, strict=False)]
             outputs = self.network.run(images)
             found += [self._boxes(*each) for each in zip(outputs, windows, places, strict=False)]
-        return merge(layout, found)
+        return merge(tiling, found)
 
     def _boxes(self, output: Tensor, window: Floats, place: Floats) -> Boxes:
-        """From (4 + classes, anchors), where `window` of the frame lay at `place` of the input."""
-        if not np.isfinite(output).all():  # Or the road would pass for empty.
+        """Decode (4 + classes, anchors) into the frame's pixels. `window` lay at `place` in the input."""
+        if not np.isfinite(output).all():  # Otherwise the road would be reported as empty.
             raise InputError(f"{self.network.path}: the network gave numbers that are not finite")
         rows = output[:, output[4:].max(axis=0) > self._min_confidence].T.astype(float)
         centre, half, scores = rows[:, :2], rows[:, 2:4] / 2, rows[:, 4:]
@@ -52,7 +52,7 @@ class Detector:
 
 
 def _letterbox(pixels: Pixels, window: Floats, image: Tensor) -> Floats:
-    """Fits a window of the frame into the middle of a (channels, height, width) input, and says where."""
+    """Fit a window of the frame into the middle of a (channels, height, width) input. Return its box."""
     x1, y1, x2, y2 = window.astype(int)
     part, (channels, input_height, input_width) = pixels[y1:y2, x1:x2], image.shape
     scale = min(input_width / (x2 - x1), input_height / (y2 - y1))

@@ -1,4 +1,4 @@
-"""What a JPEG or PNG says about itself, and whether all of it is there. Nothing is decoded."""
+"""Reads a JPEG's or PNG's size and checks that the file is complete, without decoding any pixels."""
 
 import re
 import struct

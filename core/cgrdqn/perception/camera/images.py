@@ -29,7 +29,7 @@ Pixels = NDArray[np.uint8]
 
 
 def check_image(content: bytes, media_type: str | None) -> None:
-    """Refuses what is truncated, too large, mislabelled, or neither JPEG nor PNG."""
+    """Raise InputError if the image is truncated, too large, mislabelled, or neither JPEG nor PNG."""
     actual = _checked_header(content).media_type
     label = (media_type or "").partition(";")[0].strip().lower().replace("image/jpg", JPEG)
     if label not in (*_UNLABELLED, actual):
@@ -46,7 +46,7 @@ def load_image(path: Path) -> Pixels:
 
 
 def read_image(content: bytes) -> Pixels:
-    """(height, width, 3) RGB, turned upright as its EXIF orientation says. Alpha is ignored."""
+    """Return (height, width, 3) RGB, turned upright as its EXIF orientation says. Alpha is ignored."""
     header = _checked_header(content)
     if header.only_scan_end:
         # At an end marker that comes too soon, libjpeg paints the rest grey and reports nothing. Without
@@ -82,7 +82,7 @@ def _checked_header(content: bytes) -> Header:
 
 
 def _as_rgb(image: Image.Image) -> Pixels:
-    """By strips, since converting the whole would hold two more copies of it."""
+    """Return RGB pixels, converted in strips, since converting the whole would hold two more copies."""
     pixels = np.empty((image.height, image.width, 3), np.uint8)
     rows = _STRIP_PIXELS // image.width
     for top in range(0, image.height, rows):
@@ -102,7 +102,7 @@ def _orientation(image: Image.Image) -> object:
 
 
 def _has_last_row(image: Image.Image, content: bytes) -> bool:
-    """Pillow leaves at zero the rows that a PNG lacks. A blank last row is thus a reason to count them."""
+    """Return whether the PNG has all its rows. Pillow zeroes missing ones, so a blank last row is suspect."""
     if any(image.crop((0, image.height - 1, image.width, image.height)).tobytes()):
         return True
     bits = content[24] * {2: 3, 4: 2, 6: 4}.get(content[25], 1)

@@ -31,7 +31,7 @@ class Tiling:
 
 
 def lay_out(frame_px: tuple[int, int], input_px: tuple[int, int], tiled: bool) -> Tiling:
-    """Both sizes are width and height."""
+    """Return the windows of a frame to run the network on. Both sizes are width and height."""
     whole = [(0, 0, *frame_px)]
     fit = min(input_px[0] / frame_px[0], input_px[1] / frame_px[1])
     if not tiled or fit >= _MIN_WHOLE_SCALE:
@@ -52,43 +52,41 @@ def _spans(length_px: int, tile_px: int) -> list[tuple[int, int]]:
     return [(start, start + tile_px) for start in map(round, np.linspace(0, length_px - tile_px, count))]
 
 
-def merge(layout: Tiling, found: Sequence[Boxes]) -> Boxes:
-    """One box for each object, from the boxes of each window in the frame's pixels."""
-    windows = layout.windows_px
+def merge(tiling: Tiling, found: Sequence[Boxes]) -> Boxes:
+    """Return one box for each object, given each window's boxes in the frame's pixels."""
+    windows = tiling.windows_px
     if len(windows) == 1:
         return found[0]
-    # The shrunken whole is trusted only for what is too large to be sure of fitting one tile.
+    # Boxes from the whole, shrunken frame are used only for objects that may not fit in one tile.
     sides_px = found[0].corners_px[:, 2:] - found[0].corners_px[:, :2]
-    large = (
-        sides_px.max(axis=1) > OVERLAP * (windows[1, 2:] - windows[1, :2]).max() - 2 * _CUT_PX / layout.scale
-    )
+    tile_px = (windows[1, 2:] - windows[1, :2]).max()
+    large = sides_px.max(axis=1) > OVERLAP * tile_px - 2 * _CUT_PX / tiling.scale
     found = [found[0].only(large), *found[1:]]
     boxes, view = joined(found), np.repeat(np.arange(len(found)), [len(part) for part in found])
-    clearance = np.minimum(
-        _clearance_px(boxes.corners_px, windows[view], windows[0]) * layout.scale, _CLEAR_PX
-    )
-    clearance[view == 0] = _CUT_PX  # Better than a piece, and worse than a close view of all of it.
+    from_seam_px = _clearance_px(boxes.corners_px, windows[view], windows[0])
+    clearance = np.minimum(from_seam_px * tiling.scale, _CLEAR_PX)
+    clearance[view == 0] = _CUT_PX  # Ranks above a box cut by a seam, and below a tile's uncut one.
     corners, kept = boxes.corners_px.copy(), []
     for group in _same_objects(windows, found):
         best = max(group, key=lambda box: (clearance[box], boxes.confidence[box]))
         if clearance[best] < _CUT_PX:
             corners[best] = [*corners[group, :2].min(axis=0), *corners[group, 2:].max(axis=0)]
             room_px = _clearance_px(corners[best], windows[1:], windows[0]).max()
-            if len(group) == 1 and room_px * layout.scale >= _CLEAR_PX:
-                continue  # A piece at a seam, where the tile that saw the rest as well found nothing.
+            if len(group) == 1 and room_px * tiling.scale >= _CLEAR_PX:
+                continue  # A fragment at a seam, which the tile with a full view of it did not confirm.
         kept.append(best)
     kept.sort(key=lambda box: (-boxes.confidence[box], box))
     return Boxes(corners, boxes.confidence, boxes.kind).only(np.array(kept, np.int64))
 
 
 def _clearance_px(corners: Floats, windows: Floats, frame: Floats) -> Floats:
-    """How far inside its window each box is. The frame's own edges are no seams, and do not count."""
+    """Return each box's distance from the nearest seam of its window. The frame's edges are not seams."""
     gaps: Floats = np.where(windows == frame, np.inf, (corners - windows) * [1, 1, -1, -1]).min(axis=-1)
     return gaps
 
 
 def _same_objects(windows: Floats, found: Sequence[Boxes]) -> list[list[int]]:
-    """Two windows' boxes are one object if they agree on the part of the frame that both windows show."""
+    """Return the boxes grouped by object. Two are one object if they agree where their windows overlap."""
     starts = np.cumsum([0, *map(len, found)]).tolist()
     objects = DisjointSet(range(starts[-1]))
     for pair in combinations(np.flatnonzero(np.diff(starts)).tolist(), 2):

@@ -17,7 +17,7 @@ _VEHICLE = re.compile(
 
 
 def vehicle_classes(names: Sequence[str], chosen: Collection[str] = ()) -> Bools:
-    """Whether each of `names` counts. `chosen` replaces the judgement by name."""
+    """Return whether each of `names` counts as a vehicle: those `chosen`, or else by their names."""
     listed = ", ".join(f"{name!r:.30}" for name in names[:12]) + (", ..." if len(names) > 12 else "")
     if unknown := sorted(set(chosen) - set(names)):
         raise InputError(f"it has no class {unknown[0]!r:.30}. Its classes are {listed}")

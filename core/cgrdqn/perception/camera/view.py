@@ -31,17 +31,17 @@ class CameraView:
         """(k, 2) latitude and longitude of the corners of the ground that is seen well enough."""
 
     def reaches(self, points_px: Floats) -> Bools:
-        """Whether each of (n, 2) x and y lies within the footprint."""
+        """Return whether each of (n, 2) x and y lies within the footprint."""
         return self._spare_descent(points_px) >= 0
 
     def positions(self, points_px: Floats) -> Floats:
-        """(n, 2) latitude and longitude, for points that it `reaches`."""
+        """Return (n, 2) latitude and longitude, for points that it `reaches`."""
         rays = self._rays(points_px)
         origins = np.tile([self._pose.lat, self._pose.lon], (len(rays), 1))
         return displace(origins, rays[:, :2] * self._drop_m / -rays[:, 2:])
 
     def _rays(self, points_px: Floats) -> Floats:
-        """(n, 3) north, east and up, for each metre along the camera's axis."""
+        """Return (n, 3) each pixel's ray as north, east and up, per metre along the camera's axis."""
         left_up = (np.divide(self._size_px, 2) - points_px) / self._focal_px
         return np.column_stack([np.ones(len(left_up)), left_up]) @ self._turn.T
 
@@ -49,7 +49,7 @@ class CameraView:
         return -self._rays(points_px)[:, 2] - self._min_descent
 
     def _searched_px(self) -> Floats:
-        """The frame, less what lies beyond the line at which rays descend too little."""
+        """Return the frame's outline in pixels, clipped where its rays become too shallow to search."""
         corners = np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]]) * self._size_px
         spare, outline = self._spare_descent(corners), []
         for this, following in ((0, 1), (1, 2), (2, 3), (3, 0)):

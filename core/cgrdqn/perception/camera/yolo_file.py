@@ -1,4 +1,4 @@
-"""A YOLOv8 detection export: what it takes, what it gives, and a refusal of any other network."""
+"""Opens and runs a YOLOv8 detection export in ONNX, and refuses any other kind of network."""
 
 import ast
 from pathlib import Path
@@ -32,19 +32,17 @@ class YoloFile:
         """Width and height."""
         self.dtype = _TYPES[given.type]
         self._input_name: str = given.name
-        if (
-            self.channels not in (1, 3)
-            or self.batch * 3 * np.prod(self.size_px, dtype=float) > _MAX_INPUT_VALUES
-        ):
+        input_values = self.batch * 3 * np.prod(self.size_px, dtype=float)
+        if self.channels not in (1, 3) or input_values > _MAX_INPUT_VALUES:
             raise self._refusal(f"its input is {given.shape}, not [batch, 3, height, width] of a usable size")
         self.names = self._class_names(self.run(self.blank()))
 
     def blank(self) -> Tensor:
-        """An input of nothing but the grey that YOLO pads with."""
+        """Return an input filled with the grey that YOLO pads with."""
         return np.full((self.batch, self.channels, *self.size_px[::-1]), 114 / 255, self.dtype)
 
     def run(self, images: Tensor) -> Tensor:
-        """(batch, channels, height, width) in 0..1 to (batch, 4 + classes, anchors)."""
+        """Return (batch, 4 + classes, anchors) for (batch, channels, height, width) images in 0..1."""
         try:
             output: Tensor = self._session.run(None, {self._input_name: images})[0]
         except Exception as error:  # ONNX Runtime's errors share no other base.
@@ -77,7 +75,7 @@ class YoloFile:
             raise self._refusal("it does not give just one array of boxes and scores")
 
     def _stated_size_px(self) -> tuple[int, int]:
-        """Height and width, for a network that takes any multiple of its stride."""
+        """Return the height and width to use if the network takes any multiple of its stride."""
         size, stride = self._stated("imgsz"), self._stated("stride")
         sides = size if isinstance(size, list | tuple) and len(size) == 2 else (size, size)
         step = stride if isinstance(stride, int) and stride > 0 else _USUAL_STRIDE_PX

@@ -1,8 +1,8 @@
-"""How many vehicles are present, given those found: less the false ones, plus the missed ones.
+"""Estimates the vehicles present from those detected, correcting for false detections and for misses.
 
-Nobody knows how good the detectors really are. So the count is worked out under each of a few hypotheses,
-and these are weighed by how well they explain which looks found which vehicles. Shapes have K skills,
-F false rates, V candidates and S sites.
+The detectors' true quality is unknown, so this is Bayesian model averaging: the count is worked out under
+each pair of a skill and a false-detection rate, weighted by how well that pair explains which scans found
+which vehicles. Shapes have K skills, F false rates, V candidates and S sites.
 """
 
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ from cgrdqn.perception.fusion.scene import Scene
 from cgrdqn.perception.fusion.views import Views, spread_points
 
 _SKILLS = np.array([0.35, 0.6, 1, 1.7, 3, 8])
-"""A look of modelled quality q misses a vehicle with chance (1 - q) ** skill."""
+"""A scan of modelled quality q misses a vehicle with chance (1 - q) ** skill."""
 _AS_STATED = 2
 _FALSE_PER_HECTARE = np.array([0.002, 0.1, 0.35, 1])
-"""In one look, right below the drone."""
+"""False detections in one scan, right below the drone."""
 _PRIOR = np.outer([0.01, 0.06, 0.8, 0.06, 0.04, 0.03], [0.35, 0.2, 0.3, 0.15])
 _LEAST_MISS = 0.02
 _FLEET_EVIDENCE = 100
-"""What other sites show of the detectors counts for at most this many vehicles."""
+"""Evidence about the detectors from other sites counts as at most this many vehicles."""
 _BLIND = 0.15
 """Where a vehicle had less chance than this of being found, the ground counts as unseen."""
 _POINTS = 40
@@ -31,7 +31,7 @@ _POINTS = 40
 
 @dataclass(frozen=True)
 class Candidates:
-    """V merged detections, on their sites' maps and at their moments."""
+    """V possible vehicles, each merged from its detections, and placed on its site's map at its moment."""
 
     site: Ints
     place_m: Floats
@@ -39,9 +39,9 @@ class Candidates:
     confidence: Floats
     scans: Ints
     inside: Bools
-    """It counts for the site."""
+    """Whether it is within the site's radius, and belongs to no nearer site."""
     unsure: Bools
-    """One of its matches could as well have been another."""
+    """Whether any match between its detections was ambiguous."""
 
 
 @dataclass(frozen=True)
@@ -53,28 +53,30 @@ class CountEstimate:
     variance: Floats
     seen_share: Floats
     searched_share: Floats
-    """Of the site's ground."""
+    """The share of the site's ground that was searched."""
 
 
 class _Trials:
-    """E trials: one for each candidate and each view of its site, which found it or did not."""
+    """E Bernoulli trials: one for each candidate and each view of its site, which found it or missed it."""
 
-    def __init__(self, views: Views, detections: PooledDetections, vehicle: Ints, found: Candidates) -> None:
-        first_view = np.searchsorted(views.site, found.site)
-        many = np.searchsorted(views.site, found.site, "right") - first_view
+    def __init__(
+        self, views: Views, detections: PooledDetections, vehicle: Ints, candidates: Candidates
+    ) -> None:
+        first_view = np.searchsorted(views.site, candidates.site)
+        many = np.searchsorted(views.site, candidates.site, "right") - first_view
         shift = first_view - (np.cumsum(many) - many)
         self.candidate = np.repeat(np.arange(len(many)), many)
         self.view = shift[self.candidate] + np.arange(len(self.candidate))
         self.hit = detections.view - shift[vehicle]
         """(D,) each detection's trial."""
-        quality = views.chance(self.view, found.place_m[self.candidate, None])[:, 0]
+        quality = views.chance(self.view, candidates.place_m[self.candidate, None])[:, 0]
         self.in_sight = -np.expm1(_run_sums(self.candidate, _log_miss_as_stated(quality))) >= _BLIND
-        """(V,) it is on searched ground. The rest of a site is filled in, whatever was found there."""
+        """(V,) whether it is on searched ground. The count for the rest of a site is extrapolated."""
         # What was found was in view, though noise may put it just outside.
         least = np.where(views.framed, views.peak, 0.01 * views.peak)[detections.view]
         quality[self.hit] = np.maximum(quality[self.hit], least)
         self.exposure = np.bincount(self.candidate, quality / views.peak[self.view], len(many))
-        """(V,) how many looks from right above the views add up to."""
+        """(V,) its views' total quality, in units of one scan from right above."""
         self.log_miss = _log_miss(quality)
         """(K, E)"""
         self.log_unseen = _run_sums(self.candidate, self.log_miss)
@@ -83,35 +85,35 @@ class _Trials:
 
 
 @dataclass(frozen=True)
-class _Worth:
+class _Weights:
     """What each candidate adds to its site's count if it is real, and the variance of that. Both (K, V)."""
 
     vehicles: Floats
     variance: Floats
     unsure: Floats
-    """(S,) how far the count does without matches between drones."""
+    """(S,) the weight, from 0 to 1, of the estimate that needs no matching between drones."""
 
 
 def count(
-    views: Views, detections: PooledDetections, matches: Matches, found: Candidates, scene: Scene
+    views: Views, detections: PooledDetections, matches: Matches, candidates: Candidates, scene: Scene
 ) -> CountEstimate:
-    sites, trials = scene.tree.n, _Trials(views, detections, matches.vehicle, found)
-    worth = _worth(views, detections, matches, found, scene, trials)
-    real, log_fit = _explain(views, detections, matches, found, scene, trials)
-    belief = _belief(log_fit, found, 1 - worth.unsure, trials)
+    sites, trials = scene.tree.n, _Trials(views, detections, matches.vehicle, candidates)
+    weights = _weights(views, detections, matches, candidates, scene, trials)
+    real, log_fit = _explain(views, detections, matches, candidates, scene, trials)
+    belief = _belief(log_fit, candidates, 1 - weights.unsure, trials)
     searched, ground_seen = _ground(views, scene)
     area = np.maximum(searched, 1 / _POINTS)
 
-    estimates = _sums(found.site, real * worth.vehicles[:, None], sites) / area
-    believed_real = belief[..., found.site] * real
+    estimates = _sums(candidates.site, real * weights.vehicles[:, None], sites) / area
+    believed_real = belief[..., candidates.site] * real
     is_real = believed_real.sum(axis=(0, 1))
-    sure = np.bincount(found.site, is_real * found.inside, sites)
-    vehicles = np.maximum((belief * estimates).sum(axis=(0, 1)), sure * (1 - worth.unsure))
+    sure = np.bincount(candidates.site, is_real * candidates.inside, sites)
+    vehicles = np.maximum((belief * estimates).sum(axis=(0, 1)), sure * (1 - weights.unsure))
     ground_share = (belief.sum(axis=1) * ground_seen).sum(axis=0)
 
-    noise = believed_real * (worth.variance[:, None] + (1 - real) * worth.vehicles[:, None] ** 2)
+    noise = believed_real * (weights.variance[:, None] + (1 - real) * weights.vehicles[:, None] ** 2)
     variance = (
-        np.bincount(found.site, noise.sum(axis=(0, 1)), sites) / area**2
+        np.bincount(candidates.site, noise.sum(axis=(0, 1)), sites) / area**2
         + (belief * (estimates - vehicles) ** 2).sum(axis=(0, 1))
         + vehicles * (1 - area) / area * (1 + 0.25 * vehicles * (1 - area))  # Traffic is not spread evenly.
         + 0.5 * (1 - ground_share) / np.maximum(ground_share, 0.05) ** 2  # Finding none does not prove none.
@@ -121,20 +123,20 @@ def count(
     return CountEstimate(is_real, vehicles, variance, seen_share, searched)
 
 
-def _worth(
+def _weights(
     views: Views,
     detections: PooledDetections,
     matches: Matches,
-    found: Candidates,
+    candidates: Candidates,
     scene: Scene,
     trials: _Trials,
-) -> _Worth:
-    """A vehicle that had a chance p of being found stands for 1 / p.
+) -> _Weights:
+    """Return Horvitz-Thompson weights: a vehicle found with probability p counts as 1 / p.
 
-    Wrong matches make two vehicles one. So the more of a site's are unsure, the more weight goes to a
-    noisier count that needs none between drones: all their finds over all their chances of a find.
+    A wrong match merges two vehicles. So where many matches are ambiguous, weight shifts to a noisier
+    estimate that needs no matching between drones: their detections over their summed chances of detection.
     """
-    total, sites, candidate = len(found.site), scene.tree.n, trials.candidate
+    total, sites, candidate = len(candidates.site), scene.tree.n, trials.candidate
     glance = np.cumsum(_changes(views.drone) | (np.abs(np.diff(views.time_s, prepend=0)) > SAME_TIME_S))
     begins = _changes(glance[trials.view]) | _changes(candidate)
     chance_of, owner = np.cumsum(begins) - 1, candidate[begins]
@@ -144,39 +146,38 @@ def _worth(
     there = scene.counts_for(detections.site[one], detections.place_m[one])
     finds, finds_inside = np.bincount(owner[taken], None, total), np.bincount(owner[taken], there, total)
 
-    # One matched vehicle more keeps a quiet site, where matches are seldom wrong, from leaning far.
-    linked = np.bincount(found.site, finds > 1, sites)
-    unsure = np.clip(
-        1.5 * (np.bincount(found.site, found.unsure & (finds > 1), sites) - 1) / (linked + 1), 0, 1
-    )
-    blend, seen = unsure[found.site], np.maximum(trials.seen, 0.05)
-    vehicles = trials.in_sight * ((1 - blend) * found.inside / seen + blend * finds_inside / expected)
+    # The 1 added to `linked` keeps the blend small at a quiet site, where matches are seldom wrong.
+    linked = np.bincount(candidates.site, finds > 1, sites)
+    ambiguous = np.bincount(candidates.site, candidates.unsure & (finds > 1), sites)
+    unsure = np.clip(1.5 * (ambiguous - 1) / (linked + 1), 0, 1)
+    blend, seen = unsure[candidates.site], np.maximum(trials.seen, 0.05)
+    vehicles = trials.in_sight * ((1 - blend) * candidates.inside / seen + blend * finds_inside / expected)
 
     scatter = (1 - blend) * (1 - seen) / seen + blend * _run_sums(owner, chance * (1 - chance)) / expected**2
     # A vehicle near the rim, or one seen on both sides of it, may be in or out.
-    rim_m = scene.site_radius_m[found.site] - np.hypot(*found.place_m.T)
-    within = np.where(found.unsure, finds_inside / finds, ndtr(rim_m / (matches.gate_m / 5)))
-    return _Worth(vehicles, vehicles * scatter + within * (1 - within), unsure)
+    rim_m = scene.site_radius_m[candidates.site] - np.hypot(*candidates.place_m.T)
+    within = np.where(candidates.unsure, finds_inside / finds, ndtr(rim_m / (matches.gate_m / 5)))
+    return _Weights(vehicles, vehicles * scatter + within * (1 - within), unsure)
 
 
 def _explain(
     views: Views,
     detections: PooledDetections,
     matches: Matches,
-    found: Candidates,
+    candidates: Candidates,
     scene: Scene,
     trials: _Trials,
 ) -> tuple[Floats, Floats]:
-    """(K, F, V) each: the chance that a candidate is real, and the log likelihood of who found it.
+    """Return, both (K, F, V), the chance that a candidate is real and the log likelihood of its detections.
 
-    One that only one look found may be false, the more so if others should have found it, if its
-    confidence or its modality's omega is low, and if the site has little traffic.
+    A candidate that only one scan found may be false. That is likelier if other scans should have found it,
+    if its confidence or its modality's omega is low, and if the site has little traffic.
     """
-    vehicle, total, sites = matches.vehicle, len(found.site), scene.tree.n
-    lone = found.scans == 1
-    rough = np.bincount(found.site, found.inside * np.where(lone, 0.6, 1), sites)
+    vehicle, total, sites = matches.vehicle, len(candidates.site), scene.tree.n
+    lone = candidates.scans == 1
+    rough = np.bincount(candidates.site, candidates.inside * np.where(lone, 0.6, 1), sites)
     traffic_per_hectare = (rough + 2) / (np.pi * np.maximum(scene.site_radius_m, 50) ** 2 / 1e4)
-    false_odds = _FALSE_PER_HECTARE[:, None] / traffic_per_hectare[found.site]  # (F, V)
+    false_odds = _FALSE_PER_HECTARE[:, None] / traffic_per_hectare[candidates.site]  # (F, V)
 
     doubt = (1.05 - detections.confidence) ** 3 / np.sqrt(scene.omega[views.modality[detections.view]] + 0.01)
     for kind in np.unique(detections.kind):  # Each kind of detector has its own scale of confidence.
@@ -195,18 +196,22 @@ def _explain(
     return np.where(lone, others_miss / support, 1), np.log(support / any_report) + log_found[:, None]
 
 
-def _belief(log_fit: Floats, found: Candidates, trust: Floats, trials: _Trials) -> Floats:
-    """(K, F, S) the weight of each hypothesis at each site, from its own evidence and the fleet's."""
-    # A candidate that only one look could have found says nothing of the detectors.
-    evidence = found.inside * trust[found.site] * np.clip(2 * (trials.exposure - 1), found.scans > 1, 1)
-    own = _sums(found.site, log_fit * evidence, len(trust))
+def _belief(log_fit: Floats, candidates: Candidates, trust: Floats, trials: _Trials) -> Floats:
+    """Return (K, F, S) the posterior of each hypothesis at each site, given its own and others' evidence."""
+    # A candidate that only one scan could have found says nothing of the detectors.
+    evidence = (
+        candidates.inside
+        * trust[candidates.site]
+        * np.clip(2 * (trials.exposure - 1), candidates.scans > 1, 1)
+    )
+    own = _sums(candidates.site, log_fit * evidence, len(trust))
     others = (own.sum(axis=2, keepdims=True) - own) * min(1, _FLEET_EVIDENCE / max(1, evidence.sum()))
     belief: Floats = softmax(own + others + np.log(_PRIOR)[..., None], axis=(0, 1))
     return belief
 
 
 def _ground(views: Views, scene: Scene) -> tuple[Floats, Floats]:
-    """(S,) the share of each site that was searched, and (K, S) the mean chance of a find over it."""
+    """Return (S,) the share of each site that was searched, and (K, S) the mean chance of detection in it."""
     points_m = scene.site_radius_m[views.site, None, None] * spread_points(_POINTS)
     log_miss = _log_miss_as_stated(views.chance(np.arange(len(views.site)), points_m))
     log_unseen = np.zeros((scene.tree.n, _POINTS))
@@ -220,7 +225,7 @@ def _log_miss_as_stated(quality: Floats) -> Floats:
 
 
 def _log_miss(quality: Floats) -> Floats:
-    """(K, ...)"""
+    """Return (K, ...) the log chance of a miss under each skill."""
     log_miss: Floats = np.multiply.outer(_SKILLS, _log_miss_as_stated(quality))
     np.maximum(log_miss, np.log(_LEAST_MISS), out=log_miss)
     return log_miss
@@ -231,12 +236,12 @@ def _changes(values: Ints) -> Bools:
 
 
 def _run_sums(group: Ints, values: Floats) -> Floats:
-    """Adds up the last axis over each run of equal groups."""
+    """Return the sums of the last axis over each run of equal groups."""
     return np.add.reduceat(values, np.flatnonzero(_changes(group)), axis=-1)
 
 
 def _sums(group: Ints, values: Floats, groups: int) -> Floats:
-    """Adds up the last axis by group."""
+    """Return the sums of the last axis by group."""
     rows = values.reshape(int(np.prod(values.shape[:-1])), len(group))
     sums = np.array([np.bincount(group, row, groups) for row in rows], np.float64)
     return sums.reshape(*values.shape[:-1], groups)

@@ -1,4 +1,4 @@
-"""The steps of fusion in order, and what comes out of them."""
+"""Fusion's steps (choose views, match, merge, count), and the figures that result."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ LEAST_SEARCHED = 0.5
 """...and this share of its ground was searched."""
 _DEVIATIONS = 1.645
 _STANDING_M_S = 1
-"""Slower is taken as noise, which would else make a flow of a car park."""
+"""Lower speeds count as 0, or velocity noise would give a car park a flow."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class SiteFigure:
     seen_share: float
     """The expected share of the vehicles present that were detected."""
     time_s: float
-    """The moment it stands for."""
+    """The site's moment: the time of its best scan, to which the others' detections are moved."""
     speed_m_s: float | None
     """The mean, standing vehicles included. None unless the drones reported most vehicles' velocities."""
 
@@ -50,7 +50,7 @@ class MergedVehicles:
     velocity_m_s: Floats
     """(V, 2) north and east; NaN where unknown."""
     confidence: Floats
-    """The detectors', with modalities weighted by omega."""
+    """The detectors' mean confidence, with modalities weighted by omega."""
     scans: Ints
     """How many sensors found it."""
     real: Floats
@@ -58,24 +58,20 @@ class MergedVehicles:
 
 
 def fuse(scans: Sequence[Scan], scene: Scene) -> list[SiteFigure]:
-    """A figure for each site that one slot's looks saw well enough, in order of site."""
-    found, counts, moment_s = _fused(scans, scene)
-    sites, speed_m_s = scene.tree.n, np.hypot(*found.velocity_m_s.T)
+    """Return a figure for each site that one slot's scans saw well enough, in order of site."""
+    candidates, counts, moment_s = _fused(scans, scene)
+    sites, speed_m_s = scene.tree.n, np.hypot(*candidates.velocity_m_s.T)
     speed_m_s[speed_m_s < _STANDING_M_S] = 0
-    detected = np.bincount(found.site[found.inside], None, sites)
-    weight = counts.real * found.inside
-    timed = np.bincount(found.site, weight * ~np.isnan(speed_m_s), sites)
-    has_speed = (timed > 0) & (timed >= np.bincount(found.site, weight, sites) / 2)
-    mean_m_s = np.bincount(found.site, weight * np.nan_to_num(speed_m_s), sites) / np.where(
-        has_speed, timed, 1
-    )
+    detected = np.bincount(candidates.site[candidates.inside], None, sites)
+    weight = counts.real * candidates.inside
+    timed = np.bincount(candidates.site, weight * ~np.isnan(speed_m_s), sites)
+    has_speed = (timed > 0) & (timed >= np.bincount(candidates.site, weight, sites) / 2)
+    total_m_s = np.bincount(candidates.site, weight * np.nan_to_num(speed_m_s), sites)
 
     vehicles, margin = counts.vehicles, _DEVIATIONS * np.sqrt(counts.variance)
     # The truth is a whole number, so each end goes to the nearest one.
-    low, high = (
-        np.round(vehicles - margin).clip(0, vehicles),
-        np.maximum(np.round(vehicles + margin), vehicles),
-    )
+    low = np.round(vehicles - margin).clip(0, vehicles)
+    high = np.maximum(np.round(vehicles + margin), vehicles)
     known = (counts.seen_share >= LEAST_SEEN) & (counts.searched_share >= LEAST_SEARCHED)
     return [
         SiteFigure(
@@ -86,24 +82,24 @@ def fuse(scans: Sequence[Scan], scene: Scene) -> list[SiteFigure]:
             detected=int(detected[site]),
             seen_share=float(counts.seen_share[site]),
             time_s=float(moment_s[site]),
-            speed_m_s=float(mean_m_s[site]) if has_speed[site] else None,
+            speed_m_s=float(total_m_s[site] / timed[site]) if has_speed[site] else None,
         )
         for site in np.flatnonzero(known).tolist()
     ]
 
 
 def merged_vehicles(scans: Sequence[Scan], scene: Scene) -> MergedVehicles:
-    """The vehicles that `fuse` finds in the sites, also in those seen too poorly for a figure."""
-    found, counts, moment_s = _fused(scans, scene)
-    kept = found.inside
-    site = found.site[kept]
+    """Return the vehicles that `fuse` finds, including those at sites seen too poorly for a figure."""
+    candidates, counts, moment_s = _fused(scans, scene)
+    kept = candidates.inside
+    site = candidates.site[kept]
     return MergedVehicles(
         site=site,
-        position=displace(scene.site_position[site], found.place_m[kept]),
+        position=displace(scene.site_position[site], candidates.place_m[kept]),
         time_s=moment_s[site],
-        velocity_m_s=found.velocity_m_s[kept],
-        confidence=found.confidence[kept],
-        scans=found.scans[kept],
+        velocity_m_s=candidates.velocity_m_s[kept],
+        confidence=candidates.confidence[kept],
+        scans=candidates.scans[kept],
         real=counts.real[kept],
     )
 
@@ -113,8 +109,8 @@ def _fused(scans: Sequence[Scan], scene: Scene) -> tuple[Candidates, CountEstima
     views, moment_s = choose_views(scans, scene)
     detections = gather(scans, views, moment_s, scene)
     matches = match(detections)
-    found = _merge(views, detections, matches, scene)
-    return found, count(views, detections, matches, found, scene), moment_s
+    candidates = _merge(views, detections, matches, scene)
+    return candidates, count(views, detections, matches, candidates, scene), moment_s
 
 
 def _merge(views: Views, detections: PooledDetections, matches: Matches, scene: Scene) -> Candidates:

@@ -1,4 +1,7 @@
-"""Tells which detections are of one vehicle. All sites are matched at once, one look of each a round."""
+"""Data association: decides which detections are of the same vehicle.
+
+Matching is greedy nearest-neighbour within a gate. Each round matches one scan of every site at once.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -7,7 +10,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
-from cgrdqn.perception.fusion.scene import Scene, earth_centred
+from cgrdqn.model.geodesy import earth_centred
+from cgrdqn.perception.fusion.scene import Scene
 from cgrdqn.perception.fusion.views import Views, ranks
 from cgrdqn.perception.scans import Scan
 
@@ -15,11 +19,11 @@ SAME_TIME_S = 0.05
 _TOP_SPEED_M_S = 35
 _ACCELERATION_M_S2 = 3
 _GATE_M = 4.5
-"""How far apart two detections of one vehicle may be, until the looks themselves show their scatter."""
+"""The greatest distance between two detections of one vehicle, until the scans' scatter has been measured."""
 _GATE_RANGE_M = 1.5, 9
 _GATE_OVER_MEDIAN = 3.2
 _LEAST_FRAMED_CONFIDENCE = np.array([0, 0.9])
-"""By modality. Over a whole street, most of what PointNet scores lower is clutter."""
+"""The least confidence kept from a raw frame, by modality. Below it, PointNet finds mostly clutter."""
 _PILOT_DETECTIONS = 600
 _CANDIDATES = 3
 _SITE_SPACING_M = 1e5
@@ -34,11 +38,11 @@ class PooledDetections:
     site: Ints
     drone: Ints
     kind: Ints
-    """Of detector: 0 for a drone's own, and otherwise 1 more than the frame's modality."""
+    """The kind of detector: 0 for a drone's own, and otherwise 1 more than the frame's modality."""
     turn: Ints
-    """The round in which its look is matched."""
+    """The round in which its scan is matched."""
     time_s: Floats
-    """From the site's moment."""
+    """Relative to the site's moment."""
     place_m: Floats
     """(D, 2)"""
     velocity_m_s: Floats
@@ -52,18 +56,18 @@ class PooledDetections:
 @dataclass(frozen=True)
 class Matches:
     vehicle: Ints
-    """(D,) numbered from 0."""
+    """(D,) each detection's vehicle, numbered from 0."""
     guessed: Bools
-    """(D,) it was matched only because the vehicle could have driven there."""
+    """(D,) whether it was matched beyond the gate, only because the vehicle could have driven there."""
     contested: Bools
-    """(D,) another vehicle was within the gate too."""
+    """(D,) whether another vehicle was within the gate too."""
     gate_m: float
 
 
 def gather(scans: Sequence[Scan], views: Views, moment_s: Floats, scene: Scene) -> PooledDetections:
-    """The views' detections that are in their site, or could be at its moment."""
+    """Return the views' detections that are in their site, or could be at the site's moment."""
     used, of_view = np.unique(views.scan, return_inverse=True)
-    found = [scans[scan].found for scan in used.tolist()]
+    found = [scans[scan].detections for scan in used.tolist()]
     size = np.array([len(each.position) for each in found], np.int64)
     start = np.cumsum(size) - size
     points_m = earth_centred(np.concatenate([np.zeros((0, 2)), *(each.position for each in found)]))
@@ -76,7 +80,7 @@ def gather(scans: Sequence[Scan], views: Views, moment_s: Floats, scene: Scene) 
     timed = np.isfinite(velocity_m_s[:, 0] + velocity_m_s[:, 1])
     velocity_m_s[~timed] = np.nan
 
-    # Looks with velocities go first, so that their vehicles can be carried to the others' times.
+    # Scans with velocities go first, so that their vehicles can be carried to the others' times.
     tracks = np.bincount(np.repeat(np.arange(len(size)), size), timed, len(size)) > 0
     turn = np.empty_like(views.site)
     turn[np.lexsort((~tracks[of_view], views.site))] = ranks(views.site)
@@ -106,7 +110,7 @@ def gather(scans: Sequence[Scan], views: Views, moment_s: Floats, scene: Scene) 
 
 
 def match(detections: PooledDetections) -> Matches:
-    """A trial on the first few sites measures how well positions agree, and the roughest sets the gate."""
+    """Return the matches. A pilot on the first sites measures scatter, and the worst kind sets the gate."""
     pilot = detections[:_PILOT_DETECTIONS]
     apart_m = _match_within(pilot, _GATE_M * 1.3)[1]
     told = ~np.isnan(apart_m)
@@ -121,7 +125,7 @@ def _gate_m(apart_m: Floats) -> float:
 
 
 def _match_within(detections: PooledDetections, gate_m: float) -> tuple[Matches, Floats]:
-    """Also (D,) how far each was from where other drones put its vehicle, or NaN."""
+    """Return the matches, and (D,) each detection's distance from other drones' estimate of it, or NaN."""
     total, vehicles = len(detections.site), 0
     vehicle, guessed, apart_m = np.zeros(total, np.int64), np.zeros(total, np.bool_), np.full(total, np.nan)
     contested = np.zeros(total, np.bool_)
@@ -158,11 +162,8 @@ def _match_within(detections: PooledDetections, gate_m: float) -> tuple[Matches,
         weight[same] = np.where(firm & (gap_s[partner] <= SAME_TIME_S), weight[same], firm * 0.5) + 1
         place_m[same] = expected_m[partner] + (seen_m[row] - expected_m[partner]) / weight[same, None]
         vehicle[rows[~old]] = fresh = vehicles + np.arange(np.count_nonzero(~old))
-        site[fresh], place_m[fresh], velocity_m_s[fresh] = (
-            detections.site[rows[~old]],
-            seen_m[rows[~old]],
-            np.nan,
-        )
+        site[fresh], place_m[fresh] = detections.site[rows[~old]], seen_m[rows[~old]]
+        velocity_m_s[fresh] = np.nan
         finder[fresh], vehicles = detections.drone[rows[~old]], vehicles + len(fresh)
         time_s[vehicle[rows]] = detections.time_s[rows]
         timed = rows[~np.isnan(detections.velocity_m_s[rows, 0])]
@@ -171,9 +172,9 @@ def _match_within(detections: PooledDetections, gate_m: float) -> tuple[Matches,
 
 
 def _pair_up(seen_m: Floats, expected_m: Floats, reach_m: Floats) -> tuple[Ints, Bools]:
-    """(n,) for each seen point, an expected one that has it in reach, or -1; and whether it had a choice.
+    """Return (n,) each seen point's partner among the expected (or -1), and whether several were in reach.
 
-    Pairs are one to one, closest first.
+    Pairs are one to one, chosen greedily with the closest first.
     """
     partner = np.full(len(seen_m), -1)
     if not len(seen_m) or not len(expected_m):

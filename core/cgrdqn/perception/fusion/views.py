@@ -1,4 +1,4 @@
-"""Which looks speak for which site, and how likely each was to find a vehicle at any point of it."""
+"""Chooses the scans to use for each site, and gives their chance of detecting a vehicle at any point."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -6,30 +6,31 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
+from cgrdqn.model.geodesy import earth_centred
 from cgrdqn.model.settings import MODALITIES
-from cgrdqn.perception.fusion.scene import Scene, earth_centred
+from cgrdqn.perception.fusion.scene import Scene
 from cgrdqn.perception.scans import Scan
 
 MOMENT_S = 2.05
-"""Looks further apart than this saw different traffic, and are not merged."""
+"""Scans further apart than this saw different traffic, and are not merged."""
 _FOOTPRINT_RECALL = np.array([0.85, 0.9])
 """By modality, the least share of the vehicles in its footprint that a detector is taken to find."""
 _FAINT, _FAINT_WHEN_BUSY, _BUSY_VIEWS = 0.03, 0.3, 1_000
-"""A look with under this share of the best one's cover costs more time than it adds."""
+"""A view is dropped, to save time, if its cover is under this share of its site's best view's."""
 
 _USEFUL_SIGMAS = 2
 """A drone further than this from a site's rim finds next to nothing in it."""
 
 # These bound the work on any input.
-_LOOKS_A_SITE = 16
-_MAX_LOOKS = 12_000
+_MAX_SCANS_PER_SITE = 16
+_MAX_SCANS = 12_000
 _MAX_PAIRS = 12_000
 _MAX_DETECTIONS = 200_000
 _MAX_CORNERS = 16
 
 
 def spread_points(count: int) -> Floats:
-    """(count, 2) spread evenly over the unit disc."""
+    """Return (count, 2) points spread evenly over the unit disc (Vogel's spiral)."""
     turn = np.arange(count) * np.pi * (3 - np.sqrt(5))
     radius = np.sqrt((np.arange(count) + 0.5) / count)
     return np.column_stack([radius * np.cos(turn), radius * np.sin(turn)])
@@ -37,7 +38,7 @@ def spread_points(count: int) -> Floats:
 
 @dataclass(frozen=True)
 class Views:
-    """W pairs of a site and a look at it. Places are on the site's map."""
+    """W views, each a pair of a site and a scan that covers it. Places are on the site's map."""
 
     site: Ints
     scan: Ints
@@ -50,7 +51,7 @@ class Views:
     origin_m: Floats
     """(W, 2)"""
     framed: Bools
-    """It has a footprint."""
+    """Whether the scan has a footprint, as one made from a raw image or cloud does."""
     corners_m: Floats
     """(W, k, 2), where `framed`."""
 
@@ -62,7 +63,7 @@ class Views:
         return Views(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def chance(self, view: Ints, points_m: Floats) -> Floats:
-        """(n, p) that each of n views finds a vehicle at each of its (n, p, 2) points."""
+        """Return (n, p) the chance that each of n views detects a vehicle at each of its (n, p, 2) points."""
         north_m, east_m = points_m[..., 0], points_m[..., 1]
         origin_m, sigma_m = self.origin_m[view], self.sigma_m[view, None]
         sigmas_squared = ((north_m - origin_m[:, :1]) ** 2 + (east_m - origin_m[:, 1:]) ** 2) / sigma_m**2
@@ -73,7 +74,7 @@ class Views:
         return chance
 
     def _encloses(self, view: Ints, north_m: Floats, east_m: Floats) -> Bools:
-        """A point is in a convex patch if it is on the same side of every edge."""
+        """Return whether each point is in its view's convex footprint: on the same side of every edge."""
         left, right = np.zeros((2, *north_m.shape), np.bool_)
         for corner in range(self.corners_m.shape[1]):
             start_m = self.corners_m[view, corner - 1]
@@ -85,19 +86,22 @@ class Views:
 
 
 def distinct(scans: Sequence[Scan]) -> list[Scan]:
-    """Without copies, and in an order that does not depend on how they arrived."""
+    """Return the scans without duplicates, in an order that does not depend on how they arrived."""
     by_sensor: dict[tuple[str, str], dict[object, Scan]] = {}
     for scan in sorted(scans, key=lambda scan: (scan.drone, scan.modality, -scan.time_s)):
-        footprint = scan.found.footprint
+        footprint = scan.detections.footprint
         if scan.strength > 0 or footprint is not None:
-            seen = scan.origin, scan.found.position.tobytes(), footprint is None or footprint.tobytes()
+            seen = scan.origin, scan.detections.position.tobytes(), footprint is None or footprint.tobytes()
             by_sensor.setdefault((scan.drone, scan.modality), {}).setdefault(seen, scan)
-    each = max(1, _MAX_LOOKS // max(1, len(by_sensor)))
+    each = max(1, _MAX_SCANS // max(1, len(by_sensor)))
     return [scan for own in by_sensor.values() for scan in list(own.values())[:each]]
 
 
 def choose_views(scans: Sequence[Scan], scene: Scene) -> tuple[Views, Floats]:
-    """The views to merge, ordered by site and then time, and (S,) the moment that each site's stand for."""
+    """Return the views to merge, ordered by site and then time, and (S,) each site's moment.
+
+    A view's cover is its mean chance of detection over the site. A site's moment is its best view's time.
+    """
     views = _views_in_reach(scans, scene)
     points_m = scene.site_radius_m[views.site, None, None] * spread_points(12)
     cover = views.chance(np.arange(len(views.site)), points_m).mean(axis=1)
@@ -111,7 +115,7 @@ def choose_views(scans: Sequence[Scan], scene: Scene) -> tuple[Views, Floats]:
     moment_s, best_cover = np.zeros((2, scene.tree.n))
     moment_s[views.site[best]], best_cover[views.site[best]] = views.time_s[best], cover[best]
 
-    # A sensor's repeated looks share their blind spots, so only one is evidence.
+    # A sensor's repeated scans share their blind spots, so only one is evidence.
     merit = cover / (1 + np.abs(views.time_s - moment_s[views.site]))
     pair = views.site * (views.sensor.max(initial=0) + 1) + views.sensor
     kept = _firsts(pair, np.lexsort((-merit, pair)))
@@ -120,48 +124,43 @@ def choose_views(scans: Sequence[Scan], scene: Scene) -> tuple[Views, Floats]:
     kept = kept[merit >= (_FAINT_WHEN_BUSY if busy else _FAINT)]
     kept = kept[np.lexsort((-cover[kept], views.site[kept]))]
     rank = ranks(views.site[kept])
-    kept, rank = kept[rank < _LOOKS_A_SITE], rank[rank < _LOOKS_A_SITE]
+    kept, rank = kept[rank < _MAX_SCANS_PER_SITE], rank[rank < _MAX_SCANS_PER_SITE]
 
-    size = np.array([len(scan.found.position) for scan in scans], np.int64)[views.scan[kept]]
+    size = np.array([len(scan.detections.position) for scan in scans], np.int64)[views.scan[kept]]
     cheap_first = np.argsort(size * (rank + 1), kind="stable")
     kept = kept[cheap_first[np.cumsum(size[cheap_first]) <= _MAX_DETECTIONS]]
     return views[kept[np.lexsort((views.scan[kept], views.time_s[kept], views.site[kept]))]], moment_s
 
 
 def ranks(group: Ints) -> Ints:
-    """(n,) each row's place within its group. `group` is sorted."""
+    """Return (n,) each row's index within its group. `group` is sorted."""
     return np.arange(len(group)) - np.searchsorted(group, group)
 
 
 def _framed_within(views: Views, scene: Scene) -> Bools:
-    """(W,) it has a footprint whose middle is in the site."""
+    """Return (W,) whether each view has a footprint whose middle is in the site."""
     within: Bools = views.framed & (np.hypot(*views.origin_m.T) <= scene.site_radius_m[views.site])
     return within
 
 
 def _firsts(group: Ints, order: Ints) -> Ints:
-    """The first row of each group, in an `order` that sorts the groups."""
+    """Return the first row of each group, in an `order` that sorts the groups."""
     return order[np.flatnonzero(ranks(group[order]) == 0)]
 
 
 def _best_moment(views: Views, cover: Floats) -> Bools:
-    """(W,) the views in each site's best covered span of `MOMENT_S`; the latest, of equal ones."""
+    """Return (W,) whether each view is in its site's best covered `MOMENT_S`. Ties go to the latest."""
     since_s = views.time_s - views.time_s.min(initial=np.inf)
     if since_s.max(initial=0) <= MOMENT_S:
         return np.ones(len(cover), np.bool_)
     line_s = since_s + views.site * (since_s.max() + 2 * MOMENT_S)
     # A sensor's quick repeats share one vote.
-    _, burst, repeats = np.unique(
-        np.floor(line_s / MOMENT_S) * (views.sensor.max() + 1) + views.sensor,
-        return_inverse=True,
-        return_counts=True,
-    )
+    span_and_sensor = np.floor(line_s / MOMENT_S) * (views.sensor.max() + 1) + views.sensor
+    _, burst, repeats = np.unique(span_and_sensor, return_inverse=True, return_counts=True)
     order = np.argsort(line_s)
     running = np.concatenate([[0], np.cumsum((cover / repeats[burst])[order])])
-    total = (
-        running[np.searchsorted(line_s[order], line_s, "right")]
-        - running[np.searchsorted(line_s[order], line_s - MOMENT_S)]
-    )
+    before = running[np.searchsorted(line_s[order], line_s - MOMENT_S)]
+    total = running[np.searchsorted(line_s[order], line_s, "right")] - before
     last = _firsts(views.site, np.lexsort((-since_s, -total.round(2), views.site)))
     end_s = line_s[last][np.searchsorted(views.site[last], views.site)]
     within: Bools = (line_s <= end_s) & (line_s >= end_s - MOMENT_S)
@@ -170,10 +169,12 @@ def _best_moment(views: Views, cover: Floats) -> Bools:
 
 def _views_in_reach(scans: Sequence[Scan], scene: Scene) -> Views:
     modality = np.array([MODALITIES.index(scan.modality) for scan in scans], np.int64)
-    framed = np.array([scan.found.footprint is not None for scan in scans], np.bool_)
+    framed = np.array([scan.detections.footprint is not None for scan in scans], np.bool_)
     origin = np.array([scan.origin or (np.nan, np.nan) for scan in scans], np.float64).reshape(-1, 2)
     centre_m, reach_m = earth_centred(origin), _USEFUL_SIGMAS * scene.sigma_m[modality]
-    corners_m = _corners_m([scan.found.footprint for scan in scans if scan.found.footprint is not None])
+    corners_m = _corners_m(
+        [scan.detections.footprint for scan in scans if scan.detections.footprint is not None]
+    )
     centre_m[framed] = corners_m.mean(axis=1)
     reach_m[framed] = np.linalg.norm(corners_m - centre_m[framed, None], axis=2).max(axis=1)
 
@@ -184,7 +185,7 @@ def _views_in_reach(scans: Sequence[Scan], scene: Scene) -> Views:
     scan, site = placed[row], near[row, column]
     origin_m = scene.on_map(site, centre_m[scan])
 
-    # A drone without a position is taken to be over each site where it found something, which inflates least.
+    # A drone with no position is put over each site where it detected something: the smallest correction.
     lost, found_at = _sites_with_detections(scans, np.flatnonzero(~known & ~framed), scene)
     scan, site = np.concatenate([scan, lost]), np.concatenate([site, found_at])
     origin_m = np.concatenate([origin_m, np.zeros((len(lost), 2))])
@@ -211,7 +212,7 @@ def _views_in_reach(scans: Sequence[Scan], scene: Scene) -> Views:
 
 
 def _corners_m(footprints: Sequence[Floats]) -> Floats:
-    """(n, k, 3) earth-centred. Corners are repeated or thinned to give every footprint the same number."""
+    """Return (n, k, 3) earth-centred corners, repeated or thinned so that every footprint has k."""
     count = min(_MAX_CORNERS, max([1, *map(len, footprints)]))
     step = np.arange(count)
     corners = [
@@ -221,9 +222,9 @@ def _corners_m(footprints: Sequence[Floats]) -> Floats:
 
 
 def _sites_with_detections(scans: Sequence[Scan], chosen: Ints, scene: Scene) -> tuple[Ints, Ints]:
-    """Pairs of a chosen look and a site."""
+    """Return the pairs of a chosen scan and a site in which it detected something, as two arrays."""
     each = max(1, _MAX_DETECTIONS // max(1, len(chosen)))
-    positions = [scans[scan].found.position[:each] for scan in chosen]
+    positions = [scans[scan].detections.position[:each] for scan in chosen]
     scan = np.repeat(chosen, [len(position) for position in positions]) if positions else chosen
     points_m = earth_centred(np.concatenate([np.zeros((0, 2)), *positions]))
     known = np.isfinite(points_m).all(axis=1)

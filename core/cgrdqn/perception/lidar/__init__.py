@@ -21,7 +21,7 @@ class Lidar:
         self.network = PointNet(model_path)
 
     def find(self, content: bytes, pose: Pose) -> Detections:
-        """Some vehicles may lie outside the footprint. A cloud that cannot be searched is an InputError."""
+        """Return the cloud's vehicles, some perhaps outside its footprint. Raise InputError if unusable."""
         cloud = level(read_cloud(content) @ to_north_east_up(pose).T, pose.height_m)
         corners_m = footprint_m(cloud)
         clusters = find_clusters(cloud)

@@ -13,7 +13,7 @@ from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.perception.lidar.ground import CLEARANCE_M, Levelled
 
 LINKS_M = (0.45, 0.8, 1.15, 1.6)
-"""No one distance both holds a sparse car together and parts two parked ones, so each of these is tried."""
+"""Single-linkage distances. All are tried, as none both joins a sparse car and separates two parked ones."""
 MIN_POINTS, OWN_POINTS, NEARBY_POINTS = 5, 40, 24
 POINT_FEATURES = ("along", "across", "height", "is_own")
 CLUSTER_FEATURES = ("length", "width", "top", "bottom", "points", "to_along", "to_across", "to_up", "range")
@@ -28,11 +28,11 @@ class Clusters:
     source: Ints
     """(K,) each point's row in the cloud."""
     members: csr_array
-    """(C, K) ones."""
+    """(C, K) 1 where the cluster holds the point."""
     middle_m: Floats
-    """(C, 2) north and east, of the box around it."""
+    """(C, 2) north and east of the middle of its bounding box."""
     axes: Floats
-    """(C, 2, 2) the box's long and short direction as rows, both on the sensor's side."""
+    """(C, 2, 2) unit vectors along and across the box, as rows, each pointing towards the sensor's side."""
     size_m: Floats
     """(C, 3) the box's length and width, and the height of its top."""
     points: NDArray[np.float32]
@@ -41,7 +41,7 @@ class Clusters:
     """(C, CLUSTER_FEATURES)"""
 
     def centres_m(self, shift_m: Floats) -> Floats:
-        """(C, 2) north and east of the places that lie (C, 2) along and across from the boxes' middles."""
+        """Return (C, 2) north and east of the boxes' middles, moved by (C, 2) along and across."""
         return self.middle_m + (shift_m[:, None] @ self.axes)[:, 0]
 
 
@@ -50,9 +50,7 @@ def find_clusters(cloud: Levelled) -> Clusters:
     source = np.flatnonzero((height_m > CLEARANCE_M) & (height_m < _TALLEST_M))
     source = source[_voxels(cloud.points[source], _VOXEL_M)[0]]
     _refuse_over(len(source), MAX_VOXELS, "occupied 15 cm cubes above the ground")
-    source = np.random.default_rng(0).permutation(
-        source
-    )  # So that a cluster's first points are a fair sample.
+    source = np.random.default_rng(0).permutation(source)  # A cluster's first points are then a fair sample.
     points = cloud.points[source]
     members = _link(points)
     _refuse_over(members.shape[0], MAX_CLUSTERS, "clusters")
@@ -75,7 +73,7 @@ def find_clusters(cloud: Levelled) -> Clusters:
 
 
 def best_apart(clusters: Clusters, score: Floats, centre_m: Floats, threshold: float) -> Ints:
-    """The clusters that reach the threshold, less any that share points or a place with a better one."""
+    """Return the clusters that reach the threshold and overlap no better one (non-maximum suppression)."""
     taken, kept = np.zeros(len(clusters.source), np.bool_), np.zeros(len(score), np.bool_)
     likely = np.flatnonzero(score >= threshold)
     starts, spots = clusters.members.indptr, centre_m @ [1, 1j]
@@ -94,14 +92,14 @@ def _refuse_over(count: int, limit: int, what: str) -> None:
 
 
 def _voxels(points: Floats, size_m: float) -> tuple[Ints, Ints]:
-    """One point of each occupied cube, and each point's cube."""
+    """Return the index of one point in each occupied voxel, and each point's voxel."""
     keys = (np.floor(points / size_m).astype(np.int64) + 2**15) @ [2**32, 2**16, 1]
     _, first, voxel = np.unique(keys, return_index=True, return_inverse=True)
     return first, voxel
 
 
 def _link(points: Floats) -> csr_array:
-    """(C, K): the distinct groups, at each of LINKS_M, that a vehicle could fill."""
+    """Return (C, K) the members of the distinct vehicle-sized clusters, by single linkage at LINKS_M."""
     if not len(points):
         return csr_array((0, 0), dtype=np.int64)
     squat = points * [1, 1, 0.6]  # Rings of returns, and a roof over its windows, leave wider gaps upwards.
@@ -130,7 +128,7 @@ def _link(points: Floats) -> csr_array:
 
 
 def _boxes(flat_m: Floats) -> tuple[Floats, Floats, Floats]:
-    """The middle, axes and sides of a box around each of (C, k, 2) sets: the one whose edges they hug."""
+    """Return the middle, axes and sides of a box around each of (C, k, 2) point sets, by L-shape fitting."""
     spots = flat_m @ [1, 1j]
     turns = np.exp(1j * np.radians(np.arange(0, 90, 6)))
     turned = ((spots - spots[:, :1]).T[..., None] / turns).astype(np.complex64)
@@ -149,10 +147,9 @@ def _boxes(flat_m: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _nearby(points: Floats, middle_m: Floats, filler: Floats) -> Floats:
-    """(C, NEARBY_POINTS, 3) of the thinned surroundings, which tell a car from a piece of a wall or a bus."""
+    """Return (C, NEARBY_POINTS, 3) surrounding points, which tell a car from a piece of a wall or a bus."""
     thinned = points[_voxels(points, 1.2)[0]]
     tree = KDTree(thinned[:, :2], balanced_tree=False)
     apart_m, index = tree.query(middle_m, range(1, NEARBY_POINTS + 1), distance_upper_bound=_NEARBY_M)
-    return np.where(
-        np.isfinite(apart_m)[..., None], thinned.take(index, axis=0, mode="clip"), filler[:, None]
-    )
+    is_found = np.isfinite(apart_m)[..., None]
+    return np.where(is_found, thinned.take(index, axis=0, mode="clip"), filler[:, None])

@@ -1,4 +1,4 @@
-"""Finds the ground in a cloud: a plane under the lowest points, then bent to follow them."""
+"""Finds the ground in a cloud: fits a plane to the lowest points, then bends it to follow the terrain."""
 
 from dataclasses import dataclass
 
@@ -26,11 +26,11 @@ class Levelled:
     points: Floats
     """(n, 3) north and east of the sensor, and height above the ground."""
     sensor_height_m: float
-    """As the cloud shows it."""
+    """Measured from the cloud, not taken from the pose."""
 
 
 def level(points: Floats, stated_height_m: float) -> Levelled:
-    """Of (n, 3) points north, east and up from the sensor. The stated height may be rough."""
+    """Return (n, 3) points north, east and up from the sensor, levelled. The stated height may be rough."""
     near = (abs(points[:, 0]) < REACH_M) & (abs(points[:, 1]) < REACH_M)
     north_m, east_m, up_m = points.T.compress(near, axis=1)
     if len(up_m) < 50:
@@ -43,9 +43,8 @@ def level(points: Floats, stated_height_m: float) -> Levelled:
     np.minimum.at(lowest_m, cell, up_m)
     low = np.flatnonzero(up_m == lowest_m[cell])
     low = low[np.unique(cell[low], return_index=True)[1]]
-    per_north, per_east, below_m = _plane(
-        np.column_stack([north_m[low], east_m[low], up_m[low]]), stated_height_m
-    )
+    low_points = np.column_stack([north_m[low], east_m[low], up_m[low]])
+    per_north, per_east, below_m = _plane(low_points, stated_height_m)
     up_m = up_m - (per_north * north_m + per_east * east_m + below_m)
     lowest_m[:] = np.inf
     np.minimum.at(lowest_m, cell, up_m)
@@ -64,7 +63,7 @@ def level(points: Floats, stated_height_m: float) -> Levelled:
 
 
 def _plane(low: Floats, height_m: float) -> Floats:
-    """The plane that most of (k, 3) points rest on: its rise north and east, and height at the sensor."""
+    """Return the RANSAC plane under (k, 3) points: its slopes north and east, and height at the sensor."""
     rng = np.random.default_rng(0)  # The same cloud always gives the same answer.
     # Near ground counts for more, so that a road on a bank is not outvoted by the fields around it.
     weight = (low[:, 0] ** 2 + low[:, 1] ** 2 + (3 * height_m) ** 2) ** -1.5
@@ -85,7 +84,7 @@ def _plane(low: Floats, height_m: float) -> Floats:
 
 
 def _bend(lowest_m: Floats) -> Floats:
-    """A surface grown from the plane through those of a grid's lowest points that lie close to it."""
+    """Return the ground's height in each cell, grown from the plane through the lowest points near it."""
     surface_m, is_firm = np.zeros_like(lowest_m), _firm_ground(lowest_m)
     for cells, rise_m in ((13, 0.4), (9, 0.4), (9, 0.4), (7, 0.35), (5, 0.3), (5, 0.25), (3, 0.2), (3, 0.15)):
         above_m = lowest_m - surface_m
@@ -98,10 +97,10 @@ def _bend(lowest_m: Floats) -> Floats:
 
 
 def _firm_ground(lowest_m: Floats) -> Bools:
-    """Cells that are ground however much lower the land beside them is.
+    """Return the cells that are ground even if the land beside them is much lower.
 
-    They lie in wide, smooth stretches that join the plane somewhere or lie below it. Hills do; roofs are
-    cut off by their walls.
+    They lie in wide, smooth stretches that meet the plane somewhere or lie below it. That includes hills,
+    but not roofs, which their walls cut off.
     """
     is_seen = np.isfinite(lowest_m)
     floor_m = ndimage.minimum_filter(lowest_m, 3)

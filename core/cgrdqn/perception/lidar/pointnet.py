@@ -32,7 +32,7 @@ class Manifest(Frozen):
 
 
 class PointNet:
-    """A checked file, run by ONNX Runtime."""
+    """A PointNet file, checked when it is opened and run by ONNX Runtime."""
 
     def __init__(self, path: Path = SHIPPED) -> None:
         self.path, content = path, read_bytes(path, MAX_BYTES)
@@ -54,14 +54,13 @@ class PointNet:
         self.judge(points, np.zeros((2, len(CLUSTER_FEATURES)), np.float32))
 
     def judge(self, points: NDArray[np.float32], summary: NDArray[np.float32]) -> tuple[Floats, Floats]:
-        """(C,) the score of each cluster as one vehicle, and (C, 2) metres along and across to its centre."""
+        """Return (C,) each cluster's score as a vehicle, and (C, 2) metres along and across to its centre."""
         verdicts = np.empty((len(points), 3))
         for start in range(0, len(points), _BATCH):
             batch = slice(start, start + _BATCH)
+            inputs = {"points": points[batch], "summary": summary[batch]}
             try:
-                [verdict] = self._session.run(
-                    ["verdict"], {"points": points[batch], "summary": summary[batch]}
-                )
+                [verdict] = self._session.run(["verdict"], inputs)
             except Exception as error:  # ONNX Runtime's errors share no other base.
                 raise InputError(f"{self.path}: its network does not run: {error!s:.200}") from None
             if verdict.shape != verdicts[batch].shape or not np.isfinite(verdict).all():

@@ -25,7 +25,7 @@ def drone_pose(lat: float, lon: float) -> Pose:
 
 
 def downward_beams(height_m: float, half_angle_deg: float = HALF_ANGLE_DEG, rays: int = RAYS) -> Beams:
-    """A cone of rays that thin out a little towards its rim, where they also meet the vehicles' sides."""
+    """Return a cone of rays, a little sparser towards its rim, where they also hit the vehicles' sides."""
     rim = np.tan(np.radians(half_angle_deg))
     out = np.linspace(0, rim, 200)  # On the ground, in heights.
     closeness = (1 + 0.7 * out) ** -0.5
@@ -37,31 +37,31 @@ def downward_beams(height_m: float, half_angle_deg: float = HALF_ANGLE_DEG, rays
 
 
 def scan(pose: Pose, vehicles: Floats, rng: np.random.Generator, clutter_per_ha: float = 25) -> Points:
-    """(m, 3) forward, left and up: the (n, 2) vehicles at their latitudes and longitudes, among clutter.
+    """Return a cloud, (m, 3) forward, left and up, of vehicles at (n, 2) positions among clutter.
 
     The rays go down however the pose turns the sensor's axes. Sizes, headings and clutter are drawn afresh
-    for each scan. Vehicles under 2 m apart cannot help overlapping, and then look like one thing.
+    for each scan. Vehicles under 2 m apart overlap, and then look like one object.
     """
     reach_m = pose.height_m * np.tan(np.radians(HALF_ANGLE_DEG))
     draws = Random(int(rng.integers(2**63)))
     placed_m = _offsets_m(pose, np.reshape(vehicles, (-1, 2)), reach_m + 5)
-    things = _vehicles(placed_m, draws)
+    shapes = _vehicles(placed_m, draws)
 
     count = rng.poisson(min(clutter_per_ha * np.pi * reach_m**2 / 10_000, 2_000))
     spots = reach_m * np.sqrt(rng.random(count)) * np.exp(2j * np.pi * rng.random(count))
     room_m, _ = KDTree(placed_m).query(np.column_stack([spots.real, spots.imag]))
     for spot, free_m in zip(spots, np.asarray(room_m), strict=True):
-        thing = draw_shape(CLUTTER, draws)
-        if free_m > 5 + max(thing.length_m, thing.width_m) / 2:  # The road is kept clear.
-            things.append(
-                thing._replace(north_m=spot.real, east_m=spot.imag, heading_rad=draws.uniform(0, 7))
+        shape = draw_shape(CLUTTER, draws)
+        if free_m > 5 + max(shape.length_m, shape.width_m) / 2:  # The road is kept clear.
+            shapes.append(
+                shape._replace(north_m=spot.real, east_m=spot.imag, heading_rad=draws.uniform(0, 7))
             )
-    points, _ = cast(downward_beams(pose.height_m), things, rng)
+    points, _ = cast(downward_beams(pose.height_m), shapes, rng)
     return (points @ to_north_east_up(pose)).astype(np.float32)
 
 
 def _offsets_m(pose: Pose, positions: Floats, reach_m: float) -> Floats:
-    """(k, 2) north and east of the sensor, for the positions in reach."""
+    """Return (k, 2) north and east of the sensor, for the positions in reach."""
     here = np.array([[pose.lat, pose.lon]])
     apart_deg = positions[pairs_within(positions, here, reach_m)[0]] - here
     steps_deg = displace(here.repeat(2, axis=0), np.eye(2)) - here
@@ -70,7 +70,7 @@ def _offsets_m(pose: Pose, positions: Floats, reach_m: float) -> Floats:
 
 
 def _vehicles(placed_m: Floats, draws: Random) -> list[Shape]:
-    """Each turned, and if need be kept to a car's size, so as to leave its neighbours the most room."""
+    """Return a vehicle at each place. One with near neighbours is a car, turned to leave the most room."""
     if not len(placed_m):
         return []
     spots = placed_m @ [1, 1j]
@@ -79,9 +79,9 @@ def _vehicles(placed_m: Floats, draws: Random) -> list[Shape]:
     towards = np.r_[spots, 1e6 + 1e6j][neighbour] - spots[:, None]
     seen = towards[..., None] * np.exp(-1j * headings)
     gap_m = np.maximum(abs(seen.real) - 4.5, abs(seen.imag) - 1.8).min(axis=1)
-    things = []
+    shapes = []
     for spot, nearest_m, gaps_m in zip(spots, np.asarray(apart_m)[:, 0], gap_m, strict=True):
-        thing = draw_shape(VEHICLES if nearest_m > 15 else {"car": 1}, draws)
+        shape = draw_shape(VEHICLES if nearest_m > 15 else {"car": 1}, draws)
         heading = headings[gaps_m.argmax()] if nearest_m <= 15 else draws.uniform(0, 7)
-        things.append(thing._replace(north_m=spot.real, east_m=spot.imag, heading_rad=heading))
-    return things
+        shapes.append(shape._replace(north_m=spot.real, east_m=spot.imag, heading_rad=heading))
+    return shapes

@@ -1,4 +1,4 @@
-"""Casts a LiDAR's rays at solids that stand on level ground. Axes are north, east and up from below it."""
+"""Casts a LiDAR's rays at solids on level ground. Axes are north, east and up from below the sensor."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,23 +16,25 @@ class Solid(NamedTuple):
 
     ahead_m: float
     right_m: float
-    """Of its middle, from that of the thing that it is part of."""
+    """With `ahead_m`, the offset of its middle from the middle of its shape."""
     length_m: float
     width_m: float
     bottom_m: float
     top_m: float
     top_length: float = 1
     top_width: float = 1
-    """As shares of those at the bottom."""
+    """With `top_length`, the top's size as a share of the bottom's."""
     squareness: float = 2
     """It is cut to this multiple of the ellipsoid inside the box: 1 is that ellipsoid, 1.74 the whole box."""
     clear: float = 0
     """The share of rays that pass through, as with glass and leaves."""
     rough_m: float = 0
-    """How deep a ray gets on average."""
+    """The mean depth that a ray reaches below the surface."""
 
 
 class Shape(NamedTuple):
+    """A vehicle or a piece of clutter, built of solids."""
+
     kind: str
     length_m: float
     width_m: float
@@ -50,19 +52,19 @@ class Beams:
 
     height_m: float
     elevation_rad: Floats
-    """(R,) rising."""
+    """(R,) in ascending order."""
     rays: Ints
     """(R,) in each ring."""
     reach_m: float
     sweep_rad: float = 2 * np.pi
     jitter: float = 0
-    """Up to 1, at which a ray falls anywhere between its neighbours' halfway lines."""
+    """Random scatter of each ray, as a share (up to 1) of the spacing between rays."""
     noise_m: float = 0.02
     dropout: float = 0.02
 
 
-def cast(beams: Beams, things: Sequence[Shape], rng: np.random.Generator) -> tuple[Floats, Ints]:
-    """(m, 3) returns, from the sensor, and (m,) the index of the thing that each hit, or GROUND."""
+def cast(beams: Beams, shapes: Sequence[Shape], rng: np.random.Generator) -> tuple[Floats, Ints]:
+    """Return (m, 3) points from the sensor, and (m,) the index of the shape that each hit, or GROUND."""
     ring, step = _runs(np.zeros(len(beams.rays), np.int64), beams.rays)
     shifts = beams.jitter * (rng.random((2, len(ring))) - 0.5)
     azimuth = ((step + 0.5 + shifts[0]) * beams.sweep_rad / beams.rays[ring]).astype(np.float32)
@@ -72,9 +74,9 @@ def cast(beams: Beams, things: Sequence[Shape], rng: np.random.Generator) -> tup
     range_m = beams.height_m / np.maximum(-up, 1e-9).astype(np.float64)
     hit = np.full(len(ring), GROUND)
 
-    if things:
-        owner = np.repeat(np.arange(len(things)), [len(thing.solids) for thing in things])
-        solids = _placed(things, owner)
+    if shapes:
+        owner = np.repeat(np.arange(len(shapes)), [len(shape.solids) for shape in shapes])
+        solids = _placed(shapes, owner)
         solid, ray = _pairs_in_view(beams, solids)
         met_m = _distances_m(solids, solid, direction.take(ray, axis=1), beams.height_m, rng)
         met = np.flatnonzero(met_m < range_m[ray])
@@ -83,7 +85,7 @@ def cast(beams: Beams, things: Sequence[Shape], rng: np.random.Generator) -> tup
         first = met_m == range_m[ray]
         hit[ray[first]] = owner[solid[first]]
 
-    dark = np.array([*(thing.dark for thing in things), 0])[hit]
+    dark = np.array([*(shape.dark for shape in shapes), 0])[hit]
     kept = np.flatnonzero(
         (range_m < beams.reach_m) & (rng.random(len(hit)) < (1 - dark) * (1 - beams.dropout))
     )
@@ -92,21 +94,21 @@ def cast(beams: Beams, things: Sequence[Shape], rng: np.random.Generator) -> tup
 
 
 def _runs(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
-    """Each run of whole numbers written out: the run that a number is in, and the number."""
+    """Expand the ranges that have these starts and lengths. Return each number's range, and the number."""
     run = np.repeat(np.arange(len(lengths)), lengths)
     return run, np.arange(len(run)) + (starts + lengths - np.cumsum(lengths))[run]
 
 
-def _placed(things: Sequence[Shape], owner: Ints) -> Floats:
-    """(12, k): each solid's north, east and heading, then its own fields from `length_m` on."""
-    ahead_m, right_m, *rest = np.array([solid for thing in things for solid in thing.solids]).T
-    north_m, east_m, heading = np.array([(t.north_m, t.east_m, t.heading_rad) for t in things])[owner].T
+def _placed(shapes: Sequence[Shape], owner: Ints) -> Floats:
+    """Return (12, k) each solid's north, east and heading, then its own fields from `length_m` on."""
+    ahead_m, right_m, *rest = np.array([solid for shape in shapes for solid in shape.solids]).T
+    north_m, east_m, heading = np.array([(s.north_m, s.east_m, s.heading_rad) for s in shapes])[owner].T
     middle = north_m + 1j * east_m + (ahead_m + 1j * right_m) * np.exp(1j * heading)
     return np.stack([middle.real, middle.imag, heading, *rest])
 
 
 def _pairs_in_view(beams: Beams, solids: Floats) -> tuple[Ints, Ints]:
-    """Each solid with the rays that come near its box, so that the cost follows what is hit."""
+    """Return the pairs of a solid and a ray that comes near its box. Only these need an exact test."""
     north_m, east_m, heading, length_m, width_m, bottom_m, top_m = solids[:7]
     middle, turn = north_m + 1j * east_m, np.exp(1j * heading)
     corners = middle + turn * (np.c_[[1, 1, -1, -1]] * length_m + np.c_[[1j, -1j, 1j, -1j]] * width_m) / 2
@@ -135,7 +137,7 @@ def _pairs_in_view(beams: Beams, solids: Floats) -> tuple[Ints, Ints]:
 def _distances_m(
     solids: Floats, solid: Ints, direction: Floats, height_m: float, rng: np.random.Generator
 ) -> Floats:
-    """(P,) along each of the (3, P) rays to its solid; infinite for a miss."""
+    """Return (P,) the distance along each of the (3, P) rays to its solid; infinite for a miss."""
     north_m, east_m, heading, length_m, width_m, bottom_m, top_m = solids[:7]
     cos, sin, half_m = np.cos(heading), np.sin(heading), np.stack([length_m, width_m, top_m - bottom_m]) / 2
     sensor_m = [

@@ -1,4 +1,4 @@
-"""Random streets, scanned from the air or from the road, with the truth. PointNet learns from these."""
+"""Random streets with ground truth, scanned from the air or from the road. PointNet learns from these."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -16,14 +16,14 @@ View = Literal["air", "road"]
 
 
 @dataclass(frozen=True)
-class Scene:
+class StreetScan:
     """m returns and V vehicles, in metres north, east and up from the sensor."""
 
     height_m: float
     points: Floats
     """(m, 3)"""
     vehicle: Ints
-    """(m,) the one that each return came from, or -1."""
+    """(m,) the vehicle that each return came from, or -1."""
     boxes: Floats
     """(V, 5) north, east, length, width and heading in radians."""
 
@@ -50,31 +50,30 @@ _HOUSES = _Strip({"building": 3, "tree": 1}, 12, 0, (1, 14))
 _BESIDE = ((_PARKED, 0.55), (_PAVEMENT, 0.85), (_BAYS, 0.2), (_BORDER, 0.6), (_YARD, 0.7), (_HOUSES, 0.55))
 
 
-def draw_scene(view: View, rng: np.random.Generator) -> Scene:
+def draw_scene(view: View, rng: np.random.Generator) -> StreetScan:
     draws = Random(int(rng.integers(2**63)))
     beams, reach_m = _from_the_air(draws) if view == "air" else _from_the_road(draws)
     beams = replace(beams, noise_m=draws.uniform(0.01, 0.05), dropout=0.2 * draws.random() ** 2)
-    things = _town(beams, reach_m, draws)
-    points, hit = cast(beams, things, rng)
+    shapes = _town(beams, reach_m, draws)
+    points, hit = cast(beams, shapes, rng)
 
     astray = rng.random(len(points)) < 0.001 * draws.random()  # Dust and rain fall short; echoes run long.
     points[astray] *= rng.uniform(0.3, 1.15, (astray.sum(), 1))
     hit[astray] = GROUND
     wave = rng.normal(0, 0.05, 2)
-    points[:, 2] += points[:, :2] @ rng.normal(0, 0.025, 2) + draws.uniform(0, 0.4) * np.sin(
-        points[:, :2] @ wave
-    )
+    slope_m = points[:, :2] @ rng.normal(0, 0.025, 2)
+    points[:, 2] += slope_m + draws.uniform(0, 0.4) * np.sin(points[:, :2] @ wave)
 
-    is_vehicle = np.array([*(thing.kind in VEHICLES for thing in things), False])
+    is_vehicle = np.array([*(shape.kind in VEHICLES for shape in shapes), False])
     boxes = [
-        (t.north_m, t.east_m, t.length_m, t.width_m, t.heading_rad) for t in things if t.kind in VEHICLES
+        (s.north_m, s.east_m, s.length_m, s.width_m, s.heading_rad) for s in shapes if s.kind in VEHICLES
     ]
     vehicle = np.where(is_vehicle, np.cumsum(is_vehicle) - 1, -1)[hit]
-    return Scene(beams.height_m, points, vehicle, np.reshape(boxes, (-1, 5)))
+    return StreetScan(beams.height_m, points, vehicle, np.reshape(boxes, (-1, 5)))
 
 
 def _from_the_air(draws: Random) -> tuple[Beams, float]:
-    """A wedge of the cone, which has all its angles of view at a part of the cost."""
+    """Return a drone's beams and their reach. A third of the cone has every angle of view at less cost."""
     height_m, per_m2 = draws.uniform(30, 110), 1.1 * 20 ** (draws.random() ** 2.5)
     reach_m = min(height_m * draws.uniform(0.9, 1.9), 110, 170 / per_m2**0.5)
     half_angle_deg = np.degrees(np.arctan2(reach_m, height_m))
@@ -84,7 +83,7 @@ def _from_the_air(draws: Random) -> tuple[Beams, float]:
 
 
 def _from_the_road(draws: Random) -> tuple[Beams, float]:
-    """A quarter turn of a spinning sensor on a car's roof or, now and then, on a mast."""
+    """Return beams and their reach: a quarter turn of a spinning sensor on a car or, at times, a mast."""
     height_m = draws.uniform(1.5, 2.2) if draws.random() < 0.85 else draws.uniform(2.5, 7)
     rings, rays = draws.choice([32, 48, 64, 64, 80]), draws.randint(250, 520)
     elevation_rad = np.radians(np.linspace(draws.uniform(-26, -16), draws.uniform(1.5, 5), rings))
@@ -92,7 +91,7 @@ def _from_the_road(draws: Random) -> tuple[Beams, float]:
 
 
 def _strips(reach_m: float, draws: Random) -> list[_Strip]:
-    """From the middle of a street outwards, over the blocks beside it."""
+    """Return the strips from the middle of a street outwards, over the blocks beside it."""
     strips: list[_Strip] = []
     while sum(strip.width_m for strip in strips) < reach_m:
         strips += [_LANE] * draws.choice([0, 1, 1, 2, 3] if not strips else [0, 1, 2])
@@ -101,13 +100,13 @@ def _strips(reach_m: float, draws: Random) -> list[_Strip]:
 
 
 def _town(beams: Beams, reach_m: float, draws: Random) -> list[Shape]:
-    """What stands in the sensor's view, with a street through the middle."""
+    """Return the shapes in the sensor's view, with a street through the middle."""
     is_low = beams.height_m < 10
     bearing = (
         draws.gauss(beams.sweep_rad / 2, 0.3) if is_low and draws.random() < 0.7 else draws.uniform(0, 7)
     )
     turn, view = np.exp(1j * bearing), np.exp(-0.5j * beams.sweep_rad)
-    is_open = not is_low and draws.random() < 0.3  # Or rows alone would give vehicles away.
+    is_open = not is_low and draws.random() < 0.3  # Or PointNet would learn that vehicles stand in rows.
     rows = [(0.0, _LANE)]
     for side in (1, -1):
         edge_m = _LANE.width_m / 2
@@ -116,7 +115,7 @@ def _town(beams: Beams, reach_m: float, draws: Random) -> list[Shape]:
             rows.append((side * (edge_m + strip.width_m / 2), strip))
             edge_m += strip.width_m
 
-    things = []
+    shapes = []
     for across_m, strip in rows:
         along_m = np.arange(-reach_m, reach_m, 2.0)
         spots = (along_m + 1j * across_m) * turn
@@ -126,13 +125,13 @@ def _town(beams: Beams, reach_m: float, draws: Random) -> list[Shape]:
         at_m, end_m = float(along_m[seen][0]), float(along_m[seen][-1])
         usual_gap_m = draws.uniform(*strip.usual_gap_m)
         while (at_m := at_m + strip.least_gap_m + draws.expovariate(1 / usual_gap_m)) < end_m:
-            thing = draw_shape(strip.kinds, draws)
+            shape = draw_shape(strip.kinds, draws)
             heading = strip.turn_rad + draws.gauss(0, strip.wobble_rad) + draws.choice([0, np.pi])
-            taken_m = abs(thing.length_m * np.cos(heading)) + abs(thing.width_m * np.sin(heading))
+            taken_m = abs(shape.length_m * np.cos(heading)) + abs(shape.width_m * np.sin(heading))
             spot = complex(at_m + taken_m / 2, across_m + draws.gauss(0, 0.15)) * turn
             at_m += taken_m
-            if not is_low or abs(spot) > 2.5 + thing.length_m / 2:
-                things.append(
-                    thing._replace(north_m=spot.real, east_m=spot.imag, heading_rad=bearing + heading)
+            if not is_low or abs(spot) > 2.5 + shape.length_m / 2:
+                shapes.append(
+                    shape._replace(north_m=spot.real, east_m=spot.imag, heading_rad=bearing + heading)
                 )
-    return things
+    return shapes
