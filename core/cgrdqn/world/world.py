@@ -18,7 +18,7 @@ from cgrdqn.world.scenario import Scenario
 from cgrdqn.world.traffic import Traffic
 
 if TYPE_CHECKING:  # They load the table library, which a world without data files can do without.
-    from cgrdqn.world.track_replay import Playback, Vehicles
+    from cgrdqn.world.track_replay import TrackReplay, Vehicles
     from cgrdqn.world.weather_replay import WeatherReplay
 
 FIRST_VALIDATION_SEED = 900_000
@@ -56,7 +56,7 @@ class World:
         self.start = conditions.start
         """In local time. None where the episode has no date."""
         self.weather_replay: WeatherReplay | None = None
-        self.playback: Playback | None = None
+        self.track_replay: TrackReplay | None = None
         if scenario.weather:
             self._follow_weather(scenario.weather)
         if scenario.tracks:
@@ -86,11 +86,11 @@ class World:
             self.weather_replay, self.weather_name = weather_replay, weather_replay.name_at(self.start)
 
     def _play_tracks(self, source: TrackFile) -> None:
-        from cgrdqn.world.track_replay import playback_of
+        from cgrdqn.world.track_replay import track_replay_of
 
-        self.playback = playback_of(source, self.placement.sites)
+        self.track_replay = track_replay_of(source, self.placement.sites)
         self._tracks_from_s = np.random.default_rng([self.seed, 0, 4]).uniform(
-            0, self.playback.tracks.duration_s
+            0, self.track_replay.tracks.duration_s
         )
         self._is_counted = np.array([site.hourly_vph is not None for site in self.placement.sites])
 
@@ -159,8 +159,8 @@ class World:
         self.position, self.velocity_m_s = self.placement.flight(self.time_s)
         self.position[~self.on_station] = np.nan
         self.flow_vph = self.traffic.flow_vph(self.time_s)
-        if self.playback:
-            tracked_vph = self.playback.flow_vph(self._tracks_from_s + self.time_s)
+        if self.track_replay:
+            tracked_vph = self.track_replay.flow_vph(self._tracks_from_s + self.time_s)
             self.flow_vph = np.where(self._is_counted, self.flow_vph, tracked_vph)
         self._weight = site_weights(self._priority, self.flow_vph)
         if self.slot == 0 or self.start:
@@ -179,7 +179,7 @@ class World:
 
     def tracked_vehicles(self) -> "Vehicles | None":
         """Every recorded vehicle now, with its id and speed. None without tracks."""
-        return self.playback.vehicles(self._tracks_from_s + self.time_s) if self.playback else None
+        return self.track_replay.vehicles(self._tracks_from_s + self.time_s) if self.track_replay else None
 
     def sightings(self, levels: Ints, *, everywhere: bool = False) -> "Sightings":
         """Draws which sensor sees which vehicle now, at the vehicle's own distance.
