@@ -1,10 +1,10 @@
 """States of any size for the benchmarks, laid out as `district` is."""
 
 import numpy as np
-from cgrdqn.world.grid import numbered, within_disc
 
 from cgrdqn.model.geodesy import displace
 from cgrdqn.model.settings import Limits, WeatherName
+from cgrdqn.world.placement import numbered, within_disc
 from cgrdqn.world.scenario import DroneEntry, Grid, Scenario, SiteEntry
 
 
