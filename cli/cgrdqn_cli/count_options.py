@@ -9,11 +9,12 @@ import typer
 from rich.progress import Progress
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts.options import CountOptions, DateOrder, DecimalMark, Role
+from cgrdqn.inputs.counts.options import CountOptions, Role
+from cgrdqn.inputs.tables.options import DateOrder, DecimalMark
 from cgrdqn_cli.terminal import notes
 
 BIG_FILE_BYTES = {".xlsx": 1_000_000, ".csv": 10_000_000}
-"""From here on, reading may take long enough to need a progress bar."""
+"""A file of this size or more gets a progress bar."""
 
 
 def _option(name: str, help: str, metavar: str | None = None) -> object:
@@ -66,7 +67,7 @@ def count_options(
 
 
 def single_columns(pairs: list[str] | None, roles: Sequence[str]) -> dict[str, str]:
-    """Column names by role, where each role takes one."""
+    """Return column names by role, from ROLE=NAME pairs in which no role may repeat."""
     columns = _parse_columns(pairs, roles)
     for role, names in columns.items():
         if len(names) > 1:
@@ -76,7 +77,7 @@ def single_columns(pairs: list[str] | None, roles: Sequence[str]) -> dict[str, s
 
 @contextmanager
 def reading_progress(path: Path) -> Iterator[Callable[[float], None]]:
-    """Takes the share read so far, and shows it on standard error if the file is big."""
+    """Yield a callback for the share read so far. For a big file it drives a bar on standard error."""
     big_bytes = BIG_FILE_BYTES.get(path.suffix.lower(), BIG_FILE_BYTES[".csv"])
     if not (path.is_file() and path.stat().st_size >= big_bytes):
         yield lambda share: None

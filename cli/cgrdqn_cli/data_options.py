@@ -1,14 +1,10 @@
-"""The options of the commands that read weather or tracks, and how they show what was skipped."""
+"""The options of the commands that read weather or tracks."""
 
 from typing import Annotated
 
 import typer
 
 from cgrdqn.errors import InputError
-from cgrdqn_cli.reading_summary import summary_grid
-from cgrdqn_cli.terminal import printable, results
-
-_ROWS_SHOWN = 8
 
 
 def _option(name: str, help: str, metavar: str | None = None) -> object:
@@ -36,16 +32,3 @@ def parse_origin(text: str | None) -> tuple[float, float] | None:
     except ValueError:
         pass
     raise InputError(f"--origin: expected LAT,LON such as 52.43,13.54; got {text[:40]!r}")
-
-
-def print_reading(facts: dict[str, str], skipped: dict[str, list[int]], notes: list[str]) -> None:
-    grid = summary_grid()
-    for name, fact in facts.items():
-        grid.add_row(name, printable(fact))
-    grid.add_row("skipped rows", f"{sum(map(len, skipped.values())):,}")
-    for reason, rows in skipped.items():
-        more = f" and {len(rows) - _ROWS_SHOWN:,} more" if len(rows) > _ROWS_SHOWN else ""
-        grid.add_row("", f"{reason}: row {', '.join(map(str, rows[:_ROWS_SHOWN]))}{more}")
-    for note in notes:
-        grid.add_row("note", note)
-    results.print(grid)

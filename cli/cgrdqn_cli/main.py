@@ -87,7 +87,7 @@ app.add_typer(inspect.app, name="inspect", rich_help_panel=_STUDY)
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # Or Python would spend 0.3 s on its way out, collecting what imports made.
+    atexit.register(gc.freeze)  # Skips 0.3 s of garbage collection at exit.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # An id may hold what the terminal cannot show.
     try:

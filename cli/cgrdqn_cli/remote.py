@@ -1,8 +1,6 @@
-"""What the commands that talk to a running service share: its address, times, and how answers are shown."""
+"""The options and the client shared by the commands that talk to a running service."""
 
 import re
-import sys
-from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -10,13 +8,11 @@ import typer
 
 from cgrdqn.errors import InputError, describe_invalid
 from cgrdqn_cli.options import client_token
-from cgrdqn_cli.terminal import printable, results
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from cgrdqn.client.operator import Client
-    from cgrdqn.protocol import tables
 
 Model = TypeVar("Model", bound="BaseModel")
 LOCAL_URL = "http://127.0.0.1:8000"
@@ -60,7 +56,6 @@ AtOption = Annotated[datetime | None, _time_option("--at", "Instead of --slot, a
 SlotOption = Annotated[
     int | None, typer.Option("--slot", min=0, help="Default: the slot that is running now.")
 ]
-CsvFlag = Annotated[bool, typer.Option("--csv", help="Print CSV on standard output.")]
 
 
 def connect(url: str) -> "Client":
@@ -76,28 +71,3 @@ def checked(kind: type[Model], **fields: object) -> Model:
         return kind.model_validate(fields)
     except ValidationError as error:
         raise InputError(describe_invalid(error.errors())) from None
-
-
-def one_format(as_json: bool, as_csv: bool) -> None:
-    if as_json and as_csv:
-        raise InputError("give --json or --csv, not both")
-
-
-def local(time: datetime | None) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M:%S %Z}" if time else "-"
-
-
-def print_rows(header: Sequence[str], rows: Iterable[Sequence[object]], if_none: str = "None.") -> None:
-    """Nothing wraps, so that each row is a line that grep can find."""
-    lines = [[printable("-" if cell is None else str(cell)) for cell in row] for row in [header, *rows]]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    text = "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-    results.print(text if lines[1:] else if_none, soft_wrap=True)
-
-
-def print_csv(table: "tables.Table") -> None:
-    from cgrdqn.protocol.tables import csv_lines
-
-    for line in csv_lines(table):
-        shown = printable(line.rstrip()) + "\n" if sys.stdout.isatty() else line
-        sys.stdout.buffer.write(shown.encode())

@@ -1,20 +1,28 @@
 """Where output goes: results to standard output, everything else to standard error."""
 
 import json
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from cgrdqn.errors import InputError
+
 if TYPE_CHECKING:
     from pydantic import BaseModel
+
+    from cgrdqn.protocol import tables
 
 # Markup is off so that an id such as "[red]" stays text.
 results = Console(markup=False, highlight=False, emoji=False)
 notes = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document on standard output.")]
+CsvFlag = Annotated[bool, typer.Option("--csv", help="Print CSV on standard output.")]
 
 
 def progress_bar() -> Progress:
@@ -22,17 +30,47 @@ def progress_bar() -> Progress:
 
 
 def printable(text: str) -> str:
-    """Users' text with its control characters spelled out, so that it cannot drive the terminal."""
+    """Return text with its control characters escaped, so that it cannot drive the terminal."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
+def print_line(text: str, console: Console = results) -> None:
+    """Print text that may hold a user's words, escaped and unwrapped."""
+    console.print(printable(text), soft_wrap=True)
+
+
 def print_table(rows: list[list[str]]) -> None:
-    """The first row is the header. Nothing wraps, since a wrapped name or figure is unreadable."""
+    """Print a header row and right-aligned figures. Nothing wraps, as a wrapped figure is unreadable."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *figures in rows:
         cells = (figure.rjust(width) for figure, width in zip(figures, widths[1:], strict=True))
-        results.print(printable("  ".join([name.ljust(widths[0]), *cells])), soft_wrap=True)
+        print_line("  ".join([name.ljust(widths[0]), *cells]))
     results.print()
+
+
+def one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise InputError("give --json or --csv, not both")
+
+
+def local(time: datetime | None) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S %Z}" if time else "-"
+
+
+def print_rows(header: Sequence[str], rows: Iterable[Sequence[object]], if_none: str = "None.") -> None:
+    """Print left-aligned columns. Nothing wraps, so that each row is a line that grep can find."""
+    lines = [[printable("-" if cell is None else str(cell)) for cell in row] for row in [header, *rows]]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    text = "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    results.print(text if lines[1:] else if_none, soft_wrap=True)
+
+
+def print_csv(table: "tables.Table") -> None:
+    from cgrdqn.protocol.tables import csv_lines
+
+    for line in csv_lines(table):
+        shown = printable(line.rstrip()) + "\n" if sys.stdout.isatty() else line
+        sys.stdout.buffer.write(shown.encode())
 
 
 def print_json(document: object) -> None:

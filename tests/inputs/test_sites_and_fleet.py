@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts.reader import read_counts
 from cgrdqn.inputs.fleet import FleetDrone, read_fleet
-from cgrdqn.inputs.sites import Site, read_sites
-from cgrdqn.inputs.tables.list_options import ListOptions
+from cgrdqn.inputs.sites import ListedSite, read_sites
+from cgrdqn.inputs.tables.options import ListOptions
 from cgrdqn_cli.inspect import app
 from support.running import ROOT
 
@@ -56,7 +56,9 @@ def collection(*features: Any, crs: str = "") -> str:
     ids=["plain", "german", "wkt", "qgis", "geojson", "feature id", "line"],
 )
 def test_one_site_written_many_ways(tmp_path: Path, text: str) -> None:
-    assert read_sites(saved(tmp_path, text)).sites == [Site("007", 52.5, 13.25, 1.125, 1200, 60)]
+    assert read_sites(saved(tmp_path, text)).sites == [
+        ListedSite(id="007", lat=52.5, lon=13.25, priority=1.125, traffic_vph=1200, radius_m=60)
+    ]
 
 
 def test_only_the_sites_are_taken_from_a_map(tmp_path: Path) -> None:
@@ -68,7 +70,7 @@ def test_only_the_sites_are_taken_from_a_map(tmp_path: Path) -> None:
         feature([13.2, 52.2], kind="site", id="A"),
     )
     found = read_sites(saved(tmp_path, text))
-    assert found.sites == [Site("A", 52.2, 13.2)]
+    assert found.sites == [ListedSite(id="A", lat=52.2, lon=13.2)]
     assert found.reading.skipped == {
         "a drone": [1],
         "not a point": [3],
@@ -86,7 +88,7 @@ def test_a_stated_coordinate_system_is_converted(tmp_path: Path) -> None:
     ).sites
     assert (site.lat, site.lon) == (pytest.approx(52.35, abs=0.01), 15)
     in_degrees = read_sites(saved(tmp_path, "id,lat,lon\nA,52.5,13.4"), ListOptions(crs="EPSG:25833"))
-    assert in_degrees.sites == [Site("A", 52.5, 13.4)]
+    assert in_degrees.sites == [ListedSite(id="A", lat=52.5, lon=13.4)]
 
 
 @pytest.mark.parametrize(
@@ -105,6 +107,9 @@ def test_a_stated_coordinate_system_is_converted(tmp_path: Path) -> None:
         ("id,lat,lon\nA,0,0", None, "no row can be used .no position"),
         ("id,lat,lon\nA,1,1\nA,1,2", None, "row 3, 'id': 'A' is also the id in row 2"),
         ("id,lat,lon\n,1,1\nB,1,2", None, "row 2, 'id': '' is not an id"),
+        ("id,lat,lon\n" + "x" * 101 + ",1,1", None, "row 2, 'id': .* is not an id"),
+        (collection(feature([1, 2], id="a\ud800")), None, "feature 1, 'id': .* is not an id"),
+        ("id,wkt\nA,POINT (1 2)\nB,POLYGON ((1 2)", None, "row 3, 'wkt': .* is not a latitude"),
         ("id,lat,lon,priority\nA,1,1,high", None, "row 2, 'priority': 'high' is not a number"),
         (
             "id,lat,lon,priority,weight\nA,1,1,1,2",

@@ -4,7 +4,8 @@ import pytest
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts.reader import read_counts
-from cgrdqn.scenario_builder.stationing import sites_within_reach, station
+from cgrdqn.scenario_builder.candidates import gather_candidates
+from cgrdqn.scenario_builder.stationing import sites_within_reach, station_fleet
 from cgrdqn.world.scenario import parse_scenario
 
 COUNTS = '''site,lat,lon,time,count
@@ -23,6 +24,11 @@ lost,,,2026-03-02 08:00,5000
 def counts(tmp_path):
     (tmp_path / "counts.csv").write_text(COUNTS)
     return read_counts(tmp_path / "counts.csv")
+
+
+def station(counts, drones, drones_per_site):
+    sites, _ = gather_candidates(counts, listed=(), tracks=None, most_proposed=0)
+    return station_fleet(sites, drones, drones_per_site)
 
 
 def scenario_of(plan):

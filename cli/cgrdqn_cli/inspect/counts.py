@@ -50,7 +50,7 @@ def counts(
         found = read_counts(file, options, progress=progress)
     if as_json:
         span = {"start": found.start.isoformat(), "end": found.end.isoformat()}
-        print_json(asdict(found) | span | {"skipped_rows": found.skipped_rows})
+        print_json(asdict(found) | span | {"skipped_rows": found.reading.skipped_rows})
     else:
         results.print(_site_table(found.sites), "", _summary(found), sep="\n")
 

@@ -1,13 +1,12 @@
 """cgrdqn inspect sites and cgrdqn inspect fleet: how a list of sites or drones is read."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cgrdqn.inputs.tables.list_options import FLEET_ROLES, SITE_ROLES, ListOptions
+from cgrdqn.inputs.tables.options import FLEET_ROLES, SITE_ROLES, ListOptions
 from cgrdqn_cli.count_options import (
     CrsOption,
     DecimalOption,
@@ -20,8 +19,7 @@ from cgrdqn_cli.reading_summary import add_outcome, summary_grid
 from cgrdqn_cli.terminal import JsonFlag, print_json, print_table, results
 
 if TYPE_CHECKING:
-    from cgrdqn.inputs.fleet import FleetDrone, FleetFile
-    from cgrdqn.inputs.sites import Site, SitesFile
+    from cgrdqn.inputs.tables.listing import ListReading
 
 
 def sites(
@@ -37,7 +35,7 @@ def sites(
     from cgrdqn.inputs.sites import read_sites
 
     found = read_sites(file, ListOptions(single_columns(column, SITE_ROLES), encoding, sheet, crs, decimal))
-    _report(found, "sites", found.sites, as_json)
+    _show(found.reading, "sites", [site.model_dump() for site in found.sites], as_json)
 
 
 def fleet(
@@ -53,28 +51,26 @@ def fleet(
     from cgrdqn.inputs.fleet import read_fleet
 
     found = read_fleet(file, ListOptions(single_columns(column, FLEET_ROLES), encoding, sheet, crs, decimal))
-    _report(found, "drones", found.drones, as_json)
+    _show(found.reading, "drones", [asdict(drone) for drone in found.drones], as_json)
 
 
-def _report(
-    found: "SitesFile | FleetFile", what: str, things: "Sequence[Site | FleetDrone]", as_json: bool
-) -> None:
+def _show(reading: "ListReading", kind: str, entries: list[dict[str, Any]], as_json: bool) -> None:
     from cgrdqn.inputs.tables.cells import quoted
 
     if as_json:
-        print_json(asdict(found) | {"skipped_rows": found.skipped_rows})
+        print_json({kind: entries, "reading": asdict(reading), "skipped_rows": reading.skipped_rows})
         return
-    print_table([[field.name for field in fields(things[0])], *([*map(_shown, astuple(t))] for t in things)])
+    print_table([list(entries[0]), *([*map(_cell, entry.values())] for entry in entries)])
     grid = summary_grid()
-    grid.add_row(what, f"{len(things):,}")
-    grid.add_row("layout", found.reading.source)
-    for role, name in found.reading.columns.items():
+    grid.add_row(kind, f"{len(entries):,}")
+    grid.add_row("layout", reading.source)
+    for role, name in reading.columns.items():
         grid.add_row(f"{role} from", quoted(name))
-    add_outcome(grid, found.reading, "feature" if found.reading.source == "GeoJSON" else "row")
+    add_outcome(grid, reading, "feature" if reading.source == "GeoJSON" else "row")
     results.print(grid)
 
 
-def _shown(value: str | float | tuple[str, ...] | None) -> str:
+def _cell(value: str | float | tuple[str, ...] | None) -> str:
     if isinstance(value, float):
         return f"{value:.8g}"
     return "+".join(value) if isinstance(value, tuple) else value or "-"

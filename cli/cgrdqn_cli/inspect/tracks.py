@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from cgrdqn_cli.data_options import BicyclesFlag, OriginOption, parse_origin, print_reading
+from cgrdqn_cli.data_options import BicyclesFlag, OriginOption, parse_origin
+from cgrdqn_cli.reading_summary import print_reading
 from cgrdqn_cli.terminal import JsonFlag, print_json
 
 
@@ -31,6 +32,7 @@ def tracks(
     if not found.is_placed:
         notes.append("A scenario needs --origin LAT,LON, the place where x = 0, y = 0 is.")
     if as_json:
+        area = {"south": south, "west": west, "north": north, "east": east}
         print_json(
             {
                 "format": found.form,
@@ -41,9 +43,7 @@ def tracks(
                 "duration_s": round(found.duration_s, 3),
                 "step_s": found.step_s,
                 "mean_speed_m_s": speed_m_s,
-                "area": {"south": south, "west": west, "north": north, "east": east}
-                if found.is_placed
-                else None,
+                "area": area if found.is_placed else None,
                 "skipped_rows": found.skipped_rows,
                 "skipped": found.skipped,
                 "notes": notes,

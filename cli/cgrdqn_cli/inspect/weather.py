@@ -8,8 +8,9 @@ import typer
 
 from cgrdqn.inputs.weather.options import WeatherOptions
 from cgrdqn_cli.count_options import DateOrderOption
-from cgrdqn_cli.data_options import MonthOption, StationOption, print_reading
+from cgrdqn_cli.data_options import MonthOption, StationOption
 from cgrdqn_cli.operate.weather import in_words
+from cgrdqn_cli.reading_summary import print_reading
 from cgrdqn_cli.terminal import JsonFlag, notes, print_json
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from cgrdqn_cli.remote import LOCAL_URL, CsvFlag, UrlOption, connect, local, one_format, print_csv, print_rows
-from cgrdqn_cli.terminal import JsonFlag, print_json
+from cgrdqn_cli.remote import LOCAL_URL, UrlOption, connect
+from cgrdqn_cli.terminal import CsvFlag, JsonFlag, local, one_format, print_csv, print_json, print_rows
 
 
 def audit(
@@ -37,13 +37,8 @@ def audit(
     elif as_csv:
         print_csv(model_table(AuditEntry, entries))
     else:
-        rows = (
-            [
-                local(e.time),
-                e.author,
-                e.action.replace("_", " "),
-                e.summary + (f" ({e.reason})" if e.reason else ""),
-            ]
-            for e in entries
-        )
+        rows = []
+        for entry in entries:
+            what = entry.summary + (f" ({entry.reason})" if entry.reason else "")
+            rows.append([local(entry.time), entry.author, entry.action.replace("_", " "), what])
         print_rows(["time", "by", "action", "what (why)"], rows, "The log is empty.")

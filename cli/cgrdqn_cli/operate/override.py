@@ -6,18 +6,8 @@ from urllib.parse import quote
 
 import typer
 
-from cgrdqn_cli.remote import (
-    LOCAL_URL,
-    FleetOption,
-    ReasonOption,
-    UrlOption,
-    checked,
-    connect,
-    local,
-    print_rows,
-    seconds,
-)
-from cgrdqn_cli.terminal import JsonFlag, print_model, printable, results
+from cgrdqn_cli.remote import LOCAL_URL, FleetOption, ReasonOption, UrlOption, checked, connect, seconds
+from cgrdqn_cli.terminal import JsonFlag, local, print_line, print_model, print_rows
 
 app = typer.Typer(
     help="Steer a fleet by hand. Every override has a reason and an expiry.", no_args_is_help=True
@@ -106,18 +96,9 @@ def limits(
     as_json: JsonFlag = False,
 ) -> None:
     """Change some of the fleet's limits."""
+    sensing = {"max_active": max_active, "min_accuracy": min_accuracy}
     power = {"max_power_w": max_power_w, "battery_reserve_pct": battery_reserve_pct}
-    _set(
-        url,
-        fleet,
-        life_s,
-        reason,
-        as_json,
-        kind="limits",
-        max_active=max_active,
-        min_accuracy=min_accuracy,
-        **power,
-    )
+    _set(url, fleet, life_s, reason, as_json, kind="limits", **sensing, **power)
 
 
 @app.command()
@@ -166,7 +147,7 @@ def cancel(
     if as_json:
         print_model(ended)
     else:
-        results.print(printable(f"{ended.summary}: ends at {local(ended.expires_at)}."), soft_wrap=True)
+        print_line(f"{ended.summary}: ends at {local(ended.expires_at)}.")
 
 
 def _set(url: str, fleet: str, life_s: int, reason: str, as_json: bool, **change: object) -> None:
@@ -181,4 +162,4 @@ def _set(url: str, fleet: str, life_s: int, reason: str, as_json: bool, **change
         print_model(made)
     else:
         span = f"from slot {made.from_slot} until {local(made.expires_at)}"
-        results.print(printable(f"Override {made.id}: {made.summary}, {span}."), soft_wrap=True)
+        print_line(f"Override {made.id}: {made.summary}, {span}.")

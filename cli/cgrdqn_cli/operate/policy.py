@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cgrdqn.errors import InputError, UnavailableError
-from cgrdqn_cli.remote import LOCAL_URL, ReasonOption, UrlOption, checked, connect, local, print_rows
-from cgrdqn_cli.terminal import JsonFlag, notes, print_model, results
+from cgrdqn_cli.remote import LOCAL_URL, ReasonOption, UrlOption, checked, connect
+from cgrdqn_cli.terminal import JsonFlag, local, notes, print_model, print_rows, results
 
 if TYPE_CHECKING:
     from cgrdqn.client.operator import Client
@@ -81,16 +81,10 @@ def list_policies(url: UrlOption = LOCAL_URL, as_json: JsonFlag = False) -> None
     if as_json:
         print_model(listed)
         return
-    rows = (
-        [
-            p.digest,
-            "yes" if p.digest == listed.in_use else "",
-            local(p.added_at),
-            p.added_by,
-            "; ".join(p.failures) or "passed",
-        ]
-        for p in listed.policies
-    )
+    rows = []
+    for kept in listed.policies:
+        in_use, verdict = "yes" if kept.digest == listed.in_use else "", "; ".join(kept.failures) or "passed"
+        rows.append([kept.digest, in_use, local(kept.added_at), kept.added_by, verdict])
     print_rows(["policy", "in use", "added", "by", "check"], rows, "The service keeps no policy.")
     if not listed.in_use:
         results.print("Each replica uses its own policy file. `cgrdqn status` shows which.")
@@ -132,7 +126,7 @@ def _await_replicas(client: "Client", listed: "PolicyList", as_json: bool) -> No
 
     deadline_s = time.monotonic() + _PATIENCE_S
     while True:
-        time.sleep(0.6)  # Two heartbeats, in which a replica hears of it and says so.
+        time.sleep(0.6)  # Two heartbeats: one for a replica to load the policy, one to report it.
         replicas = client.get("/v1/replicas", ReplicaList).replicas
         behind = [replica.id for replica in replicas if listed.in_use not in (None, replica.policy)]
         if not behind:

@@ -13,7 +13,7 @@ import typer
 from cgrdqn.errors import CgrdqnError, ConflictError, InputError, NotFoundError
 from cgrdqn_cli.options import ScenarioOption, SchedulerOption
 from cgrdqn_cli.remote import LOCAL_URL, FleetOption, UrlOption, connect
-from cgrdqn_cli.terminal import JsonFlag, print_json, printable, progress_bar, results
+from cgrdqn_cli.terminal import JsonFlag, print_json, print_line, progress_bar
 
 if TYPE_CHECKING:
     from cgrdqn.client.operator import Client
@@ -69,17 +69,16 @@ def register(
         lines.append(f"Each drone's token is in {tokens}, which only you can read. There is no other copy.")
     lines.append(f"Console: {console}")
     for line in (*lines, _next_step(scenario, fleet, shown_url, simulated, bool(tokens))):
-        results.print(printable(line), soft_wrap=True)
+        print_line(line)
 
 
 def _spec(scenario: "Scenario", scheduler: str, simulated: bool) -> "FleetSpec":
-    """A grid is laid out as seed 0 has it, which is also the seed that `simulate` takes by default."""
+    """Return the fleet's spec. A grid is laid out with seed 0, which is also `simulate`'s default."""
     from cgrdqn.world.world import World
     from cgrdqn_drones.centre import fleet_spec
 
-    return fleet_spec(World(scenario, seed=0), scheduler, stepped=False).model_copy(
-        update={"simulated": simulated}
-    )
+    spec = fleet_spec(World(scenario, seed=0), scheduler, stepped=False)
+    return spec.model_copy(update={"simulated": simulated})
 
 
 def _change(fleet: str, earlier: "FleetSpec", spec: "FleetSpec", force: bool) -> str:
@@ -99,7 +98,7 @@ def _change(fleet: str, earlier: "FleetSpec", spec: "FleetSpec", force: bool) ->
 
 @contextmanager
 def _new_private_file(path: Path) -> Iterator[TextIO]:
-    """Made before the service is asked anything, so that no token is issued with nowhere to go."""
+    """Create a file that only its owner can read. Call it first, so that every token issued is saved."""
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     except FileExistsError:
@@ -113,7 +112,7 @@ def _new_private_file(path: Path) -> Iterator[TextIO]:
 
 
 def _issue(client: "Client", fleet: str, spec: "FleetSpec", file: TextIO, file_name: str) -> None:
-    """Each token is written as it comes, so that a failure loses none that was issued."""
+    """Issue a token for each drone, and write each at once, so that a later failure loses none."""
     from cgrdqn.protocol.access import IssuedToken, TokenRequest
     from cgrdqn.protocol.tables import Table, csv_lines
 
@@ -122,7 +121,7 @@ def _issue(client: "Client", fleet: str, spec: "FleetSpec", file: TextIO, file_n
         for drone in bar.track(spec.drones, description="tokens"):
             request = TokenRequest(name=drone.id, role="drone", fleet=fleet, drone=drone.id)
             try:
-                # A repeat waits out a 429. After a lost reply, it leaves at worst a token that nobody holds.
+                # Retrying waits out a 429. After a lost reply it leaves, at worst, one unused token.
                 issued = client.repeatable("POST", "/v1/tokens", request, IssuedToken)
             except CgrdqnError as error:
                 kept = f"{file_name} holds the first {written:,}" if written else "none was issued"
@@ -138,5 +137,7 @@ def _next_step(scenario: str, fleet: str, url: str, simulated: bool, has_tokens:
         words = ["cgrdqn", "simulate", "--url", url, "--fleet", fleet, "--scenario", scenario]
         return f"Next, fly it: {shlex.join(words)}"
     if has_tokens:
-        return "Next, give each drone its token. It joins with its first report; docs/api.md has the client."
+        return (
+            "Next, give each drone its token and the client in docs/reference/api.md. It joins by reporting."
+        )
     return "Next, run this again with --tokens FILE.csv. A drone joins with its first report under its token."

@@ -4,18 +4,9 @@ from typing import Annotated
 
 import typer
 
-from cgrdqn_cli.operate.schedules import maker
-from cgrdqn_cli.remote import (
-    LOCAL_URL,
-    AtOption,
-    FleetOption,
-    SlotOption,
-    UrlOption,
-    connect,
-    local,
-    print_rows,
-)
-from cgrdqn_cli.terminal import JsonFlag, print_model, results
+from cgrdqn_cli.operate.schedules import decided_by
+from cgrdqn_cli.remote import LOCAL_URL, AtOption, FleetOption, SlotOption, UrlOption, connect
+from cgrdqn_cli.terminal import JsonFlag, local, print_model, print_rows, results
 
 
 def replay(
@@ -48,7 +39,7 @@ def replay(
             f"{each.power_w:.0f}",
             f"{each.accuracy:.3f}",
             f"{sum(site.met for site in each.sites)}/{len(each.sites)}",
-            maker(each),
+            decided_by(each),
         ]
         for name, each in (("was", found.original), ("replayed", found.replayed))
     )

@@ -1,4 +1,4 @@
-"""cgrdqn schedules: what a fleet is and was told."""
+"""cgrdqn schedule and cgrdqn schedules: a fleet's current and past commands."""
 
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated
@@ -9,20 +9,26 @@ from cgrdqn.errors import InputError
 from cgrdqn_cli.remote import (
     LOCAL_URL,
     AtOption,
-    CsvFlag,
     FleetOption,
     SinceOption,
     SlotOption,
     UntilOption,
     UrlOption,
     connect,
+)
+from cgrdqn_cli.study.plan import show_schedule
+from cgrdqn_cli.terminal import (
+    CsvFlag,
+    JsonFlag,
     local,
     one_format,
     print_csv,
+    print_json,
+    print_model,
     print_rows,
+    printable,
+    results,
 )
-from cgrdqn_cli.study.plan import show_schedule
-from cgrdqn_cli.terminal import JsonFlag, print_json, print_model, printable, results
 
 if TYPE_CHECKING:
     from cgrdqn.protocol.answers import SlotSchedule
@@ -53,9 +59,8 @@ def schedule(
     elif as_csv:
         print_csv(schedule_table([found], "sites" if by_site else "commands"))
     else:
-        results.print(
-            printable(f"Slot {found.slot}, from {local(found.starts_at)}, by {maker(found)}"), "", sep="\n"
-        )
+        heading = f"Slot {found.slot}, from {local(found.starts_at)}, by {decided_by(found)}"
+        results.print(printable(heading), "", sep="\n")
         show_schedule(found)
 
 
@@ -84,10 +89,9 @@ def schedules(
     if as_json:
         print_json({"schedules": [each.model_dump(mode="json") for each in found]})
     elif as_csv:
-        first = [each for each in [next(found, None)] if each]  # A refusal comes before the header does.
-        print_csv(
-            schedule_table(chain(first, found), "sites" if by_site or (site and not drone) else "commands")
-        )
+        first = [each for each in [next(found, None)] if each]  # So that an error precedes the header.
+        by_site = by_site or bool(site and not drone)
+        print_csv(schedule_table(chain(first, found), "sites" if by_site else "commands"))
     elif drone:
         rows = ([s.slot, local(s.starts_at), c.level or "off", c.detail] for s in found for c in s.commands)
         print_rows(["slot", "from", "level", "why"], rows)
@@ -102,7 +106,7 @@ def schedules(
         print_rows(["slot", "from", "on", "W", "accuracy", "met", "by"], map(_overview, found))
 
 
-def maker(schedule: "SlotSchedule") -> str:
+def decided_by(schedule: "SlotSchedule") -> str:
     policy = f" {schedule.policy}" if schedule.policy else ""
     return schedule.scheduler + policy + (f" ({schedule.fallback})" if schedule.fallback else "")
 
@@ -115,5 +119,5 @@ def _overview(schedule: "SlotSchedule") -> list[object]:
         f"{schedule.power_w:.0f}/{schedule.max_power_w:.0f}",
         f"{schedule.accuracy:.3f}",
         f"{sum(site.met for site in schedule.sites)}/{len(schedule.sites)}",
-        maker(schedule),
+        decided_by(schedule),
     ]

@@ -1,7 +1,7 @@
 """cgrdqn status: the replicas that are running."""
 
-from cgrdqn_cli.remote import LOCAL_URL, UrlOption, connect, print_rows
-from cgrdqn_cli.terminal import JsonFlag, print_model
+from cgrdqn_cli.remote import LOCAL_URL, UrlOption, connect
+from cgrdqn_cli.terminal import JsonFlag, print_model, print_rows
 
 
 def status(url: UrlOption = LOCAL_URL, as_json: JsonFlag = False) -> None:

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from cgrdqn_cli.remote import LOCAL_URL, UrlOption, checked, connect, local, print_rows, seconds
-from cgrdqn_cli.terminal import JsonFlag, notes, print_model, printable, results
+from cgrdqn_cli.remote import LOCAL_URL, UrlOption, checked, connect, seconds
+from cgrdqn_cli.terminal import JsonFlag, local, notes, print_line, print_model, print_rows
 
 app = typer.Typer(help="Issue, list and revoke tokens. It takes an admin's.", no_args_is_help=True)
 
@@ -29,9 +29,7 @@ def issue(
     drone = drone or (name if role == "drone" else None)
     request = checked(TokenRequest, name=name, role=role, fleet=fleet, drone=drone, expires_in_s=life_s)
     issued = connect(url).once("POST", "/v1/tokens", request, IssuedToken)
-    notes.print(
-        printable(f"Issued {role} token {issued.id} to {name}. It is shown this once."), soft_wrap=True
-    )
+    print_line(f"Issued {role} token {issued.id} to {name}. It is shown this once.", notes)
     if as_json:
         print_model(issued)
     else:
@@ -63,8 +61,8 @@ def revoke(
 
     if not re.fullmatch("[0-9a-f]{12}|first", token_id):  # A token in a URL may be logged by a proxy.
         raise InputError("give the token's id, as `cgrdqn token list` shows it, and not the token")
-    holder = connect(url).once("DELETE", f"/v1/tokens/{token_id}", None, Principal)
+    revoked = connect(url).once("DELETE", f"/v1/tokens/{token_id}", None, Principal)
     if as_json:
-        print_model(holder)
+        print_model(revoked)
     else:
-        results.print(printable(f"Revoked {holder.role} token {holder.id} of {holder.name}."), soft_wrap=True)
+        print_line(f"Revoked {revoked.role} token {revoked.id} of {revoked.name}.")

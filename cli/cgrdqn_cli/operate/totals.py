@@ -5,19 +5,18 @@ from typing import TYPE_CHECKING
 
 from rich.table import Table
 
-from cgrdqn_cli.remote import (
-    LOCAL_URL,
+from cgrdqn_cli.remote import LOCAL_URL, FleetOption, SinceOption, UntilOption, UrlOption, connect
+from cgrdqn_cli.terminal import (
     CsvFlag,
-    FleetOption,
-    SinceOption,
-    UntilOption,
-    UrlOption,
-    connect,
+    JsonFlag,
     local,
     one_format,
     print_csv,
+    print_model,
+    printable,
+    results,
+    saving,
 )
-from cgrdqn_cli.terminal import JsonFlag, print_model, printable, results, saving
 
 if TYPE_CHECKING:
     from cgrdqn.protocol.answers import PeriodTotals

@@ -5,20 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cgrdqn.errors import InputError
-from cgrdqn_cli.remote import (
-    LOCAL_URL,
+from cgrdqn_cli.remote import LOCAL_URL, FleetOption, SinceOption, UntilOption, UrlOption, connect
+from cgrdqn_cli.terminal import (
     CsvFlag,
-    FleetOption,
-    SinceOption,
-    UntilOption,
-    UrlOption,
-    connect,
+    JsonFlag,
     local,
     one_format,
     print_csv,
+    print_json,
+    print_model,
     print_rows,
+    results,
 )
-from cgrdqn_cli.terminal import JsonFlag, print_json, print_model, results
 
 if TYPE_CHECKING:
     from cgrdqn.protocol.traffic import TrafficFigure
@@ -58,15 +56,10 @@ def traffic(
     elif as_csv:
         print_csv(found.table())
     else:
-        rows = (
-            [
-                each.id,
-                *_cells(each.latest),
-                each.latest and f"{each.age_s:.0f} s",
-                _forecast(each.forecast_vph),
-            ]
-            for each in found.sites
-        )
+        rows = []
+        for each in found.sites:
+            age = each.latest and f"{each.age_s:.0f} s"
+            rows.append([each.id, *_cells(each.latest), age, _forecast(each.forecast_vph)])
         begins = f"{found.forecast_from.astimezone():%H:%M}"
         print_rows(["site", *_HEADINGS, "age", f"forecast/h, each 15 min from {begins}"], rows)
 

@@ -14,8 +14,8 @@ from cgrdqn.inputs.weather.options import WeatherOptions
 from cgrdqn.model.settings import Weather
 from cgrdqn_cli.count_options import DateOrderOption
 from cgrdqn_cli.data_options import MonthOption, StationOption
-from cgrdqn_cli.remote import LOCAL_URL, FleetOption, UrlOption, connect, local
-from cgrdqn_cli.terminal import JsonFlag, notes, print_json, printable, results
+from cgrdqn_cli.remote import LOCAL_URL, FleetOption, UrlOption, connect
+from cgrdqn_cli.terminal import JsonFlag, local, notes, print_json, print_line, printable, results
 
 if TYPE_CHECKING:
     from cgrdqn.inputs.weather.metar import Air
@@ -46,12 +46,10 @@ def weather(
     )
     client.repeatable("PUT", path, report, Weather)
 
-    # Cron mails whatever is on standard error, so a fresh and whole report leaves that empty.
+    # Cron mails whatever is on standard error, so write there only if something is wrong.
     is_stale = age_s > WEATHER_STALE_S
     if found.skipped_rows:
-        notes.print(
-            f"Rows skipped: {found.skipped_rows:,}. `cgrdqn inspect weather` says why.", soft_wrap=True
-        )
+        print_line(f"Rows skipped: {found.skipped_rows:,}. `cgrdqn inspect weather` says why.", notes)
     if is_stale:
         age = f"{age_s / 3600:.1f} hours" if age_s < 2 * 86_400 else f"{age_s / 86_400:,.0f} days"
         notes.print(

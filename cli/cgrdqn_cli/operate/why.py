@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from cgrdqn_cli.remote import LOCAL_URL, AtOption, FleetOption, SlotOption, UrlOption, connect, local
-from cgrdqn_cli.terminal import JsonFlag, print_model, printable, results
+from cgrdqn_cli.remote import LOCAL_URL, AtOption, FleetOption, SlotOption, UrlOption, connect
+from cgrdqn_cli.terminal import JsonFlag, local, print_line, print_model
 
 
 def why(
@@ -24,7 +24,5 @@ def why(
     if as_json:
         print_model(found)
     else:
-        results.print(
-            printable(f"{drone} in slot {found.slot}, from {local(found.starts_at)}"), soft_wrap=True
-        )
-        results.print(printable(found.answer), soft_wrap=True)
+        print_line(f"{drone} in slot {found.slot}, from {local(found.starts_at)}")
+        print_line(found.answer)

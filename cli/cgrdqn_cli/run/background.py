@@ -29,21 +29,13 @@ def background_service(
     console: ConsoleSettings,
     worker_options: list[str] | None = None,
 ) -> Iterator[str]:
-    """Yields its URL once it is ready. With `worker_options`, a perception worker runs beside it."""
+    """Start the service and yield its URL once ready. With `worker_options`, start a worker too."""
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    arguments = [str(listener.fileno()), str(policy), console.model_dump_json(), json.dumps(worker_options)]
     with subprocess.Popen(
-        [
-            sys.executable,
-            "-P",
-            "-m",
-            __name__,
-            str(listener.fileno()),
-            str(policy),
-            console.model_dump_json(),
-            json.dumps(worker_options),
-        ],
+        [sys.executable, "-P", "-m", __name__, *arguments],
         env=os.environ | {"CGRDQN_ADMIN_TOKEN": token, "CGRDQN_REDIS_URL": redis_url or ""},
-        stdin=subprocess.PIPE,  # Its lifeline: however this process ends, the pipe closes.
+        stdin=subprocess.PIPE,  # The child stops when this pipe closes, however this process ends.
         stdout=subprocess.DEVNULL,
         pass_fds=[listener.fileno()],
         start_new_session=True,
@@ -69,7 +61,7 @@ def _await_ready(child: subprocess.Popen[bytes], url: str) -> None:
 
 def _stop_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
-    while True:  # The compiler may swallow a signal.
+    while True:  # Numba may swallow a signal while it compiles.
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(8)
 

@@ -95,13 +95,13 @@ def _worker_options(in_memory: bool, frames: Path | None, detector: Path | None)
     if not frames:
         return []
     if not detector:
-        raise InputError("--frames needs --detector MODEL.onnx. docs/camera.md says how to get one")
-    Camera(detector)  # A bad one is refused here, and not in the worker's log.
+        raise InputError("--frames needs --detector MODEL.onnx. docs/guide/camera.md says how to get one")
+    Camera(detector)  # Load it now, so that a bad file fails here and not in the worker's log.
     return ["--detector", str(detector)]
 
 
 def _console_link(url: str, admin_token: str, fleet: str) -> str:
-    """It signs in as an operator, for a day. A browser sends nothing after the # to any server."""
+    """Return a link with a one-day operator token. It follows the #, which browsers send to no server."""
     from cgrdqn.client.operator import Client
     from cgrdqn.protocol.access import IssuedToken, TokenRequest
 

@@ -66,7 +66,7 @@ def _slot_line(fleet: SimulatedFleet, result: SlotResult) -> str:
         f"slot {fleet.metrics.slots:<4} {marks + '  ' if len(marks) <= _MOST_DRONES_SHOWN else ''}"
         f"on {np.count_nonzero(result.levels)}/{state.max_active}  {outcome.power_w:3.0f} W  "
         f"accuracy {outcome.accuracy:.3f}  met {outcome.met.sum()}/{len(outcome.met)}  "
-        f"lost {fleet.counts.requests_lost}/{fleet.counts.requests_sent}"
+        f"lost {fleet.tally.requests_lost}/{fleet.tally.requests_sent}"
     )
 
 

@@ -22,7 +22,7 @@ from cgrdqn_cli.options import (
 from cgrdqn_cli.study.detect import VehiclesOption
 
 _NICENESS = 10
-"""On a machine that it shares with a replica, the schedules come first."""
+"""A lower CPU priority, so that a replica on the same machine still decides on time."""
 
 
 def worker(

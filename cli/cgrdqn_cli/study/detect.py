@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cgrdqn.errors import InputError, describe_invalid
+from cgrdqn.errors import InputError
 from cgrdqn_cli.options import DetectorOption
-from cgrdqn_cli.terminal import JsonFlag, notes, print_json, print_table, printable, results
+from cgrdqn_cli.remote import checked
+from cgrdqn_cli.terminal import JsonFlag, notes, print_json, print_line, print_table, results
 
 if TYPE_CHECKING:
     from cgrdqn.protocol.uploads import CameraPose
@@ -63,7 +64,7 @@ def detect(
     if pose:
         camera = Camera(detector, vehicles=vehicles or (), tiled=tiles, min_confidence=min_confidence)
         names, (boxes, found) = camera.detector.names, camera.locate(pixels, pose)
-        notes.print(printable(f"Counted as vehicles: {', '.join(camera.vehicles)}"), soft_wrap=True)
+        print_line(f"Counted as vehicles: {', '.join(camera.vehicles)}", notes)
     else:
         finder = Detector(detector, tiled=tiles, min_confidence=min_confidence)
         names, boxes, found = finder.names, finder.detect(pixels), None
@@ -86,15 +87,13 @@ def detect(
 
 
 def _pose(**options: float | None) -> "CameraPose | None":
-    from pydantic import ValidationError
-
     from cgrdqn.protocol.uploads import CameraPose
 
     given = {name: value for name, value in options.items() if value is not None}
     try:
-        return CameraPose(**given) if given else None
-    except ValidationError as error:
-        raise InputError(f"the pose ({_POSE_OPTIONS}): {describe_invalid(error.errors())}") from None
+        return checked(CameraPose, **given) if given else None
+    except InputError as error:
+        raise InputError(f"the pose ({_POSE_OPTIONS}): {error}") from None
 
 
 def _check_out(out: Path, image: Path) -> None:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from cgrdqn.world.scenario import Scenario
 
 COMPARISON_SEED = 950_000
-"""Past the seeds that training and its checkpoints see, and short of those kept for final tests."""
+"""Above the seeds of training and validation, and below those kept for final tests."""
 
 
 def evaluate(
@@ -50,19 +50,16 @@ def evaluate(
     from cgrdqn.world.scenario import load_scenario
 
     for path in filter(None, (csv, report)):
-        if path.is_dir() or not path.parent.is_dir():  # Now, not after an hour's work.
+        if path.is_dir() or not path.parent.is_dir():  # Fail before the episodes run.
             raise InputError(f"{path}: expected a file in a folder that exists")
-    chosen, names = (
-        load_scenario(scenario).under(weather, loss),
-        [name.strip() for name in schedulers.split(",")],
-    )
+    chosen = load_scenario(scenario).under(weather, loss)
+    names = [name.strip() for name in schedulers.split(",")]
     found = compare(chosen, names, range(seed, seed + episodes), load_policy(policy), jobs)
     if csv:
         found.episodes.to_csv(csv, index=False)
     if report:
-        report.write_text(
-            html_report(found, f"{chosen.name}: {episodes} episodes from seed {seed}"), encoding="utf-8"
-        )
+        title = f"{chosen.name}: {episodes} episodes from seed {seed}"
+        report.write_text(html_report(found, title), encoding="utf-8")
     if as_json:
         print_json({"scenario": chosen.name, "episodes": episodes, "seed": seed, "results": found.results()})
     else:
@@ -82,9 +79,8 @@ def compare(
     # Seed by seed, so that a name that cannot run fails at once.
     trials = [Trial(scenario, name, seed, policy.path) for seed in seeds for name in dict.fromkeys(names)]
     with progress_bar() as bar:
-        return Comparison(
-            pd.DataFrame(bar.track(run_trials(trials, jobs), len(trials), description="episodes"))
-        )
+        episodes = bar.track(run_trials(trials, jobs), len(trials), description="episodes")
+        return Comparison(pd.DataFrame(episodes))
 
 
 def show(found: "Comparison") -> None:

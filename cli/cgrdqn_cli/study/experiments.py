@@ -27,7 +27,7 @@ def experiments(
     ] = 1,
     jobs: JobsOption = 2,
 ) -> None:
-    """Rebuild every table and figure of docs/results.md. After Ctrl-C, the same command carries on."""
+    """Rebuild the tables and figures of docs/results/scheduler.md. Run it again to resume after Ctrl-C."""
     from cgrdqn.evaluation.experiments import EXPERIMENTS, Lab, markdown
     from cgrdqn.world.scenario import load_scenario
 
@@ -57,16 +57,9 @@ def _train_all(lab: "Lab", jobs: int) -> None:
         name, seed = run
         folder = lab.training_folder(name, seed)
         if not (folder / "policy.onnx").exists() or (folder / "checkpoint.pt").exists():
-            command = [
-                sys.executable,
-                "-m",
-                "cgrdqn_cli",
-                "train",
-                f"--out={folder}",
-                f"--seed={seed}",
-                "--compare=0",
-            ]
-            done = subprocess.run([*command, *runs[run]], capture_output=True, text=True)
+            command = [sys.executable, "-m", "cgrdqn_cli", "train"]
+            options = [f"--out={folder}", f"--seed={seed}", "--compare=0", *runs[run]]
+            done = subprocess.run([*command, *options], capture_output=True, text=True)
             if done.returncode:
                 raise InputError(f"training {name} failed: {done.stderr.strip().splitlines()[-1]}")
             notes.print(f"Trained {name}, seed {seed}.")

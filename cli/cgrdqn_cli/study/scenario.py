@@ -9,7 +9,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.tables.list_options import FLEET_ROLES, SITE_ROLES, ListOptions
+from cgrdqn.inputs.tables.options import FLEET_ROLES, SITE_ROLES, ListOptions
 from cgrdqn.inputs.weather.options import WeatherOptions
 from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn_cli.count_options import (
@@ -27,7 +27,7 @@ from cgrdqn_cli.count_options import (
     single_columns,
 )
 from cgrdqn_cli.data_options import BicyclesFlag, MonthOption, OriginOption, StationOption, parse_origin
-from cgrdqn_cli.terminal import JsonFlag, print_json, printable, results
+from cgrdqn_cli.terminal import JsonFlag, print_json, print_line
 
 _Read = TypeVar("_Read")
 
@@ -109,7 +109,7 @@ def scenario(
     if not own:
         draft = from_built_in(like or "reference", drones, choice, out)
     else:
-        # The options that do not name a file are for the first table: the counts, the sites or the fleet.
+        # --encoding, --sheet and --decimal apply to the first of the counts, sites and fleet that is given.
         first, plain = ListOptions({}, encoding, sheet, crs, decimal), ListOptions()
         counted = listed = listed_drones = None
         if sites:
@@ -121,7 +121,7 @@ def scenario(
             options = replace(plain if counts or sites else first, columns=named, crs=crs)
             listed_drones = _read_list(read_fleet, fleet, options, "--fleet-column")
         if counts:
-            if listed and not timezone:  # The counts may have no positions to tell it by.
+            if listed and not timezone:  # The counts may have no positions to find the zone from.
                 timezone = zone_at(listed.sites[0].lat, listed.sites[0].lon).key
             reading = count_options(
                 column, date_order, position, decimal, interval_min, encoding, sheet, timezone, crs
@@ -129,7 +129,7 @@ def scenario(
             with reading_progress(counts) as progress:
                 counted = read_counts(counts, reading, progress=progress)
         read = {"counts": counted, "sites": listed, "fleet": listed_drones}
-        skipped = {kind: found.skipped_rows for kind, found in read.items() if found}
+        skipped = {kind: found.reading.skipped_rows for kind, found in read.items() if found}
         recorded = TrackFile(file=tracks, origin=parse_origin(origin), bicycles=bicycles) if tracks else None
         with _naming([path for path in (counts, sites, tracks, weather, fleet) if path]):
             draft = from_data(
@@ -150,7 +150,7 @@ def scenario(
         return
     lines = [*draft.lines, *(line for each in skipped.items() for line in skipped_note(*each))]
     for line in (*lines, f"Wrote {out}. Run it with: cgrdqn demo --scenario {out}"):
-        results.print(printable(line), soft_wrap=True)
+        print_line(line)
 
 
 def _read_list(
@@ -164,7 +164,7 @@ def _read_list(
 
 @contextmanager
 def _naming(paths: list[Path]) -> Iterator[None]:
-    """A fault between files names them all."""
+    """Prefix an InputError with all the paths, unless it already names one of the files."""
     try:
         yield
     except InputError as error:

@@ -72,13 +72,8 @@ def train(
     found = evaluate.compare(scenarios[0], names, seeds, load_policy(None), jobs=1) if count else None
     if as_json:
         curve = [asdict(validation) for validation in trainer.validations]
-        print_json(
-            {
-                "policy": str(trainer.policy_path),
-                "validations": curve,
-                "results": found.results() if found else [],
-            }
-        )
+        compared = found.results() if found else []
+        print_json({"policy": str(trainer.policy_path), "validations": curve, "results": compared})
         return
     kept = "the starting policy" if trainer.best.episode < 0 else f"that of episode {trainer.best.episode}"
     results.print(f"Wrote {trainer.policy_path}. The best on validation seeds was {kept}.", soft_wrap=True)
@@ -98,6 +93,5 @@ def _trainer(
         return BaselineTrainer(scheduler, scenarios[0], recipe, out)
     from cgrdqn.learning.trainer import Trainer
 
-    return Trainer(
-        scenarios, recipe, out, load_policy(None if start == "shipped" else Path(start)) if start else None
-    )
+    initial = load_policy(None if start == "shipped" else Path(start)) if start else None
+    return Trainer(scenarios, recipe, out, initial)

@@ -8,8 +8,8 @@ from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables import listing
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.inputs.tables.columns import is_named, plain
-from cgrdqn.inputs.tables.list_options import ListOptions
 from cgrdqn.inputs.tables.listing import Listing, ListReading
+from cgrdqn.inputs.tables.options import ListOptions
 from cgrdqn.inputs.tables.positions import written_position
 from cgrdqn.inputs.tables.table import load
 from cgrdqn.model.settings import MAX_DRONES, MODALITIES, Modality
@@ -43,7 +43,7 @@ _SENSOR_NAME = "(has )?(rgb|camera|lidar)"
 
 @dataclass(frozen=True)
 class FleetDrone:
-    """Its station is a position or a site's id. A row may give both."""
+    """A drone in a fleet list. Its station is a position, a site's id, or both."""
 
     id: str
     lat: float | None = None
@@ -60,13 +60,9 @@ class FleetFile:
     """In the file's order."""
     reading: ListReading
 
-    @property
-    def skipped_rows(self) -> int:
-        return self.reading.skipped_rows
-
 
 def read_fleet(path: Path, options: ListOptions = ListOptions()) -> FleetFile:  # noqa: B008 (it is frozen)
-    """Raises InputError, naming the file, where it is unreadable or can be read in two ways."""
+    """Return a file's drones. Raise InputError, naming the file, if it is unreadable or ambiguous."""
     try:
         table = listing.parse_list(load(path, listing.MAX_BYTES), _NAMES, options, _could_be_drones)
         return _fleet(Listing(table, _NAMES, options))
@@ -75,15 +71,15 @@ def read_fleet(path: Path, options: ListOptions = ListOptions()) -> FleetFile:  
 
 
 def _could_be_drones(header: list[str]) -> bool:
-    telling = "|".join((f"{_DRONE}.*", *_NAMES["sensors"], *_NAMES["battery"], *_NAMES["power"]))
-    return any(is_named(name, telling) for name in header)
+    drone_columns = "|".join((f"{_DRONE}.*", *_NAMES["sensors"], *_NAMES["battery"], *_NAMES["power"]))
+    return any(is_named(name, drone_columns) for name in header)
 
 
 def _fleet(rows: Listing) -> FleetFile:
     header = quoted(*rows.cells.columns)
     if "id" not in rows.columns:
         raise InputError(f"found no drone ids among {header}; name them with --column id=NAME")
-    if not rows.placed and "site" not in rows.columns:
+    if not rows.has_positions and "site" not in rows.columns:
         raise InputError(
             f"found no stations among {header}; name them with --column site=NAME, "
             "or with --column lat=NAME --column lon=NAME"
@@ -105,7 +101,7 @@ def _fleet(rows: Listing) -> FleetFile:
         FleetDrone(name, at and at[0], at and at[1], site or None, *rest)
         for name, at, site, rest in zip(ids, places, sites, values, strict=True)
     ]
-    # A row copied to make another drone, and not renamed, would otherwise leave the fleet one short.
+    # A repeat is refused: it is likely a row copied for another drone and never renamed.
     for row, again in enumerate(rows.repeats(ids, drones)):
         if again:
             raise rows.fault(row, ["id"], "is listed twice")

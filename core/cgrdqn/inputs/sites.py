@@ -5,21 +5,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts import names as count_names
+from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.options import Role
 from cgrdqn.inputs.tables import listing, positions
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.inputs.tables.columns import is_named
 from cgrdqn.inputs.tables.delimited import decode
 from cgrdqn.inputs.tables.geojson import GEOMETRY, parse_features
-from cgrdqn.inputs.tables.list_options import ListOptions
 from cgrdqn.inputs.tables.listing import Listing, ListReading
+from cgrdqn.inputs.tables.options import ListOptions
 from cgrdqn.inputs.tables.table import load
+from cgrdqn.model.site import Site
 
 _DAILY = r"(.* )?(aadt|adt|aadf|dtv|tmja|imd|daily|per day)( .*)?"
 _NAMES: listing.Names = {
     # The same names as in a count file, so that the ids of the two files match.
-    "id": (*count_names.NAMES[Role.SITE], "label|title|code|ref|nom|nombre|naam|bezeichnung"),
+    "id": (*names.NAMES[Role.SITE], "label|title|code|ref|nom|nombre|naam|bezeichnung"),
     "priority": ("(site )?(priority|weight|importance)|prio|prioritat|priorite|prioridad",),
     "traffic": (
         r"((traffic|flow|volume) )*(vph|(veh|vehicles|kfz) (per )?h(r|our)?)|hourly (traffic|flow|volume)",
@@ -30,11 +31,9 @@ _NAMES: listing.Names = {
 }
 
 
-@dataclass(frozen=True)
-class Site:
-    id: str
-    lat: float
-    lon: float
+class ListedSite(Site):
+    """A site as a user's file lists it. A field is None where the file gives no value."""
+
     priority: float | None = None
     traffic_vph: float | None = None
     radius_m: float | None = None
@@ -42,17 +41,13 @@ class Site:
 
 @dataclass(frozen=True)
 class SitesFile:
-    sites: list[Site]
+    sites: list[ListedSite]
     """In the file's order."""
     reading: ListReading
 
-    @property
-    def skipped_rows(self) -> int:
-        return self.reading.skipped_rows
-
 
 def read_sites(path: Path, options: ListOptions = ListOptions()) -> SitesFile:  # noqa: B008 (it is frozen)
-    """Raises InputError, naming the file, where it is unreadable or can be read in two ways."""
+    """Return a file's sites. Raise InputError, naming the file, if it is unreadable or ambiguous."""
     try:
         return _sites(_listing(path, options))
     except InputError as error:
@@ -73,19 +68,19 @@ def _listing(path: Path, options: ListOptions) -> Listing:
     )
     if (shapes := rows.cells[GEOMETRY].str.match('{"type": "(?!Point)')).all():
         rows.notes.append("Each site is the middle of its line or shape.")
-    else:  # Beside points, it is a boundary or a road drawn for show.
+    else:  # In a file that has points, other shapes are only boundaries or roads.
         rows.skip(shapes, "not a point")
     return rows
 
 
 def _could_be_sites(header: list[str]) -> bool:
-    others = rf".*\b(drones?|battery|sensors)\b.*|{count_names.NAMES[Role.DATE][0]}|time"
+    others = rf".*\b(drones?|battery|sensors)\b.*|{names.NAMES[Role.DATE][0]}|time"
     placed = any(is_named(name, f"{positions.ANY_NAME}|x|easting") for name in header)
     return placed and not any(is_named(name, others) for name in header)
 
 
 def _sites(rows: Listing) -> SitesFile:
-    if not rows.placed:
+    if not rows.has_positions:
         raise InputError(
             f"found no positions among {quoted(*rows.cells.columns)}; "
             "name them with --column lat=NAME --column lon=NAME"
@@ -97,19 +92,18 @@ def _sites(rows: Listing) -> SitesFile:
         rows.notes.append(
             "The sites are numbered, as no column of ids was found; --column id=NAME names one."
         )
-    for place, name in enumerate(ids):
-        if not 1 <= len(name) <= 100:
-            raise rows.fault(place, ["id"], "is not an id of 1 to 100 characters")
+    for row, name in enumerate(ids):
+        if not re.fullmatch(r"[^\ud800-\udfff]{1,100}", name):  # JSON can escape half a character.
+            raise rows.fault(row, ["id"], "is not an id of 1 to 100 characters")
     traffic_vph = rows.numbers("traffic", 0, 1e9, "vph|veh/h")
     if is_named(rows.columns.get("traffic", ""), _DAILY):
         traffic_vph = [None if daily is None else daily / 24 for daily in traffic_vph]
         rows.notes.append("The traffic is read as vehicles a day, as its column's name says.")
-    values = zip(
-        rows.numbers("priority", 0, 1e9), traffic_vph, rows.numbers("radius", 1, 2_000, "m"), strict=True
-    )
+    priorities, radii_m = rows.numbers("priority", 0, 1e9), rows.numbers("radius", 1, 2_000, "m")
+    values = zip(ids, filter(None, rows.positions()), priorities, traffic_vph, radii_m, strict=True)
     sites = [
-        Site(name, *place, *numbers)
-        for name, place, numbers in zip(ids, filter(None, rows.positions()), values, strict=True)
+        ListedSite(id=name, lat=lat, lon=lon, priority=priority, traffic_vph=vph, radius_m=radius_m)
+        for name, (lat, lon), priority, vph, radius_m in values
     ]
     rows.skip(list(rows.repeats(ids, sites)), "a repeat of an earlier site")
     return SitesFile(list(dict.fromkeys(sites)), rows.reading())

@@ -4,20 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, median
-from typing import TYPE_CHECKING
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts.reader import CountFile, SiteCounts
+from cgrdqn.inputs.sites import ListedSite
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.inputs.tracks.reader import Tracks
 from cgrdqn.model.site import DEFAULT_RADIUS_M, DEFAULT_TRAFFIC_VPH
 from cgrdqn.scenario_builder.hotspots import densest_places
 from cgrdqn.world.placement import numbered
 from cgrdqn.world.scenario import SiteEntry
-from cgrdqn.world.track_replay import Playback
-
-if TYPE_CHECKING:
-    from cgrdqn.inputs.sites import Site
+from cgrdqn.world.track_replay import TrackReplay
 
 _SHORT_S = 60
 
@@ -44,26 +41,25 @@ class Candidate:
         return {"lat": round(self.lat, 6), "lon": round(self.lon, 6)}
 
 
-def gather(
-    counts: CountFile | None, listed: "Sequence[Site]", tracks: Tracks | None, most_proposed: int
+def gather_candidates(
+    counts: CountFile | None, listed: Sequence[ListedSite], tracks: Tracks | None, most_proposed: int
 ) -> tuple[list[Candidate], list[str]]:
-    """The sites, each with its traffic, and notes on what was assumed."""
+    """Return the sites, each with its traffic, and notes on what was assumed."""
     notes: list[str] = []
     sites = [Candidate(s.id, s.lat, s.lon, s.traffic_vph, (), s.priority, s.radius_m) for s in listed]
     if counts:
-        sites = _joined(counted(counts), sites, notes) if sites else counted(counts)
+        counted = [_from_counts(site, counts) for site in counts.sites]
+        sites = _joined(counted, sites, notes) if sites else counted
     if tracks and not sites:
         places = densest_places(tracks, most_proposed).tolist()
-        sites = [
-            Candidate(name, *place) for name, place in zip(numbered("s", len(places)), places, strict=True)
-        ]
+        ids = numbered("s", len(places))
+        sites = [Candidate(name, *place) for name, place in zip(ids, places, strict=True)]
         notes.append("The sites are proposed where the tracks' traffic is densest.")
     if tracks:
         sites = _with_tracked_flows(sites, tracks, notes, must_meet=bool(counts or listed))
     if unknown := [site.id for site in sites if site.mean_vph is None]:
-        usual_vph = median(
-            [site.mean_vph for site in sites if site.mean_vph is not None] or [DEFAULT_TRAFFIC_VPH]
-        )
+        known_vph = [site.mean_vph for site in sites if site.mean_vph is not None]
+        usual_vph = median(known_vph or [DEFAULT_TRAFFIC_VPH])
         notes.append(
             f"No traffic is known at {quoted(*unknown, most=6)}: {usual_vph:,.0f} an hour is assumed."
         )
@@ -71,12 +67,8 @@ def gather(
     return sites, notes
 
 
-def counted(counts: CountFile) -> list[Candidate]:
-    return [_from_counts(site, counts) for site in counts.sites]
-
-
 def _from_counts(site: SiteCounts, counts: CountFile) -> Candidate:
-    """The mean is by the typical day, not the total, since sites may be counted for different periods."""
+    """Return a site with the mean of its typical day. Totals mislead, as counting periods may differ."""
     if known := [vph for vph in site.hourly_vph if vph is not None]:
         return Candidate(site.id, site.lat, site.lon, fmean(known), site.hourly_vph)
     hours = (counts.end - counts.start).total_seconds() / 3600 + site.interval_min / 60
@@ -84,14 +76,16 @@ def _from_counts(site: SiteCounts, counts: CountFile) -> Candidate:
 
 
 def _joined(counts: list[Candidate], listed: list[Candidate], notes: list[str]) -> list[Candidate]:
-    """By id. The site file gives the position, priority and radius, and the counts the traffic."""
+    """Join the two by id. The site file gives position, priority and radius; the counts give traffic."""
     by_id = {site.id: site for site in counts}
     # A spreadsheet turns 0970 into 970. Such spellings match only where just one site could be meant.
-    spellings = [Counter(_loose(site.id) for site in sites) for sites in (counts, listed)]
+    spellings = [Counter(_loose_id(site.id) for site in sites) for sites in (counts, listed)]
     loosely = {
-        _loose(site.id): site for site in counts if all(each[_loose(site.id)] == 1 for each in spellings)
+        _loose_id(site.id): site
+        for site in counts
+        if all(each[_loose_id(site.id)] == 1 for each in spellings)
     }
-    pairs = [(site, by_id.get(site.id) or loosely.get(_loose(site.id))) for site in listed]
+    pairs = [(site, by_id.get(site.id) or loosely.get(_loose_id(site.id))) for site in listed]
     if len(counts) == len(listed) == 1 and counts[0].lat is None:
         pairs = [(listed[0], counts[0])]
     matched = {match.id for _, match in pairs if match}
@@ -108,14 +102,14 @@ def _joined(counts: list[Candidate], listed: list[Candidate], notes: list[str]) 
     ]
 
 
-def _loose(name: str) -> str:
+def _loose_id(name: str) -> str:
     return name.casefold().lstrip("0")
 
 
 def _with_tracked_flows(
     sites: list[Candidate], tracks: Tracks, notes: list[str], must_meet: bool
 ) -> list[Candidate]:
-    """A site with a typical day keeps it."""
+    """Return the sites with their flows measured from the tracks, except those that have a typical day."""
     placed = tuple(
         SiteEntry(id=f"{number}", radius_m=site.radius_m or DEFAULT_RADIUS_M, **site.position)
         for number, site in enumerate(sites)
@@ -123,7 +117,7 @@ def _with_tracked_flows(
     )
     if not placed:
         return sites
-    flows_vph = Playback(tracks, placed).mean_flow_vph.tolist()
+    flows_vph = TrackReplay(tracks, placed).mean_flow_vph.tolist()
     flow_vph = {sites[int(entry.id)].id: flow for entry, flow in zip(placed, flows_vph, strict=True)}
     if must_meet and not any(flow_vph.values()):
         lat, lon = tracks.position[len(tracks.position) // 2]

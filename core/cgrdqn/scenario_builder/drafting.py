@@ -12,14 +12,14 @@ import tomlkit
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts.reader import CountFile
 from cgrdqn.inputs.fleet import FleetDrone
-from cgrdqn.inputs.sites import Site
+from cgrdqn.inputs.sites import ListedSite
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.inputs.tables.zones import zone_at, zone_named
 from cgrdqn.inputs.weather.options import WeatherOptions
 from cgrdqn.inputs.weather.reader import read_weather
 from cgrdqn.model.settings import WeatherName
-from cgrdqn.scenario_builder.candidates import gather
-from cgrdqn.scenario_builder.overlap import fit, period
+from cgrdqn.scenario_builder.candidates import gather_candidates
+from cgrdqn.scenario_builder.overlap import fit_weather, period
 from cgrdqn.scenario_builder.stationing import REACH_M, Stationing, sites_within_reach, station_fleet
 from cgrdqn.world.data_files import TrackFile, WeatherFile
 from cgrdqn.world.scenario import Scenario, built_in_text, data_tables, load_scenario, parse_scenario
@@ -63,12 +63,12 @@ def from_data(
     out: Path,
     *,
     counts: CountFile | None = None,
-    sites: Sequence[Site] = (),
+    sites: Sequence[ListedSite] = (),
     tracks: TrackFile | None = None,
     weather: WeatherChoice | None = None,
 ) -> Draft:
     drones, recorded = fleet if isinstance(fleet, int) else len(fleet), tracks_in(tracks) if tracks else None
-    candidates, notes = gather(counts, sites, recorded, max(1, drones // per_site))
+    candidates, notes = gather_candidates(counts, sites, recorded, max(1, drones // per_site))
     if recorded:
         notes.append(
             f"{len(recorded.ids):,} tracked vehicles are the true ones. "
@@ -78,11 +78,10 @@ def from_data(
     places = [(site.lat, site.lon) for site in candidates if site.lat is not None and site.lon is not None]
     source = _weather_file(weather, counts, places[0], notes) if weather and places else None
     tables = tomlkit.dumps(data_tables(source, tracks, out))
-    plan = station_fleet(
-        candidates, fleet, per_site, tables and f"# Files are found from this one's folder.\n{tables}\n"
-    )
-    made = parse_scenario(plan.text, out)
-    within_reach = sites_within_reach(made)
+    preamble = tables and f"# Files are found from this one's folder.\n{tables}\n"
+    plan = station_fleet(candidates, fleet, per_site, preamble)
+    scenario = parse_scenario(plan.text, out)
+    within_reach = sites_within_reach(scenario)
     facts = {
         "drones": drones,
         "sites": plan.watched,
@@ -93,8 +92,8 @@ def from_data(
         "notes": notes,
     }
     lines = [f"{drones} drones watch {len(plan.watched)} of the {len(candidates)} sites.", *notes]
-    text = plan.text if source else _opening_well(plan.text, made, within_reach)
-    return Draft(text, facts, [*lines, *_cover(plan, made, within_reach)])
+    text = plan.text if source else _best_weather_at_seed_0(plan.text, scenario, within_reach)
+    return Draft(text, facts, [*lines, *_coverage_lines(plan, scenario, within_reach)])
 
 
 def skipped_note(kind: str, rows: int) -> list[str]:
@@ -108,7 +107,7 @@ def _weather_file(
     observed = read_weather(choice.file, options)
     zone: ZoneInfo = zone_named(choice.timezone) if choice.timezone else zone_at(*place)
     try:
-        fitted = fit(observed, counts, zone, choice.align) if counts else {}
+        fitted = fit_weather(observed, counts, zone, choice.align) if counts else {}
     except InputError as error:
         raise InputError(f"{choice.file}: {error}") from None
     source = WeatherFile(
@@ -119,11 +118,11 @@ def _weather_file(
         timezone=zone,
         **fitted,
     )
-    weather_replay = WeatherReplay(source, *place)
-    first, last = (datetime.fromtimestamp(time_s, zone) for time_s in weather_replay.record.starts_s[[0, -1]])
+    replay = WeatherReplay(source, *place)
+    first, last = (datetime.fromtimestamp(time_s, zone) for time_s in replay.record.starts_s[[0, -1]])
     notes.append(
         f"Episodes start from {period(first, last, zone)}, {zone.key} time, in the weather of "
-        f"{observed.station or choice.file.name}, which then has {', '.join(weather_replay.weathers())}."
+        f"{observed.station or choice.file.name}, which then has {', '.join(replay.weathers())}."
     )
     if source.shift_days:
         notes.append(f"The weather is transplanted: it is moved by {source.shift_days:+,} days.")
@@ -131,18 +130,18 @@ def _weather_file(
     return source
 
 
-def _opening_well(text: str, made: Scenario, within_reach: dict[WeatherName, int]) -> str:
-    """Orders the weathers so that seed 0, the demo's, draws the fleet's best. All stay as likely."""
-    drawn, best = World(made, seed=0).weather_name, max(within_reach, key=within_reach.__getitem__)
+def _best_weather_at_seed_0(text: str, scenario: Scenario, within_reach: dict[WeatherName, int]) -> str:
+    """Reorder the weathers so that the demo's seed 0 draws the fleet's best. Each stays equally likely."""
+    drawn, best = World(scenario, seed=0).weather_name, max(within_reach, key=within_reach.__getitem__)
     if within_reach[drawn] == within_reach[best]:
         return text
     document: Any = tomlkit.parse(text)
     swapped = {drawn: best, best: drawn}
-    document["conditions"]["weather"] = [swapped.get(name, name) for name in made.conditions.weather]
+    document["conditions"]["weather"] = [swapped.get(name, name) for name in scenario.conditions.weather]
     return tomlkit.dumps(document)
 
 
-def _cover(plan: Stationing, made: Scenario, within_reach: dict[WeatherName, int]) -> list[str]:
+def _coverage_lines(plan: Stationing, scenario: Scenario, within_reach: dict[WeatherName, int]) -> list[str]:
     lines, sites = [], len(plan.watched)
     for why, left_out in (("want of drones", plan.too_few_drones), ("want of a position", plan.no_position)):
         if left_out:
@@ -150,14 +149,13 @@ def _cover(plan: Stationing, made: Scenario, within_reach: dict[WeatherName, int
     if plan.idle_drones:
         lines.append(f"Stationed over {REACH_M:g} m from every site: {quoted(*plan.idle_drones)}.")
     lines.append(
-        f"Sites that can be held at accuracy {made.limits.min_accuracy}, with every drone on station "
-        f"at full load and {max(made.conditions.loss):.0%} loss:"
+        f"Sites that can be held at accuracy {scenario.limits.min_accuracy}, with every drone on station "
+        f"at full load and {max(scenario.conditions.loss):.0%} loss:"
     )
     for weather, met in within_reach.items():
-        lines.append(
-            f"  {weather:<6}{met:>5} of {sites}  {'all' if met == sites else 'some' if met else 'none'}"
-        )
-    if made.weather:
+        extent = "all" if met == sites else "some" if met else "none"
+        lines.append(f"  {weather:<6}{met:>5} of {sites}  {extent}")
+    if scenario.weather:
         lines.append("Those are the standard weathers. Observed fog or rain may be milder, or fall at night.")
     if plan.has_lone_drones:
         lines.append(

@@ -11,12 +11,12 @@ from cgrdqn.model.site import DEFAULT_RADIUS_M
 _CELL_M = 15
 _MOST_CELLS = 100_000
 _LONGEST_WAIT_S = 60
-"""A vehicle counts for no longer in one cell, so that a queue outweighs a car park."""
-_LEAST_SHARE = 0.2
+"""Caps a vehicle's time in one cell, so that a queue outweighs a car park."""
+_LEAST_SHARE = 0.2  # Of the highest density. Lower peaks are not proposed.
 
 
 def densest_places(tracks: Tracks, most: int) -> Floats:
-    """(n, 2), densest first. Their circles do not overlap, and none has under a fifth of the most traffic."""
+    """Return up to `most` peaks of traffic density, (n, 2), densest first, whose circles do not overlap."""
     cell = np.floor(Places(tracks.position).tree.data / _CELL_M).astype(np.int64)
     samples = pd.DataFrame(cell).assign(vehicle=tracks.vehicle, sample=np.arange(len(cell)))
     stays = samples.groupby([0, 1, 2, "vehicle"])["sample"].agg(["size", "first"])

@@ -10,11 +10,11 @@ from cgrdqn.inputs.weather.reader import Observations
 from cgrdqn.protocol.fleets import WEATHER_STALE_S
 
 
-def fit(observed: Observations, counts: CountFile, zone: ZoneInfo, align: bool) -> dict[str, Any]:
-    """Settings for [weather]: the period that the two share, or with `align` the shift to the counts' dates.
+def fit_weather(observed: Observations, counts: CountFile, zone: ZoneInfo, align: bool) -> dict[str, Any]:
+    """Return [weather] settings: the counts' period, or with `align` a shift onto the counts' dates.
 
-    The shift is in whole days, so each observation keeps its time of day in UTC. The counts give a typical
-    day, so transplanted weather is used whole.
+    The shift is in whole days, so each observation keeps its time of day in UTC. Shifted weather is not
+    cut to the counts' period, since they give only a typical day.
     """
     since, last = (
         time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)
@@ -31,13 +31,13 @@ def fit(observed: Observations, counts: CountFile, zone: ZoneInfo, align: bool) 
             "Add --align-weather to move the weather to the counts' dates."
         )
         raise InputError(" ".join([problem, *(observed.notes if observed.month else [])]))
-    return {"since": _written(since), "until": _written(until)}
+    return {"since": _with_fixed_offset(since), "until": _with_fixed_offset(until)}
 
 
 def period(start: datetime, end: datetime, zone: ZoneInfo) -> str:
     return f"{start.astimezone(zone):%Y-%m-%d %H:%M} to {end.astimezone(zone):%Y-%m-%d %H:%M}"
 
 
-def _written(time: datetime) -> datetime:
-    """With its offset in place of its zone, as TOML has it."""
+def _with_fixed_offset(time: datetime) -> datetime:
+    """Return the time with a UTC offset in place of its zone, which TOML cannot hold."""
     return datetime.fromisoformat(time.isoformat())

@@ -3,24 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import tomlkit
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts.reader import CountFile
+from cgrdqn.inputs.fleet import FleetDrone
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.model.geodesy import pairs_within
 from cgrdqn.model.outcome import is_met, reachable_accuracy
 from cgrdqn.model.settings import MAX_SITES, WEATHERS, Sensing, WeatherName
-from cgrdqn.scenario_builder.candidates import Candidate, counted
+from cgrdqn.scenario_builder.candidates import Candidate
 from cgrdqn.world.placement import numbered
 from cgrdqn.world.scenario import FORMAT, Scenario
 from cgrdqn.world.world import World
-
-if TYPE_CHECKING:
-    from cgrdqn.inputs.fleet import FleetDrone
 
 REACH_M = 3 * Sensing().sigma_rgb_m
 _HEAD = f"""\
@@ -45,7 +42,7 @@ _LONE_DRONES = """\
 circle_radius_m = 5     # Some sites have one drone, which meets the threshold only from right overhead.
 
 """
-_LAYOUT = """\
+_PLACEMENT_HEAD = """\
 # Sites, busiest first. hourly_vph is the typical day from midnight on, in vehicles an hour.
 # Each drone circles its station.
 
@@ -66,17 +63,13 @@ class Stationing:
     """Stationed out of reach of every site."""
 
 
-def station(counts: CountFile, drones: int, drones_per_site: int) -> Stationing:
-    return station_fleet(counted(counts), drones, drones_per_site)
-
-
 def station_fleet(
-    sites: Sequence[Candidate], fleet: "int | Sequence[FleetDrone]", drones_per_site: int, tables: str = ""
+    sites: Sequence[Candidate], fleet: int | Sequence[FleetDrone], drones_per_site: int, tables: str = ""
 ) -> Stationing:
-    """Drones with stations keep them, and watch the sites in reach. The rest are dealt to the sites with
-    the fewest, after as many more of the busiest sites as can have `drones_per_site` have been taken on.
+    """Choose the sites to watch and station the drones. `tables` is TOML to put before the sites.
 
-    `tables` is TOML that goes before the sites.
+    Drones with a station keep it, and the sites in their reach are watched. The others add the busiest
+    remaining sites, one per `drones_per_site`, and each goes to the watched site with the fewest drones.
     """
     ranked = sorted(sites, key=lambda site: -site.weight)
     placed = [site for site in ranked if site.lat is not None]
@@ -108,7 +101,11 @@ def station_fleet(
     placement["drones"].extend(drones)
     has_lone_drones = any(crew[index] == 1 for index in watched)
     return Stationing(
-        text=_HEAD + tables + (_LONE_DRONES if has_lone_drones else "") + _LAYOUT + tomlkit.dumps(placement),
+        text=_HEAD
+        + tables
+        + (_LONE_DRONES if has_lone_drones else "")
+        + _PLACEMENT_HEAD
+        + tomlkit.dumps(placement),
         watched=[placed[index].id for index in watched],
         too_few_drones=[placed[index].id for index in sorted(set(range(len(placed))) - set(watched))],
         no_position=[site.id for site in ranked if site.lat is None],
@@ -118,7 +115,7 @@ def station_fleet(
 
 
 def sites_within_reach(scenario: Scenario) -> dict[WeatherName, int]:
-    """How many sites the whole fleet can hold in each standard weather, at full load and the worst loss."""
+    """Return how many sites the fleet can hold in each standard weather, at full load and worst loss."""
     within_reach, standard = {}, scenario.model_copy(update={"weather": None, "tracks": None})
     for weather in WEATHERS:
         state = World(standard.under(weather, max(scenario.conditions.loss)), seed=0).true_state()
@@ -129,18 +126,17 @@ def sites_within_reach(scenario: Scenario) -> dict[WeatherName, int]:
 
 
 def _reach(drones: list[_Table], sites: list[Candidate]) -> tuple[set[int], dict[int, int]]:
-    """The sites that these drones reach, and each drone's nearest."""
+    """Return the sites within reach of any of these drones, and each drone's nearest site, as indices."""
     if not drones:
         return set(), {}
     stations = np.array([(drone["lat"], drone["lon"]) for drone in drones])
     drone, site, distance_m = pairs_within(stations, np.array([(s.lat, s.lon) for s in sites]), REACH_M)
     nearest_last = np.argsort(-distance_m)
-    return set(site.tolist()), dict(
-        zip(drone[nearest_last].tolist(), site[nearest_last].tolist(), strict=True)
-    )
+    nearest = dict(zip(drone[nearest_last].tolist(), site[nearest_last].tolist(), strict=True))
+    return set(site.tolist()), nearest
 
 
-def _drone_table(drone: "FleetDrone", sites: list[Candidate]) -> _Table:
+def _drone_table(drone: FleetDrone, sites: list[Candidate]) -> _Table:
     table: _Table = {"id": drone.id}
     if drone.lat is not None:
         table |= {"lat": drone.lat, "lon": drone.lon}

@@ -155,7 +155,7 @@ def test_a_numbered_class_that_is_the_sum_of_the_others_is_a_total(tmp_path: Pat
     classes = [(date, code, n) for date in range(10, 16) for code, n in ((1, date + 2), (2, date), (3, 2))]
     rows = (f"41,{code},2024-03-{date}T00:00:00Z,{24 * n}" + f",{n}" * 24 for date, code, n in classes)
     counts = read(tmp_path, header, *rows)
-    assert (day(counts)[0], counts.skipped_rows, counts.start) == (14.5, 6, datetime(2024, 3, 10))
+    assert (day(counts)[0], counts.reading.skipped_rows, counts.start) == (14.5, 6, datetime(2024, 3, 10))
 
 
 def test_counts_far_apart_on_one_street_are_different_sites(tmp_path: Path) -> None:

@@ -8,9 +8,10 @@ from typing import Any
 import pytest
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts.options import CountOptions, DateOrder, DecimalMark, Role
+from cgrdqn.inputs.counts.options import CountOptions, Role
 from cgrdqn.inputs.counts.reader import CountFile, read_counts
 from cgrdqn.inputs.tables import table
+from cgrdqn.inputs.tables.options import DateOrder, DecimalMark
 
 Read = Callable[..., CountFile]
 
@@ -146,7 +147,7 @@ def test_parts_without_any_label_add_up(read: Read) -> None:
 def test_totals_and_bicycles_among_class_rows_are_skipped(read: Read) -> None:
     rows = (f"A,2024-03-14 07:00,{each}" for each in ("car,50", "truck,5", "Bicycle,20", "Total,75"))
     counts = read(lines("site,time,vehicle_class,count", *rows))
-    assert (totals(counts), counts.skipped_rows) == ({"A": 55}, 2)
+    assert (totals(counts), counts.reading.skipped_rows) == ({"A": 55}, 2)
 
 
 @pytest.mark.parametrize(

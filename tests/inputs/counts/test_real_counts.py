@@ -25,7 +25,7 @@ def test_melbourne() -> None:
         peak = sum(int(cell) for name, cell in row.items() if name.startswith("8:"))
         peaks[row["SCATS Number"], row["Location"], row["HF VicRoads Internal"]].append(peak)
 
-    assert (len(totals), totals.total(), counts.skipped_rows) == (40, 41_845_199, 0)
+    assert (len(totals), totals.total(), counts.reading.skipped_rows) == (40, 41_845_199, 0)
     assert {site.id: site.vehicles for site in counts.sites} == totals
     assert (counts.start, counts.end) == (datetime(2006, 10, 1), datetime(2006, 10, 31, 23, 45))
     for site in counts.sites:
@@ -39,7 +39,7 @@ def test_interstate_94() -> None:
     hours = {row["date_time"]: int(row["traffic_volume"]) for row in rows}
     (site,) = counts.sites
     assert site.vehicles == sum(hours.values()) == 133_518_143
-    assert (site.lat, site.lon, counts.skipped_rows) == (None, None, len(rows) - len(hours))
+    assert (site.lat, site.lon, counts.reading.skipped_rows) == (None, None, len(rows) - len(hours))
     assert site.hourly_vph[16] == pytest.approx(mean(n for time, n in hours.items() if " 16:" in time))
 
 

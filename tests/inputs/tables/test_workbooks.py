@@ -11,7 +11,7 @@ from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts.options import CountOptions
 from cgrdqn.inputs.counts.reader import read_counts
 from cgrdqn.inputs.fleet import FleetDrone, read_fleet
-from cgrdqn.inputs.sites import Site, read_sites
+from cgrdqn.inputs.sites import ListedSite, read_sites
 from cgrdqn.inputs.tables import workbook
 
 DAY = date(2024, 2, 1)
@@ -79,7 +79,7 @@ def test_each_reader_finds_its_own_sheet(tmp_path: Path) -> None:
         1205,
         ["Sheets not read: 'Notes', 'Sites', 'Fleet'."],
     )
-    assert read_sites(path).sites == [Site("41", 52.5, 13.4, 1.125)]
+    assert read_sites(path).sites == [ListedSite(id="41", lat=52.5, lon=13.4, priority=1.125)]
     assert read_fleet(path).drones == [FleetDrone("7", site="41", battery_pct=85)]
 
 

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.tracks import sumo as tracks_sumo
+from cgrdqn.inputs.tracks import sumo
 from cgrdqn.inputs.tracks.reader import read_tracks
 from cgrdqn_cli.main import app
 from support import oracle
@@ -98,7 +98,7 @@ def test_a_bad_file_names_itself_and_the_cause(read, content, message):
 
 @pytest.mark.parametrize(("limit", "message"), [("MAX_SAMPLES", "10 positions"), ("MAX_BYTES", "GB")])
 def test_reading_stops_at_a_limit(read, monkeypatch, limit, message):
-    monkeypatch.setattr(tracks_sumo, limit, 10)
+    monkeypatch.setattr(sumo, limit, 10)
     with pytest.raises(InputError, match=f"over the limit of .*{message}"):
         read(gzip.compress(EXAMPLE.read_bytes()))
 

@@ -1,4 +1,4 @@
-"""Which column of a count file means what."""
+"""Finds the role of each column in a count file: site, date, time, count and so on."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts import names as names
+from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.options import CountOptions, Role
 from cgrdqn.inputs.tables import positions
 from cgrdqn.inputs.tables.cells import distinct, quoted, sample
@@ -24,7 +24,7 @@ _YEAR_MONTH_DAY = (Role.YEAR, Role.MONTH, Role.DAY)
 
 
 class _NotCountsError(InputError):
-    """The table lacks something that counts need, as against having it twice."""
+    """The table has no count column at all, so it is not a count table."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class ColumnRoles:
 
 
 def familiarity(row: Sequence[str], options: CountOptions) -> int:
-    """How many of a row's cells are column names that we know or were given. A run of times counts as two."""
+    """Return how many of a row's cells are known or given column names. A run of times counts as two."""
     given = {plain(name) for each in options.columns.values() for name in each}
     known = f"{names.ANY_ROLE}|{positions.ANY_NAME}|{names.TOTAL}|{names.COUNT}"
     words = {plain(cell) for cell in row if cell and not cell.isdigit()}
@@ -82,7 +82,7 @@ def find_column_roles(cells: pd.DataFrame, options: CountOptions) -> ColumnRoles
         dated = [name for name in dated if not is_named(name, names.BOOKKEEPING)] or dated
         claim(Role.DATE, dated)
         if Role.DATE not in columns and dated and Role.TIME not in columns:
-            # Beside a timestamp, other dates are those of a delivery or of a counter's service.
+            # Prefer a column with clock times: other dates are of data delivery or counter maintenance.
             columns[Role.DATE] = [only(Role.DATE, [n for n in dated if not intervals and timed(n)] or dated)]
     if Role.DATE not in columns and all(r in columns or _best_named(r, free()) for r in _YEAR_MONTH_DAY):
         for role in _YEAR_MONTH_DAY:
@@ -90,12 +90,11 @@ def find_column_roles(cells: pd.DataFrame, options: CountOptions) -> ColumnRoles
     if not intervals:
         clocks = [name for name in free() if any(is_named(name, each) for each in names.NAMES[Role.TIME])]
         if Role.DATE in columns and timed(date := columns[Role.DATE][0]):
-            # Beside a date with its own clock times, the interval's end or length adds nothing.
-            spare = f"{names.END}|(time )?(interval|period)" + (
-                "" if is_named(date, names.UTC) else f"|{names.UTC}"
-            )
+            # The date column has clock times, so ignore columns for the interval's end or length.
+            utc = "" if is_named(date, names.UTC) else f"|{names.UTC}"
+            spare = f"{names.END}|(time )?(interval|period){utc}"
             clocks = [name for name in clocks if not is_named(name, spare)]
-        if any(map(timed, clocks)):  # Then a column of bare numbers so named counts the intervals.
+        if any(map(timed, clocks)):  # Then an "interval" column of bare numbers is an index, not a time.
             clocks = [n for n in clocks if timed(n) or not is_named(n, "(time )?(interval|period|bin|slot)")]
         claim(Role.TIME, clocks)
         if Role.TIME in columns:
@@ -103,7 +102,7 @@ def find_column_roles(cells: pd.DataFrame, options: CountOptions) -> ColumnRoles
     given = {str(role): columns.pop(role)[0] for role in POSITION_ROLES if role in columns}
     for word, name in positions.find_position_columns(spread[free()], given, options.crs).items():
         columns[Role(word)] = [name]
-    # A long file's "id" that never recurs numbers the rows.
+    # In a long file, an "id" that never recurs is a row number, not a site.
     claim(Role.SITE, (n for n in free() if intervals or plain(n) != "id" or _recurs(cells[n])))
     if parts := columns.get(Role.PART, []) + [n for n in free() if is_named(n, names.NAMES[Role.PART][0])]:
         columns[Role.PART] = parts
@@ -129,7 +128,7 @@ def _is_date_column(name: str, sample: pd.Series) -> bool:
 
 
 def _interval_columns(header: list[str]) -> dict[str, str]:
-    """Columns named by a time, or numbered through one day as V00 to V95 or hour_1 to hour_24."""
+    """Return a wide file's count columns with their times. Names may be 07:15, V00 to V95, or hour_1."""
     clock = r"(?:^|[^\d:])(\d\d?(?::\d\d| ?[ap]m\b| ?- ?\d\d?\b).*?)(?: #\d+)?$"
     timed = {}
     for name in header:
@@ -147,12 +146,8 @@ def _interval_columns(header: list[str]) -> dict[str, str]:
     for stem, digits in series.items():
         numbers = sorted(map(int, digits.values()))
         in_a_row = numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-        if (
-            in_a_row
-            and numbers[0] <= 1
-            and len(numbers) in _COLUMNS_A_DAY
-            and not re.match("class|lane", stem)
-        ):
+        whole_day = in_a_row and numbers[0] <= 1 and len(numbers) in _COLUMNS_A_DAY
+        if whole_day and not re.match("class|lane", stem):
             minutes = {n: (int(d) - numbers[0]) * DAY_S // 60 // len(numbers) for n, d in digits.items()}
             return {name: f"{minute // 60}:{minute % 60:02}" for name, minute in minutes.items()}
         hours = in_a_row and re.fullmatch("(h|hr|hour)?#h?", stem)

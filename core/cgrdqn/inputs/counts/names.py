@@ -39,13 +39,13 @@ NOT_COUNT = (
 # An intensity is a flow by the hour, however short the interval.
 HOURLY_RATE = r".*\b(vph|per h(ou)?r|(veh|vehicles|kfz) h(r|our)?|debit horaire)\b.*|intensidad|flow rate"
 MOVEMENT = rf"([nsew]b|[nsew] appr) ?({_CLASS} )?([lrtu]|left|right|thru|through|u turn)"
-# Columns that are shares of one count, and so add up where no total stands beside them.
+# Columns that each hold part of a count. They are added up if the file has no total.
 SHARE = (
     rf"({_CLASS}|(light|medium|heavy|other)( vehicles)?|(north|south|east|west)(bound)?|[nsew]b|(in|out)bound"
     rf"|(lane|class) ?\d+|{MOVEMENT})( (count|volume|flow( veh .*)?))?"
 )
 CODED_PART = r".*\b(class|classification|category|direction)\b.*"
-"""Parts whose numbers may include one that stands for all the others."""
+"""Part columns whose numeric codes may include one that means the total of the others."""
 
 # These two match values, not names.
 TOTAL_LABEL = (

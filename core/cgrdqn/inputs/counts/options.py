@@ -1,10 +1,11 @@
-"""What a user can say about a count file that the file does not say itself. Loads nothing heavy."""
+"""The user's options for reading a count file. Imports nothing heavy."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from cgrdqn.errors import InputError
+from cgrdqn.inputs.tables.options import DateOrder, DecimalMark
 
 
 class Role(StrEnum):
@@ -25,16 +26,6 @@ class Role(StrEnum):
     COUNT = "count"
 
 
-class DateOrder(StrEnum):
-    DAY_FIRST = "day-first"
-    MONTH_FIRST = "month-first"
-
-
-class DecimalMark(StrEnum):
-    POINT = "point"
-    COMMA = "comma"
-
-
 @dataclass(frozen=True)
 class CountOptions:
     """Whatever is left unset is worked out from the file. `position` is latitude, then longitude."""
@@ -47,7 +38,7 @@ class CountOptions:
     encoding: str = "utf-8"
     sheet: str | None = None
     timezone: str | None = None
-    """The sites' zone, into which times marked with another are turned."""
+    """The sites' time zone. Times with a UTC offset are converted to it."""
     crs: str | None = None
 
     def __post_init__(self) -> None:

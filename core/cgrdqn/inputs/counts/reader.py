@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts import names as names
+from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.column_roles import could_be_counts, familiarity, find_column_roles
 from cgrdqn.inputs.counts.options import CountOptions, Role
 from cgrdqn.inputs.counts.readings import local_readings
@@ -50,6 +50,10 @@ class Reading:
     notes: list[str]
     sheet: str | None = None
 
+    @property
+    def skipped_rows(self) -> int:
+        return sum(map(len, self.skipped.values()))
+
 
 @dataclass(frozen=True)
 class CountFile:
@@ -60,19 +64,15 @@ class CountFile:
     """The first and the last interval's start, in local time."""
     reading: Reading
 
-    @property
-    def skipped_rows(self) -> int:
-        return sum(map(len, self.reading.skipped.values()))
-
 
 def read_counts(
     path: Path,
     options: CountOptions = CountOptions(),  # noqa: B008 (it is frozen)
     progress: Callable[[float], None] | None = None,
 ) -> CountFile:
-    """Raises InputError, naming the file, where it is unreadable or can be read in two ways.
+    """Return a file's counts. Raise InputError, naming the file, if it is unreadable or ambiguous.
 
-    `progress` is told the share of the work done, up to 1.
+    `progress` is called with the share of the work done, up to 1.
     """
     if options.timezone:
         zone_named(options.timezone)
@@ -144,7 +144,7 @@ def _read(path: Path, options: CountOptions, progress: Callable[[float], None]) 
 
 
 def _period(readings: Readings) -> tuple[datetime, datetime]:
-    """The first and the last start of an interval that has a count."""
+    """Return the start times of the first and the last interval that has a count."""
     ends = []
     for time_s, offset_s, sign in ((readings.time_s, readings.offset_s, s) for s in (1, -1)):
         near = sign * time_s <= (sign * time_s).min() + np.ptp(offset_s)
@@ -154,7 +154,7 @@ def _period(readings: Readings) -> tuple[datetime, datetime]:
 
 
 def _mean_positions(rows: Rows, options: CountOptions) -> Floats:
-    """[sites, 2]. Each distinct position counts once, however many rows give it."""
+    """Return each site's mean position, [sites, 2]. Each distinct position counts once."""
     means = site_places(rows.site, rows.positions, rows.kept).groupby("site").mean().round(8)
     if options.position:
         if (unplaced := means["lat"].isna()).sum() != 1:

@@ -13,7 +13,7 @@ from cgrdqn.model.arrays import Floats, Ints
 def local_readings(
     rows: Rows, stream: Ints, wide: bool, position: Floats, options: CountOptions
 ) -> tuple[Readings, Floats]:
-    """The readings, and each site's interval in seconds. `position` is [sites, 2]."""
+    """Return the readings, and each site's interval in seconds. `position` is [sites, 2]."""
     times, sites = rows.times, len(rows.site_ids)
     kept = slice(None) if rows.kept.all() else rows.kept
     site, stream, vehicles = rows.site[kept], stream[kept], rows.vehicles
@@ -31,7 +31,7 @@ def local_readings(
     else:
         interval_s = infer_intervals_s(site, time_s, sites)
 
-    # A wide table is worked on as it stands, unless its columns do not keep to one clock time each.
+    # Reshape to one column, except for a wide table whose columns each have one fixed clock time.
     if not wide or utc_offset_s is not None or np.ptp(offset_s) >= DAY_S or offset_s.max() > DAY_S:
         missing = np.isnan(vehicles)
         if not wide and not missing.any():

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts import names as names
+from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.column_roles import POSITION_ROLES, ColumnRoles
-from cgrdqn.inputs.counts.options import CountOptions, DecimalMark, Role
+from cgrdqn.inputs.counts.options import CountOptions, Role
 from cgrdqn.inputs.counts.times import Times, parse_times
 from cgrdqn.inputs.tables.cells import distinct, quoted, unpacked
 from cgrdqn.inputs.tables.codes import Mask, examples, pair
 from cgrdqn.inputs.tables.columns import is_named
 from cgrdqn.inputs.tables.numbers import parse_numbers, usual_mark
+from cgrdqn.inputs.tables.options import DecimalMark
 from cgrdqn.inputs.tables.positions import CRS_HINT, Positions, parse_positions
 from cgrdqn.inputs.tables.table import Table
 from cgrdqn.model.arrays import Floats, Ints
@@ -45,7 +46,7 @@ class Rows:
 
     @property
     def time_s(self) -> Floats:
-        """Different for the two passes of an hour that the clocks repeat, if the file tells them apart."""
+        """Each row's time, in UTC if the file gives offsets, to tell apart the hour that clocks repeat."""
         offset_s = self.times.utc_offset_s
         if offset_s is None or offset_s.shape[1] > 1:
             return self.times.row_s
@@ -76,7 +77,7 @@ def parse_rows(table: Table, roles: ColumnRoles, options: CountOptions) -> Rows:
 
 
 def site_places(site: Ints, positions: Positions, among: Mask) -> pd.DataFrame:
-    """Each site's distinct positions, as `site`, `lat` and `lon`."""
+    """Return each site's distinct positions, in the columns `site`, `lat` and `lon`."""
     site, place = site[among], positions.place[among]
     row = examples(codes := pair(site, place))[np.flatnonzero(np.bincount(codes))]
     lat, lon = positions.lat_lon[place[row]].T

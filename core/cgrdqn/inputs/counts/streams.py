@@ -1,4 +1,4 @@
-"""Rows of one site at one time: which add up, and which say the same thing twice.
+"""Decides which rows of one site and time add up, and which are totals or duplicates.
 
 A stream is one part of a site (an approach, a lane, a class) followed through time.
 """
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts import names as names
+from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.column_roles import POSITION_ROLES, ColumnRoles
 from cgrdqn.inputs.counts.options import Role
 from cgrdqn.inputs.counts.rows import Rows
@@ -20,12 +20,12 @@ from cgrdqn.inputs.tables.columns import is_named
 from cgrdqn.model.arrays import Ints
 
 # A clock change gives one hour two counts. A site has parts only if that happens far more often.
-_PARTED_SHARE = 0.1
+_CLASH_SHARE = 0.1
 _MOST_CLASSES = 20
 
 
 def find_streams(rows: Rows, roles: ColumnRoles) -> tuple[Ints, list[str]]:
-    """Each row's stream, and the columns that tell streams apart. Skips the rows that must not add up."""
+    """Return each row's stream, and the columns that tell streams apart. Skip totals and duplicates."""
     time = factorize(rows.time_s)[0]
     labels = cache(lambda name: distinct(rows.cells[str(name)]))
     parts = list(roles.columns.get(Role.PART, []))
@@ -34,7 +34,7 @@ def find_streams(rows: Rows, roles: ColumnRoles) -> tuple[Ints, list[str]]:
         stream = pair(stream, labels(part)[0])
 
     slot = pair(stream, time)
-    if (parted := _parted(rows, stream, slot)).any():
+    if (parted := _needs_parts(rows, stream, slot)).any():
         used = {name for role, each in roles.columns.items() if role not in POSITION_ROLES for name in each}
         slots = np.count_nonzero(np.bincount(slot[parted]))
         # A part has few labels, where a measurement or a row number has many.
@@ -46,13 +46,13 @@ def find_streams(rows: Rows, roles: ColumnRoles) -> tuple[Ints, list[str]]:
                         "if it names sites, or --column part=NAME if it names parts of one site"
                     )
                 stream, slot, parts = pair(stream, labels(name)[0]), finer, [*parts, name]
-                if not (parted := _parted(rows, stream, slot)).any():
+                if not (parted := _needs_parts(rows, stream, slot)).any():
                     break
                 slots = np.count_nonzero(np.bincount(slot[parted]))
 
     for part in parts:
         _skip_by_label(rows, part, *labels(part), cache(lambda: pair(rows.site, time)))
-    rows.skip(_said_before(rows, slot), "a repeat of an earlier row's reading")
+    rows.skip(_duplicates(rows, slot), "a repeat of an earlier row's reading")
     if (again := repeated(slot, rows.kept)).any():
         rows.notes.append(
             f"Rows added to an earlier one of the same site and time, with no column to tell them apart: "
@@ -77,7 +77,7 @@ def _skip_by_label(rows: Rows, part: str, label: Ints, texts: pd.Series, moment:
 
 
 def _adds_up_the_others(rows: Rows, label: Ints, moment: Ints) -> Mask:
-    """[labels]: a class that is only a number can still show itself to mean "all vehicles"."""
+    """Mark the labels whose counts equal the sum of the others: a numeric code for "all vehicles"."""
     chosen = rows.kept & np.isin(moment, moment[:: len(moment) // 2_000 + 1])
     sums = pd.Series(np.nansum(rows.vehicles[chosen], axis=1)).groupby([moment[chosen], label[chosen]]).sum()
     by_label = sums.unstack(fill_value=0).reindex(columns=range(label.max() + 1), fill_value=0).to_numpy()
@@ -86,19 +86,19 @@ def _adds_up_the_others(rows: Rows, label: Ints, moment: Ints) -> Mask:
     return np.asarray((agrees.sum(axis=0) >= 0.9 * telling.sum(axis=0)) & (agrees.sum(axis=0) >= 5))
 
 
-def _parted(rows: Rows, stream: Ints, slot: Ints) -> Mask:
-    """The rows of sites where a stream often has different readings at one time."""
+def _needs_parts(rows: Rows, stream: Ints, slot: Ints) -> Mask:
+    """Mark the rows of sites where a stream often has different readings at one time."""
     if not repeated(slot, rows.kept).any():
         return np.zeros_like(rows.kept)
-    fresh = rows.kept & ~_said_before(rows, slot)
-    clashes = np.bincount(stream, repeated(slot, fresh)) > _PARTED_SHARE * np.bincount(stream, fresh)
+    fresh = rows.kept & ~_duplicates(rows, slot)
+    clashes = np.bincount(stream, repeated(slot, fresh)) > _CLASH_SHARE * np.bincount(stream, fresh)
     return rows.kept & (np.bincount(rows.site, clashes[stream]) > 0)[rows.site]
 
 
-def _said_before(rows: Rows, slot: Ints) -> Mask:
-    """The rows with the same slot and counts as an earlier one."""
-    said = np.zeros_like(rows.kept)
+def _duplicates(rows: Rows, slot: Ints) -> Mask:
+    """Mark the rows with the same stream, time and counts as an earlier one."""
+    duplicate = np.zeros_like(rows.kept)
     if (shared := rows.kept & (np.bincount(slot)[slot] > 1)).any():
         counts = pd.DataFrame(rows.vehicles[shared]).assign(slot=slot[shared])
-        said[shared] = pd.util.hash_pandas_object(counts, index=False).duplicated()
-    return said
+        duplicate[shared] = pd.util.hash_pandas_object(counts, index=False).duplicated()
+    return duplicate

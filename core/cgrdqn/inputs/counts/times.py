@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts import names as names
+from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.column_roles import ColumnRoles
 from cgrdqn.inputs.counts.options import CountOptions, Role
 from cgrdqn.inputs.tables.cells import distinct, quoted, unpacked
@@ -16,7 +16,7 @@ from cgrdqn.inputs.tables.numbers import parse_plain
 from cgrdqn.inputs.tables.times import DAY_S, HOUR_S, Stamps, parse_stamps
 from cgrdqn.model.arrays import Floats
 
-# Past this share of the rows it is a spelling that we don't know, not a few slips.
+# More unreadable times than this mean an unknown format, not typos, so the file is refused.
 _MAX_UNREADABLE_SHARE = 0.2
 
 
@@ -46,8 +46,8 @@ def parse_times(cells: pd.DataFrame, roles: ColumnRoles, options: CountOptions) 
         own_clock_s, on_the_hour = own.clock_s, np.floor(own.clock_s / HOUR_S) * HOUR_S == own.clock_s
         if minute:
             own_clock_s = own_clock_s + np.where(on_the_hour, 60 * parse_plain(cells[minute]).clip(0, 60), 0)
-        # A zone after a date's own midnight is an export's habit, and says nothing of the time column.
-        if np.isnan(own.utc_offset_s).all() and _in_step(clock_s, own_clock_s):
+        # Exports often write plain dates as 00:00Z, so the date's zone applies only if the times agree.
+        if np.isnan(own.utc_offset_s).all() and _repeats_stamp(clock_s, own_clock_s):
             own = Stamps(own.day_s, own.clock_s, utc_offset_s)
         utc_offset_s = own.utc_offset_s
         # An hour column beside a full timestamp must not round it off.
@@ -86,18 +86,17 @@ def parse_times(cells: pd.DataFrame, roles: ColumnRoles, options: CountOptions) 
     return Times(row_s, column_s, utc_offset_s if zoned else None, marks_end)
 
 
-def _in_step(stamp_clock_s: Floats, clock_s: Floats) -> bool:
-    """Whether a time column only repeats the times in the date column."""
+def _repeats_stamp(stamp_clock_s: Floats, clock_s: Floats) -> bool:
+    """Return whether a time column only repeats the times in the date column."""
     return not (np.abs(stamp_clock_s - clock_s) >= HOUR_S).any() and bool((stamp_clock_s > 0).any())
 
 
 def _joined_days(cells: pd.DataFrame) -> Floats:
-    """From columns of year, month and day."""
+    """Return each row's midnight in seconds since 1970, from columns of year, month and day."""
     year, month, day = (distinct(column)[0] for _, column in cells.items())
     codes = factorize(pair(pair(year, month), day))[0]
-    texts = pd.Series(
-        ["/".join(row) for row in unpacked(cells.iloc[examples(codes)]).to_numpy()], dtype=object
-    )
+    dates = unpacked(cells.iloc[examples(codes)]).to_numpy()
+    texts = pd.Series(["/".join(date) for date in dates], dtype=object)
     # A year of two digits would pass for a day.
     return parse_stamps(texts.str.replace(r"^\s*(\d\d)\s*/", r"20\1/", regex=True), None).day_s[codes]
 

@@ -1,4 +1,4 @@
-"""From readings on many days to one typical day a site."""
+"""Averages readings from many days into one typical day for each site."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from cgrdqn.model.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Readings:
-    """A cell counts one stream from its row's time plus its column's offset, which is under a day."""
+    """Counts by row and column. A count starts at its row's time plus its column's offset (under a day)."""
 
     site: Ints
     stream: Ints
@@ -24,12 +24,12 @@ class Readings:
 
 
 def infer_intervals_s(site: Ints, time_s: Ints, sites: int) -> Floats:
-    """[sites]: the length of a count's interval, from the spacing of each site's times."""
+    """Return each site's count interval, [sites], inferred from the spacing of its times."""
     span_s = (np.ptp(time_s) // DAY_S + 2) * DAY_S
     moments = _ascending(site * span_s + (time_s - time_s.min() // DAY_S * DAY_S))
     owner = moments // span_s
     gaps = np.sort((owner[1:] * span_s + np.diff(moments))[owner[1:] == owner[:-1]])
-    # Missing rows only lengthen gaps, so a short one is right; the very shortest may be a slip.
+    # Take the 10th percentile: missing rows only lengthen gaps, and the very shortest may be a typo.
     first = np.searchsorted(gaps, np.arange(sites + 1) * span_s)
     spaced = np.diff(first) > 0
     gap_s = pd.Series(np.full(sites, np.nan))
@@ -45,7 +45,7 @@ def infer_intervals_s(site: Ints, time_s: Ints, sites: int) -> Floats:
 
 
 def typical_days(readings: Readings, interval_s: Floats) -> Floats:
-    """[sites, 24]: the usual count in one interval by hour of the day, NaN where never counted."""
+    """Return the mean count per interval for each hour, [sites, 24]. NaN for an hour never counted."""
     usual = _by_clock(readings)
     hours = np.ceil(interval_s / HOUR_S).astype(int) * (interval_s < DAY_S)
     usual = usual.loc[usual.index.repeat(hours[usual["site"]])]
@@ -59,10 +59,10 @@ def typical_days(readings: Readings, interval_s: Floats) -> Floats:
 
 
 def _by_clock(readings: Readings) -> pd.DataFrame:
-    """For each site and clock time, the most streams ever counted together, and their usual sum.
+    """Return, per site and clock time, the most streams ever counted at once and their typical sum.
 
-    Each stream's usual count comes from all its days. They add up only as they were counted together at
-    the site's fullest, so that a missing approach takes nothing away and a renamed one adds nothing.
+    Each stream is averaged over all its days, then weighted by how often it was present when the most
+    streams were. So a missing approach does not lower the sum, and a renamed one is not counted twice.
     """
     time, times_s = factorize(readings.time_s)
     clock = factorize(times_s % DAY_S)[0][time]
@@ -108,6 +108,6 @@ def _largest(codes: Ints, values: Floats, size: int) -> Floats:
 
 
 def _ascending(values: Ints) -> Ints:
-    """Each value once. Sorting is several times quicker here than the hashing in `np.unique`."""
+    """Return the sorted distinct values. Sorting is several times quicker here than `np.unique`'s hash."""
     values = np.sort(values)
     return values.compress(np.append(True, values[1:] != values[:-1]))

@@ -13,7 +13,7 @@ from cgrdqn.model.arrays import Floats, Ints
 
 
 def site_zones(position: Floats, named: str | None, all_utc: bool) -> list[ZoneInfo]:
-    """A zone for each of the [sites, 2] positions. None at all where the times can stand as written."""
+    """Return a zone for each of the [sites, 2] positions, or [] if the times are to be taken as local."""
     if named:
         return [zone_named(named)] * len(position)
     found = [None if np.isnan(lat) else zone_at(lat, lon) for lat, lon in position.tolist()]

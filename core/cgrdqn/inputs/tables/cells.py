@@ -1,6 +1,6 @@
-"""Columns of text, worked on once for each distinct value.
+"""Operations on columns of text, each done once per distinct value.
 
-A long file's columns may be packed: UTF-8 bytes of one width, a multiple of 8, in place of strings.
+In a long file a column may be "packed": fixed-width UTF-8 bytes (a multiple of 8) instead of strings.
 """
 
 from typing import Any
@@ -16,7 +16,7 @@ _SAMPLE_ROWS = 200
 
 
 def distinct(cells: pd.Series | NDArray[Any]) -> tuple[Ints, pd.Series]:
-    """Codes and trimmed values, so that work is done once a value: `values[codes]` gives the cells."""
+    """Return integer codes and the distinct trimmed values, such that `values[codes]` gives the cells."""
     array = np.asarray(cells).ravel()
     if array.dtype.kind == "S":
         codes, values = _factorize_packed(array)
@@ -50,20 +50,20 @@ def matches(cells: pd.Series, pattern: str) -> Mask:
 
 
 def sample(cells: pd.DataFrame) -> pd.DataFrame:
-    """Rows from all through a table, in no rhythm that its own could share."""
+    """Return rows from all through a table, at golden-ratio steps so as not to alias with its own cycle."""
     if len(cells) > _SAMPLE_ROWS:
         cells = cells.iloc[np.unique((np.arange(_SAMPLE_ROWS) * 0.618034 % 1 * len(cells)).astype(int))]
     return unpacked(cells)
 
 
 def quoted(*texts: str, most: int = 12) -> str:
-    """Text from a file, made short and printable for a message."""
+    """Return the texts quoted, shortened and escaped, for an error message."""
     shown = ", ".join(repr(text if len(text) <= 40 else f"{text[:40]}...") for text in texts[:most])
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most} more"
 
 
 def _factorize_packed(cells: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
-    """Eight bytes at a time, as whole numbers."""
+    """Factorize packed cells as 64-bit integers, eight bytes at a time."""
     first, *others = cells.view(np.int64).reshape(len(cells), cells.itemsize // 8).T
     codes, words = factorize(first)
     if not (others := [word for word in others if word.any()]):

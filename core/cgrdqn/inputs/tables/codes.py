@@ -1,4 +1,4 @@
-"""Grouping rows by small whole numbers, which is many times quicker than by their values."""
+"""Groups rows by integer codes, which is many times quicker than by their values."""
 
 from typing import Any
 
@@ -12,18 +12,18 @@ Mask = NDArray[np.bool_]
 
 
 def factorize(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
-    """Codes, and the values that they stand for. A hash table that starts small stays in the cache."""
+    """Return codes and the values they stand for. The size hint keeps the hash table in the CPU cache."""
     return pd.factorize(values, use_na_sentinel=values.dtype.kind != "f", size_hint=8192)
 
 
 def pair(first: Ints, second: Ints) -> Ints:
-    """One code for each distinct pair of codes. Some may be unused, but few enough to index an array."""
+    """Return one code per distinct pair of codes. There may be gaps, but few enough to index an array."""
     codes: Ints = first * (second.max() + 1) + second
     return codes if codes.max() < 2 * len(codes) else factorize(codes)[0]
 
 
 def repeated(codes: Ints, among: Mask) -> Mask:
-    """The rows of `among` whose code an earlier one of them has."""
+    """Mark the rows of `among` whose code already occurred in an earlier row of `among`."""
     if np.bincount(codes).max() == 1:
         return np.zeros_like(among)
     rows = np.arange(len(codes))
@@ -33,7 +33,7 @@ def repeated(codes: Ints, among: Mask) -> Mask:
 
 
 def examples(codes: Ints) -> Ints:
-    """For each code, a row that has it. Unused codes get row 0."""
+    """Return, for each code, the index of a row that has it. Unused codes get row 0."""
     rows = np.zeros(codes.max() + 1, np.int64)
     rows[codes] = np.arange(len(codes))
     return rows

@@ -11,7 +11,7 @@ from cgrdqn.inputs.tables.cells import quoted
 
 @lru_cache(maxsize=16_384)
 def plain(name: str) -> str:
-    """Lower-case words without accents or punctuation: "SiteID" and "Site_Id #" both give "site id"."""
+    """Return lower-case words without accents or punctuation: "SiteID" and "Site_Id #" give "site id"."""
     name = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name[:100]))
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
@@ -28,7 +28,7 @@ def look_up(wanted: str, header: Collection[str]) -> str:
 
 
 def best_named(role: str, patterns: Iterable[str], candidates: Collection[str]) -> str | None:
-    """The column that fits the earliest pattern. Two that fit it are refused."""
+    """Return the column that matches the earliest pattern. Raise InputError if two match it."""
     for pattern in patterns:
         if found := [name for name in candidates if is_named(name, pattern)]:
             return only(role, found)

@@ -20,8 +20,8 @@ PROBE_ROWS = 3_000
 _LONGEST_PACKED = 40
 
 
-class _Watched(io.BytesIO):
-    """Tells how much of it has been read."""
+class _ProgressReader(io.BytesIO):
+    """A buffer that reports the share of it read so far."""
 
     def __init__(self, data: bytes, progress: Callable[[float], None]) -> None:
         super().__init__(data)
@@ -66,9 +66,9 @@ def first_rows(text: str, separator: str, count: int) -> list[list[str]]:
 def rows_below(
     header_row: int, data: bytes, separator: str, width: int, progress: Callable[[float], None]
 ) -> pd.DataFrame:
-    """From UTF-8. Indexed by row number, and filled out to `width`.
+    """Return the rows of UTF-8 `data` below the header, indexed by row number and padded to `width`.
 
-    Making a Python string of every cell would take most of the time, so a long file's columns are packed.
+    A long file's columns are packed, since making a string of every cell would take most of the time.
     """
     if len(data) * width > MAX_CELLS:
         lines = max(data.count(end) if end in data else 0 for end in (b"\n", b"\r"))
@@ -80,7 +80,7 @@ def rows_below(
     rows = parse(io.BytesIO(data), dtype=object, nrows=PROBE_ROWS)
     if len(rows) == PROBE_ROWS:
         types = {place: _type_for(column.iloc[header_row:]) for place, column in rows.items()}
-        rows = parse(_Watched(data, progress), dtype=types)
+        rows = parse(_ProgressReader(data, progress), dtype=types)
         if cut := [place for place, column in rows.items() if _may_be_cut(column.to_numpy()[header_row:])]:
             del rows
             rows = parse(io.BytesIO(data), dtype=types | dict.fromkeys(cut, "O"))
@@ -99,12 +99,7 @@ def _may_be_cut(cells: np.ndarray) -> bool:
 def _parse(file: io.BytesIO, separator: str, width: int, **choices: Any) -> pd.DataFrame:
     try:
         cells: pd.DataFrame = pd.read_csv(
-            file,
-            sep=separator,
-            names=range(width),
-            na_filter=False,
-            skip_blank_lines=False,
-            **choices,
+            file, sep=separator, names=range(width), na_filter=False, skip_blank_lines=False, **choices
         )
     except pd.errors.ParserError as error:
         if found := re.search(r"fields in line (\d+)", str(error)):

@@ -14,7 +14,7 @@ MAX_CELLS = 5_000_000
 
 
 def parse_features(text: str) -> tuple[Table, str | None]:
-    """The table, and the coordinate system if the file names one."""
+    """Return the table, and the coordinate system if the file names one."""
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
@@ -46,8 +46,8 @@ def _row(feature: object, number: int) -> dict[str, str]:
     if "id" in feature and "id" not in map(plain, row):
         row["id"] = _text(feature["id"])
     shape = feature["geometry"] or {}
-    kept = {"type": shape.get("type"), "coordinates": shape.get("coordinates", shape)}
-    return row | {GEOMETRY: json.dumps(kept) if shape and kept["coordinates"] != [] else ""}
+    kept = {key: shape[key] for key in ("type", "coordinates", "geometries") if key in shape}
+    return row | {GEOMETRY: json.dumps(kept) if shape and kept.get("coordinates") != [] else ""}
 
 
 def _object(value: object) -> dict[str, Any]:

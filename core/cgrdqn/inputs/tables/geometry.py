@@ -1,35 +1,52 @@
 """Shapes written as WKT or GeoJSON, each reduced to one point. Points are x (east), then y (north)."""
 
+import json
 import re
-from itertools import pairwise
-from math import dist, nan
+from math import nan
 from statistics import fmean
+from typing import Any
+
+import numpy as np
+import shapely
+import shapely.geometry
+from shapely.errors import ShapelyError
 
 Point = tuple[float, float]
 
-WKT = r"(?:srid=\d+; ?)?(?:multi)?(?:point|linestring|polygon) ?(?:z|m|zm)? ?\(.*\)"
+# Collections are left out, since GEOS parses them recursively and a deep one overflows its stack.
+WKT = r"(?:srid=\d+; ?)?((?:multi)?(?:point|linestring|polygon) ?(?:z|m|zm)? ?\(.*\))"
 GEOJSON = r"""\{.*["']coordinates["'] ?:.*\}"""
-
-_NUMBER = r"[-+]?\d{1,20}(?:\.\d+)?(?:e[-+]?\d\d?)?"
-_WKT_VERTEX = re.compile(rf"[(,] ?({_NUMBER}) ({_NUMBER})(?=[ ,)])")
-_JSON_VERTEX = re.compile(rf"\[ ?({_NUMBER}) ?, ?({_NUMBER})(?= ?[],])")
+_MALFORMED = (ShapelyError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
 def middle(text: str) -> Point:
-    """Halfway along a line, or the mean of any other shape's corners. NaN if it is no shape."""
-    text = " ".join(text.lower().split())
-    if text.startswith("{"):
-        found = _JSON_VERTEX.findall(text.partition("coordinates")[2].partition('"bbox')[0])
-    else:
-        found = _WKT_VERTEX.findall(text) if re.fullmatch(WKT, text) else []
-    if not (points := [(float(x), float(y)) for x, y in found]):
+    """Return the point halfway along a shape's lines, or else the mean of its corners. NaN if malformed."""
+    try:
+        with np.errstate(all="ignore"):  # Numbers that overflow are refused later, as out of range.
+            shape = _parse(" ".join(text.lower().split()))
+            if shape and shape.length and (lines := _lines(shape)):
+                shape = shapely.MultiLineString(lines).interpolate(0.5, normalized=True)
+        xs, ys = zip(*set(map(tuple, shapely.get_coordinates(shape).tolist())), strict=True)
+        return fmean(xs), fmean(ys)
+    except _MALFORMED:
         return nan, nan
-    if "linestring" in text:
-        left = sum(dist(*step) for step in pairwise(points)) / 2
-        for start, end in pairwise(points):
-            if (length := dist(start, end)) >= left > 0:
-                share = left / length
-                return start[0] + share * (end[0] - start[0]), start[1] + share * (end[1] - start[1])
-            left -= length
-    xs, ys = zip(*dict.fromkeys(points), strict=True)
-    return fmean(xs), fmean(ys)
+
+
+def _parse(text: str) -> shapely.geometry.base.BaseGeometry | None:
+    if text.startswith("{"):
+        quoted = text if '"' in text else text.replace("'", '"')  # pandas saves a dict with single quotes.
+        return shapely.geometry.shape({"type": "point"} | json.loads(quoted, object_hook=_in_the_plane))
+    return shapely.from_wkt(found[1], on_invalid="fix") if (found := re.fullmatch(WKT, text)) else None
+
+
+def _in_the_plane(member: dict[str, Any]) -> dict[str, Any]:
+    """Drop heights and measures, which Shapely refuses unless every position has exactly one."""
+
+    def flat(nested: list[Any]) -> list[Any]:
+        return list(map(flat, nested)) if nested and isinstance(nested[0], list) else nested[:2]
+
+    return member | {"coordinates": flat(member["coordinates"])} if "coordinates" in member else member
+
+
+def _lines(shape: shapely.Geometry) -> list[shapely.LineString]:
+    return [part for part in shapely.get_parts(shape) if isinstance(part, shapely.LineString)]

@@ -1,4 +1,4 @@
-"""What lists of sites and of drones share: one thing to a row, and no value passed over in silence."""
+"""Reads lists of sites or drones, one to a row. A bad value is an error, never silently dropped."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts.options import DecimalMark
 from cgrdqn.inputs.tables import positions
 from cgrdqn.inputs.tables.cells import quoted, unpacked
 from cgrdqn.inputs.tables.columns import best_named, is_named, look_up, plain
-from cgrdqn.inputs.tables.list_options import ListOptions
 from cgrdqn.inputs.tables.numbers import parse_numbers, usual_mark
+from cgrdqn.inputs.tables.options import DecimalMark, ListOptions
 from cgrdqn.inputs.tables.table import SEPARATORS, Table, parse_table
 
 MAX_BYTES = 50_000_000
@@ -45,7 +44,7 @@ class ListReading:
 
 
 def parse_list(data: bytes, names: Names, options: ListOptions, fits: Callable[[list[str]], bool]) -> Table:
-    """`fits` says whether a sheet with this header could be the list."""
+    """Return the list's table. `fits` says whether a sheet with a given header could be the list."""
     known = "|".join((positions.ANY_NAME, *(pattern for each in names.values() for pattern in each)))
     given = {plain(name) for name in options.columns.values()}
 
@@ -65,7 +64,7 @@ class Listing:
     def __init__(
         self, table: Table, names: Names, options: ListOptions, unit: str = "row", unwanted_kind: str = ""
     ) -> None:
-        """Rows with `unwanted_kind` in a column `kind` are skipped before any column gets its role."""
+        """Find the columns, first skipping the rows whose `kind` column holds `unwanted_kind`."""
         if len(table.cells) > MAX_ROWS:
             raise InputError(f"it has {len(table.cells):,} {unit}s; the limit is {MAX_ROWS:,}")
         if unknown := options.columns.keys() - {*names, *positions.ROLES}:
@@ -78,7 +77,7 @@ class Listing:
         for name in self.cells.columns:
             if unwanted_kind and plain(name) == "kind":
                 self.skip(self.cells[name].str.lower() == unwanted_kind, f"a {unwanted_kind}")
-        # A station's column may hold ids and positions by turns, so its own name comes first.
+        # A fleet's station column may mix site ids and positions, so it is never the position column.
         free = [name for name in self._free() if not is_named(name, "|".join(names.get("site", ())))]
         self.columns |= positions.find_position_columns(self.cells[free], self.columns, options.crs)
         for role, patterns in names.items():
@@ -86,8 +85,7 @@ class Listing:
                 self.columns[role] = found
 
     @property
-    def placed(self) -> bool:
-        """Whether the table has columns for positions."""
+    def has_positions(self) -> bool:
         roles = self.columns.keys()
         return roles >= {"lat", "lon"} or bool(roles & {"latlon", "lonlat"})
 
@@ -102,17 +100,17 @@ class Listing:
         return self.cells[self.columns[role]].tolist() if role in self.columns else [""] * len(self.cells)
 
     def values(self, role: str) -> list[str]:
-        """As `texts`, but empty for the usual ways of writing that a value is unknown."""
+        """Return `texts(role)`, with placeholders such as "n/a" made empty."""
         texts = pd.Series(self.texts(role), dtype=object)
         return texts.mask(texts.str.fullmatch(_NOTHING, case=False), "").tolist()
 
     def numbers(self, role: str, low: float, high: float, unit: str = "") -> list[float | None]:
-        """`unit` is a pattern for what may follow a number."""
+        """Return a role's numbers, None where empty. `unit` is a pattern for a suffix, such as "m"."""
         written = pd.Series(self.values(role), self.cells.index, object, self.columns.get(role))
         bare = written.str.replace(rf"(?i)(?<=\d)\s*(?:{unit})$", "", regex=True).to_frame()
         decimal = DecimalMark.POINT if self.table.typed_numbers else self.options.decimal
         others = usual_mark(self.table.separator, self.texts("lat"))
-        # Only traffic runs into the thousands, so elsewhere the file's usual mark settles 1.250.
+        # Only traffic reaches the thousands. For other roles the file's usual mark decides what 1.250 is.
         numbers = parse_numbers(bare, decimal, others, whole=role == "traffic")[:, 0]
         if (bad := (written != "").to_numpy() & ~((low <= numbers) & (numbers <= high))).any():
             raise self.fault(int(bad.argmax()), [role], f"is not a number from {low:,g} to {high:,.0f}")
@@ -133,11 +131,11 @@ class Listing:
         names, row = [self.columns[role] for role in roles], self.cells.iloc[place]
         return InputError(f"{self.unit} {row.name}, {quoted(*names)}: {quoted(*row[names])} {problem}")
 
-    def repeats(self, ids: Sequence[str], things: Sequence[object]) -> Iterator[bool]:
-        """Whether each row repeats an earlier one. One id on two different things is refused."""
+    def repeats(self, ids: Sequence[str], entries: Sequence[object]) -> Iterator[bool]:
+        """Yield whether each row repeats an earlier one. Raise InputError if unequal entries share an id."""
         first: dict[str, int] = {}
         for place, name in enumerate(ids):
-            if things[earlier := first.setdefault(name, place)] != things[place]:
+            if entries[earlier := first.setdefault(name, place)] != entries[place]:
                 raise self.fault(
                     place,
                     ["id"],

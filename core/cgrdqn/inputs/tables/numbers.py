@@ -8,19 +8,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts.options import DecimalMark
 from cgrdqn.inputs.tables.cells import distinct, quoted
+from cgrdqn.inputs.tables.options import DecimalMark
 from cgrdqn.model.arrays import Floats, Ints
 
 
 def parse_plain(cells: pd.Series) -> Floats:
-    """Numbers too small to have thousands, so that either mark is a decimal mark. NaN where unreadable."""
+    """Return numbers written without thousands separators, with either decimal mark. NaN if unreadable."""
     codes, values = distinct(cells)
     return _to_floats(values.str.normalize("NFKC").str.replace(",", "."))[codes]
 
 
 def usual_mark(separator: str, degrees: Iterable[str]) -> DecimalMark | None:
-    """The decimal mark that a file's latitudes or its separator show."""
+    """Return the decimal mark that a file's latitudes or its separator imply."""
     written = "".join(degrees)
     if "," in written:
         return DecimalMark.COMMA
@@ -34,9 +34,9 @@ def parse_numbers(
     whole: bool = True,
     within: tuple[float, float] = (-np.inf, np.inf),
 ) -> Floats:
-    """[rows, columns], NaN where unreadable or not `within`.
+    """Return the cells as numbers, [rows, columns], NaN where unreadable or not `within`.
 
-    `others` is the mark that the rest of the file uses. `whole` says that the numbers are counts.
+    `others` is the decimal mark of the rest of the file. `whole` says that the numbers are counts.
     """
     columns = [_compact(*distinct(column)) for _, column in cells.items()]
     shared, written = distinct(np.concatenate([values for _, values in columns]))
@@ -78,7 +78,7 @@ def _compact(codes: Ints, values: pd.Series) -> tuple[NDArray[Any], NDArray[Any]
 
 
 def _without(values: pd.Series, thousands: str) -> pd.Series:
-    """Drops the separator where it parts groups of three digits, and blanks values that have it elsewhere."""
+    """Remove the thousands separator, and blank any value that has it out of place."""
     grouped = values.str.fullmatch(rf"[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+(?:[^{thousands}\d]\d+)?")
     valid = grouped | ~values.str.contains(thousands, regex=False)
     return values.str.replace(thousands, "").where(valid, "")

@@ -1,4 +1,4 @@
-"""Where a table's rows are: in two columns or one, in degrees or in a stated coordinate system."""
+"""Reads positions from one column or two, in degrees or in a stated coordinate system."""
 
 import re
 import unicodedata
@@ -48,11 +48,11 @@ class Positions:
     lat_lon: Floats
     """[places, 2], NaN where unknown."""
     faulty: Mask
-    """[places]: something is written that is no position, as against nothing or 0,0."""
+    """[places]: the text is not a valid position. Empty cells and 0,0 are only unknown."""
 
 
 def find_position_columns(cells: pd.DataFrame, given: Mapping[str, str], crs: str | None) -> dict[str, str]:
-    """By role. `cells` has the columns that no other role has taken."""
+    """Return the position columns by role. `cells` has only the columns that have no other role."""
     if one := {role: given[role] for role in ROLES[2:] if role in given}:
         return dict([one.popitem()])
     spread = sample(cells)
@@ -66,7 +66,7 @@ def find_position_columns(cells: pd.DataFrame, given: Mapping[str, str], crs: st
         return grid
     if len(degrees := axes(_DEGREES)) == 2:
         return degrees
-    # Where a point stands beside a shape, it is the shape's middle.
+    # A column of points is preferred to one of lines or polygons, whose middles it usually holds.
     points = [n for n in joined if not spread[n].str.contains("line|polygon", case=False).any()]
     if candidates := points or list(joined):
         name = only(joined[candidates[0]], candidates)
@@ -105,13 +105,13 @@ def parse_positions(cells: pd.DataFrame, columns: Mapping[str, str], crs: str | 
 
 
 def written_position(text: str) -> tuple[float, float] | None:
-    """The latitude and longitude in "52.5, 13.4" or "POINT (13.4 52.5)". None for any other text."""
+    """Return the latitude and longitude in "52.5, 13.4" or "POINT (13.4 52.5)". None for other text."""
     lon, lat = _point(text, "latlon") if text[:1] != "[" else (nan, nan)
     return (lat, lon) if abs(lat) <= 90 and abs(lon) <= 180 else None
 
 
 def _joined_role(name: str, cells: pd.Series) -> str | None:
-    """The role of a column that holds whole positions."""
+    """Return "latlon" or "lonlat" if each cell of the column holds both coordinates, and otherwise None."""
     texts = [" ".join(cell.split()) for cell in set(cells) if cell.strip()]
     if any(re.fullmatch(f"{geometry.WKT}|{geometry.GEOJSON}", text, re.I) for text in texts):
         return "lonlat"
@@ -127,7 +127,7 @@ def _joined_role(name: str, cells: pd.Series) -> str | None:
     if any(abs(_degrees(found[1], "NS")) > 90 for found in pairs):
         return "lonlat"
     if pairs[0][0].startswith("[") and not any(abs(_degrees(found[2], "EW")) > 90 for found in pairs):
-        raise InputError(  # GeoJSON and web maps put these brackets round opposite orders.
+        raise InputError(  # GeoJSON writes [lon, lat], and web maps [lat, lon].
             f"column {quoted(name)}: {quoted(pairs[0][0])} may have latitude first or longitude first; "
             "give --column latlon=NAME or --column lonlat=NAME"
         )
@@ -142,7 +142,7 @@ def _point(text: str, role: str) -> geometry.Point:
 
 
 def _degrees(text: str, hemispheres: str) -> float:
-    """From 52.5, 52,5, 52.5 N or 52°30'N."""
+    """Return the signed degrees in text such as 52.5, 52,5, 52.5 N or 52°30'N."""
     text = unicodedata.normalize("NFKC", text.replace("º", "°")).upper().replace("\u2212", "-")
     found = _SEXAGESIMAL.fullmatch(text.replace(",", ".").strip(f"{hemispheres} "))
     if not found:

@@ -1,6 +1,6 @@
 """A CSV file or a workbook's sheet as a table of strings, wherever its header stands."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables import delimited
 from cgrdqn.inputs.tables.cells import blank, quoted, unpacked
 from cgrdqn.inputs.tables.codes import Mask
+from cgrdqn.inputs.tables.columns import is_named
 from cgrdqn.inputs.tables.workbook import Sheet, read_sheets
 
 MAX_BYTES = 500_000_000
@@ -40,10 +41,12 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
 
-def read_table(path: Path, encoding: str, familiarity: Familiarity, sheet: str | None = None) -> Table:
-    """A table whose columns hold plain strings."""
-    table = parse_table(load(path), encoding, familiarity, sheet)
-    return replace(table, cells=unpacked(table.cells))
+def read_known_columns(path: Path, patterns: Mapping[str, str]) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Return a UTF-8 table's cells, and the column that matches each role's pattern, if one does."""
+    known = "|".join(patterns.values())
+    cells = parse_table(load(path), "utf-8", lambda row: sum(is_named(name, known) for name in row)).cells
+    named = {role: name for role in patterns for name in cells.columns if is_named(name, patterns[role])}
+    return unpacked(cells), named
 
 
 def load(path: Path, max_bytes: int = MAX_BYTES) -> bytes:
@@ -65,7 +68,7 @@ def parse_table(
     fits: Callable[[Table], bool] = lambda _: True,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Table:
-    """Columns may be packed. Of several sheets, it takes the only one with known names that `fits`."""
+    """Return the table, whose columns may be packed. Of several sheets, exactly one must pass `fits`."""
     for signature, problem in _UNREADABLE.items():
         if data.startswith(signature):
             raise InputError(problem)
@@ -118,20 +121,20 @@ def _from_sheet(sheet: Sheet, familiarity: Familiarity) -> Table:
 
 
 def _find_header(starts: dict[str, list[list[str]]], familiarity: Familiarity) -> tuple[str, int]:
-    """The separator, and the number of rows above the header."""
+    """Return the separator, and the number of rows above the header."""
 
-    def likeness(choice: tuple[str, int]) -> tuple[int, int]:
+    def header_score(choice: tuple[str, int]) -> tuple[int, int]:
         row = starts[choice[0]][choice[1]]
         if len(row) > MAX_COLUMNS:
             raise InputError(f"row {choice[1] + 1} has {len(row):,} columns; the limit is {MAX_COLUMNS:,}")
         # One familiar word alone may be a title or a value.
         return max(familiarity(row) if len(row) > 1 else 0, 1), sum(map(bool, row))
 
-    return max(((s, i) for s, rows in starts.items() for i in range(len(rows))), key=likeness)
+    return max(((s, i) for s, rows in starts.items() for i in range(len(rows))), key=header_score)
 
 
 def _column_names(header: list[str]) -> list[str]:
-    """Up to the last named column, with blanks and duplicates told apart by their place."""
+    """Return the names up to the last named column. Blank and duplicate names get their column number."""
     width = max((place for place, name in enumerate(header, 1) if name), default=0)
     if width < 2:
         raise InputError(f"found no header of two or more columns in the first {HEADER_ROWS} rows")

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts.options import DateOrder
 from cgrdqn.inputs.tables.cells import distinct, quoted
+from cgrdqn.inputs.tables.options import DateOrder
 from cgrdqn.model.arrays import Floats, Ints
 
 HOUR_S = 3600
@@ -36,7 +36,7 @@ _ORDERED_FORMATS = {
 
 
 class Stamps(NamedTuple):
-    """A value for each cell."""
+    """The parts of a column's timestamps, with an entry for each cell."""
 
     day_s: Floats
     """Its midnight, in seconds since 1970."""
@@ -57,11 +57,6 @@ def parse_stamps(cells: pd.Series, order: DateOrder | None) -> Stamps:
     return Stamps(day_s, clock_s[clock_codes], utc_offset_s[clock_codes])
 
 
-def parse_moments(cells: pd.Series, order: DateOrder | None) -> tuple[Floats, Floats]:
-    """Each cell's midnight in seconds since 1970, and its seconds since midnight, as written."""
-    return parse_stamps(cells, order)[:2]
-
-
 def has_dates(values: list[str]) -> bool:
     days = pd.Series([day for value in values if re.search(r"\d", day := _split(value)[0])], dtype=object)
     return len(days) > 0 and any(np.isfinite(_parse_days(days, order)).any() for order in DateOrder)
@@ -69,7 +64,7 @@ def has_dates(values: list[str]) -> bool:
 
 @lru_cache(maxsize=4096)
 def parse_clock(text: str) -> float:
-    """Seconds since midnight for 7, 0730, 7:30 pm and the like. A span such as 7-8 am gives its start."""
+    """Return seconds since midnight for 7, 0730, 7:30 pm and the like. A span (7-8 am) gives its start."""
     if not (found := _CLOCK_OR_SPAN.fullmatch(text.lower())):
         return nan
     start_s = _seconds(*found.groups()[:4])
@@ -89,9 +84,9 @@ def _seconds(hour: str, minute: str | None, second: str | None, half: str | None
 
 
 def _parse_clocks(texts: list[str], dated: bool) -> tuple[Floats, Floats]:
-    """Seconds since midnight, and the offset from UTC that follows them."""
+    """Return each time's seconds since midnight, and its offset from UTC if one is written."""
     found = [_ZONED.fullmatch(text) if len(text) < 80 else None for text in texts]
-    # In 07:00-08:00 the end of a span looks like an offset, but an offset has a date and follows many times.
+    # 07:00-08:00 is a span or a UTC offset. An offset needs a date, and is the same for many clock times.
     dashed = [each for each in found if each and each[3] == "-" and not each[2]]
     spans = len({each.group(4, 5) for each in dashed}) * 2 > len({each[1] for each in dashed})
     clock_s, offset_s = np.full((2, len(texts)), nan)
@@ -100,16 +95,15 @@ def _parse_clocks(texts: list[str], dated: bool) -> tuple[Floats, Floats]:
         if each and (each[2] or each[3] != "-" or colons == 2 or (colons and not spans)):
             text = each[1]
             if each[2] or each[3]:
-                offset_s[place] = _seconds(each[4] or "0", each[5], None, None) * (
-                    -1 if each[3] == "-" else 1
-                )
+                sign = -1 if each[3] == "-" else 1
+                offset_s[place] = sign * _seconds(each[4] or "0", each[5], None, None)
         clock_s[place] = parse_clock(text)
     return clock_s, offset_s
 
 
 def _split_all(values: pd.Series) -> tuple[tuple[Ints, pd.Series], tuple[Ints, pd.Series]]:
-    """Codes and texts of the dates, and of the clock times."""
-    # Most timestamps part after ten characters, and then need no search one by one.
+    """Split timestamps into dates and clock times, each as codes and distinct texts."""
+    # Fast path: in most timestamps the date is the first ten characters.
     texts = values.tolist()
     head, heads = distinct(np.array([text[:10] for text in texts], dtype=object))
     tail, tails = pd.factorize(np.array([text[10:] for text in texts], dtype=object))
@@ -131,7 +125,7 @@ def _split_all(values: pd.Series) -> tuple[tuple[Ints, pd.Series], tuple[Ints, p
 
 
 def _split(text: str) -> tuple[str, str]:
-    """The date and the clock time in a cell, as text."""
+    """Return the date and the clock time in a cell, as text."""
     text = " ".join(text.lower().split())
     if found := _CLOCK_START.search(text):
         return text[: found.start()], text[found.end() :]

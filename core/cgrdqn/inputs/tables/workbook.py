@@ -1,4 +1,4 @@
-"""The sheets of an xlsx workbook as rows of strings, with dates and times spelled in one sure way."""
+"""The sheets of an xlsx workbook as rows of strings, with dates and times in ISO form."""
 
 import io
 import re
@@ -36,7 +36,7 @@ class Sheet:
 
 
 def read_sheets(data: bytes, wanted: str | None) -> Iterator[Sheet]:
-    """The sheet named, or else every visible one that holds anything."""
+    """Yield the sheet named `wanted`, or else every visible sheet that is not empty."""
     try:
         _check_size(data)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
@@ -55,7 +55,7 @@ def read_sheets(data: bytes, wanted: str | None) -> Iterator[Sheet]:
 
 
 def _check_size(data: bytes) -> None:
-    """A tiny file can ask for gigabytes: by packing well, by one far-off cell, or by reusing a long text."""
+    """Refuse a file that would fill memory: a zip bomb, a far-off cell, or a long text used many times."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(_NOT_XLSX)
@@ -93,7 +93,7 @@ def _as_text(sheet: CalamineSheet) -> Sheet:
     grid = np.array(sheet.to_python(skip_empty_area=True), dtype=object)
     top, left = sheet.start or (0, 0)
     for (row, column), (last_row, last_column) in sheet.merged_cell_ranges:
-        # A label merged down its rows belongs to each of them, but a count must not be multiplied.
+        # Copy a vertically merged label into each of its rows, but not a count, which would then add up.
         if column == last_column and 0 <= row - top < grid.shape[0] and 0 <= column - left < grid.shape[1]:
             value = grid[row - top, column - left]
             if column == left or not isinstance(value, int | float):
@@ -111,7 +111,7 @@ def _as_text(sheet: CalamineSheet) -> Sheet:
 
 
 def _text(value: object, timed: bool) -> str:
-    """`timed` says that the column has times of day, so that a bare date is its midnight."""
+    """Return a cell as text. With `timed`, the column has times of day, so a bare date gets 00:00:00."""
     if isinstance(value, float):
         return f"{value:.15g}"  # The digits that a spreadsheet shows.
     if isinstance(value, time):

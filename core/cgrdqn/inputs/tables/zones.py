@@ -8,7 +8,7 @@ from cgrdqn.errors import InputError
 
 
 def zone_at(lat: float, lon: float) -> ZoneInfo:
-    """The zone whose clocks a place keeps. At sea it is the nautical one."""
+    """Return the time zone at a position. At sea it is the nautical one."""
     try:
         return ZoneInfo(get_tz(lon, lat))
     except (ZoneInfoNotFoundError, ValueError):

@@ -1,18 +1,16 @@
 """Geo-trax's georeferenced trajectories: a CSV row for each vehicle in each video frame."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts.options import DateOrder
 from cgrdqn.inputs.tables.cells import distinct, quoted
-from cgrdqn.inputs.tables.columns import is_named
 from cgrdqn.inputs.tables.instants import parse_instants
 from cgrdqn.inputs.tables.numbers import parse_plain
-from cgrdqn.inputs.tables.table import read_table
+from cgrdqn.inputs.tables.options import DateOrder
+from cgrdqn.inputs.tables.table import read_known_columns
 from cgrdqn.inputs.tracks.samples import MAX_SAMPLES, Samples
 from cgrdqn.model.arrays import Floats
 
@@ -27,8 +25,7 @@ _CLASSES = {"0": "car", "1": "bus", "2": "truck", "3": "motorcycle"}
 
 
 def read_geotrax(path: Path) -> Samples:
-    cells = read_table(path, "utf-8", _familiarity).cells
-    named = {role: name for role, pattern in _NAMES.items() for name in cells if is_named(str(name), pattern)}
+    cells, named = read_known_columns(path, _NAMES)
     if missing := [role for role in _NEEDED if role not in named]:
         raise InputError(
             f"it is not SUMO FCD XML, and as Geo-trax CSV it lacks {quoted(*missing)}; "
@@ -58,7 +55,3 @@ def _times_s(cells: pd.Series) -> Floats:
         return parse_instants(cells, None, needs_date=False)
     except InputError:  # Day or month first: only the time between frames is used, so either will do.
         return parse_instants(cells, DateOrder.DAY_FIRST, needs_date=False)
-
-
-def _familiarity(row: Sequence[str]) -> int:
-    return sum(is_named(name, "|".join(_NAMES.values())) for name in row)

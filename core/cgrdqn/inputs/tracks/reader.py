@@ -30,7 +30,7 @@ class Tracks:
     """(V,) the file's word for each vehicle's type."""
     vehicle: Ints
     time_s: Floats
-    """From the first sample, with any breaks in the recording closed."""
+    """Seconds since the first sample, with any breaks in the recording cut out."""
     position: Floats
     speed_m_s: Floats
     """Worked out from the positions where the file gives none. NaN for a lone sample."""
@@ -56,21 +56,21 @@ class Tracks:
 
 
 def read_tracks(path: Path, origin: tuple[float, float] | None = None, bicycles: bool = False) -> Tracks:
-    """`origin` places tracks in metres. Raises InputError, naming the file, where it is unreadable."""
+    """Return a file's tracks, or raise InputError naming it. `origin` places tracks that are in metres."""
     try:
         with path.open("rb") as file:
             head = file.read(1_000)
         gzipped = head.startswith(b"\x1f\x8b")
         is_xml = gzipped or head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
-        return _tidy(read_sumo(path, gzipped) if is_xml else read_geotrax(path), origin, bicycles)
+        return _to_tracks(read_sumo(path, gzipped) if is_xml else read_geotrax(path), origin, bicycles)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def _tidy(samples: Samples, origin: tuple[float, float] | None, bicycles: bool) -> Tracks:
-    notes, position = list(samples.notes), _placed(samples, origin)
+def _to_tracks(samples: Samples, origin: tuple[float, float] | None, bicycles: bool) -> Tracks:
+    notes, position = list(samples.notes), _in_degrees(samples, origin)
     is_bicycle = np.array([not bicycles and bool(_BICYCLE.search(kind)) for kind in samples.kinds])
     if is_bicycle.all():
         raise InputError("it holds only bicycles, which count only with --bicycles")
@@ -89,9 +89,8 @@ def _tidy(samples: Samples, origin: tuple[float, float] | None, bicycles: bool) 
     order = np.argsort(time_s, kind="stable")
     waits_s = np.diff(time_s[order], prepend=time_s.min())
     if not samples.is_continuous and (breaks := waits_s > max(_BREAK_S, longest_step_s(step_s))).any():
-        notes.append(
-            f"{breaks.sum():,} breaks in the recording, {waits_s[breaks].sum():,.0f} s, are cut out."
-        )
+        cut_s = waits_s[breaks].sum()
+        notes.append(f"{breaks.sum():,} breaks in the recording, {cut_s:,.0f} s, are cut out.")
         waits_s[breaks] = step_s
     if waits_s.sum() > MAX_DURATION_S:
         raise InputError(f"it lasts longer than the limit of {MAX_DURATION_S // 86_400} days")
@@ -113,11 +112,11 @@ def _tidy(samples: Samples, origin: tuple[float, float] | None, bicycles: bool) 
 
 
 def longest_step_s(step_s: float) -> float:
-    """A vehicle unseen for longer was lost from view in between."""
+    """Return the longest gap within a track. After a longer one, the vehicle counts as lost from view."""
     return max(1, 2.5 * step_s)
 
 
-def _placed(samples: Samples, origin: tuple[float, float] | None) -> Floats:
+def _in_degrees(samples: Samples, origin: tuple[float, float] | None) -> Floats:
     if not samples.in_metres:
         if origin:
             raise InputError("--origin is for tracks in metres, and these have latitudes and longitudes")
@@ -131,7 +130,7 @@ def _placed(samples: Samples, origin: tuple[float, float] | None) -> Floats:
 
 
 def _usable(samples: Samples, position: Floats, wanted: Bools) -> tuple[Ints, dict[str, list[int]]]:
-    """The samples to keep, by vehicle and then time, and the rows of the others by reason."""
+    """Return the samples to keep, sorted by vehicle and then time, and the others' rows by reason."""
     on_earth = (np.abs(position) <= (90, 180)).all(axis=1) & (samples.in_metres | position.any(axis=1))
     skipped = {}
     for reason, good in (
@@ -161,7 +160,7 @@ def _usable(samples: Samples, position: Floats, wanted: Bools) -> tuple[Ints, di
 
 
 def _speeds_m_s(given: Floats, time_s: Floats, position: Floats, joined: Bools) -> Floats:
-    """Samples are by vehicle and then time, and `joined` says which lead on to the next."""
+    """Return speeds, filling missing ones from positions. `joined` marks samples whose track continues."""
     between = np.full(len(given) + 1, np.nan)
     if not (given >= 0).all():
         step_m = np.linalg.norm(np.diff(Places(position).tree.data, axis=0), axis=1)

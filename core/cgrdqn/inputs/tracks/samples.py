@@ -15,12 +15,12 @@ class Samples:
     """(V,) the file's word for each vehicle's type."""
     vehicle: Ints
     row: Ints
-    """(P,) where in the file."""
+    """(P,) each sample's row or line number in the file."""
     time_s: Floats
     position: Floats
     """(P, 2) latitude and longitude, or metres north and east."""
     speed_m_s: Floats
-    """NaN stands for absent or unreadable, in this and the two above."""
+    """Times, positions and speeds are NaN where absent or unreadable."""
     in_metres: bool = False
     is_continuous: bool = True
     """False where a time without samples may be a break in the recording, and not an empty road."""

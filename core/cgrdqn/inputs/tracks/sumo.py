@@ -31,9 +31,8 @@ def read_sumo(path: Path, gzipped: bool) -> Samples:
             while chunk := file.read(_CHUNK_BYTES):
                 size += len(chunk)
                 if max(size, path.stat().st_size) > MAX_BYTES:
-                    raise InputError(
-                        f"it is over the limit of {MAX_BYTES // 10**9} GB; record a shorter time"
-                    )
+                    limit_gb = MAX_BYTES // 10**9
+                    raise InputError(f"it is over the limit of {limit_gb} GB; record a shorter time")
                 if size - collector.last_sample_byte > _MAX_IDLE_BYTES:
                     raise InputError(f"it goes on for {_MAX_IDLE_BYTES // 10**6} MB without a vehicle")
                 collector.parser.Parse(chunk)
@@ -114,7 +113,7 @@ class _Collector:
 
 
 def _is_in_metres(vehicle: Ints, time_s: Floats, position: Floats) -> bool:
-    """By how vehicles move, since a small network's metres would also pass for degrees."""
+    """Tell metres from degrees by how fast vehicles move, since small metres also look like degrees."""
     known = position[~np.isnan(position).any(axis=1)]
     if 2 * np.count_nonzero((np.abs(known) > (90, 180)).any(axis=1)) > len(known):
         return True
@@ -133,6 +132,6 @@ def _number(text: str) -> float:
 
 
 def _seconds(text: str) -> float:
-    """Also days:hours:minutes:seconds, as --human-readable-time writes."""
+    """Parse seconds, or days:hours:minutes:seconds as --human-readable-time writes."""
     parts = reversed(text.split(":", 3))
     return sum(_number(part) * unit_s for part, unit_s in zip(parts, (1, 60, 3600, 86_400), strict=False))

@@ -13,15 +13,15 @@ _CLOCK_SLACK = timedelta(hours=1)
 _MONTH_DAYS = 31
 
 
-def stamped_times(reports: Sequence[Metar]) -> list[datetime | None]:
-    """A report's own time holds, in the month of its stamp or of the report before. None where they clash."""
-    near = next(report.stamp for report in reports if report.stamp)
+def stamped_times(metars: Sequence[Metar]) -> list[datetime | None]:
+    """Return each METAR's time, in the month of its stamp or the previous METAR. None if they disagree."""
+    near = next(metar.stamp for metar in metars if metar.stamp)
     times = []
-    for report in reports:
-        time = report.stamp
-        if when := report.day_hour_minute:
-            time = _nearest(when, report.stamp or near)
-            if time and report.stamp and abs(time - report.stamp) > _STAMP_SLACK:
+    for metar in metars:
+        time = metar.stamp
+        if when := metar.day_hour_minute:
+            time = _nearest(when, metar.stamp or near)
+            if time and metar.stamp and abs(time - metar.stamp) > _STAMP_SLACK:
                 time = None
         times.append(time)
         near = time or near
@@ -29,24 +29,26 @@ def stamped_times(reports: Sequence[Metar]) -> list[datetime | None]:
 
 
 def bare_times(
-    reports: Sequence[Metar], month: str | None, now: datetime
+    metars: Sequence[Metar], month: str | None, now: datetime
 ) -> tuple[list[datetime | None], str]:
-    """The times, and the earliest one's month. Without `month`, the reports are as recent as they can be."""
-    whens = [report.day_hour_minute for report in reports if report.day_hour_minute]
+    """Return the times of undated METARs, and the first month. Without `month`, assume the most recent."""
+    whens = [metar.day_hour_minute for metar in metars if metar.day_hour_minute]
     months = _months_apart(whens)
     if month:
         first = int(month[:4]) * 12 + int(month[5:]) - 1
     else:
         span, latest = max(zip(months, whens, strict=True))
         last = _month_number(now + _CLOCK_SLACK)
-        recent = (m for m in range(last, last - 3, -1) if (t := _in(m, latest)) and t <= now + _CLOCK_SLACK)
+        recent = (
+            m for m in range(last, last - 3, -1) if (t := _dated(m, latest)) and t <= now + _CLOCK_SLACK
+        )
         first = next(recent, last) - span
-    times = [_in(first + later, when) for later, when in zip(months, whens, strict=True)]
+    times = [_dated(first + later, when) for later, when in zip(months, whens, strict=True)]
     return times, f"{first // 12}-{first % 12 + 1:02}"
 
 
 def _months_apart(whens: list[tuple[int, int, int]]) -> list[int]:
-    """From the earliest. A file runs oldest or newest first, and a long step the other way is a new month."""
+    """Return each time's months since the earliest. A long step against the file's order starts a month."""
     steps_days = np.diff(np.array(whens) @ (1, 1 / 24, 1 / 1440))
     shortest_days = (steps_days + _MONTH_DAYS / 2) % _MONTH_DAYS - _MONTH_DAYS / 2
     direction = 1 if np.sign(shortest_days[np.abs(shortest_days) < 5]).sum() >= 0 else -1
@@ -57,8 +59,8 @@ def _months_apart(whens: list[tuple[int, int, int]]) -> list[int]:
 def _nearest(when: tuple[int, int, int], near: datetime) -> datetime | None:
     month = _month_number(near)
     if when[0] == near.day:
-        return _in(month, when)
-    times = (time for each in (month - 1, month, month + 1) if (time := _in(each, when)))
+        return _dated(month, when)
+    times = (time for each in (month - 1, month, month + 1) if (time := _dated(each, when)))
     return min(times, key=lambda time: abs(time - near), default=None)
 
 
@@ -66,7 +68,7 @@ def _month_number(time: datetime) -> int:
     return time.year * 12 + time.month - 1
 
 
-def _in(month_number: int, when: tuple[int, int, int]) -> datetime | None:
+def _dated(month_number: int, when: tuple[int, int, int]) -> datetime | None:
     try:
         return datetime(month_number // 12, month_number % 12 + 1, *when, tzinfo=UTC)
     except ValueError:

@@ -12,8 +12,8 @@ _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)[-/.](\d\d?)[-/.](\d{4})(?:[ T,;_]*(\d\d
 _FORECAST = re.compile(r"\bTAF\b|\b\d{6}Z \d{4}/\d{4} ")
 
 
-def reports_in_lines(text: str, skipped: dict[str, list[int]]) -> Iterator[Metar]:
-    """A date on a line of its own, as NOAA writes it, belongs to the report below."""
+def metars_in_lines(text: str, skipped: dict[str, list[int]]) -> Iterator[Metar]:
+    """Yield the METARs. A date on a line of its own, as NOAA writes it, belongs to the METAR below."""
     above = ""
     for row, line in _entries(text):
         heading = HEADING.search(line)
@@ -37,7 +37,7 @@ def reports_in_lines(text: str, skipped: dict[str, list[int]]) -> Iterator[Metar
 
 
 def _entries(text: str) -> Iterator[tuple[int, str]]:
-    """Each with its first line's number. An indented line carries a report on, and = ends one."""
+    """Yield each entry with its first line's number. An indented line continues one, and = ends it."""
     row, parts = 0, list[str]()
     for number, line in enumerate(text.upper().split("\n"), 1):
         if line.lstrip().startswith("#"):
@@ -58,7 +58,7 @@ def _entries(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _stamp(text: str, day: int) -> datetime | None:
-    """The report's own `day` tells whether 01/02/2024 is day first."""
+    """Return the date and time in `text`. The METAR's own `day` decides whether 01/02/2024 is day first."""
     if found := _YEAR_LAST.search(text):
         first, second = int(found[1]), int(found[2])
         is_day_first = first > 12 or (second <= 12 and abs(first - day) <= abs(second - day))

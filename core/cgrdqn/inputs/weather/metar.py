@@ -1,6 +1,6 @@
-"""What one METAR report says about the air. The groups' grammar is the metar package's.
+"""Decodes visibility and present weather from a METAR, with the metar package's patterns for its groups.
 
-Its whole-report parser is not used: that takes a missing visibility (////) for 10 km, and 0400 for a wind.
+That package's own parser is not used: it reads a missing visibility (////) as 10 km, and 0400 as a wind.
 """
 
 import re
@@ -55,7 +55,7 @@ def day_hour_minute(heading: re.Match[str]) -> tuple[int, int, int]:
 
 
 def air_in(body: str) -> Air | None:
-    """From the groups after the heading."""
+    """Decode the groups after a METAR's heading. Return None if they give no visibility."""
     observed = _END.split(f" {body} ", maxsplit=1)[0]
     groups = observed.split()
     for place in range(len(groups)):
@@ -68,7 +68,7 @@ def air_in(body: str) -> Air | None:
 
 @lru_cache(maxsize=4096)
 def air_of(visibility_m: float, codes: str) -> Air | None:
-    """From a visibility and the present-weather groups, such as "-RA BR"."""
+    """Return the air for a visibility and present-weather groups, such as "-RA BR"."""
     if not 0 <= visibility_m <= MAX_VISIBILITY_M:
         return None
     rate_mm_h, fog, rain, other_cause = 0.0, False, False, False

@@ -1,10 +1,10 @@
-"""What a user can say about a weather file that the file does not say itself. Loads nothing heavy."""
+"""The user's options for reading a weather file. Imports nothing heavy."""
 
 import re
 from dataclasses import dataclass
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts.options import DateOrder
+from cgrdqn.inputs.tables.options import DateOrder
 
 FOG_VISIBILITY_M = 1_000
 MONTH_PATTERN = r"^(19[2-9]|2[01]\d)\d-(0[1-9]|1[0-2])$"
@@ -14,7 +14,7 @@ MONTH_PATTERN = r"^(19[2-9]|2[01]\d)\d-(0[1-9]|1[0-2])$"
 class WeatherOptions:
     station: str | None = None
     month: str | None = None
-    """Of the earliest report, as 2025-05, where reports give only their day."""
+    """The earliest METAR's month, such as 2025-05, for a file that gives only days."""
     date_order: DateOrder | None = None
 
     def __post_init__(self) -> None:

@@ -9,10 +9,10 @@ from cgrdqn.errors import InputError
 from cgrdqn.files import read_text
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.inputs.weather.dates import bare_times, stamped_times
-from cgrdqn.inputs.weather.lines import reports_in_lines
+from cgrdqn.inputs.weather.lines import metars_in_lines
 from cgrdqn.inputs.weather.metar import Air, Metar
 from cgrdqn.inputs.weather.options import WeatherOptions
-from cgrdqn.inputs.weather.table import is_table, reports_in_table
+from cgrdqn.inputs.weather.table import is_table, metars_in_table
 
 MAX_BYTES = 100_000_000
 MAX_LINES = 500_000
@@ -25,7 +25,7 @@ class Observations:
     """By time in UTC, oldest first."""
     form: str
     month: str | None
-    """Of the earliest report, if the file gives no dates."""
+    """The earliest METAR's month, given or assumed, if the file has no dates."""
     skipped: dict[str, list[int]]
     """Row numbers by reason."""
     notes: list[str]
@@ -46,7 +46,7 @@ class Observations:
 def read_weather(
     path: Path, options: WeatherOptions | None = None, now: datetime | None = None
 ) -> Observations:
-    """Raises InputError, naming the file, where it is unreadable or holds several stations."""
+    """Return one station's observations. Raise InputError, naming the file, if it cannot be read so."""
     text = read_text(path, MAX_BYTES)
     try:
         return _read(path, text, options or WeatherOptions(), now or datetime.now(UTC))
@@ -61,45 +61,47 @@ def _read(path: Path, text: str, options: WeatherOptions, now: datetime) -> Obse
         raise InputError(f"it is over the limit of {MAX_LINES:,} lines; keep one station, or fewer years")
     skipped: dict[str, list[int]] = {}
     if is_table(text):
-        form, every = "Iowa Mesonet CSV", list(reports_in_table(path, options.date_order, skipped))
+        form, all_metars = "Iowa Mesonet CSV", list(metars_in_table(path, options.date_order, skipped))
     else:
-        form, every = "raw METAR", list(reports_in_lines(text, skipped))
-    if not every:
+        form, all_metars = "raw METAR", list(metars_in_lines(text, skipped))
+    if not all_metars:
         raise InputError(
             f"found no report ({_causes(skipped)}). Expected lines such as 'KJFK 010451Z 18035KT 8SM -RA', "
             "or a table with the columns 'valid', and 'vsby' or 'metar'"
         )
-    station = _station(every, options.station)
-    reports = [report for report in every if report.station == station]
-    notes = [f"{len(every) - len(reports):,} reports of other stations are left out."] * (reports != every)
+    station = _station(all_metars, options.station)
+    metars = [metar for metar in all_metars if metar.station == station]
+    notes = [f"{len(all_metars) - len(metars):,} reports of other stations are left out."] * (
+        metars != all_metars
+    )
 
     month = None
-    if any(report.stamp for report in reports):
-        times = stamped_times(reports)
+    if any(metar.stamp for metar in metars):
+        times = stamped_times(metars)
     else:
-        times, month = bare_times(reports, options.month, now)
+        times, month = bare_times(metars, options.month, now)
         if not options.month:
             notes.append(
                 f"The reports give no month, so they are taken as recent, from {month}. "
                 "If they are not, give --month YYYY-MM."
             )
     usable: dict[datetime, tuple[int, Air]] = {}
-    for report, time in zip(reports, times, strict=True):
+    for metar, time in zip(metars, times, strict=True):
         if not time:
-            skipped.setdefault("its day and time do not fit its date", []).append(report.row)
-        elif not report.air:
-            skipped.setdefault("no visibility", []).append(report.row)
+            skipped.setdefault("its day and time do not fit its date", []).append(metar.row)
+        elif not metar.air:
+            skipped.setdefault("no visibility", []).append(metar.row)
         else:
             if time in usable:
                 skipped.setdefault("a later report has the same time", []).append(usable[time][0])
-            usable[time] = report.row, report.air
+            usable[time] = metar.row, metar.air
     if not usable:
         raise InputError(f"no report can be used ({_causes(skipped)})")
     return Observations(station, {t: usable[t][1] for t in sorted(usable)}, form, month, skipped, notes)
 
 
-def _station(reports: list[Metar], wanted: str | None) -> str:
-    stations = [station for station, _ in Counter(report.station for report in reports).most_common()]
+def _station(metars: list[Metar], wanted: str | None) -> str:
+    stations = [station for station, _ in Counter(metar.station for metar in metars).most_common()]
     if wanted is None:
         if len(stations) > 1:
             raise InputError(f"it holds the stations {quoted(*stations)}; choose one with --station")

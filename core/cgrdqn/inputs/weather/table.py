@@ -1,7 +1,7 @@
 """The Iowa Environmental Mesonet's ASOS download: a table of reports, decoded, raw or both."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from math import isnan
 from pathlib import Path
@@ -9,11 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from cgrdqn.errors import InputError
-from cgrdqn.inputs.counts.options import DateOrder
-from cgrdqn.inputs.tables.columns import is_named
 from cgrdqn.inputs.tables.instants import parse_instants
 from cgrdqn.inputs.tables.numbers import parse_plain
-from cgrdqn.inputs.tables.table import HEADER_ROWS, read_table
+from cgrdqn.inputs.tables.options import DateOrder
+from cgrdqn.inputs.tables.table import HEADER_ROWS, read_known_columns
 from cgrdqn.inputs.weather.metar import HEADING, Metar, air_in, air_of, day_hour_minute
 
 _MILE_M = 1609.344
@@ -33,10 +32,9 @@ def is_table(text: str) -> bool:
     return any(_HEADER.match(line[:2_000]) for line in text[:100_000].split("\n")[:HEADER_ROWS])
 
 
-def reports_in_table(path: Path, order: DateOrder | None, skipped: dict[str, list[int]]) -> Iterator[Metar]:
-    """The decoded columns come first, and the raw report stands in where they are missing."""
-    cells = read_table(path, "utf-8", _familiarity).cells
-    named = {role: name for role, pattern in _NAMES.items() for name in cells if is_named(str(name), pattern)}
+def metars_in_table(path: Path, order: DateOrder | None, skipped: dict[str, list[int]]) -> Iterator[Metar]:
+    """Yield a METAR for each row, from its decoded columns, or from its raw text where those are empty."""
+    cells, named = read_known_columns(path, _NAMES)
     if "time" not in named:
         raise InputError("it has no column 'valid', the time in UTC")
     if "raw" not in named and not {"miles", "codes"} <= named.keys():
@@ -52,17 +50,13 @@ def reports_in_table(path: Path, order: DateOrder | None, skipped: dict[str, lis
         if isnan(seconds):
             skipped.setdefault("no readable time", []).append(row)
             continue
-        report = " ".join(text.upper().replace("=", " ").split())
-        heading = HEADING.search(report)
+        raw_metar = " ".join(text.upper().replace("=", " ").split())
+        heading = HEADING.search(raw_metar)
         air = (
             air_of(metres, " ".join(code.upper().split())) if "codes" in named and not isnan(metres) else None
         )
         if heading and not air:
-            air = air_in(report[heading.end() :])
+            air = air_in(raw_metar[heading.end() :])
         name = name.strip().upper() or (heading[1] if heading else "")
         when = day_hour_minute(heading) if heading else None
         yield Metar(row, name, datetime.fromtimestamp(seconds, UTC), when, air)
-
-
-def _familiarity(row: Sequence[str]) -> int:
-    return sum(is_named(name, "|".join(_NAMES.values())) for name in row)

@@ -1,12 +1,21 @@
-"""What a user can say about a list of sites or drones. Loads nothing heavy."""
+"""The user's options for reading tables, and lists of sites or drones. Imports nothing heavy."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-
-from cgrdqn.inputs.counts.options import DecimalMark
+from enum import StrEnum
 
 SITE_ROLES = ("id", "lat", "lon", "latlon", "lonlat", "priority", "traffic", "radius")
 FLEET_ROLES = ("id", "lat", "lon", "latlon", "lonlat", "site", "sensors", "battery", "power")
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "day-first"
+    MONTH_FIRST = "month-first"
+
+
+class DecimalMark(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
 
 
 @dataclass(frozen=True)
