@@ -1,9 +1,11 @@
 """One running copy of the service: its parts, wired together."""
 
+import asyncio
 import secrets
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, closing
 
 from cgrdqn.protocol import policies
 from cgrdqn.scheduling.policy import Policy
@@ -19,6 +21,7 @@ from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.perception.fuser import Fuser
 from cgrdqn_service.queries.history import Queries
 from cgrdqn_service.queries.replay import Reviews
+from cgrdqn_service.stop import Stop
 from cgrdqn_service.store import Store
 
 
@@ -30,18 +33,35 @@ class Replica:
         self.policies = PolicyKeeper(store, policy)
         self._decider = Decider(store, self.policies, self.metrics, self.id)
         self._fuser = Fuser(store)
-        self.coordinator = FleetControl(store, self._decider, self._fuser, self.policies, what_ifs)
+        self.fleets = FleetControl(store, self._decider, self._fuser, self.policies, what_ifs)
         self.exchange = Exchange(store)
-        self.overriding = OverrideControl(store)
+        self.overrides = OverrideControl(store)
         self.queries = Queries(store)
         self.reviews = Reviews(store, self.policies, what_ifs)
 
     @asynccontextmanager
-    async def deciding(self) -> AsyncIterator[None]:
-        with SlotLoop(self.store, self._decider, self._fuser, self.policies).running():
-            yield
+    async def running(self) -> AsyncIterator[None]:
+        """Run the background loops, on an event loop of their own so that none queues behind requests."""
+        loop, stop = asyncio.new_event_loop(), Stop()
+        with closing(loop), ThreadPoolExecutor(1, thread_name_prefix="loops") as thread:
+            ended = thread.submit(loop.run_until_complete, self._run_loops(stop))
+            try:
+                yield
+            finally:
+                loop.call_soon_threadsafe(stop.set)
+            ended.result()
         self._decider.close()
         self._fuser.close()
+        await self.store.aclose()
+
+    async def _run_loops(self, stop: Stop) -> None:
+        async with asyncio.TaskGroup() as loops:
+            loops.create_task(stop.repeat(self.policies.catch_up, every_s=0.25))
+            loops.create_task(
+                SlotLoop(self.store, self._decider, self.policies, self._fuser.request, stop).run()
+            )
+            loops.create_task(stop.repeat(self._fuser.catch_up_requested, every_s=0.05))
+            loops.create_task(stop.repeat(self.store.frames.expire, every_s=1))
         await self.store.aclose()
 
     async def peers(self) -> policies.ReplicaList:
@@ -53,6 +73,6 @@ class Replica:
                     policy=policy,
                     fleets=[f for f in replicas.fleets if not replicas.place_in_line(name, f)],
                 )
-                for name, policy in replicas.replicas.items()
+                for name, policy in replicas.policies.items()
             ]
         )

@@ -1,4 +1,4 @@
-"""Every constant of the model, each with one frozen home. docs/method.md says which are assumed."""
+"""Every constant of the model, each with one frozen home. docs/design/method.md says which are assumed."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self, get_args
@@ -131,6 +131,9 @@ class Rules(Frozen):
     limits: Limits = Limits()
     sensing: Sensing = Sensing()
     reward: RewardWeights = RewardWeights()
+
+    def with_limits(self, **changes: float) -> Self:
+        return self.model_copy(update={"limits": self.limits.model_copy(update=changes)})
 
 
 class Confidence(Frozen):

@@ -4,12 +4,14 @@ The service and the offline world both decide through `estimate`, so they cannot
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.geodesy import displace
-from cgrdqn.model.state import Drones
+from cgrdqn.model.settings import Rules
+from cgrdqn.model.state import Drones, FleetState, Sites
 
 _MAX_TREND_SLOTS = 3
 _LINK_MEMORY_S = 180
@@ -32,6 +34,12 @@ class Reports:
     """(N, 2, 4): the last two history entries, oldest first, each slot, load, velocity north and east."""
     uploads: Floats
     """(N, 2) running totals of uploads sent, and of those that never arrived."""
+    backlog: Floats
+    """The share of its queue that a drone's waiting frames fill. It adds to the load."""
+    lost: Bools
+    """Its bridge reports that it cannot hear the aircraft."""
+    latched_level: Ints
+    """The level that a bridged payload keeps when no lease comes. 0 for any other drone."""
 
 
 @dataclass(frozen=True)
@@ -59,15 +67,48 @@ class Links:
         return delivery
 
 
-def estimate(
-    reports: Reports, links: Links, commanded: Ints, slot: int, slot_s: float, silent_after_slots: int
-) -> Drones:
-    """The drones as expected in `slot`, decided in the slot before it, where they run `commanded`."""
+class Situation(NamedTuple):
+    """What is known of a slot apart from its drones."""
+
+    slot: int
+    slot_s: float
+    sites: Sites
+    confidence: Floats
+    rules: Rules
+
+
+def estimate(reports: Reports, links: Links, commanded: Ints, situation: Situation) -> FleetState:
+    """Return the fleet as expected in the situation's slot. `commanded` is the slot before's levels."""
+    drones = _reckoned(reports, links, commanded, situation)
+    rules = _less_held(situation.rules, drones, held_levels(reports, drones))
+    return FleetState(drones, situation.sites, situation.confidence, rules)
+
+
+def held_levels(reports: Reports, drones: Drones) -> Ints:
+    """(N,) the levels at which silent drones may still be sensing. Each holds a place and its power."""
+    return reports.latched_level * drones.silent
+
+
+def _less_held(rules: Rules, drones: Drones, held: Ints) -> Rules:
+    if not held.any():
+        return rules
+    max_active, max_power_w = rules.limits.for_fleet_of(len(held))
+    held_w = float(drones.unit_power_w @ np.array(rules.sensing.resource_by_level)[held])
+    return rules.with_limits(
+        max_active=max(0, max_active - int(np.count_nonzero(held))),
+        max_power_w=max(0.0, max_power_w - held_w),
+    )
+
+
+def _reckoned(reports: Reports, links: Links, commanded: Ints, situation: Situation) -> Drones:
+    """Return the drones with position and load carried forward from their last two reports."""
+    slot, slot_s = situation.slot, situation.slot_s
     age_slots = np.nan_to_num(slot - reports.history[:, 1, 0], nan=np.inf)
     ahead_s = np.minimum(age_slots, _MAX_RECKONING_S / slot_s)[:, None] * slot_s
     latest, change = np.nan_to_num(reports.history[:, 1, 1:]), reports.history[:, 1] - reports.history[:, 0]
     trend = np.nan_to_num(change[:, 1:] / change[:, :1]) * (change[:, :1] <= _MAX_TREND_SLOTS)
     acceleration = np.clip(trend[:, 1:] / slot_s, -_MAX_ACCELERATION_M_S2, _MAX_ACCELERATION_M_S2)
+    load = np.maximum(0, latest[:, 0] + trend[:, 0] * ahead_s[:, 0] / slot_s)
     return Drones(
         ids=reports.ids,
         position=displace(reports.position, (latest[:, 1:] + acceleration * ahead_s / 2) * ahead_s),
@@ -75,10 +116,10 @@ def estimate(
         sensors=reports.sensors,
         unit_power_w=reports.unit_power_w,
         battery_pct=reports.battery_pct,
-        load=np.clip(latest[:, 0] + trend[:, 0] * ahead_s[:, 0] / slot_s, 0, 1),
+        load=np.minimum(1, load + reports.backlog),
         load_trend=trend[:, 0],
         delivery=links.delivery,
         delivery_evidence=np.maximum(links.recent[:, 0], 0),
         level=commanded,
-        silent=age_slots - 1 > silent_after_slots,
+        silent=reports.lost | (age_slots - 1 > situation.rules.limits.silent_after_slots),
     )

@@ -119,11 +119,10 @@ def _without(state: FleetState, drones: Bools) -> FleetState:
 def _as_offered(state: FleetState, forced: Ints, counted_on: Bools) -> FleetState:
     """The fleet that the scheduler sees. A forced drone not `counted_on` takes its place unseen."""
     unseen = (forced > 0) & ~counted_on
-    left = {
-        "max_active": state.max_active - int(unseen.sum()),
-        "max_power_w": max(0.0, state.max_power_w - state.total_power_w(np.maximum(forced, 0))),
-    }
-    rules = state.rules.model_copy(update={"limits": state.rules.limits.model_copy(update=left)})
+    rules = state.rules.with_limits(
+        max_active=state.max_active - int(unseen.sum()),
+        max_power_w=max(0.0, state.max_power_w - state.total_power_w(np.maximum(forced, 0))),
+    )
     return _Pinned(
         _without(state, unseen | (forced == 0)).drones, state.sites, state.confidence, rules, forced
     )

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from cgrdqn.model.settings import Modality
+from cgrdqn.traffic.quarters import QUARTER_S
 
-QUARTER_S = 900
+_LEAST_SEEN_S = 30
 _FLOW_MEMORY_S = 300
 _USUAL_FLOW_WORTH_S = 30
 """A site's usual flow counts as this long a look, so it takes over again when the site goes unseen."""
@@ -40,6 +41,11 @@ class SiteMemory(NamedTuple):
     flow: DecayingMean = DecayingMean()
     quarter: DecayingMean = DecayingMean()
     """The flow in the quarter-hour that begins at its `time_s`. It does not fade."""
+
+    @property
+    def has_quarter(self) -> bool:
+        """Whether the site was seen for long enough in `quarter` for its mean to be kept."""
+        return self.quarter.weight >= _LEAST_SEEN_S
 
     def seen(self, time_s: float, flow_vph: float, for_s: float) -> "SiteMemory":
         """A negative `for_s` takes an earlier sighting back. One that comes late has faded already."""

@@ -8,9 +8,8 @@ import numpy as np
 
 from cgrdqn.model.arrays import Bools, Ints
 from cgrdqn.model.outcome import is_met, site_accuracy
-from cgrdqn.model.state import FleetState
 from cgrdqn.protocol.reports import REPORT_ATTEMPTS
-from cgrdqn.scheduling.estimation import Links, Reports, estimate
+from cgrdqn.scheduling.estimation import Links, Reports, Situation, estimate
 from cgrdqn.scheduling.scheduler import Scheduler
 from cgrdqn.world.scenario import Scenario
 from cgrdqn.world.world import LEAD_IN_SLOTS, SlotResult, World
@@ -30,6 +29,9 @@ class Episode:
             battery_pct=np.full(drones, np.nan),
             history=np.full((drones, 2, 4), np.nan),
             uploads=np.zeros((drones, 2)),
+            backlog=np.zeros(drones),
+            lost=np.zeros(drones, np.bool_),
+            latched_level=np.zeros(drones, np.int64),
         )
         self._links = Links.fresh(drones)
         self.uploads_sent = self.uploads_arrived = np.zeros(drones, np.int64)
@@ -56,17 +58,9 @@ class Episode:
         world, scenario = self.world, self.world.scenario
         if world.slot:
             self._links = self._links.updated(self._reports.uploads, scenario.slot_s)
-            drones = estimate(
-                self._reports,
-                self._links,
-                commanded,
-                world.slot + 1,
-                scenario.slot_s,
-                scenario.limits.silent_after_slots,
-            )
-            self.state = FleetState(
-                drones, replace(self._sites, unmet_s=self._unmet_s), self._confidence, scenario
-            )
+            sites = replace(self._sites, unmet_s=self._unmet_s)
+            situation = Situation(world.slot + 1, scenario.slot_s, sites, self._confidence, scenario)
+            self.state = estimate(self._reports, self._links, commanded, situation)
         self._sites, self._confidence = world.sites(self._unmet_s), world.confidence
         self._exchange(leased * world.on_station)
         return world.run_slot(leased)

@@ -44,7 +44,7 @@ def create_app(
         description="Authorize with an admin's bearer token, then try the examples from the top down.",
         openapi_tags=[{"name": name} for name in TAGS],
         routes=guarded.routes,
-        lifespan=lambda _: replica.deciding(),
+        lifespan=lambda _: replica.running(),
         redoc_url=None,
         static_url="/docs-assets",
         exception_handlers=dict.fromkeys(problems.EXPECTED, problems.handle),

@@ -62,8 +62,8 @@ def allow(
 
 
 async def _caller(request: Request) -> Principal:
-    holder: Principal = request.scope["holder"]
-    return holder
+    principal: Principal = request.scope["principal"]
+    return principal
 
 
 Caller = Annotated[Principal, Depends(_caller)]
@@ -81,24 +81,24 @@ class Guard:
     ) -> Response:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         token = token.strip() if scheme.lower() == "bearer" else ""
-        holder = await self.replica.access.holder(token, as_last_known=rule.outlasts_store)
-        if holder is None:
+        principal = await self.replica.access.principal(token, as_last_known=rule.outlasts_store)
+        if principal is None:
             raise HTTPException(401, "the bearer token is missing, wrong, expired or revoked", _NO_TOKEN)
-        request.scope["holder"], path = holder, request.path_params
+        request.scope["principal"], path = principal, request.path_params
         fleet, drone = path.get("fleet"), path.get("drone")
-        _check_scope(holder, rule, fleet, drone)
+        _check_scope(principal, rule, fleet, drone)
 
         if rule.frames:  # Apart, so that frames cannot crowd out a drone's reports.
-            rate, key = self._by_sensors, hash((holder.id, fleet, drone))
-        elif holder.role == "drone" or (drone and "drone" in rule.roles):
+            rate, key = self._by_sensors, hash((principal.id, fleet, drone))
+        elif principal.role == "drone" or (drone and "drone" in rule.roles):
             rate, key = (
                 self._by_drone,
-                hash((holder.id, fleet, drone)),
+                hash((principal.id, fleet, drone)),
             )  # The ids are not yet checked for size.
         else:  # Apart, so that a large export cannot hold up a pause.
-            rate, key = self._by_token, hash((holder.id, request.method == "GET"))
+            rate, key = self._by_token, hash((principal.id, request.method == "GET"))
         if (wait_s := rate.wait_s(key)) > 0:
-            if not await self._runs_at_full_speed(holder, fleet):
+            if not await self._runs_at_full_speed(principal, fleet):
                 cause = f"over the limit of {rate.per_s} requests a second for one {rate.sender}"
                 raise HTTPException(429, cause, {"Retry-After": str(math.ceil(wait_s))})
             return await answer(request, await read_body(request, rule.max_body_bytes))
@@ -124,20 +124,20 @@ class Guard:
         finally:
             self._frame_bytes -= frame_bytes
 
-    async def _runs_at_full_speed(self, holder: Principal, fleet: str | None) -> bool:
+    async def _runs_at_full_speed(self, principal: Principal, fleet: str | None) -> bool:
         """Whoever may step a stepped fleet sets its pace."""
-        may_step = holder.role in ("admin", "gateway")
-        return may_step and fleet is not None and await self.replica.coordinator.is_stepped(fleet)
+        may_step = principal.role in ("admin", "gateway")
+        return may_step and fleet is not None and await self.replica.fleets.is_stepped(fleet)
 
 
-def _check_scope(holder: Principal, rule: Rule, fleet: str | None, drone: str | None) -> None:
-    if holder.role not in rule.roles:
+def _check_scope(principal: Principal, rule: Rule, fleet: str | None, drone: str | None) -> None:
+    if principal.role not in rule.roles:
         raise HTTPException(
-            403, f"this needs the role {' or '.join(rule.roles)}; the token's is {holder.role}"
+            403, f"this needs the role {' or '.join(rule.roles)}; the token's is {principal.role}"
         )
-    if fleet is not None and holder.fleet not in (None, fleet):
+    if fleet is not None and principal.fleet not in (None, fleet):
         raise HTTPException(403, "this token is for another fleet")
-    if drone is not None and holder.drone not in (None, drone):
+    if drone is not None and principal.drone not in (None, drone):
         raise HTTPException(403, "this token is for another drone")
 
 

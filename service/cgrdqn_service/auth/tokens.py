@@ -23,23 +23,23 @@ class Access:
         self._known: dict[str, Principal] = {}
         self._mark, self._trusted_until_s = b"", 0.0
 
-    async def holder(self, token: str, *, as_last_known: bool = False) -> Principal | None:
+    async def principal(self, token: str, *, as_last_known: bool = False) -> Principal | None:
         """None for a token that is unknown, revoked or expired. The first admin's works without the store."""
         digest = _digest(token)
         if hmac.compare_digest(digest, self._admin_digest):
             return FIRST_ADMIN
         if not token.startswith(_PREFIX):
             return None
-        holder = self._known.get(digest)
-        if holder is None or time.monotonic() > self._trusted_until_s:
+        principal = self._known.get(digest)
+        if principal is None or time.monotonic() > self._trusted_until_s:
             try:
-                holder = await self._look_up(digest)
+                principal = await self._look_up(digest)
             except UnavailableError:
-                if not (holder and as_last_known):
+                if not (principal and as_last_known):
                     raise
-        if holder and holder.expires_at and holder.expires_at.timestamp() <= time.time():
+        if principal and principal.expires_at and principal.expires_at.timestamp() <= time.time():
             return None
-        return holder
+        return principal
 
     async def issue(self, request: TokenRequest, by: Principal) -> IssuedToken:
         token, token_id = _PREFIX + secrets.token_urlsafe(32), secrets.token_hex(6)
@@ -47,36 +47,36 @@ class Access:
         summary = f"{request.role} token {token_id} for {request.name}"
         entry = await self._store.audit.entry(by, "token_issued", summary, id=token_id, **dict(request))
         expires_at = entry.time + timedelta(seconds=request.expires_in_s) if request.expires_in_s else None
-        holder = Principal(id=token_id, issued_at=entry.time, expires_at=expires_at, **facts)
-        await self._store.tokens.put(_digest(token), holder, entry)
-        return IssuedToken(**dict(holder), token=token)
+        principal = Principal(id=token_id, issued_at=entry.time, expires_at=expires_at, **facts)
+        await self._store.tokens.put(_digest(token), principal, entry)
+        return IssuedToken(**dict(principal), token=token)
 
     async def revoke(self, token_id: str, by: Principal) -> Principal:
         """Returns once no replica can still accept it."""
         if token_id == FIRST_ADMIN.id:
             raise ConflictError("the first admin token is a setting. Change it and restart each replica")
-        for digest, holder in (await self._store.tokens.all()).items():
-            if holder.id == token_id:
-                summary = f"{holder.role} token {token_id} of {holder.name}"
+        for digest, principal in (await self._store.tokens.all()).items():
+            if principal.id == token_id:
+                summary = f"{principal.role} token {token_id} of {principal.name}"
                 entry = await self._store.audit.entry(by, "token_revoked", summary, id=token_id)
                 await self._store.tokens.put(digest, None, entry)
                 await asyncio.sleep(_TRUST_S)
-                return holder
+                return principal
         raise NotFoundError("no token has that id")
 
     async def tokens(self) -> TokenList:
-        holders = (await self._store.tokens.all()).values()
-        return TokenList(tokens=sorted(holders, key=lambda holder: (holder.name, holder.id)))
+        principals = (await self._store.tokens.all()).values()
+        return TokenList(tokens=sorted(principals, key=lambda principal: (principal.name, principal.id)))
 
     async def _look_up(self, digest: str) -> Principal | None:
         asked_s = time.monotonic()
-        holder, mark = await self._store.tokens.find(digest)
+        principal, mark = await self._store.tokens.find(digest)
         if mark != self._mark:
             self._known.clear()
         self._mark, self._trusted_until_s = mark, asked_s + _TRUST_S
-        if holder:
-            self._known[digest] = holder
-        return holder
+        if principal:
+            self._known[digest] = principal
+        return principal
 
 
 def _digest(token: str) -> str:

@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Callable
 
 from cgrdqn.errors import BusyError, ConflictError, NotFoundError
 from cgrdqn.model.state import FleetState
@@ -19,11 +19,11 @@ from cgrdqn.protocol.overrides import (
     Steering,
 )
 from cgrdqn.scheduling.forcing import obstacles
-from cgrdqn_service.decision.state import observe, rules_under
+from cgrdqn_service.decision.state import observe
+from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
-from cgrdqn_service.store.records import Drone, Fleet
 
 MAX_OVERRIDES = 500
 _ATTEMPTS = 50
@@ -87,9 +87,15 @@ class OverrideControl:
         whole = await self._store.fleets.get_whole(fleet.id)
         histories = await self._store.history.load(fleet.id, [d.id for d in whole.drones], Span(limit=2))
         slot = whole.fleet.clock.slot + 1
-        refusal = await self._vetting.run(
-            lambda: _refusal(fleet, whole.drones, observe(whole, histories, slot).state, override)
-        )
+        states: dict[object, FleetState] = {}
+
+        def state_under(steering: Steering) -> FleetState:
+            key = (*steering.changed_limits.items(), *steering.released)  # Nothing else moves a limit.
+            if key not in states:
+                states[key] = observe(whole, histories, slot, steering).state
+            return states[key]
+
+        refusal = await self._vetting.run(lambda: _refusal(fleet, state_under, override))
         if refusal:
             entry = await self._store.audit.entry(
                 by, "override_refused", f"{override.summary}: {refusal}", override.reason
@@ -143,7 +149,7 @@ def _may_break_limits(override: Override) -> bool:
     return isinstance(change, SetLimits) or (isinstance(change, ForceDrone) and change.level > 0)
 
 
-def _refusal(fleet: Fleet, drones: list[Drone], state: FleetState, new: Override) -> str | None:
+def _refusal(fleet: Fleet, state_under: Callable[[Steering], FleetState], new: Override) -> str | None:
     """Looks at its first slot, and at each later one in which another override ends."""
     others = [o for o in fleet.overrides.all if o.until_slot > new.from_slot]
     forced = Counter(o.change.drone for o in others if isinstance(o.change, ForceDrone | Release))
@@ -161,8 +167,7 @@ def _refusal(fleet: Fleet, drones: list[Drone], state: FleetState, new: Override
 
     def blocked(overrides: list[Override], slot: int) -> dict[str, str]:
         steering = Steering.in_slot(overrides, slot)
-        rules = rules_under(fleet, steering, drones)
-        return obstacles(replace(state, rules=rules), steering.orders)
+        return obstacles(state_under(steering), steering.orders)
 
     for slot in (new.from_slot, *sorted(ends)):
         when = "" if slot == new.from_slot else f" from {fleet.clock.start_of(slot):%Y-%m-%dT%H:%M:%SZ}"

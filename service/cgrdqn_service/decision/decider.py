@@ -17,6 +17,7 @@ from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.decisions import Commit
 from cgrdqn_service.store.history import Span
+from cgrdqn_service.store.scripts import DecisionVerdict
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ class Decider:
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    async def decide(self, fleet_id: str, slot: int, *, insist: bool) -> str:
+    async def decide(self, fleet_id: str, slot: int, *, insist: bool) -> DecisionVerdict:
         """Tries to commit `slot`, starting over if the spec changes meanwhile. Returns the verdict."""
         began_s = time.monotonic()
         verdict = await self._store.decisions.claim(fleet_id, slot, self.replica, insist=insist)
@@ -46,11 +47,11 @@ class Decider:
         self._metrics.decided(verdict, time.monotonic() - began_s)
         return verdict
 
-    async def _attempt(self, fleet_id: str, slot: int) -> str:
+    async def _attempt(self, fleet_id: str, slot: int) -> DecisionVerdict:
         whole, policy = await self._store.fleets.get_whole(fleet_id), self._policies.current
         fleet, spec = whole.fleet, whole.fleet.spec
         histories = await self._store.history.load(fleet_id, [d.id for d in whole.drones], Span(limit=2))
-        seen = await asyncio.to_thread(observe, whole, histories, slot)
+        seen = await asyncio.to_thread(observe, whole, histories, slot, fleet.steering_in(slot))
 
         scheduler, fallback = built_in(spec.scheduler, policy), None
         deadline_s = _STEPPED_DEADLINE_S if spec.stepped else _DEADLINE_SLOTS * spec.slot_s

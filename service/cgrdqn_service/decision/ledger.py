@@ -4,27 +4,30 @@ from collections import defaultdict
 
 import numpy as np
 
-from cgrdqn.model.settings import TOP_LEVEL
+from cgrdqn.model.energy import energy_aloft
 from cgrdqn.model.state import FleetState
 from cgrdqn.protocol.answers import SlotSchedule
-from cgrdqn_service.store.records import Fleet, Health, HistoryEntry, Memory
-from cgrdqn_service.store.tally import Postings, Tally, added
+from cgrdqn_service.fleet import Fleet, Health
+from cgrdqn_service.store.records import HistoryEntry, Memory
+from cgrdqn_service.tally import Postings, Tally, added
 
 
 def tally_of(fleet: Fleet, state: FleetState, schedule: SlotSchedule) -> Tally:
-    slot_s = fleet.spec.slot_s
-    flying, hours = ~(state.drones.silent | np.isnan(state.drones.position[:, 0])), slot_s / 3600
+    spec, drones = fleet.spec, state.drones
+    aloft_s = np.where(drones.silent | np.isnan(drones.position[:, 0]), 0.0, spec.slot_s)
+    resource = state.resource[[command.level for command in schedule.commands]]
+    energy = energy_aloft(aloft_s, resource, drones.unit_power_w, spec.sensing, spec.hover_power_w)
     return Tally(
         first_slot=schedule.slot,
         last_slot=schedule.slot,
         fallbacks=int(schedule.fallback is not None),
         met_share=sum(site.met for site in schedule.sites) / len(schedule.sites),
         accuracy=schedule.accuracy,
-        commanded_wh=schedule.power_w * hours,
-        sensing_wh=schedule.power_w * hours,
-        always_on_wh=state.power_w[flying, TOP_LEVEL].sum() * hours,
-        flight_wh=flying.sum() * fleet.spec.hover_power_w * hours,
-        unmet_s={site.id: slot_s for site in schedule.sites if not site.met},
+        commanded_wh=energy.sensing_wh.sum(),
+        sensing_wh=energy.sensing_wh.sum(),
+        always_on_wh=energy.always_on_wh.sum(),
+        flight_wh=energy.flight_wh.sum(),
+        unmet_s={site.id: spec.slot_s for site in schedule.sites if not site.met},
     )
 
 
@@ -32,18 +35,17 @@ def post_ended(
     fleet: Fleet, state: FleetState, histories: list[list[HistoryEntry]], memory: Memory, slot: int
 ) -> Postings:
     """While `slot` is decided the one before it runs. Any earlier one has ended, and its reports are in."""
-    unlike_command_w: defaultdict[int, float] = defaultdict(float)
-    for drone, entries in enumerate(histories):
-        for entry in entries:
-            if entry.level != entry.commanded:
-                power_w = state.power_w[drone]
-                unlike_command_w[entry.slot] += float(power_w[entry.level] - power_w[entry.commanded])
+    spec, extra_wh = fleet.spec, defaultdict[int, float](float)
+    for unit_power_w, entries in zip(state.drones.unit_power_w.tolist(), histories, strict=True):
+        for entry in (entry for entry in entries if entry.level != entry.commanded):
+            extra = state.resource[entry.level] - state.resource[entry.commanded]
+            extra_wh[entry.slot] += energy_aloft(spec.slot_s, extra, unit_power_w, spec.sensing, 0).sensing_wh
 
     postings = Postings({}, {})
     latest = {fleet.clock.hour_of(memory.hour.first_slot): memory.hour} if memory.hour else {}
     for tally in memory.unended:
         if (ended := tally.first_slot) < slot - 1:
-            sensing_wh = max(0.0, tally.commanded_wh + unlike_command_w[ended] * fleet.spec.slot_s / 3600)
+            sensing_wh = max(0.0, tally.commanded_wh + extra_wh[ended])
             postings.slots[ended] = tally = tally.model_copy(update={"sensing_wh": sensing_wh})
             hour = fleet.clock.hour_of(ended)
             postings.hours[hour] = latest[hour] = added([latest[hour], tally]) if hour in latest else tally

@@ -29,6 +29,8 @@ class PolicyKeeper:
         self._store, self._own, self._checks = store, own, JobQueue("policy checks")
         self.current = own
         self._followed: str | None = None
+        self.has_caught_up = False
+        """Until then `current` may not be the policy in use."""
 
     async def follow(self, digest: str | None) -> None:
         """Takes up the policy in use. Decisions go on with the old one while the new one loads."""
@@ -45,6 +47,7 @@ class PolicyKeeper:
 
     async def catch_up(self) -> None:
         await self.follow((await self.list()).in_use)
+        self.has_caught_up = True
 
     async def get(self, digest: str) -> Policy:
         for policy in (self.current, self._own):

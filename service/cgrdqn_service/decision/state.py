@@ -1,6 +1,6 @@
 """From the store's records to the state that a scheduler sees, and from its schedule to what is stored."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,15 +8,15 @@ from cgrdqn.model.settings import Rules
 from cgrdqn.model.state import FleetState, Sites, sensor_table, site_weights
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn.protocol.overrides import Steering
-from cgrdqn.protocol.reports import Report
 from cgrdqn.protocol.schedule import Order
-from cgrdqn.scheduling.estimation import Links, Reports, estimate
+from cgrdqn.scheduling.estimation import Links, Reports, Situation, estimate, held_levels
 from cgrdqn.scheduling.search.problem import URGENCY_S
 from cgrdqn_service.decision.ledger import health_after, post_ended, tally_of
+from cgrdqn_service.fleet import MAX_BACKLOG, Drone
 from cgrdqn_service.store.decisions import Commit
 from cgrdqn_service.store.fleets import WholeFleet
 from cgrdqn_service.store.inputs import Inputs
-from cgrdqn_service.store.records import MAX_BACKLOG, Drone, DroneMemory, Fleet, HistoryEntry, Memory
+from cgrdqn_service.store.records import DroneMemory, HistoryEntry, Memory
 
 _HOLDS = Order(0, "silent", "it is lost and may be sensing, so it holds a place until heard or released")
 
@@ -49,10 +49,12 @@ class Observation:
         return Commit.of(fleet, schedule, Inputs(state, self.orders), memory, health, postings)
 
 
-def observe(whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int) -> Observation:
+def observe(
+    whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int, steering: Steering
+) -> Observation:
     """`histories` holds each drone's last two entries, newest first."""
     fleet, drones, memory = whole
-    spec, steering, reports = fleet.spec, fleet.steering_in(slot), _reports(drones, histories)
+    spec, reports = fleet.spec, _reports(drones, histories, steering)
     remembered = [_remembered(memory, drone) for drone in drones]
     links = Links(
         np.array([drone.totals for drone in remembered], float).reshape(-1, 2),
@@ -71,31 +73,13 @@ def observe(whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int) -
         weight=site_weights(priority, fleet.flows_in(slot)),
         unmet_s=np.maximum(waited_s, raised * URGENCY_S),
     )
-    expected = estimate(reports, links, commanded, slot, spec.slot_s, spec.limits.silent_after_slots)
-    backlog = np.array([drone.backlog for drone in drones]) / MAX_BACKLOG
-    lost = np.array([bool(drone.report.lost) for drone in drones], np.bool_)
-    expected = replace(expected, silent=expected.silent | lost, load=np.minimum(1, expected.load + backlog))
-    state = FleetState(expected, sites, fleet.confidence_in(slot), rules_under(fleet, steering, drones))
-    orders = steering.orders_for(expected.ids) | dict.fromkeys(_holding(fleet, steering, drones), _HOLDS)
+    rules = Rules(limits=steering.limits(spec.limits), sensing=spec.sensing, reward=spec.reward)
+    state = estimate(
+        reports, links, commanded, Situation(slot, spec.slot_s, sites, fleet.confidence_in(slot), rules)
+    )
+    holding = np.flatnonzero(held_levels(reports, state.drones))
+    orders = steering.orders_for(reports.ids) | {reports.ids[drone]: _HOLDS for drone in holding}
     return Observation(whole, histories, state, links, orders, steering.ids)
-
-
-def _holding(fleet: Fleet, steering: Steering, drones: list[Drone]) -> dict[str, Report]:
-    """A lost drone that may still be sensing keeps its place and its power, until an operator releases it."""
-    lost = (d for d in drones if d.report.switched and d.report.level and fleet.is_silent(d))
-    released = steering.released
-    return {drone.id: drone.report for drone in lost if drone.id not in released}
-
-
-def rules_under(fleet: Fleet, steering: Steering, drones: list[Drone]) -> Rules:
-    spec = fleet.spec
-    limits, resource = steering.limits(spec.limits), spec.sensing.resource_by_level
-    if held := _holding(fleet, steering, drones).values():
-        max_active, max_power_w = limits.for_fleet_of(len(drones))
-        held_w = sum(report.unit_power_w * resource[report.level] for report in held)
-        left = {"max_active": max(0, max_active - len(held)), "max_power_w": max(0.0, max_power_w - held_w)}
-        limits = limits.model_copy(update=left)
-    return Rules(limits=limits, sensing=spec.sensing, reward=spec.reward)
 
 
 def _remembered(memory: Memory, drone: Drone) -> DroneMemory:
@@ -104,8 +88,8 @@ def _remembered(memory: Memory, drone: Drone) -> DroneMemory:
     return known if known.totals[0] <= drone.uploads_sent else DroneMemory(known.level)
 
 
-def _reports(drones: list[Drone], histories: list[list[HistoryEntry]]) -> Reports:
-    reports = [drone.report for drone in drones]
+def _reports(drones: list[Drone], histories: list[list[HistoryEntry]], steering: Steering) -> Reports:
+    reports, released = [drone.report for drone in drones], steering.released
     history = np.full((len(drones), 2, 4), np.nan)
     for row, entries in zip(history, histories, strict=True):
         for place, entry in zip((1, 0), entries, strict=False):
@@ -119,4 +103,9 @@ def _reports(drones: list[Drone], histories: list[list[HistoryEntry]]) -> Report
         battery_pct=np.array([report.battery_pct for report in reports], float),
         history=history,
         uploads=np.array(uploads, float).reshape(-1, 2),
+        backlog=np.array([drone.backlog for drone in drones]) / MAX_BACKLOG,
+        lost=np.array([bool(report.lost) for report in reports], np.bool_),
+        latched_level=np.array(
+            [d.report.level if d.report.switched and d.id not in released else 0 for d in drones], np.int64
+        ),
     )

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from cgrdqn.protocol.uploads import Upload
-from cgrdqn_service.store.records import Definition
+from cgrdqn_service.fleet import Definition
 
 
 def count_vehicles(uploads: Sequence[Upload], definition: Definition) -> list[dict[str, int]]:

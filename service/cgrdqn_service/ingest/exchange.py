@@ -7,11 +7,13 @@ from typing import Any
 from cgrdqn.errors import ConflictError
 from cgrdqn.protocol.reports import MAX_BATCH, RelayedReport, Report
 from cgrdqn.protocol.uploads import Upload, UploadReply
+from cgrdqn_service.clock import SlotClock
+from cgrdqn_service.fleet import Definition
 from cgrdqn_service.ingest.batcher import Batcher
 from cgrdqn_service.ingest.counting import count_vehicles
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.connection import FLEET_IS_FULL
-from cgrdqn_service.store.records import Definition, SlotClock
+from cgrdqn_service.store.scripts import Receipt
 
 Reply = dict[str, Any]
 """A `ReportReply` as plain data, since building the model would be a good part of a report's cost."""
@@ -34,21 +36,21 @@ class Exchange:
         self._definitions.pop(fleet, None)
 
     async def report(self, fleet: str, drone: str, report: Report) -> Reply:
-        clock, verdict = await self._reports.add(fleet, (drone, report))
-        if verdict == "full":
+        clock, receipt = await self._reports.add(fleet, (drone, report))
+        if receipt.outcome == "full":
             raise ConflictError(FLEET_IS_FULL)
-        return _reply(clock, verdict, drone)
+        return _reply(clock, receipt, drone)
 
     async def relay(self, fleet: str, reports: Sequence[RelayedReport]) -> list[Reply | None]:
         """A reply for each, or None if the fleet has no room for it. All are told to report next together."""
         if not reports:
             await self._store.fleets.get(fleet)
             return []
-        clock, verdicts = await self._store.drones.reports(fleet, [(r.drone, r) for r in reports])
-        replies = {verdict: _reply(clock, verdict, reports[0].drone) for verdict in {*verdicts} - {"full"}}
+        clock, receipts = await self._store.drones.reports(fleet, [(r.drone, r) for r in reports])
+        replies = {receipt: _reply(clock, receipt, reports[0].drone) for receipt in set(receipts)}
         return [
-            {"drone": report.drone, **replies[verdict]} if verdict != "full" else None
-            for report, verdict in zip(reports, verdicts, strict=True)
+            {"drone": report.drone, **replies[receipt]} if receipt.outcome != "full" else None
+            for report, receipt in zip(reports, receipts, strict=True)
         ]
 
     async def upload(self, fleet: str, drone: str, upload: Upload) -> UploadReply:
@@ -59,9 +61,9 @@ class Exchange:
 
     async def _take_reports(
         self, fleet: str, reports: list[tuple[str, Report]]
-    ) -> list[tuple[SlotClock, str]]:
-        clock, verdicts = await self._store.drones.reports(fleet, reports)
-        return [(clock, verdict) for verdict in verdicts]
+    ) -> list[tuple[SlotClock, Receipt]]:
+        clock, receipts = await self._store.drones.reports(fleet, reports)
+        return [(clock, receipt) for receipt in receipts]
 
     async def _take_uploads(
         self, fleet: str, uploads: list[tuple[str, Upload]]
@@ -74,30 +76,27 @@ class Exchange:
             self._definitions[fleet] = (await self._store.fleets.get(fleet)).definition
 
 
-def _reply(clock: SlotClock, verdict: str, drone: str) -> Reply:
-    outcome, *commands = verdict.split(",")
-    slot = clock.slot
+def _reply(clock: SlotClock, receipt: Receipt, drone: str) -> Reply:
+    slot, slot_ms = clock.slot, clock.slot_ms
     starts_in_ms = clock.starts_in_ms(slot)
     leases = [
         {
             "slot": slot + ahead,
-            "level": int(command[0]),
-            "reason": command[2:],
-            "starts_in_ms": starts_in_ms + ahead * clock.slot_ms,
-            "ends_in_ms": starts_in_ms
-            + (ahead + 1) * clock.slot_ms
-            - 1,  # The store's time was rounded down.
+            "level": grant.level,
+            "reason": grant.reason,
+            "starts_in_ms": starts_in_ms + ahead * slot_ms,
+            "ends_in_ms": starts_in_ms + (ahead + 1) * slot_ms - 1,  # The store's time was rounded down.
         }
-        for ahead, command in enumerate(commands)
-        if command
+        for ahead, grant in enumerate((receipt.this_slot, receipt.next_slot))
+        if grant
     ]
     return {
-        "accepted": outcome == "accepted",
-        "superseded": outcome == "superseded",
+        "accepted": receipt.outcome == "accepted",
+        "superseded": receipt.outcome == "superseded",
         "slot": slot,
-        "slot_ms": clock.slot_ms,
+        "slot_ms": slot_ms,
         "leases": leases,
-        "next_report_in_ms": _next_report_in_ms(-starts_in_ms, clock.slot_ms, drone, bool(commands[1])),
+        "next_report_in_ms": _next_report_in_ms(-starts_in_ms, slot_ms, drone, bool(receipt.next_slot)),
     }
 
 

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -13,22 +12,20 @@ from cgrdqn.errors import NotFoundError, UnavailableError
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.settings import MODALITIES, TOP_LEVEL, Modality
 from cgrdqn.model.state import omega_of
-from cgrdqn.perception.fusion import Scene, SiteFigure, fuse
+from cgrdqn.perception.fusion import Scene
 from cgrdqn.perception.scans import Detections, Scan
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn.protocol.traffic import TrafficFigure
-from cgrdqn.traffic.flow import flow_vph
-from cgrdqn.traffic.fusion_state import QUARTER_S, DecayingMean, FusionState, SiteMemory
+from cgrdqn.traffic.figures import ScannedSlot, fuse_slot
+from cgrdqn.traffic.quarters import QUARTER_S
+from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.inputs import Inputs
-from cgrdqn_service.store.records import Fleet
-from cgrdqn_service.store.scans import Fused, StoredScan, UnfusedSlot
+from cgrdqn_service.store.scans import Fused, StoredScan, scans_in
+from cgrdqn_service.store.scripts import UnfusedSlot
 
 log = logging.getLogger(__name__)
-
-_LEAST_SEEN_S = 30
-"""Of a quarter-hour, for its mean flow to be kept."""
 
 
 class _Context(NamedTuple):
@@ -43,6 +40,16 @@ class _Context(NamedTuple):
 class Fuser:
     def __init__(self, store: Store) -> None:
         self._store, self._thread = store, ThreadPoolExecutor(1, thread_name_prefix="fusion")
+        self._requested: dict[str, None] = {}
+
+    def request(self, fleet_id: str) -> None:
+        """Queue a fleet for `catch_up_requested`."""
+        self._requested[fleet_id] = None
+
+    async def catch_up_requested(self) -> None:
+        requested, self._requested = self._requested, {}
+        for fleet_id in requested:
+            await self.catch_up(fleet_id)
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
@@ -69,7 +76,7 @@ class Fuser:
             for site, before in fleet.fusion.sites.items()
             if site in fused.fusion.sites
             and fused.fusion.sites[site].quarter.time_s != before.quarter.time_s
-            and is_worth_keeping(before.quarter)
+            and before.has_quarter
         }
         kept = zip(closed.items(), await store.scans.quarters(fleet_id, list(closed)), strict=True)
         quarters = {
@@ -87,22 +94,19 @@ class Fuser:
         return _Context(decision, {site: figures[0] for site, figures in earlier if figures})
 
 
-def is_worth_keeping(quarter: DecayingMean) -> bool:
-    return quarter.weight >= _LEAST_SEEN_S
-
-
 def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], contexts: list[_Context]) -> Fused:
     spec, before = fleet.spec, fleet.fusion
     sites = {site.id: before.sites[site.id] for site in spec.sites if site.id in before.sites}
     fusion = before.model_copy(
         update={"version": before.version + 1, "sites": sites, "confidence": dict(before.confidence)}
     )
-    sigma_m, figures = np.array([spec.sensing.sigma_rgb_m, spec.sensing.sigma_lidar_m]), []
+    sigma_m = np.array([spec.sensing.sigma_rgb_m, spec.sensing.sigma_lidar_m])
+    figures: list[tuple[str, TrafficFigure]] = []
     for slot, (decision, earlier) in zip(slots, contexts, strict=True):
         confidence, drones = _as_decided(fleet, slot.slot, decision)
         scans = [
             scan
-            for time_s, stored in slot.scans()
+            for time_s, stored in scans_in(slot)
             for scan in _by_modality(
                 stored, time_s, confidence, drones.get(stored.drone), spec.min_detection_confidence
             )
@@ -113,9 +117,8 @@ def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], contexts: list[_Context]
             sigma_m,
             omega_of(confidence, spec.sensing),
         )
-        figures += [_noted(fleet, fusion, slot.slot, figure, earlier) for figure in fuse(scans, scene)]
-        _note_confidence(fusion, scans)
-        fusion.last_slot = max(fusion.last_slot, slot.slot)
+        scanned = ScannedSlot(slot.slot, fleet.clock.start_of(slot.slot).timestamp(), scans, scene, earlier)
+        figures += fuse_slot(spec, scanned, fusion).items()
     return Fused(slots, figures, fusion)
 
 
@@ -155,41 +158,3 @@ def _by_modality(
             own = own[own[:, 3] >= least]
             found = Detections(own[:, :2], own[:, 3], own[:, 4:], footprint)
             yield Scan(stored.drone, modality, time_s, origin, strength * confidence[index], found)
-
-
-def _noted(
-    fleet: Fleet, fusion: FusionState, slot: int, figure: SiteFigure, earlier: dict[str, TrafficFigure]
-) -> tuple[str, TrafficFigure]:
-    site, slot_s, time_s = (
-        fleet.spec.sites[figure.site],
-        fleet.spec.slot_s,
-        fleet.clock.start_of(slot).timestamp(),
-    )
-    vehicles = round(figure.vehicles, 1)
-    speed_m_s = None if figure.speed_m_s is None else round(figure.speed_m_s, 1)
-    flow, basis = flow_vph(vehicles, speed_m_s, site.radius_m, site.dwell_s)
-    memory = fusion.sites.get(site.id, SiteMemory()).seen(time_s, flow, slot_s)
-    if was := earlier.get(site.id):
-        memory = memory.seen(
-            time_s, flow_vph(was.vehicles, was.speed_m_s, site.radius_m, site.dwell_s)[0], -slot_s
-        )
-    fusion.sites[site.id] = memory
-    return site.id, TrafficFigure(
-        slot=slot,
-        time=datetime.fromtimestamp(figure.time_s, UTC),
-        vehicles=vehicles,
-        low=round(figure.low, 1),
-        high=round(figure.high, 1),
-        detected=figure.detected,
-        speed_m_s=speed_m_s,
-        flow_vph=round(memory.flow.mean),
-        flow_from=basis,
-    )
-
-
-def _note_confidence(fusion: FusionState, scans: list[Scan]) -> None:
-    """A slot that is fused again counts again, which a mean can bear."""
-    for modality in MODALITIES:
-        scores = np.concatenate([[], *(scan.found.confidence for scan in scans if scan.modality == modality)])
-        if len(scores):
-            fusion.note_confidence(modality, float(scores.mean()), len(scores), scans[0].time_s)

@@ -18,12 +18,13 @@ from cgrdqn.protocol.answers import (
 from cgrdqn.protocol.reports import DroneId
 from cgrdqn.protocol.tables import RowKind
 from cgrdqn.scheduling.estimation import Links
+from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.queries.periods import Interval, Period, paged
 from cgrdqn_service.queries.totals import totals
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
-from cgrdqn_service.store.records import DroneMemory, Fleet
+from cgrdqn_service.store.records import DroneMemory
 
 _MAX_PAGE_ROWS = 50_000
 """Commands and sites on one page of schedules."""

@@ -10,12 +10,13 @@ from cgrdqn.model.settings import MODALITIES, TOP_LEVEL
 from cgrdqn.model.state import FleetState
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn.protocol.views import Bridged, Cover, Decided, DroneView, SiteView, View
+from cgrdqn_service.fleet import Drone, Fleet
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.queries.periods import Moment
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.inputs import Inputs
-from cgrdqn_service.store.records import Drone, Fleet, HistoryEntry
+from cgrdqn_service.store.records import HistoryEntry
 
 _MOST_COVER = 12
 _FAINT = 0.05

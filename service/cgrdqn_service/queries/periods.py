@@ -10,8 +10,9 @@ from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
 from cgrdqn.errors import NotFoundError
 from cgrdqn.model.settings import Frozen
 from cgrdqn.protocol.reports import Counter
+from cgrdqn_service.clock import SlotClock
+from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.store.history import Span
-from cgrdqn_service.store.records import Fleet, SlotClock
 
 Entry = TypeVar("Entry")
 

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 
 from cgrdqn.protocol.answers import PeriodTotals, Totals
+from cgrdqn_service.clock import SlotClock
+from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.queries.periods import Interval
 from cgrdqn_service.store import Store
-from cgrdqn_service.store.records import Fleet, SlotClock
-from cgrdqn_service.store.tally import Tally, added
+from cgrdqn_service.tally import Tally, added
 
 _NOTHING = Tally.model_validate(dict.fromkeys(Tally.model_fields, 0) | {"unmet_s": {}})
 

@@ -7,14 +7,13 @@ from cgrdqn.errors import NotFoundError
 from cgrdqn.model.settings import Name
 from cgrdqn.protocol.traffic import FORECAST_QUARTERS, FleetTraffic, SiteTraffic, TrafficFigure, TrafficPage
 from cgrdqn.traffic.forecast import forecast
-from cgrdqn.traffic.fusion_state import QUARTER_S, SiteMemory
+from cgrdqn.traffic.fusion_state import SiteMemory
+from cgrdqn.traffic.quarters import QUARTER_S, Quarters
+from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.job_queue import JobQueue
-from cgrdqn_service.perception.fuser import is_worth_keeping
 from cgrdqn_service.queries.periods import Formatted, Period, paged
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
-from cgrdqn_service.store.records import Fleet
-from cgrdqn_service.store.scans import Quarters
 
 
 class TrafficFilter(Formatted):
@@ -47,7 +46,7 @@ async def traffic_history(store: Store, fleet_id: str, site: str, period: Period
 def _site(fleet: Fleet, site: str, latest: list[TrafficFigure], quarters: Quarters) -> SiteTraffic:
     memory, now = fleet.fusion.sites.get(site, SiteMemory()), fleet.clock.now
     if memory.flow.weight:  # The last quarter-hour in which it was seen is not yet among the others.
-        so_far = memory.quarter if is_worth_keeping(memory.quarter) else memory.flow
+        so_far = memory.quarter if memory.has_quarter else memory.flow
         quarters = quarters.ending_with(int(memory.quarter.time_s // QUARTER_S), so_far.mean)
     ahead = forecast(quarters.through(int(now.timestamp() // QUARTER_S)).flow_vph, FORECAST_QUARTERS)
     return SiteTraffic(

@@ -5,6 +5,7 @@ import secrets
 from typing import Any
 
 from cgrdqn.protocol.access import Action, AuditEntry, AuditPage, Principal
+from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import AUDIT_KEY, Keys
 
@@ -33,7 +34,7 @@ class AuditStore:
 
     async def note(self, fleet: str, entry: AuditEntry) -> None:
         """For what changed nothing."""
-        await self._connection.run("note", [Keys(fleet).audit], stored(entry))
+        await self._connection.run(scripts.ADD_AUDIT_ENTRY, [Keys(fleet).audit], stored(entry))
         announce(entry, fleet)
 
     async def page(self, fleet: str | None, before: str | None, limit: int) -> AuditPage:

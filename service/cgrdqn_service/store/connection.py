@@ -5,8 +5,7 @@ import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
-from functools import partial
-from importlib.resources import files
+from functools import cache, partial
 from typing import Any
 
 from redis.asyncio import BlockingConnectionPool, Redis
@@ -17,6 +16,7 @@ from redis.exceptions import OutOfMemoryError, RedisError
 from cgrdqn.errors import ConflictError, InputError, NotFoundError, UnavailableError
 from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn_service.store.keys import LAYOUT, LAYOUT_KEY
+from cgrdqn_service.store.scripts import Result, Script
 
 MEMORY_URL = "memory://"
 MAX_TOKENS = 100_000
@@ -52,12 +52,7 @@ class Connection:
     def __init__(self, url: str) -> None:
         self._own = _PerThread(_in_memory() if url == MEMORY_URL else partial(_client, url))
         self._layout_checked = False
-        sources = {path.name: path.read_text("utf-8") for path in (files(__package__) / "lua").iterdir()}
-        prelude = sources.pop("prelude.lua")
-        self._scripts = {
-            name.removesuffix(".lua"): self._own.redis.register_script(prelude + source)
-            for name, source in sources.items()
-        }
+        self._registered = cache(self._own.redis.register_script)
 
     @asynccontextmanager
     async def open(self, deadline_s: float = _DEADLINE_S) -> AsyncIterator[Any]:
@@ -76,14 +71,14 @@ class Connection:
         except RedisError as error:
             raise UnavailableError(f"the store is not available: {error!s:.200}") from None
 
-    async def run(self, script: str, keys: Sequence[str], *args: str | bytes | int) -> tuple[str, list[Any]]:
-        """A script's verdict and the rest of its reply. Every script is safe to retry."""
+    async def run(self, script: Script[Result], keys: Sequence[str], *args: str | bytes | int) -> Result:
+        """Run a script and return its result, or raise its refusal. Every script is safe to retry."""
         async with self.open() as redis:
-            verdict, *rest = await self._scripts[script](keys, args, redis)
-        if verdict in _REFUSALS:
-            kind, message = _REFUSALS[verdict]
+            reply = await self._registered(script.source)(keys, args, redis)
+        if refusal := _REFUSALS.get(reply[0]):
+            kind, message = refusal
             raise kind(message)
-        return verdict.decode(), rest
+        return script.parse(reply)
 
     async def ping(self) -> None:
         """Writes, since a store that is full or read-only still answers a PING."""

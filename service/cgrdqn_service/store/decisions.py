@@ -11,11 +11,14 @@ from cgrdqn.model.settings import MODALITIES
 from cgrdqn.model.state import FleetState
 from cgrdqn.perception.gains import frame_gains
 from cgrdqn.protocol.answers import SlotSchedule
+from cgrdqn_service.fleet import Fleet, Health
+from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys
-from cgrdqn_service.store.records import Fleet, Health, Memory
-from cgrdqn_service.store.tally import SUMMARY_HOURS, Postings
+from cgrdqn_service.store.records import Memory
+from cgrdqn_service.store.scripts import DecisionVerdict
+from cgrdqn_service.tally import SUMMARY_HOURS, Postings
 
 
 class Commit(NamedTuple):
@@ -71,18 +74,13 @@ def _lease_fields(schedule: SlotSchedule, state: FleetState) -> Iterator[tuple[s
 
 
 class DecisionStore:
-    """Both calls return ok, or why not: taken already, late, or held after a restart."""
-
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    async def claim(self, fleet: str, slot: int, replica: str, *, insist: bool) -> str:
-        """Also `claimed`, by another replica, unless this one insists."""
-        keys = Keys(fleet)
-        verdict, _ = await self._connection.run("claim", [keys.fleet, keys.hold], slot, replica, int(insist))
-        return verdict
+    async def claim(self, fleet: str, slot: int, replica: str, *, insist: bool) -> DecisionVerdict:
+        """Tell the other replicas that this one is deciding `slot`. With `insist`, take it from another."""
+        keys = [Keys(fleet).fleet, Keys(fleet).hold]
+        return (await self._connection.run(scripts.CLAIM, keys, slot, replica, int(insist))).verdict
 
-    async def commit(self, commit: Commit) -> str:
-        """Also `stale`, if the fleet's spec has changed."""
-        verdict, _ = await self._connection.run("commit", commit.keys, *commit.values)
-        return verdict
+    async def commit(self, commit: Commit) -> DecisionVerdict:
+        return (await self._connection.run(scripts.COMMIT, commit.keys, *commit.values)).verdict

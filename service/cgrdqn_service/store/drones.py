@@ -1,7 +1,6 @@
 """What drones write. Each call is one script, and safe to repeat."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
@@ -10,21 +9,17 @@ from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn.protocol.access import AuditEntry
 from cgrdqn.protocol.reports import Report
 from cgrdqn.protocol.uploads import Upload
+from cgrdqn_service.clock import SlotClock
+from cgrdqn_service.store import scripts
 from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import Keys
-from cgrdqn_service.store.records import HistoryEntry, SlotClock
+from cgrdqn_service.store.records import HistoryEntry
 from cgrdqn_service.store.scans import StoredScan
+from cgrdqn_service.store.scripts import Receipt, UploadVerdict
 
 _as_report = TypeAdapter(Report).serializer.to_json
 """Leaves out the `drone` of a relayed report."""
-
-
-class Receipts(NamedTuple):
-    clock: SlotClock
-    verdicts: list[str]
-    """For each report `full`, or `accepted`, `repeat` or `superseded` and then, after commas, the level
-    and reason committed for this slot and for the next."""
 
 
 class DroneStore:
@@ -33,11 +28,12 @@ class DroneStore:
 
     async def next_boot(self, fleet: str, drone: str) -> int:
         keys = Keys(fleet)
-        _, (boot,) = await self._connection.run("boot", [keys.fleet, keys.uplinks], drone)
-        return int(boot)
+        return (await self._connection.run(scripts.BOOT, [keys.fleet, keys.uplinks], drone)).boot
 
-    async def reports(self, fleet: str, reports: Sequence[tuple[str, Report]]) -> Receipts:
-        """At least one, with its drone."""
+    async def reports(
+        self, fleet: str, reports: Sequence[tuple[str, Report]]
+    ) -> tuple[SlotClock, list[Receipt]]:
+        """Store one or more reports, each given with its drone's id."""
         keys = Keys(fleet)
         lines = b"".join(
             b"%b\t%d %d %d %b %b\n"
@@ -45,13 +41,13 @@ class DroneStore:
             for drone, r in reports
         )
         histories = [keys.history(drone) for drone, _ in reports]
-        _, (*clock, verdicts) = await self._connection.run(
-            "report",
+        result = await self._connection.run(
+            scripts.REPORT,
             [keys.fleet, keys.reports, keys.uplinks, keys.leases(0), keys.leases(1), *histories],
             MAX_DRONES,
             lines,
         )
-        return Receipts(SlotClock(*clock), verdicts.decode().split("\n"))
+        return SlotClock(result.now_ms, result.epoch_ms, result.slot_ms), result.receipts
 
     async def uploads(
         self,
@@ -59,8 +55,8 @@ class DroneStore:
         uploads: Sequence[tuple[str, Upload]],
         counts: Sequence[dict[str, int]],
         revision: str,
-    ) -> list[str] | None:
-        """For each `accepted`, `repeat` or `full`. None if the spec has changed since they were counted."""
+    ) -> list[UploadVerdict] | None:
+        """Store uploads with their counts by site. Return None if the spec is no longer at `revision`."""
         keys = Keys(fleet)
         touched = [keys.fleet, keys.uplinks, keys.scans, keys.unfused, keys.latest]
         values: list[str | bytes | int] = []
@@ -68,11 +64,10 @@ class DroneStore:
             touched += keys.arrivals(drone), *map(keys.vehicles, vehicles)
             scan = StoredScan.of_upload(drone, upload)
             values += to_json([*vehicles.values()]), drone, upload.boot, upload.seq, upload.age_ms or 0, scan
-        verdict, verdicts = await self._connection.run("upload", touched, revision, MAX_DRONES, *values)
-        return None if verdict == "stale" else [each.decode() for each in verdicts]
+        return (await self._connection.run(scripts.UPLOAD, touched, revision, MAX_DRONES, *values)).each
 
     async def remove(self, fleet: str, drone: str, entry: AuditEntry) -> None:
         keys = Keys(fleet)
         touched = [keys.fleet, keys.uplinks, keys.reports, keys.arrivals(drone), keys.audit]
-        await self._connection.run("remove", touched, drone, stored(entry))
+        await self._connection.run(scripts.REMOVE_DRONE, touched, drone, stored(entry))
         announce(entry, fleet)

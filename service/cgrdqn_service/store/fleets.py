@@ -2,7 +2,7 @@
 
 import asyncio
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -11,10 +11,14 @@ from cgrdqn.protocol.access import AuditEntry
 from cgrdqn.protocol.fleets import FleetSpec, Traffic, WeatherReport
 from cgrdqn.protocol.overrides import Override, OverrideList
 from cgrdqn.protocol.reports import Report
+from cgrdqn_service.clock import SlotClock
+from cgrdqn_service.fleet import Definition, Drone, Fleet, Health, Overrides
+from cgrdqn_service.store import scripts
 from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import FLEETS_KEY, Keys
-from cgrdqn_service.store.records import Definition, Drone, Fleet, Health, Memory, Overrides, SlotClock
+from cgrdqn_service.store.records import Memory
+from cgrdqn_service.store.scripts import Read
 
 MAX_FLEETS = 1_000
 _FIELDS = (
@@ -62,21 +66,23 @@ class FleetStore:
             await redis.sadd(FLEETS_KEY, fleet)  # First, so that a fleet that exists is always scheduled.
         keys, definition = Keys(fleet), Definition(spec.model_dump_json().encode())
         values = (definition.text, definition.revision, spec.slot_ms, int(spec.stepped), spec.retention_slots)
-        await self._connection.run("put", [keys.fleet, keys.hold, keys.audit], *values, stored(entry))
+        await self._connection.run(
+            scripts.PUT_FLEET, [keys.fleet, keys.hold, keys.audit], *values, stored(entry)
+        )
         announce(entry, fleet)
         async with self._connection.open() as redis:
             await redis.sadd(FLEETS_KEY, fleet)  # Again, in case a DELETE ended in between.
 
     async def delete(self, fleet: str, entry: AuditEntry) -> None:
         keys, cursor = Keys(fleet), None
-        await self._connection.run("close", [keys.fleet, keys.hold, keys.audit], stored(entry))
+        await self._connection.run(scripts.CLOSE_FLEET, [keys.fleet, keys.hold, keys.audit], stored(entry))
         announce(entry, fleet)
         while cursor != 0:
             async with self._connection.open() as redis:
                 cursor, found = await redis.scan(cursor or 0, keys.prefix + "*", count=1_000)
                 if doomed := {key.decode() for key in found} - {keys.fleet, keys.hold, keys.audit}:
                     await redis.unlink(*doomed)
-        await self._connection.run("forget", [keys.fleet, FLEETS_KEY], fleet)
+        await self._connection.run(scripts.FORGET_FLEET, [keys.fleet, FLEETS_KEY], fleet)
 
     async def set_weather(self, fleet: str, weather: WeatherReport) -> None:
         await self._set(fleet, "weather", weather)
@@ -87,23 +93,26 @@ class FleetStore:
     async def set_overrides(self, fleet: Fleet, overrides: list[Override], entry: AuditEntry) -> bool:
         """False if its overrides or its open slot are no longer as `fleet` has them."""
         keys, after = Keys(fleet.id), OverrideList(overrides=overrides).model_dump_json()
-        verdict, _ = await self._connection.run(
-            "steer", [keys.fleet, keys.audit], fleet.overrides.text, after, fleet.open_slot, stored(entry)
+        (verdict,) = await self._connection.run(
+            scripts.SET_OVERRIDES,
+            [keys.fleet, keys.audit],
+            fleet.overrides.text,
+            after,
+            fleet.open_slot,
+            stored(entry),
         )
         if verdict == "ok":
             announce(entry, fleet.id)
         return verdict == "ok"
 
     async def get(self, fleet: str) -> Fleet:
-        _, reply = await self._connection.run("read", [Keys(fleet).fleet], *_FIELDS)
-        return _fleet(fleet, *reply)
+        return _fleet(fleet, await self._connection.run(scripts.READ_FLEET, [Keys(fleet).fleet], *_FIELDS))
 
     async def get_whole(self, fleet: str) -> WholeFleet:
         keys = Keys(fleet)
-        _, reply = await self._connection.run(
-            "read", [keys.fleet, keys.reports, keys.uplinks, keys.backlog], *_FIELDS, "memory"
-        )
-        return await asyncio.to_thread(_whole, fleet, *reply)
+        hashes = [keys.fleet, keys.reports, keys.uplinks, keys.backlog]
+        read = await self._connection.run(scripts.READ_FLEET, hashes, *_FIELDS, "memory")
+        return await asyncio.to_thread(_whole, fleet, read)
 
     async def drone_count(self, fleet: str) -> int:
         async with self._connection.open() as redis:
@@ -131,16 +140,16 @@ class FleetStore:
         }
 
     async def _set(self, fleet: str, field: str, value: BaseModel) -> None:
-        await self._connection.run("set", [Keys(fleet).fleet], field, value.model_dump_json())
+        await self._connection.run(scripts.SET_FIELD, [Keys(fleet).fleet], field, value.model_dump_json())
 
 
-def _fleet(name: str, now_ms: int, epoch_ms: int, fields: list[Any]) -> Fleet:
-    spec, weather, traffic, committed, claimed, overrides, health, kept_from, fusion = fields
+def _fleet(name: str, read: Read) -> Fleet:
+    spec, weather, traffic, committed, claimed, overrides, health, kept_from, fusion, *_ = read.fields
     definition = _definition(spec)
     return Fleet(
         id=name,
         definition=definition,
-        clock=SlotClock(now_ms, epoch_ms, definition.spec.slot_ms),
+        clock=SlotClock(read.now_ms, read.epoch_ms, definition.spec.slot_ms),
         reported_weather=WeatherReport.model_validate_json(weather or "{}"),
         flow_vph=Traffic.model_validate_json(traffic).flow_vph if traffic else {},
         committed_slot=int(committed or -1),
@@ -152,13 +161,13 @@ def _fleet(name: str, now_ms: int, epoch_ms: int, fields: list[Any]) -> Fleet:
     )
 
 
-def _whole(name: str, now_ms: int, epoch_ms: int, fields: list[Any], *hashes: list[bytes]) -> WholeFleet:
-    reports, uplinks, backlog = (dict(zip(flat[::2], flat[1::2], strict=True)) for flat in hashes)
+def _whole(name: str, read: Read) -> WholeFleet:
+    reports, uplinks, backlog = read.hashes
     drones = [
         _drone(drone, reports[drone], uplinks[drone], int(backlog.get(drone, 0))) for drone in sorted(reports)
     ]
-    memory = Memory.model_validate_json(fields[-1] or "{}")
-    return WholeFleet(_fleet(name, now_ms, epoch_ms, fields[:-1]), drones, memory)
+    memory = Memory.model_validate_json(read.fields[-1] or "{}")
+    return WholeFleet(_fleet(name, read), drones, memory)
 
 
 def _drone(name: bytes, report: bytes, uplink: bytes, backlog: int) -> Drone:

@@ -13,10 +13,11 @@ from cgrdqn.model.settings import MAX_DRONES, MODALITIES, Modality
 from cgrdqn.protocol.fleets import Perception
 from cgrdqn.protocol.traffic import FrameStatus, SetAside
 from cgrdqn.protocol.uploads import CloudInfo, FrameReply, ImageInfo
+from cgrdqn_service.fleet import MAX_BACKLOG
+from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.frame_contents import FrameContents
 from cgrdqn_service.store.keys import WORKERS_KEY, Keys, frame_bytes_key, frames_key
-from cgrdqn_service.store.records import MAX_BACKLOG
 
 MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES = 2_000, 100_000_000
 """For each modality."""
@@ -81,18 +82,17 @@ class FrameStore:
             raise BusyError(f"{_FULL[verdict]}. {advice}")
         return FrameReply.model_validate({"outcome": verdict, "backlog": backlog})
 
-    async def _queue(self, key: str, label: Label, size: int, rules: Perception) -> tuple[str, int]:
+    async def _queue(self, key: str, label: Label, size: int, rules: Perception) -> scripts.Offered:
         keys, info, modality = Keys(label.fleet), label.info, label.modality
         drone_keys = [keys.fleet, keys.uplinks, keys.arrivals(label.drone), keys.leases(0), keys.leases(1)]
         queue_keys = [keys.backlog, keys.outcomes, keys.latest, keys.queued, *_queue_keys(modality)]
-        verdict, (backlog,) = await self._connection.run(
-            "frame",
+        return await self._connection.run(
+            scripts.OFFER_FRAME,
             drone_keys + queue_keys,
             *(key, label.drone, info.boot, info.seq, info.age_ms, modality, label.model_dump_json(), size),
             *(str(rules.min_frame_confidence), str(rules.min_frame_gain)),
             *(MAX_DRONES, MAX_BACKLOG, MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES),
         )
-        return verdict, backlog
 
     async def content(self, frame: Frame) -> bytes:
         if (content := await self._contents.get(frame.content_key)) is None:
@@ -143,7 +143,7 @@ class FrameStore:
         label, keys = frame.label, Keys(frame.label.fleet)
         own = [keys.fleet, keys.backlog, keys.queued, keys.outcomes, keys.set_aside, keys.scans, keys.unfused]
         await self._connection.run(
-            "finish",
+            scripts.FINISH_FRAME,
             [*own, *_queue_keys(label.modality)],
             *(_GROUP, frame.id, frame.content_key, frame.size, label.drone, frame.time_ms, outcome, result),
         )

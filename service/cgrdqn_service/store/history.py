@@ -5,16 +5,15 @@ import zlib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from pydantic_core import from_json
-
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn.protocol.traffic import TrafficFigure
+from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.records import HistoryEntry
 from cgrdqn_service.store.scans import unpacked_figure
-from cgrdqn_service.store.tally import Tally
+from cgrdqn_service.tally import Tally
 
 _TALLIES_A_CALL = 500
 
@@ -97,5 +96,7 @@ class HistoryStore:
             )
 
     async def _read_json(self, keys: list[str], span: Span) -> list[list[Any]]:
-        _, (text,) = await self._connection.run("latest", keys, str(span.last), span.first, span.limit)
-        return list(from_json(text))
+        read = await self._connection.run(
+            scripts.READ_HISTORIES, keys, str(span.last), span.first, span.limit
+        )
+        return read.entries

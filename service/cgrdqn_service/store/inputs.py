@@ -1,4 +1,8 @@
-"""All that a decision was made from, packed so that it can be made again to the last bit."""
+"""All that a decision was made from, packed so that it can be replayed to the last bit.
+
+An entry is a line of JSON, then each column's bytes, compressed. The line gives the entry's version.
+To add a column, add it to `Drones` with a default, and list it here under a new version.
+"""
 
 import zlib
 from typing import NamedTuple
@@ -6,27 +10,34 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
+from cgrdqn.errors import ConflictError
 from cgrdqn.model.settings import Rules
 from cgrdqn.model.state import Drones, FleetState, Sites
 from cgrdqn.protocol.schedule import Order
 
 _DRONE_COLUMNS = {
-    "position": "(2,)<f8",
-    "velocity_m_s": "(2,)<f8",
-    "sensors": "(2,)?",
-    "unit_power_w": "<f8",
-    "battery_pct": "<f8",
-    "load": "<f8",
-    "load_trend": "<f8",
-    "delivery": "<f8",
-    "delivery_evidence": "<f8",
-    "level": "<i8",
-    "silent": "?",
+    1: {
+        "position": "(2,)<f8",
+        "velocity_m_s": "(2,)<f8",
+        "sensors": "(2,)?",
+        "unit_power_w": "<f8",
+        "battery_pct": "<f8",
+        "load": "<f8",
+        "load_trend": "<f8",
+        "delivery": "<f8",
+        "delivery_evidence": "<f8",
+        "level": "<i8",
+        "silent": "?",
+    },
 }
+"""By version: each column's name and NumPy type, in the order stored."""
 _SITE_COLUMNS = {"position": "(2,)<f8", "weight": "<f8", "unmet_s": "<f8"}
+VERSION = max(_DRONE_COLUMNS)
 
 
 class _Head(BaseModel):
+    version: int = 1
+    """Entries from release 0.2 do not state it."""
     slot: int
     """A sorted set keeps equal entries once, and two slots may well be decided from the same state."""
     drones: tuple[str, ...]
@@ -41,9 +52,9 @@ class Inputs(NamedTuple):
     orders: dict[str, Order]
 
     def pack(self, slot: int) -> bytes:
-        """A line of JSON, then each column's bytes."""
         state = self.state
         head = _Head(
+            version=VERSION,
             slot=slot,
             drones=state.drones.ids,
             sites=state.sites.ids,
@@ -53,7 +64,7 @@ class Inputs(NamedTuple):
         )
         columns = (
             getattr(table, name).astype(np.dtype(kind).base).tobytes()
-            for table, kinds in ((state.drones, _DRONE_COLUMNS), (state.sites, _SITE_COLUMNS))
+            for table, kinds in ((state.drones, _DRONE_COLUMNS[VERSION]), (state.sites, _SITE_COLUMNS))
             for name, kind in kinds.items()
         )
         return zlib.compress(b"".join([head.model_dump_json().encode(), b"\n", *columns]), level=1)
@@ -62,7 +73,14 @@ class Inputs(NamedTuple):
     def unpack(packed: bytes) -> "Inputs":
         line, rest = zlib.decompress(packed).split(b"\n", 1)
         head, offset, tables = _Head.model_validate_json(line), 0, []
-        for count, kinds in ((len(head.drones), _DRONE_COLUMNS), (len(head.sites), _SITE_COLUMNS)):
+        if head.version > VERSION:
+            raise ConflictError(
+                f"slot {head.slot} was decided by a later release, so this one cannot read it"
+            )
+        for count, kinds in (
+            (len(head.drones), _DRONE_COLUMNS[head.version]),
+            (len(head.sites), _SITE_COLUMNS),
+        ):
             columns = {}
             for name, kind in kinds.items():
                 columns[name] = np.frombuffer(rest, kind, count, offset).copy()

@@ -3,6 +3,7 @@
 from cgrdqn.errors import NotFoundError
 from cgrdqn.protocol.access import AuditEntry
 from cgrdqn.protocol.policies import PolicyList
+from cgrdqn_service.store import scripts
 from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import AUDIT_KEY, POLICIES_KEY, policy_key
@@ -18,15 +19,20 @@ class PolicyStore:
         """The list, and its text for `replace`."""
         async with self._connection.open() as redis:
             text = await redis.get(POLICIES_KEY) or b""
-        return policy_list(text), text
+        return PolicyList.model_validate_json(text or b"{}"), text
 
     async def replace(
         self, before: bytes, after: PolicyList, entry: AuditEntry, file: tuple[str, bytes] | None = None
     ) -> bool:
         """False if the list has changed. `file` is a digest and its content, or no content to remove it."""
         keys = [POLICIES_KEY, AUDIT_KEY, *([policy_key(file[0])] if file else [])]
-        verdict, _ = await self._connection.run(
-            "policies", keys, before, after.model_dump_json(), stored(entry), file[1] if file else ""
+        (verdict,) = await self._connection.run(
+            scripts.SET_POLICIES,
+            keys,
+            before,
+            after.model_dump_json(),
+            stored(entry),
+            file[1] if file else "",
         )
         if verdict == "ok":
             announce(entry)
@@ -38,7 +44,3 @@ class PolicyStore:
         if content is None:
             raise NotFoundError(NO_SUCH_POLICY)
         return content
-
-
-def policy_list(text: bytes) -> PolicyList:
-    return PolicyList.model_validate_json(text or b"{}")

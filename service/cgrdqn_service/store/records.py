@@ -1,100 +1,12 @@
-"""What the store holds, as Python values."""
+"""What one decision leaves for the next, and an entry of a drone's history."""
 
-import hashlib
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from cgrdqn.model.arrays import Floats
-from cgrdqn.model.geodesy import Places
-from cgrdqn.model.settings import MODALITIES, Weather
-from cgrdqn.model.weather import as_array, confidence_in, with_sun
-from cgrdqn.protocol.fleets import WEATHER_STALE_S, Clock, FleetSpec, WeatherReport
-from cgrdqn.protocol.overrides import Override, OverrideList, Steering
 from cgrdqn.protocol.reports import Report
-from cgrdqn.traffic.fusion_state import FusionState
-from cgrdqn_service.store.tally import Tally
-
-MAX_BACKLOG = 8
-_HOUR_MS = 3_600_000
-
-
-@dataclass(frozen=True)
-class SlotClock:
-    now_ms: int
-    epoch_ms: int
-    slot_ms: int
-
-    @property
-    def slot(self) -> int:
-        return self.slot_at(self.now_ms)
-
-    @property
-    def now(self) -> datetime:
-        return datetime.fromtimestamp(self.now_ms / 1000, UTC)
-
-    @property
-    def stated(self) -> Clock:
-        return Clock(slot=self.slot, time_ms=self.now_ms, slot_ends_in_ms=self.starts_in_ms(self.slot + 1))
-
-    def slot_at(self, time_ms: int) -> int:
-        return (time_ms - self.epoch_ms) // self.slot_ms
-
-    def starts_in_ms(self, slot: int) -> int:
-        return self.epoch_ms + slot * self.slot_ms - self.now_ms
-
-    def start_of(self, slot: int) -> datetime:
-        return datetime.fromtimestamp((self.epoch_ms + slot * self.slot_ms) / 1000, UTC)
-
-    def hour_of(self, slot: int) -> int:
-        """The hour since 1970 in which it begins."""
-        return (self.epoch_ms + slot * self.slot_ms) // _HOUR_MS
-
-    def slots_of_hour(self, hour: int) -> range:
-        return range(self.slot_at(hour * _HOUR_MS - 1) + 1, self.slot_at((hour + 1) * _HOUR_MS - 1) + 1)
-
-
-@dataclass(frozen=True)
-class Definition:
-    """A fleet's spec as stored. Its revision changes whenever it does."""
-
-    text: bytes
-
-    @cached_property
-    def spec(self) -> FleetSpec:
-        return FleetSpec.model_validate_json(self.text)
-
-    @cached_property
-    def revision(self) -> str:
-        return hashlib.sha256(self.text).hexdigest()[:16]
-
-    @cached_property
-    def site_position(self) -> Floats:
-        return np.array([(site.lat, site.lon) for site in self.spec.sites])
-
-    @cached_property
-    def site_places(self) -> Places:
-        return Places(self.site_position)
-
-    @cached_property
-    def site_radius_m(self) -> Floats:
-        return np.array([site.radius_m for site in self.spec.sites])
-
-
-@dataclass(frozen=True)
-class Overrides:
-    """A fleet's overrides as stored, oldest first."""
-
-    text: bytes
-
-    @cached_property
-    def all(self) -> list[Override]:
-        return OverrideList.model_validate_json(self.text).overrides if self.text else []
+from cgrdqn_service.tally import Tally
 
 
 class DroneMemory(NamedTuple):
@@ -115,100 +27,6 @@ class Memory(BaseModel):
     """The latest hour's summary so far."""
 
 
-class Health(BaseModel):
-    """What the last decision found, and counts over the fleet's life."""
-
-    drones: int = 0
-    silent_drones: int = 0
-    active_drones: int = 0
-    max_active: int = 0
-    power_w: float = 0
-    max_power_w: float = 0
-    sites: int = 0
-    unmet_sites: int = 0
-    accuracy: float = 0
-    overrides: int = 0
-    weather_stale: bool = False
-    slots: int = 0
-    missed_slots: int = 0
-    fallbacks: int = 0
-
-
-@dataclass(frozen=True)
-class Fleet:
-    id: str
-    definition: Definition
-    clock: SlotClock
-    reported_weather: WeatherReport
-    flow_vph: dict[str, float]
-    committed_slot: int
-    claimed_slot: int
-    kept_from_slot: int
-    overrides: Overrides
-    health: Health
-    fusion_text: bytes
-
-    @cached_property
-    def fusion(self) -> FusionState:
-        return FusionState.model_validate_json(self.fusion_text)
-
-    @property
-    def open_slot(self) -> int:
-        """The first slot that no replica has begun to decide."""
-        return max(self.clock.slot + self.spec.stepped, self.committed_slot, self.claimed_slot) + 1
-
-    @property
-    def oldest_kept_slot(self) -> int:
-        """Of the drones' histories."""
-        return max(self.clock.slot - self.spec.retention_slots, self.kept_from_slot)
-
-    @property
-    def oldest_decided_slot(self) -> int:
-        """Schedules are stored ahead of the clock, so they are also dropped ahead of it."""
-        return self.oldest_kept_slot + 2 if self.oldest_kept_slot else 0
-
-    @property
-    def spec(self) -> FleetSpec:
-        return self.definition.spec
-
-    @property
-    def has_stale_weather(self) -> bool:
-        observed_at = self.reported_weather.observed_at
-        if not observed_at or self.spec.simulated or self.steering_in(self.clock.slot).weather:
-            return False
-        return (self.clock.now - observed_at).total_seconds() > WEATHER_STALE_S
-
-    @property
-    def unended_overrides(self) -> list[Override]:
-        return [o for o in self.overrides.all if o.until_slot > max(self.clock.slot, o.from_slot)]
-
-    def is_silent(self, drone: "Drone") -> bool:
-        unheard_slots = self.clock.slot - drone.report_slot
-        return bool(drone.report.lost) or unheard_slots > self.spec.limits.silent_after_slots
-
-    def steering_in(self, slot: int) -> Steering:
-        return Steering.in_slot(self.overrides.all, slot)
-
-    def confidence_in(self, slot: int) -> Floats:
-        """The lower of what the weather allows and what the detectors suggest, so that fog counts once."""
-        table, time_s = self.spec.confidence, self.clock.start_of(slot).timestamp()
-        confidence = confidence_in(self.weather_in(slot), table)
-        if not self.spec.perception.adapt_confidence:
-            return confidence
-        health = np.array([self.fusion.detector_health(modality, time_s) for modality in MODALITIES])
-        return np.where(health < 1, np.minimum(confidence, as_array(table.day) * health), confidence)
-
-    def flows_in(self, slot: int) -> Floats:
-        """(S,) as given, or else as fused lately, or else the site's usual."""
-        time_s, given = self.clock.start_of(slot).timestamp(), self.flow_vph
-        fused = (self.fusion.flow_vph(site.id, site.traffic_vph, time_s) for site in self.spec.sites)
-        return np.array([given.get(site.id, flow) for site, flow in zip(self.spec.sites, fused, strict=True)])
-
-    def weather_in(self, slot: int) -> Weather:
-        site, weather = self.spec.sites[0], self.steering_in(slot).weather or self.reported_weather
-        return with_sun(weather, site.lat, site.lon, self.clock.start_of(slot))
-
-
 class HistoryEntry(NamedTuple):
     slot: int
     load: float | None
@@ -223,14 +41,3 @@ class HistoryEntry(NamedTuple):
         """The fields that come from a report. The script adds the first and the last."""
         fields = [report.load, report.north_m_s, report.east_m_s, report.battery_pct, report.level]
         return to_json(fields)[1:-1]
-
-
-@dataclass(frozen=True)
-class Drone:
-    id: str
-    report: Report
-    report_slot: int
-    uploads_sent: int
-    uploads_arrived: int
-    backlog: int
-    """Its frames that wait for a worker."""

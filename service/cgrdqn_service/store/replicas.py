@@ -3,23 +3,22 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import Connection
-from cgrdqn_service.store.keys import FLEETS_KEY, POLICIES_KEY, REPLICAS_KEY
-from cgrdqn_service.store.policies import policy_list
+from cgrdqn_service.store.keys import FLEETS_KEY, REPLICAS_KEY
 
 _ALIVE_MS = 1_500
 
 
 @dataclass(frozen=True)
 class Replicas:
-    replicas: dict[str, str]
-    """Each one's policy, in order of id."""
+    policies: dict[str, str]
+    """The digest of each live replica's policy, in order of the replica's id."""
     fleets: list[str]
-    policy_in_use: str | None
 
     def place_in_line(self, replica: str, fleet: str) -> int:
         """0 is first. Fleets are dealt out in turn; a replica holds no state, so moving one costs nothing."""
-        return (list(self.replicas).index(replica) - self._turns.get(fleet, 0)) % len(self.replicas)
+        return (list(self.policies).index(replica) - self._turns.get(fleet, 0)) % len(self.policies)
 
     @cached_property
     def _turns(self) -> dict[str, int]:
@@ -41,10 +40,5 @@ class ReplicaStore:
             await redis.hdel(REPLICAS_KEY, replica)
 
     async def _run(self, *args: str | int) -> Replicas:
-        keys = [REPLICAS_KEY, FLEETS_KEY, POLICIES_KEY]
-        _, (fleets, policies, *replicas) = await self._connection.run("beat", keys, *args)
-        return Replicas(
-            replicas={name.decode(): policy.decode() for name, policy in sorted(replicas)},
-            fleets=sorted(name.decode() for name in fleets),
-            policy_in_use=policy_list(policies).in_use,
-        )
+        alive = await self._connection.run(scripts.HEARTBEAT, [REPLICAS_KEY, FLEETS_KEY], *args)
+        return Replicas(dict(sorted(alive.policy_by_replica)), sorted(alive.fleets))

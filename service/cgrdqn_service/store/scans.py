@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic_core import from_json, to_json
 
-from cgrdqn.model.arrays import Floats
 from cgrdqn.model.settings import MODALITIES, Modality
 from cgrdqn.perception.scans import Detections
 from cgrdqn.protocol.traffic import TrafficFigure
 from cgrdqn.protocol.uploads import Pose, Upload
 from cgrdqn.traffic.fusion_state import FusionState
+from cgrdqn.traffic.quarters import Quarters
+from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import Keys
+from cgrdqn_service.store.scripts import UnfusedSlot
 
-KEPT_QUARTERS = 5 * 7 * 96
 _SLOTS_A_ROUND = 4
 
 
@@ -42,48 +43,22 @@ class StoredScan(NamedTuple):
         )
 
     @staticmethod
-    def of_frame(drone: str, modality: Modality, pose: Pose, found: Detections) -> bytes:
-        places = zip(found.position.round(8).tolist(), found.confidence.round(3).tolist(), strict=True)
+    def of_frame(drone: str, modality: Modality, pose: Pose, detections: Detections) -> bytes:
+        places = zip(
+            detections.position.round(8).tolist(), detections.confidence.round(3).tolist(), strict=True
+        )
         rows = [(*place, MODALITIES.index(modality), confidence, None, None) for place, confidence in places]
-        footprint = None if found.footprint is None else found.footprint.round(8).tolist()
+        footprint = None if detections.footprint is None else detections.footprint.round(8).tolist()
         return to_json([drone, [modality], (pose.lat, pose.lon), rows, footprint])
 
 
-class UnfusedSlot(NamedTuple):
-    slot: int
-    arrivals: int
-    entries: list[bytes]
-
-    def scans(self) -> Iterable[tuple[float, StoredScan]]:
-        """With the time of each, in seconds. A look that was sent several times over comes once."""
-        times_ms: dict[bytes, int] = {}
-        for entry in self.entries:
-            time_ms, _name, text = entry.split(b" ", 2)
-            times_ms.setdefault(text, int(time_ms))
-        return ((time_ms / 1000, StoredScan(*from_json(text))) for text, time_ms in sorted(times_ms.items()))
-
-
-class Quarters(NamedTuple):
-    """A site's mean flow in consecutive quarter-hours, numbered from 1970. NaN is unseen."""
-
-    first: int
-    flow_vph: Floats
-
-    def through(self, last: int) -> "Quarters":
-        """The same, ending with `last`, and no longer than is kept."""
-        first = max(min(self.first, last) if len(self.flow_vph) else last, last - KEPT_QUARTERS + 1)
-        flow_vph, numbers = np.full(last - first + 1, np.nan), self.first + np.arange(len(self.flow_vph))
-        inside = (numbers >= first) & (numbers <= last)
-        flow_vph[numbers[inside] - first] = self.flow_vph[inside]
-        return Quarters(first, flow_vph)
-
-    def ending_with(self, last: int, flow_vph: float) -> "Quarters":
-        quarters = self.through(last)
-        quarters.flow_vph[-1] = flow_vph
-        return quarters
-
-    def pack(self) -> bytes:
-        return self.first.to_bytes(4) + self.flow_vph.astype("<f4").tobytes()
+def scans_in(slot: UnfusedSlot) -> Iterable[tuple[float, StoredScan]]:
+    """Return the slot's scans, each with its time in seconds. One that was sent several times comes once."""
+    times_ms: dict[bytes, int] = {}
+    for entry in slot.entries:
+        time_ms, _name, text = entry.split(b" ", 2)
+        times_ms.setdefault(text, int(time_ms))
+    return ((time_ms / 1000, StoredScan(*from_json(text))) for text, time_ms in sorted(times_ms.items()))
 
 
 class Fused(NamedTuple):
@@ -99,16 +74,14 @@ class ScanStore:
     async def unfused(self, fleet: str) -> list[UnfusedSlot]:
         """The latest few ended slots that have looks not yet fused, oldest first."""
         keys = Keys(fleet)
-        _, found = await self._connection.run(
-            "unfused", [keys.fleet, keys.unfused, keys.scans], _SLOTS_A_ROUND
-        )
-        return [UnfusedSlot(*slot) for slot in found]
+        touched = [keys.fleet, keys.unfused, keys.scans]
+        return (await self._connection.run(scripts.READ_UNFUSED, touched, _SLOTS_A_ROUND)).slots
 
     async def save(self, fleet: str, fused: Fused, quarters: dict[str, Quarters]) -> None:
         """Does nothing if another replica has fused meanwhile."""
         keys, slots = Keys(fleet), {slot.slot: slot.arrivals for slot in fused.slots}
         await self._connection.run(
-            "fused",
+            scripts.SAVE_FUSED,
             [
                 keys.fleet,
                 keys.unfused,
@@ -120,7 +93,7 @@ class ScanStore:
             to_json(slots),
             len(fused.figures),
             *(_packed(figure) for _, figure in fused.figures),
-            *(each.pack() for each in quarters.values()),
+            *(each.first.to_bytes(4) + each.flow_vph.astype("<f4").tobytes() for each in quarters.values()),
         )
 
     async def quarters(self, fleet: str, sites: list[str]) -> list[Quarters]:

@@ -1,6 +1,7 @@
 """Tokens, kept under their hashes."""
 
 from cgrdqn.protocol.access import AuditEntry, Principal
+from cgrdqn_service.store import scripts
 from cgrdqn_service.store.audit import announce, stored
 from cgrdqn_service.store.connection import MAX_TOKENS, Connection
 from cgrdqn_service.store.keys import AUDIT_KEY, TOKENS_KEY, TOKENS_MARK_KEY
@@ -10,25 +11,27 @@ class TokenStore:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    async def put(self, digest: str, holder: Principal | None, entry: AuditEntry) -> None:
+    async def put(self, digest: str, principal: Principal | None, entry: AuditEntry) -> None:
         """None revokes it."""
-        record = holder.model_dump_json() if holder else ""
+        record = principal.model_dump_json() if principal else ""
         keys = [TOKENS_KEY, TOKENS_MARK_KEY, AUDIT_KEY]
-        await self._connection.run("token", keys, digest, record, stored(entry), MAX_TOKENS)
+        await self._connection.run(scripts.PUT_TOKEN, keys, digest, record, stored(entry), MAX_TOKENS)
         announce(entry)
 
     async def find(self, digest: str) -> tuple[Principal | None, bytes]:
-        """Its holder, and a mark that changes whenever any token is issued or revoked."""
-        _, (record, mark) = await self._connection.run("holder", [TOKENS_KEY, TOKENS_MARK_KEY], digest)
+        """Its principal, and a mark that changes whenever any token is issued or revoked."""
+        _, record, mark = await self._connection.run(
+            scripts.FIND_TOKEN, [TOKENS_KEY, TOKENS_MARK_KEY], digest
+        )
         return Principal.model_validate_json(record) if record else None, mark
 
     async def all(self) -> dict[str, Principal]:
-        holders: dict[str, Principal] = {}
+        principals: dict[str, Principal] = {}
         cursor = None
         while cursor != 0:
             async with self._connection.open() as redis:
                 cursor, found = await redis.hscan(TOKENS_KEY, cursor or 0, count=1_000)
-            holders |= {
+            principals |= {
                 digest.decode(): Principal.model_validate_json(record) for digest, record in found.items()
             }
-        return holders
+        return principals

@@ -31,13 +31,13 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         fleet: FleetInPath, request: Annotated[OverrideRequest, example(examples.OVERRIDE)], by: Caller
     ) -> Override:
         """Holds from the first slot still open. 409 if it would break K, the power cap or the reserve."""
-        return await replica.overriding.set(fleet, request, by)
+        return await replica.overrides.set(fleet, request, by)
 
     @router.get(FLEET + "/overrides", tags=["Overrides"])
     @allow(*READERS)
     async def list_overrides(fleet: FleetInPath) -> OverrideList:
         """Those in force or about to be, oldest first."""
-        return await replica.overriding.current(fleet)
+        return await replica.overrides.current(fleet)
 
     @router.delete(FLEET + "/overrides/{override}", tags=["Overrides"])
     @allow("operator")
@@ -48,7 +48,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         reason: Why | None = None,
     ) -> Override:
         """Ends it before the first slot still open. Safe to repeat."""
-        return await replica.overriding.cancel(fleet, override, reason, by)
+        return await replica.overrides.cancel(fleet, override, reason, by)
 
     @router.get(FLEET + "/audit", tags=["Overrides"], response_model=AuditPage, responses=OR_CSV)
     @allow(*READERS)

@@ -17,7 +17,7 @@ from cgrdqn_service.replica import Replica
 
 
 def add_routes(router: APIRouter, replica: Replica) -> None:
-    coordinator = replica.coordinator
+    fleets = replica.fleets
 
     @router.post("/v1/plan", tags=["Planning"])
     @allow(*READERS)
@@ -25,7 +25,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         snapshot: Annotated[Snapshot, example(examples.SNAPSHOT)], scheduler: str = "cgr-dqn"
     ) -> Schedule:
         """A snapshot in, a schedule out. Stores nothing."""
-        return await coordinator.plan(snapshot, scheduler)
+        return await fleets.plan(snapshot, scheduler)
 
     @router.put(FLEET, tags=["Fleets"])
     @allow()
@@ -33,12 +33,12 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         fleet: FleetInPath, spec: Annotated[FleetSpec, example(examples.FLEET)], by: Caller
     ) -> FleetStatus:
         """Creates a fleet, or replaces its sites and settings from the first slot not yet committed."""
-        return await coordinator.put_fleet(fleet, spec, by)
+        return await fleets.put_fleet(fleet, spec, by)
 
     @router.get(FLEET, tags=["Fleets"])
     @allow(*READERS, "gateway")
     async def get_fleet(fleet: FleetInPath) -> FleetStatus:
-        return await coordinator.status(fleet)
+        return await fleets.status(fleet)
 
     @router.get("/v1/fleets", tags=["Fleets"])
     @allow(*READERS)
@@ -51,7 +51,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         fleet: FleetInPath, weather: Annotated[WeatherReport, example(examples.WEATHER)]
     ) -> Weather:
         """Holds until it is set again. A new fleet has clear air."""
-        return await coordinator.set_weather(fleet, weather)
+        return await fleets.set_weather(fleet, weather)
 
     @router.put(FLEET + "/traffic", tags=["Fleets"])
     @allow("operator", "gateway")
@@ -59,18 +59,18 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         fleet: FleetInPath, traffic: Annotated[Traffic, example(examples.TRAFFIC)]
     ) -> Traffic:
         """Current flows, which weight the sites. They hold until they are set again."""
-        await coordinator.set_traffic(fleet, traffic)
+        await fleets.set_traffic(fleet, traffic)
         return traffic
 
     @router.delete(DRONE, status_code=204, tags=["Removing a drone"])
     @allow("operator")
     async def remove_drone(fleet: FleetInPath, drone: DroneInPath, by: Caller) -> None:
         """For a drone that has left. If it reports again, it rejoins."""
-        await coordinator.remove_drone(fleet, drone, by)
+        await fleets.remove_drone(fleet, drone, by)
 
     @router.delete(FLEET, status_code=204, tags=["Removing a fleet"])
     @allow()
     async def delete_fleet(fleet: FleetInPath, by: Caller) -> None:
         """Deletes the fleet with all its history but its audit log."""
-        await coordinator.delete_fleet(fleet, by)
+        await fleets.delete_fleet(fleet, by)
         replica.exchange.forget(fleet)

@@ -71,7 +71,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @allow("gateway")
     async def step(fleet: FleetInPath, step: Annotated[Step | None, example(examples.STEP)] = None) -> Clock:
         """Moves a stepped fleet into its next slot, and decides the one after."""
-        return await replica.coordinator.step(fleet, step.slot if step else None)
+        return await replica.fleets.step(fleet, step.slot if step else None)
 
 
 class _Sifted(ReportBatch):

@@ -3,7 +3,7 @@
 local TIDY_SLOTS = 32
 local AUDIT_DAYS = 400
 local REORDER_WINDOW = 64
-local LOOKS_KEPT_MS = 30000
+local SCANS_KEPT_MS = 30000
 
 local function digits(number)
   return string.format('%.0f', number)
@@ -131,17 +131,17 @@ local function count_upload(uplinks_key, arrivals_key, drone, link, seq)
   redis.call('HSET', uplinks_key, drone, uplink_text(link))
 end
 
-local function oldest_look_ms(fleet)
-  return slot_begins_ms(fleet, slot_at(fleet, fleet.now_ms - LOOKS_KEPT_MS) - 1)
+local function oldest_scan_ms(fleet)
+  return slot_begins_ms(fleet, slot_at(fleet, fleet.now_ms - SCANS_KEPT_MS) - 1)
 end
 
--- Files a look under the time it was taken, and marks its slot to be fused. False if it is too old for that.
-local function file_look(fleet, looks_key, unfused_key, time_ms, name, look)
-  if time_ms < math.max(oldest_look_ms(fleet), fleet.epoch_ms) then return false end
-  redis.call('ZADD', looks_key, digits(time_ms), digits(time_ms) .. ' ' .. name .. ' ' .. look)
+-- Files a scan under the time it was taken, and marks its slot to be fused. False if it is too old for that.
+local function file_scan(fleet, scans_key, unfused_key, time_ms, name, scan)
+  if time_ms < math.max(oldest_scan_ms(fleet), fleet.epoch_ms) then return false end
+  redis.call('ZADD', scans_key, digits(time_ms), digits(time_ms) .. ' ' .. name .. ' ' .. scan)
   if redis.call('HINCRBY', unfused_key, digits(slot_at(fleet, time_ms)), 1) == 1 then
-    redis.call('ZREMRANGEBYSCORE', looks_key, '-inf', '(' .. digits(oldest_look_ms(fleet)))
-    if not fleet.stepped then redis.call('PEXPIRE', looks_key, 2 * LOOKS_KEPT_MS + 3 * fleet.slot_ms) end
+    redis.call('ZREMRANGEBYSCORE', scans_key, '-inf', '(' .. digits(oldest_scan_ms(fleet)))
+    if not fleet.stepped then redis.call('PEXPIRE', scans_key, 2 * SCANS_KEPT_MS + 3 * fleet.slot_ms) end
   end
   return true
 end

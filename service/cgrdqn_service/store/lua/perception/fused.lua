@@ -8,7 +8,7 @@ if not fleet then return {'no_fleet'} end
 if version ~= (redis.call('HGET', KEYS[1], 'perceived_version') or 0) + 1 then return {'stale'} end
 
 redis.call('HSET', KEYS[1], 'perceived_version', ARGV[1], 'perceived', perceived)
-for slot, count in pairs(arrivals) do  -- A slot that has had another look meanwhile is fused again.
+for slot, count in pairs(arrivals) do  -- A slot that has had another scan meanwhile is fused again.
   if tonumber(redis.call('HGET', unfused, slot) or 0) == count then redis.call('HDEL', unfused, slot) end
 end
 for index = 1, #KEYS - 2 do

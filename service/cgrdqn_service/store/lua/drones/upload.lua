@@ -1,22 +1,22 @@
 -- Counts each upload once, files it for fusion, and raises each site's count for this slot to what it saw.
 -- Each has six of ARGV[3...], and of KEYS[6...] its drone's arrivals and then the histories of the sites counted.
-local uplinks, looks, unfused, latest = unpack(KEYS, 2, 5)
+local uplinks, scans, unfused, latest = unpack(KEYS, 2, 5)
 local revision, max_drones = ARGV[1], ARGV[2]
-local MOST_LOOKS_A_SLOT = 10  -- As many as the highest resource level sends.
+local MOST_SCANS_A_SLOT = 10  -- As many as the highest resource level sends.
 
 local fleet = open_fleet()
 if not fleet then return {'no_fleet'} end
 if fleet.revision ~= revision then return {'stale'} end
 local slot = digits(fleet.slot)
 
-local function take(key, counts, drone, boot, seq, age_ms, look)
+local function take(key, counts, drone, boot, seq, age_ms, scan)
   local link, refusal = new_upload(uplinks, KEYS[key], drone, tonumber(boot), tonumber(seq), max_drones)
   if not link then return refusal or 'repeat' end
   count_upload(uplinks, KEYS[key], drone, link, seq)
 
   local last_slot, filed = string.match(redis.call('HGET', latest, drone) or '', '(%d+) (%d+)')
   filed = last_slot == slot and tonumber(filed) or 0
-  if filed < MOST_LOOKS_A_SLOT and file_look(fleet, looks, unfused, fleet.now_ms - age_ms, seq, look) then
+  if filed < MOST_SCANS_A_SLOT and file_scan(fleet, scans, unfused, fleet.now_ms - age_ms, seq, scan) then
     redis.call('HSET', latest, drone, slot .. ' ' .. digits(filed + 1))
   end
   for index, vehicles in ipairs(counts) do
@@ -28,10 +28,10 @@ local function take(key, counts, drone, boot, seq, age_ms, look)
   return 'accepted'
 end
 
-local reply, key = {'ok'}, 6
+local verdicts, key = {}, 6
 for first = 3, #ARGV, 6 do
   local counts = cjson.decode(ARGV[first])
-  reply[#reply + 1] = take(key, counts, unpack(ARGV, first + 1, first + 5))
+  verdicts[#verdicts + 1] = take(key, counts, unpack(ARGV, first + 1, first + 5))
   key = key + 1 + #counts
 end
-return reply
+return {'ok', verdicts}

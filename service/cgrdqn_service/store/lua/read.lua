@@ -1,6 +1,0 @@
--- A fleet's clock and fields, and each further hash in KEYS, all at one instant.
-local fleet = open_fleet()
-if not fleet then return {'no_fleet'} end
-local reply = {'ok', fleet.now_ms, fleet.epoch_ms, redis.call('HMGET', KEYS[1], unpack(ARGV))}
-for index = 2, #KEYS do table.insert(reply, redis.call('HGETALL', KEYS[index])) end
-return reply

@@ -1,0 +1,142 @@
+"""Each Lua script, and the type of its result. A reply is parsed here and nowhere else.
+
+A script returns a verdict, then its other values. `Connection.run` raises for a verdict that is a refusal.
+"""
+
+from functools import cache
+from importlib.resources import files
+from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
+
+from pydantic import BeforeValidator, PlainValidator, TypeAdapter
+from pydantic_core import from_json
+
+Result = TypeVar("Result")
+_LUA = files(__package__) / "lua"
+_TEXT = BeforeValidator(bytes.decode)
+
+
+class Script(Generic[Result]):
+    def __init__(self, path: str, result: type[Result]) -> None:
+        self.source = "".join((_LUA / f"{name}.lua").read_text("utf-8") for name in ("prelude", path))
+        self.parse = TypeAdapter(result).validate_python
+
+
+class Changed(NamedTuple):
+    verdict: Annotated[Literal["ok", "stale"], _TEXT]
+    """`stale` if what the caller had read has changed since. Then nothing was written."""
+
+
+DecisionVerdict = Literal["ok", "taken", "late", "held", "claimed", "stale"]
+"""The slot was committed already, has begun, is held after a restart, or is another replica's to decide;
+or the fleet's spec changed during the decision."""
+
+
+class Decided(NamedTuple):
+    verdict: Annotated[DecisionVerdict, _TEXT]
+
+
+class Grant(NamedTuple):
+    """A drone's committed level for one slot."""
+
+    level: int
+    reason: str
+
+
+class Receipt(NamedTuple):
+    """What became of one report."""
+
+    outcome: str
+    """`accepted`, `repeat`, `superseded`, or `full` if the fleet has no room for the drone."""
+    this_slot: Grant | None = None
+    next_slot: Grant | None = None
+
+
+@cache  # A batch has a thousand lines, but few that differ.
+def _receipt(line: bytes) -> Receipt:
+    outcome, *grants = line.decode().split(",")
+    fields = (grant.partition(" ") for grant in grants)
+    return Receipt(outcome, *(Grant(int(level), reason) if level else None for level, _, reason in fields))
+
+
+class Reported(NamedTuple):
+    verdict: str
+    now_ms: int
+    epoch_ms: int
+    slot_ms: int
+    receipts: Annotated[list[Receipt], PlainValidator(lambda text: list(map(_receipt, text.split(b"\n"))))]
+
+
+UploadVerdict = Literal["accepted", "repeat", "full"]
+
+
+class Uploaded(NamedTuple):
+    verdict: str
+    each: list[Annotated[UploadVerdict, _TEXT]] | None = None
+    """None if the fleet's spec has changed since the uploads were counted."""
+
+
+class Booted(NamedTuple):
+    verdict: str
+    boot: int
+
+
+class Offered(NamedTuple):
+    verdict: Annotated[
+        Literal["wanted", "queued", "repeat", "low_confidence", "low_gain", "backlog", "queue_full"], _TEXT
+    ]
+    backlog: int
+
+
+def _pairs(flat: list[bytes]) -> dict[bytes, bytes]:
+    return dict(zip(flat[::2], flat[1::2], strict=True))
+
+
+class Read(NamedTuple):
+    verdict: str
+    now_ms: int
+    epoch_ms: int
+    fields: list[bytes | None]
+    hashes: list[Annotated[dict[bytes, bytes], PlainValidator(_pairs)]]
+
+
+class UnfusedSlot(NamedTuple):
+    slot: int
+    arrivals: int
+    """How many scans have been filed under it, by which a later one is noticed."""
+    entries: list[bytes]
+
+
+class Unfused(NamedTuple):
+    verdict: str
+    slots: list[UnfusedSlot]
+
+
+class Histories(NamedTuple):
+    verdict: str
+    entries: Annotated[list[list[Any]], PlainValidator(lambda text: from_json(text))]
+
+
+class Alive(NamedTuple):
+    verdict: str
+    fleets: list[str]
+    policy_by_replica: list[tuple[str, str]]
+
+
+class TokenRecord(NamedTuple):
+    verdict: str
+    record: bytes
+    """Empty for an unknown token."""
+    mark: bytes
+
+
+PUT_FLEET, READ_FLEET = Script("fleets/put", Changed), Script("fleets/read", Read)
+SET_FIELD, SET_OVERRIDES = Script("fleets/set", Changed), Script("fleets/steer", Changed)
+CLOSE_FLEET, FORGET_FLEET = Script("fleets/close", Changed), Script("fleets/forget", Changed)
+CLAIM, COMMIT = Script("decisions/claim", Decided), Script("decisions/commit", Decided)
+BOOT, REMOVE_DRONE = Script("drones/boot", Booted), Script("drones/remove", Changed)
+REPORT, UPLOAD = Script("drones/report", Reported), Script("drones/upload", Uploaded)
+OFFER_FRAME, FINISH_FRAME = Script("perception/frame", Offered), Script("perception/finish", Changed)
+READ_UNFUSED, SAVE_FUSED = Script("perception/unfused", Unfused), Script("perception/fused", Changed)
+PUT_TOKEN, FIND_TOKEN = Script("token", Changed), Script("principal", TokenRecord)
+READ_HISTORIES, HEARTBEAT = Script("latest", Histories), Script("beat", Alive)
+ADD_AUDIT_ENTRY, SET_POLICIES = Script("note", Changed), Script("policies", Changed)
