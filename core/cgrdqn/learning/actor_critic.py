@@ -24,7 +24,7 @@ class ActorCritic:
         algorithm = (
             partial(PPO, n_steps=_PPO_STEPS) if name == "ppo" else partial(A2C, normalize_advantage=True)
         )
-        # The library gives its worlds the seeds from this one up, and they must be training seeds.
+        # Stable-Baselines3 seeds its environments from this one up. All must be training seeds.
         seed = recipe.seed * _WORLDS % (FIRST_VALIDATION_SEED - _WORLDS)
         self._model = algorithm(
             "MlpPolicy",

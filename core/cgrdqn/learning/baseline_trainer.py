@@ -40,13 +40,13 @@ class BaselineTrainer:
         return max(self.validations, key=lambda validation: validation.objective)
 
     def run(self, on_episode: Callable[[int], None] = lambda done: None) -> None:
-        """Progress is told in CGR-DQN's episodes, as `Trainer.run` tells it."""
+        """Train. `on_episode` gets the progress in CGR-DQN's episodes, as in `Trainer.run`."""
         recipe, learner, scenario = self._recipe, self._learner, self._scenario
-        stretch = recipe.world_slots(recipe.episodes, scenario.episode_slots) // _VALIDATIONS
+        interval = recipe.world_slots(recipe.episodes, scenario.episode_slots) // _VALIDATIONS
         scheduler, kept = ModelFree(self._name, self._scores), learner.network
         for number in range(1, _VALIDATIONS + 1):
-            learner.learn(stretch)
-            episode, slots = number * stretch // scenario.episode_slots, number * stretch
+            learner.learn(interval)
+            episode, slots = number * interval // scenario.episode_slots, number * interval
             self.validations.append(
                 validate(scheduler, [scenario], recipe.validation_episodes, learner.reward, episode, slots)
             )

@@ -16,7 +16,7 @@ from cgrdqn.world.world import FIRST_VALIDATION_SEED, LEAD_IN_SLOTS
 
 
 class FleetEnv(gymnasium.Env[Singles, Ints]):
-    """Observes `ranked_view`. An action is a level for each of its places, cut down to an allowed one.
+    """The observation is `ranked_view`. An action is a level per drone, in that order, cut to the limits.
 
     `reset(seed=n)` gives `cgrdqn evaluate`'s episode n. Without a seed it draws a training one.
     """

@@ -1,4 +1,4 @@
-"""Acting and exploring. Each slot is run twice, under two actions and the same luck."""
+"""Acting and exploring. Each slot is run under two actions (twins), with common random numbers."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Transition:
     features: Features
     action: Ints
     surprise: float
-    """The reward less the predicted reward: all of it that V and the prices must account for."""
+    """The realised reward less the predicted one: the residual that V and the prices must learn."""
     following: Decision
 
 
@@ -31,7 +31,7 @@ Twins = tuple[Transition, Transition]
 def play(
     episode: Episode, network: Network, recipe: Recipe, epsilon: float, rng: np.random.Generator
 ) -> Iterator[Twins]:
-    """Yields each slot's greedy and exploring transitions, and follows the latter with chance epsilon."""
+    """Yield each slot's greedy and exploring transitions, following the latter with chance `epsilon`."""
     decision = prepare(episode.state, network)
     for _ in range(recipe.episode_slots):
         prices = network.prices(decision.features)
@@ -50,7 +50,7 @@ def play(
 
 
 def _explore(decision: Decision, prices: Floats, greedy: Ints, rng: np.random.Generator) -> Ints:
-    """The search's choice under noisy prices around one site, so exploring keeps the limits and the guard."""
+    """Return the search's choice with noise on one site's prices, so the limits and the guard hold."""
     for _ in range(_TRIES_TO_DIFFER):
         drones = decision.features.neighbours[rng.integers(len(prices))]
         noisy = prices.copy()

@@ -1,4 +1,4 @@
-"""Between a torch network and a policy file."""
+"""Exporting a torch network to a policy file, and importing it again."""
 
 import logging
 import warnings
@@ -58,7 +58,7 @@ def export_network(
 
 
 def import_policy(policy: Policy, network: QNetwork) -> None:
-    """Loads a policy file's weights into `network`, to train on. V is not among them: choosing needs none."""
+    """Load a policy file's weights into `network`. The file has no value head, so that stays as it is."""
     stored = onnx.load_from_string(policy.content).graph.initializer
     weights = {weight.name: torch.tensor(onnx.numpy_helper.to_array(weight)) for weight in stored}
     try:

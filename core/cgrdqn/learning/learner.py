@@ -24,7 +24,7 @@ class Learner:
         self.replay: deque[Twins] = deque(maxlen=max(1, recipe.replay // 2))
 
     def update(self, rng: np.random.Generator) -> float:
-        """One gradient step. Returns the loss."""
+        """Take one gradient step and return the loss."""
         recipe = self._recipe
         drawn = rng.integers(len(self.replay), size=recipe.batch // 2)
         transitions = [transition for index in drawn for transition in self.replay[index]]
@@ -33,7 +33,7 @@ class Learner:
         learned = _learned_part(self.online, batch, [t.action for t in transitions], sites)
         error = learned - self.targets(transitions, sites)
 
-        # Twins share V and their luck, so the gap between their errors is nearly all the prices' doing.
+        # Twins share V and their random draws, so the gap between their TD errors isolates the prices.
         gap = (error[::2] - error[1::2]) * sites[::2]
         huber = torch.nn.functional.huber_loss(gap, torch.zeros_like(gap), delta=0.5)
         loss = error.square().mean() + recipe.twin_weight * huber
@@ -46,7 +46,7 @@ class Learner:
 
     @torch.no_grad()
     def targets(self, transitions: Sequence[Transition], sites: Tensor) -> Tensor:
-        """The TD target less the predicted reward. An episode's end is a truncation, so all bootstrap."""
+        """Return the TD targets less the predicted reward. All bootstrap, as episodes end by truncation."""
         decisions = [t.following for t in transitions]
         batch = Batch.of([decision.features for decision in decisions])
         ends = np.cumsum([len(decision.guarded) for decision in decisions])
@@ -64,7 +64,7 @@ def soft_update(target: torch.nn.Module, online: torch.nn.Module, tau: float) ->
 
 
 def _learned_part(network: QNetwork, batch: Batch, actions: Sequence[Ints], sites: Tensor) -> Tensor:
-    """(B,) V plus the prices of the levels chosen."""
+    """Return (B,) V plus the prices of the chosen levels."""
     value, prices = network.value_and_prices(batch)
     levels = torch.from_numpy(np.concatenate(actions))
     chosen = torch.nn.functional.pad(prices, (1, 0)).gather(1, levels[:, None])[:, 0]

@@ -1,4 +1,4 @@
-"""The network: one set of weights for every drone, so it takes any fleet in any order."""
+"""The Q-network. All drones share its weights, so it takes a fleet of any size and order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ def _layers(inputs: int, outputs: int) -> nn.Sequential:
 
 @dataclass(frozen=True)
 class Batch:
-    """B fleets with D drones in all, end to end."""
+    """The features of B fleets, concatenated into D rows of drones."""
 
     state: Tensor
     plan: Tensor
@@ -55,16 +55,16 @@ class QNetwork(nn.Module):
         self.value_head = _layers(_WIDTH, 1)
         self.price_head = _layers(3 * _WIDTH, 1 + TOP_LEVEL)
         with torch.no_grad():
-            self.trust_branch.get_parameter("4.bias").fill_(4)  # Start out trusting, and with no prices.
+            self.trust_branch.get_parameter("4.bias").fill_(4)  # Start with trust near 1 and zero prices.
             for parameter in [*self.price_head[-1].parameters(), *self.value_head[-1].parameters()]:
                 parameter.zero_()
 
     def trust(self, state: Tensor) -> Tensor:
-        """(D, 3)."""
+        """Return (D, 3) the share of each drone's predicted quality to count on, at levels 1 to 3."""
         return torch.sigmoid(self.trust_branch(state))
 
     def value_and_prices(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """(B,) and (D, 3)."""
+        """Return (B,) each fleet's value V, and (D, 3) each drone's prices."""
         own = torch.relu(self.encoder(torch.cat([batch.state, batch.plan], dim=1)))
         fleet = batch.members @ own / batch.members.sum(dim=1, keepdim=True)
         context = torch.cat([own, own[batch.neighbours].mean(dim=1), batch.members.T @ fleet], dim=1)
@@ -73,14 +73,14 @@ class QNetwork(nn.Module):
         return _VALUE_SCALE * self.value_head(fleet)[:, 0], _PRICE_SCALE * (raw[:, :1] + raw[:, 1:] / 4)
 
     def forward(self, state: Tensor, plan: Tensor, neighbours: Tensor) -> tuple[Tensor, Tensor]:
-        """Trust and prices for one fleet: what the policy file holds."""
+        """Return trust and prices for one fleet. This is the graph that a policy file holds."""
         members = torch.ones_like(state[:, :1]).T
         return self.trust(state), self.value_and_prices(Batch(state, plan, neighbours, members))[1]
 
 
 @dataclass(frozen=True)
 class Acting:
-    """A network in training, as `CgrDqn` calls it."""
+    """Adapts a torch network in training to the `Network` protocol that `CgrDqn` calls."""
 
     network: QNetwork
     emphasis: Emphasis

@@ -21,7 +21,7 @@ from cgrdqn.world.world import FIRST_VALIDATION_SEED, SlotResult
 _WIDTH = 128
 _LEAST_EPSILON = 0.02
 _SLOTS_PER_DECAY = 40
-"""The published decay names no unit. At this pace exploring ends about halfway through the budget."""
+"""The publication gives epsilon's decay no unit. At this one, exploring ends about halfway through."""
 
 
 class BranchingNetwork(nn.Module):
@@ -31,7 +31,7 @@ class BranchingNetwork(nn.Module):
         self.value, self.advantage = nn.Linear(_WIDTH, 1), nn.Linear(_WIDTH, drones * (TOP_LEVEL + 1))
 
     def forward(self, observation: Tensor) -> Tensor:
-        """(B, N, 4) Q for each drone's levels."""
+        """Return (B, N, 4) Q for each drone and level."""
         hidden = self.body(observation)
         advantage = self.advantage(hidden).unflatten(1, (-1, TOP_LEVEL + 1))
         q: Tensor = self.value(hidden)[:, :, None] + advantage - advantage.mean(dim=2, keepdim=True)

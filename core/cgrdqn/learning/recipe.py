@@ -19,10 +19,10 @@ class Recipe(Frozen):
     emphasis: Emphasis = Emphasis()
 
     trust_episodes: Annotated[int, Field(ge=0)] = 100
-    """Episodes for fitting trust, which comes first and is then held."""
+    """Episodes for fitting trust, which is fitted first and then frozen."""
     trust_updates: _Positive = 6_000
     trust_quantile: Annotated[float, Field(gt=0, lt=1)] = 0.2
-    """How often a drone may turn out worse than trusted. Lower meets more sites, for more power."""
+    """The quantile of true over predicted quality that trust fits. Lower meets more sites, for more power."""
 
     episodes: _Positive = 126
     """Episodes of Q-learning."""
@@ -34,7 +34,7 @@ class Recipe(Frozen):
     gamma: Annotated[float, Field(ge=0, lt=1)] = 0.95
     tau: _Rate = 0.001
     epsilon_decay: _Rate = 0.995
-    """For each episode, from 1."""
+    """The factor on epsilon after each episode. Epsilon starts at 1."""
     twin_weight: Annotated[float, Field(ge=0)] = 30
     """Weight of the difference between two actions' TD errors in one state. 0 is the published loss."""
     realised_reward: bool = True
@@ -42,22 +42,19 @@ class Recipe(Frozen):
 
     validate_every: _Positive = 42
     validation_episodes: _Positive = 5
-    """Of each scenario."""
+    """Episodes of each scenario in a validation."""
 
     def world_slots(self, episodes: int, full_episode_slots: int) -> int:
-        """Slots simulated for training by this point, twins included. Baselines get as many."""
+        """Return the slots simulated after `episodes`, twins included. Baselines get the same budget."""
         return self.trust_episodes * full_episode_slots + 2 * episodes * self.episode_slots
 
 
 # The best of three settings each on validation seeds. All three tied for a2c.
-_BASELINES = {
-    "a2c": {"learning_rate": 7e-4, "gamma": 0.5},
-    "ppo": {"learning_rate": 1e-3, "gamma": 0.5},
-}
+_BASELINES = {"a2c": {"learning_rate": 7e-4, "gamma": 0.5}, "ppo": {"learning_rate": 1e-3, "gamma": 0.5}}
 
 
 def make_recipe(scheduler: str, seed: int, episodes: int | None, settings: Sequence[str]) -> Recipe:
-    """The default recipe, shortened in proportion if `episodes` is fewer, then NAME=VALUE settings."""
+    """Return the default recipe, scaled down if `episodes` is fewer, with NAME=VALUE `settings` applied."""
     default = Recipe(seed=seed)
     fields: dict[str, Any] = default.model_dump() | _BASELINES.get(scheduler, {})
     if episodes:

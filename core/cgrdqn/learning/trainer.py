@@ -29,7 +29,7 @@ _AS_GIVEN = -1
 
 
 def mixed_scenarios() -> list[Scenario]:
-    """Several sizes and densities, since prices learned on one are poor on another."""
+    """Return scenarios of several sizes and densities, since prices learned on one transfer poorly."""
     reference, district, cameras = map(load_scenario, ("reference", "district", "cameras"))
     pairs = Scenario(format=1, name="pairs", grid=Grid(sites=4, drones=9, spacing_m=600, station_radius_m=10))
     return [reference, district, reference, pairs, district, reference, cameras]
@@ -68,7 +68,7 @@ class Trainer:
         return max(self.validations, key=lambda validation: validation.objective)
 
     def run(self, on_episode: Callable[[int], None] = lambda done: None) -> None:
-        """`on_episode` hears how many episodes are done, of `trust_episodes` plus `episodes`."""
+        """Train. `on_episode` gets the number of episodes done, out of `trust_episodes` plus `episodes`."""
         recipe = self._recipe
         with SummaryWriter(str(self._folder / "tensorboard")) as log:
             if self._provenance["started_from"] and not self.validations:

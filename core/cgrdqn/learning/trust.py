@@ -1,4 +1,4 @@
-"""Fitting trust: a low quantile of a drone's true quality, as a share of the quality predicted."""
+"""Fitting trust by quantile regression: a low quantile of a drone's true over predicted quality."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,7 @@ _MOST_DRONES_A_SLOT = 12
 
 
 def observe_trust(episode: Episode, scheduler: Scheduler, rng: np.random.Generator) -> Iterator[Sample]:
-    """For each slot of an episode, some drones' features and their (n, 3) true over predicted quality."""
+    """Yield, for each slot, a sample of drones' features and their (n, 3) true over predicted quality."""
     for _ in range(episode.world.scenario.episode_slots):
         state = episode.state
         truth = episode.step(scheduler.decide(state)).state
@@ -39,7 +39,7 @@ def fit_trust(network: QNetwork, samples: list[Sample], recipe: Recipe, rng: np.
     if not len(features):
         return
     optimiser = torch.optim.Adam(network.trust_branch.parameters(), _LEARNING_RATE)
-    cooling = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, recipe.trust_updates)
+    lr_schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, recipe.trust_updates)
     for _ in range(recipe.trust_updates):
         rows = torch.from_numpy(rng.integers(len(features), size=_BATCH))
         error = ratios[rows] - network.trust(features[rows])
@@ -47,11 +47,11 @@ def fit_trust(network: QNetwork, samples: list[Sample], recipe: Recipe, rng: np.
         optimiser.zero_grad()
         torch.autograd.backward(pinball.mean())
         optimiser.step()
-        cooling.step()
+        lr_schedule.step()
 
 
 def _fused_quality(state: FleetState) -> Floats:
-    """(N, S, 3), with 0 out of reach."""
+    """Return (N, S, 3) the quality fused over modalities, by drone, site and level; 0 out of reach."""
     coverage = state.coverage
     table = np.zeros((len(state.drones.ids), len(state.sites.ids), 3))
     table[coverage.drone, coverage.site] = coverage.quality[:, 1:] @ state.omega

@@ -14,7 +14,7 @@ from cgrdqn.world.world import FIRST_VALIDATION_SEED, SlotResult
 
 @dataclass(frozen=True)
 class Validation:
-    """`objective` is the learner's own reward over all its scenarios. The rest is for the first scenario."""
+    """One validation. `objective` is the learner's reward over all scenarios; the rest is for the first."""
 
     episode: int
     world_slots: int

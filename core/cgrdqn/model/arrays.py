@@ -9,7 +9,7 @@ Bools = NDArray[np.bool_]
 
 
 def sum_by(group: Ints, values: Floats, groups: int) -> Floats:
-    """Adds the rows of `values` (P, ...) that share a group, giving (groups, ...)."""
+    """Return the (groups, ...) sums of the rows of `values` (P, ...), by `group`."""
     totals = np.zeros((groups, *values.shape[1:]))
     np.add.at(totals, group, values)
     return totals

@@ -14,18 +14,18 @@ _TO_EARTH_CENTRED = Transformer.from_pipeline("+proj=cart +ellps=WGS84")
 
 
 class Places:
-    """(n, 2) positions, indexed for many searches."""
+    """(n, 2) positions in a k-d tree, for repeated searches."""
 
     def __init__(self, positions: Floats) -> None:
         self.tree = _tree(positions)
 
     def distances_m(self, positions: Floats) -> Floats:
-        """(k, n), from each of k positions. For a few it is much quicker than `pairs_within`."""
+        """Return (k, n) distances from k positions. For small k it is much quicker than `pairs_within`."""
         return cdist(earth_centred(positions), self.tree.data)
 
 
 def pairs_within(origins: Floats, targets: Floats, reach_m: float) -> tuple[Ints, Ints, Floats]:
-    """Origin index, target index and distance of every pair in reach, ordered by origin, then target.
+    """Return the origin index, target index and distance of each pair in reach, by origin, then target.
 
     Distances are chords, which are within a millionth of the ground distance up to 30 km and need no
     special case at the poles or the antimeridian. An origin at NaN reaches nothing.
@@ -40,7 +40,7 @@ def pairs_within(origins: Floats, targets: Floats, reach_m: float) -> tuple[Ints
 
 
 def displace(positions: Floats, north_east_m: Floats) -> Floats:
-    """Each of the (n, 2) positions moved by its (n, 2) offset."""
+    """Return the (n, 2) positions moved by their (n, 2) offsets."""
     north_m, east_m = north_east_m.T
     bearing_deg = np.degrees(np.arctan2(east_m, north_m))
     lon, lat, _ = _ELLIPSOID.fwd(positions[:, 1], positions[:, 0], bearing_deg, np.hypot(north_m, east_m))

@@ -15,13 +15,13 @@ class Outcome:
     met: Bools
     accuracy: float
     marginal_gain: Floats
-    """(N,) eta: at the drone's level, or at the top level if it is off."""
+    """(N,) eta, the accuracy that each drone adds at its level, or at the top level if it is off."""
     power_w: float
     reward: float
 
 
 def missed(state: FleetState, levels: Ints) -> Floats:
-    """(S, 2): 1 - Phi, the chance that every drone misses."""
+    """Return (S, 2) the chance, by site and modality, that every drone misses a vehicle (1 - Phi)."""
     return _product_by_site(state, 1 - state.coverage.at(levels))
 
 
@@ -34,14 +34,14 @@ def is_met(state: FleetState, accuracy: Floats) -> Bools:
 
 
 def reachable_accuracy(state: FleetState) -> Floats:
-    """(S,) with every eligible drone at the top level, whatever K and the power cap say."""
+    """Return (S,) the accuracy with every eligible drone at the top level, ignoring K and the power cap."""
     return site_accuracy(state, TOP_LEVEL * state.eligible.astype(np.int64))
 
 
 def contributions(state: FleetState, levels: Ints) -> Floats:
-    """(P, 4): the accuracy a pair's drone gives its site at each level, the other drones unchanged."""
+    """Return (P, 4) the accuracy that a pair's drone adds to its site at each level, others unchanged."""
     coverage = state.coverage
-    # The floor lets a drone that never misses be divided out again.
+    # The floor avoids dividing by zero for a drone that never misses.
     own = np.maximum(1 - coverage.at(levels), 1e-20)
     others = _product_by_site(state, own)[coverage.site] / own
     return (coverage.quality * others[:, None, :]) @ state.omega

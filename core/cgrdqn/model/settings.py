@@ -1,4 +1,4 @@
-"""Every constant of the model, each with one frozen home. docs/design/method.md says which are assumed."""
+"""The model's constants, as frozen settings. docs/design/method.md says which are assumed."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self, get_args
@@ -24,12 +24,12 @@ def _lower_case(value: object) -> object:
 
 
 def at_most(items: int) -> Any:
-    """For a list in a request. It stops at the first bad item: listing all could take gigabytes."""
+    """Return a length limit for a list. It fails fast, as listing every bad item could take gigabytes."""
     return Field(max_length=items, fail_fast=True)
 
 
 NOT_BOOLEAN = BeforeValidator(_not_boolean)
-"""It goes after a field's bounds, which would otherwise be lost from the OpenAPI schema."""
+"""Refuses true and false. Put it after a field's bounds, or the OpenAPI schema loses them."""
 ANY_CASE = BeforeValidator(_lower_case)
 Modality = Literal["rgb", "lidar"]
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
@@ -54,7 +54,7 @@ _Uploads = Annotated[int, Field(ge=1, le=10), NOT_BOOLEAN]
 
 
 class Frozen(BaseModel):
-    """Immutable, finite, and with no key that it does not know."""
+    """A model that is immutable, and refuses unknown keys, NaN and infinity."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
@@ -79,34 +79,34 @@ class Limits(Frozen):
     battery_reserve_pct: Percent = 20
     """A drone under this charge is never switched on."""
     silent_after_slots: Annotated[int, Field(ge=2, le=100), NOT_BOOLEAN] = 3
-    """A drone whose last report is more slots old than this when a decision is made is silent."""
+    """A drone is silent if, at a decision, its last report is more than this many slots old."""
     best_effort: bool = True
-    """False leaves dark a site that the whole fleet could not meet."""
+    """If false, no drone senses for a site that even the whole fleet could not meet."""
 
     def for_fleet_of(self, drones: int) -> tuple[int, float]:
-        """K and the power cap, with their defaults worked out."""
+        """Return K and the power cap, with their defaults filled in."""
         max_active = drones if self.max_active is None else self.max_active
         default_w = float(max_active * _DEFAULT_CAP_PER_DRONE_W)
         return max_active, default_w if self.max_power_w is None else self.max_power_w
 
 
 class Sensing(Frozen):
-    """How well a drone sees."""
+    """The parameters of a drone's sensing quality."""
 
     sigma_rgb_m: _Sigma = 80
     sigma_lidar_m: _Sigma = 80
     resource: tuple[_Uploads, _Uploads, _Uploads] = (1, 2, 3)
-    """At levels 1 to 3: uploads a slot, and multiples of the drone's unit power."""
+    """For levels 1 to 3: the uploads per slot, and the power as a multiple of the drone's unit power."""
     fidelity: tuple[Share, Share, Share] = (0.70, 0.88, 1.00)
     alpha: Annotated[float, Field(ge=0, le=100), NOT_BOOLEAN] = 5
     """How sharply fusion favours the more confident modality."""
     load_penalty: Share = 0.1
     warmup_factor: Share = 0.7
-    """Quality in a drone's first slot on."""
+    """The factor on a drone's quality in its first slot after switching on."""
 
     @property
     def resource_by_level(self) -> tuple[int, ...]:
-        """From level 0, off."""
+        """`resource` indexed by level, with 0 for off."""
         return (0, *self.resource)
 
     @model_validator(mode="after")
@@ -154,12 +154,12 @@ class ConfidenceTable(Frozen):
 
 
 class Weather(Frozen):
-    """Light and air over a fleet."""
+    """The visibility, precipitation and sun at a fleet."""
 
     visibility_m: Annotated[float, Field(ge=0, le=1e6), NOT_BOOLEAN] = 10_000
     precipitation_mm_h: Annotated[float, Field(ge=0, le=1_000), NOT_BOOLEAN] = 0
     sun_elevation_deg: Annotated[float, Field(ge=-90, le=90), NOT_BOOLEAN] | None = None
-    """Worked out from place and time if left out."""
+    """Computed from place and time if left out."""
 
 
 WeatherName = Literal["day", "dusk", "night", "fog", "rain"]

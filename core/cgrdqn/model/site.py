@@ -17,7 +17,7 @@ class Site(Frozen):
 
 
 class WatchedSite(Site):
-    """A site with what sets its weight, priority times traffic, and its extent."""
+    """A site with its radius, and the priority and traffic whose product is its weight."""
 
     priority: Amount = 1
     traffic_vph: Amount = DEFAULT_TRAFFIC_VPH

@@ -16,7 +16,7 @@ _TRAFFIC_FLOOR = 0.05
 
 @dataclass(frozen=True)
 class Drones:
-    """N drones in order of id, which is the order that settles ties."""
+    """N drones, sorted by id. That order breaks ties."""
 
     ids: tuple[str, ...]
     position: Floats
@@ -30,12 +30,12 @@ class Drones:
     """NaN if unknown."""
     load: Floats
     load_trend: Floats
-    """Its change a slot over the recent history."""
+    """The change in load per slot, over the recent history."""
     delivery: Floats
     delivery_evidence: Floats
-    """How many uploads `delivery` rests on."""
+    """The number of uploads that `delivery` was estimated from."""
     level: Ints
-    """In the slot before; 0 is off."""
+    """The level in the previous slot; 0 is off."""
     silent: Bools
 
 
@@ -58,10 +58,10 @@ class Coverage:
     site: Ints
     distance_m: Floats
     quality: Floats
-    """(P, 4, 2): q for each level, off included, and each modality."""
+    """(P, 4, 2) the sensing quality q, by level (0 is off) and modality."""
 
     def at(self, levels: Ints) -> Floats:
-        """(P, 2): q under a schedule."""
+        """Return (P, 2) each pair's quality q under a schedule."""
         return self.quality[np.arange(len(self.drone)), levels[self.drone]]
 
 
@@ -83,7 +83,7 @@ class FleetState:
 
     @cached_property
     def low_battery(self) -> Bools:
-        """(N,). NaN compares false, so an unknown battery is not an empty one."""
+        """(N,) drones under the battery reserve. An unknown (NaN) battery does not count as low."""
         return self.drones.battery_pct < self.rules.limits.battery_reserve_pct
 
     @cached_property
@@ -94,12 +94,12 @@ class FleetState:
 
     @cached_property
     def resource(self) -> Ints:
-        """(4,) for each level."""
+        """(4,) uploads per slot and multiples of unit power, by level."""
         return np.array(self.rules.sensing.resource_by_level)
 
     @cached_property
     def power_w(self) -> Floats:
-        """(N, 4) for each drone and level."""
+        """(N, 4) sensing power, by drone and level."""
         return self.drones.unit_power_w[:, None] * self.resource
 
     @cached_property
@@ -109,7 +109,7 @@ class FleetState:
 
     @cached_property
     def fitness(self) -> Floats:
-        """(N,) what load and warming up leave of a drone's quality."""
+        """(N,) the factor by which load and warm-up scale each drone's quality."""
         sensing, drones = self.rules.sensing, self.drones
         return (1 - sensing.load_penalty * drones.load**2) * np.where(
             drones.level > 0, 1, sensing.warmup_factor
@@ -147,7 +147,7 @@ class FleetState:
         )
 
     def cut_to_allowed(self, levels: Ints, order: Ints) -> Ints:
-        """Goes through the drones in `order`, giving each as much of its level as the limits still allow."""
+        """Return `levels` cut to fit K and the power cap, serving the drones in `order`."""
         allowed, places, spare_w = np.zeros_like(self.drones.level), self.max_active, self.max_power_w
         for drone in order[(levels * self.eligible)[order] > 0].tolist():
             affordable = np.searchsorted(self.power_w[drone], spare_w + ROUNDING / 2, side="right") - 1
@@ -161,29 +161,30 @@ class FleetState:
 
     @cached_property
     def warmed_up(self) -> "FleetState":
-        """As if every drone had been on in the slot before."""
+        """This state as if every drone had been on in the previous slot."""
         warm = self.with_drones(level=np.ones_like(self.drones.level))
-        warm.__dict__["_pairs"] = self._pairs  # Nothing has moved.
+        warm.__dict__["_pairs"] = self._pairs  # Reuse the cached pairs, as nothing has moved.
         return warm
 
 
 def omega_of(confidence: Floats, sensing: Sensing) -> Floats:
+    """Return (2,) the modalities' shares in fusion, softmax(alpha * confidence)."""
     odds = np.exp(sensing.alpha * confidence)
     return odds / float(odds.sum())
 
 
 def sensor_table(carried: Iterable[Sequence[Modality]]) -> Bools:
-    """`Drones.sensors`, from the sensors that each drone carries."""
+    """Return the (N, 2) `Drones.sensors` from the sensors that each drone carries."""
     return np.array([[m in sensors for m in MODALITIES] for sensors in carried], np.bool_).reshape(-1, 2)
 
 
 def shares(weights: Floats) -> Floats:
-    """The weights scaled to sum to 1; equal if all are 0."""
+    """Return the weights scaled to sum to 1; equal if all are 0."""
     total = float(weights.sum())
     return weights / total if total > 0 else np.full(len(weights), 1 / len(weights))
 
 
 def site_weights(priority: Floats, traffic: Floats) -> Floats:
-    """Priority times traffic, with a floor under traffic so that an empty road still counts."""
+    """Return shares of priority times traffic. Traffic has a floor, so an empty road still counts."""
     traffic = shares(traffic)
     return shares(priority * np.maximum(traffic, _TRAFFIC_FLOOR * traffic.mean()))

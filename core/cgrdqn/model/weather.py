@@ -17,14 +17,14 @@ def as_array(confidence: Confidence) -> Floats:
 
 
 def with_sun(weather: Weather, lat: float, lon: float, time: datetime) -> Weather:
-    """The weather with its sun elevation filled in, unless it has one."""
+    """Return the weather with its sun elevation filled in, unless it has one."""
     if weather.sun_elevation_deg is not None:
         return weather
     return weather.model_copy(update={"sun_elevation_deg": sun.elevation(Observer(lat, lon), time)})
 
 
 def confidence_in(weather: Weather, table: ConfidenceTable) -> Floats:
-    """(2,) confidence of RGB and LiDAR. Darkness, fog and rain each take their share, so they compound."""
+    """Return (2,) the confidence of RGB and LiDAR. The effects of darkness, fog and rain multiply."""
     assert weather.sun_elevation_deg is not None, "with_sun() comes first"
     night, dusk, day, fog, rain = map(as_array, (table.night, table.dusk, table.day, table.fog, table.rain))
     by_modality = zip(night, dusk, day, strict=True)

@@ -10,7 +10,7 @@ from cgrdqn.scheduling.search.problem import wanted_weights
 
 
 class Thrifty:
-    """Takes the step of most needed accuracy per watt until the sites are met."""
+    """Repeatedly takes the step that cuts the most shortfall per watt, until the sites are met."""
 
     name = "thrifty"
 
@@ -50,7 +50,7 @@ class Greedy:
 
 
 def _steps_allowed(state: FleetState, levels: Ints) -> Bools:
-    """(N, 4): whether a drone may rise to each level."""
+    """Return (N, 4) whether each drone may rise to each level within the limits."""
     spare_w = state.max_power_w - state.total_power_w(levels) + state.power_w[np.arange(len(levels)), levels]
     has_place = (levels > 0) | (np.count_nonzero(levels) < state.max_active)
     allowed: Bools = (

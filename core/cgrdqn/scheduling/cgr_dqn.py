@@ -2,7 +2,7 @@
 
     Q(s, A) = predicted R(s, A) + V(s) + the sum over drones of price(s, drone, level)
 
-The prediction counts only on the share of each drone's quality that the network trusts.
+The predicted R scales each drone's quality by its trust, a share that the network also outputs.
 """
 
 from dataclasses import dataclass
@@ -19,11 +19,11 @@ from cgrdqn.scheduling.features import Encoder, Features, Singles, mean_unit_pow
 from cgrdqn.scheduling.search import Problem, guarded, improved, pose, repriced
 
 _LEAST_RELATIVE_WEIGHT = 0.5
-"""Power has one price at every site, so without this floor a quiet site would not be worth warming up for."""
+"""A floor on site weight, relative to the mean. Without it a quiet site would never repay a warm-up."""
 
 
 class Emphasis(Frozen):
-    """What a policy cares about on top of R. Both are for each site, so they hold at any fleet size."""
+    """Costs that a policy adds to the reward R. Both are divided by the number of sites, as R is."""
 
     power: Annotated[float, Field(ge=0, le=100)] = 0.5
     """The price of one level of a drone of the fleet's mean power."""
@@ -34,7 +34,7 @@ class Emphasis(Frozen):
         return self.power / mean_unit_power_w(state) / len(state.sites.ids)
 
     def applied(self, state: FleetState, outcome: Outcome) -> float:
-        """The policy's own objective: the reward, less these prices."""
+        """Return the policy's objective: the reward, less these costs."""
         misses = int(np.count_nonzero(~outcome.met))
         return outcome.reward - self.per_watt(state) * outcome.power_w - self.per_miss(state) * misses
 
@@ -43,7 +43,7 @@ class Emphasis(Frozen):
 
 
 class Network(Protocol):
-    """Both methods give (N, 3): one figure for each drone at levels 1 to 3."""
+    """A policy's network. `trust` and `prices` return (N, 3): a value for each drone at levels 1 to 3."""
 
     @property
     def emphasis(self) -> Emphasis: ...
@@ -55,14 +55,14 @@ class Network(Protocol):
 
 @dataclass(frozen=True)
 class Decision:
-    """All that choosing needs, apart from the prices."""
+    """One slot's search problem, the guard's schedule and the network's inputs."""
 
     problem: Problem
     guarded: Ints
     features: Features
 
     def priced(self, prices: Floats) -> Problem:
-        """A drone's part in R shrinks as sites are added, and so does its price."""
+        """Return the problem with the network's prices added, divided by the number of sites as R is."""
         return self.problem.priced(_with_off(prices / len(self.problem.weight), 0))
 
     def choose(self, prices: Floats) -> Ints:
@@ -70,6 +70,7 @@ class Decision:
 
 
 def prepare(state: FleetState, network: Network) -> Decision:
+    """Return the slot's `Decision`, with the network's trust and emphasis applied but not its prices."""
     encoder, emphasis = Encoder(state), network.emphasis
     state_features = encoder.state_features()
     plain = pose(state)

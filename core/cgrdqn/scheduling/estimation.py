@@ -16,9 +16,9 @@ from cgrdqn.model.state import Drones, FleetState, Sites
 _MAX_TREND_SLOTS = 3
 _LINK_MEMORY_S = 180
 _LINK_PRIOR_UPLOADS = 1
-_MAX_RECKONING_S = 10
+_MAX_DEAD_RECKONING_S = 10
 _MAX_ACCELERATION_M_S2 = 1
-"""A steady turn is carried forward; a sharper manoeuvre will be over soon."""
+"""Extrapolation is capped at this: a steady turn continues, but a sharp manoeuvre soon ends."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Reports:
     unit_power_w: Floats
     battery_pct: Floats
     history: Floats
-    """(N, 2, 4): the last two history entries, oldest first, each slot, load, velocity north and east."""
+    """(N, 2, 4) the last two history entries, oldest first: slot, load, velocity north, velocity east."""
     uploads: Floats
     """(N, 2) running totals of uploads sent, and of those that never arrived."""
     backlog: Floats
@@ -44,12 +44,12 @@ class Reports:
 
 @dataclass(frozen=True)
 class Links:
-    """What one decision remembers of each drone's uplink for the next."""
+    """Each drone's uplink statistics, carried from one decision to the next."""
 
     totals: Floats
     """(N, 2) `Reports.uploads` as last seen."""
     recent: Floats
-    """(N, 2) uploads sent and lost, fading with age."""
+    """(N, 2) uploads sent and lost, exponentially decayed."""
 
     @staticmethod
     def fresh(drones: int) -> "Links":
@@ -61,14 +61,14 @@ class Links:
 
     @property
     def delivery(self) -> Floats:
-        """(N,). An imagined arrival starts it at 1, and brings it back there as the real ones fade."""
+        """(N,) share of uploads delivered, exponentially decayed, with a prior of one success."""
         sent, lost = np.maximum(self.recent, 0).T
         delivery: Floats = np.clip(1 - lost / (sent + _LINK_PRIOR_UPLOADS), 0, 1)
         return delivery
 
 
 class Situation(NamedTuple):
-    """What is known of a slot apart from its drones."""
+    """A slot's inputs other than its drones."""
 
     slot: int
     slot_s: float
@@ -78,18 +78,18 @@ class Situation(NamedTuple):
 
 
 def estimate(reports: Reports, links: Links, commanded: Ints, situation: Situation) -> FleetState:
-    """Return the fleet as expected in the situation's slot. `commanded` is the slot before's levels."""
-    drones = _reckoned(reports, links, commanded, situation)
-    rules = _less_held(situation.rules, drones, held_levels(reports, drones))
+    """Return the fleet as expected in the situation's slot. `commanded` is the previous slot's levels."""
+    drones = _dead_reckoned(reports, links, commanded, situation)
+    rules = _rules_less_held(situation.rules, drones, held_levels(reports, drones))
     return FleetState(drones, situation.sites, situation.confidence, rules)
 
 
 def held_levels(reports: Reports, drones: Drones) -> Ints:
-    """(N,) the levels at which silent drones may still be sensing. Each holds a place and its power."""
+    """Return (N,) the levels at which silent drones may still be sensing. They use up K and power."""
     return reports.latched_level * drones.silent
 
 
-def _less_held(rules: Rules, drones: Drones, held: Ints) -> Rules:
+def _rules_less_held(rules: Rules, drones: Drones, held: Ints) -> Rules:
     if not held.any():
         return rules
     max_active, max_power_w = rules.limits.for_fleet_of(len(held))
@@ -100,11 +100,11 @@ def _less_held(rules: Rules, drones: Drones, held: Ints) -> Rules:
     )
 
 
-def _reckoned(reports: Reports, links: Links, commanded: Ints, situation: Situation) -> Drones:
+def _dead_reckoned(reports: Reports, links: Links, commanded: Ints, situation: Situation) -> Drones:
     """Return the drones with position and load carried forward from their last two reports."""
     slot, slot_s = situation.slot, situation.slot_s
     age_slots = np.nan_to_num(slot - reports.history[:, 1, 0], nan=np.inf)
-    ahead_s = np.minimum(age_slots, _MAX_RECKONING_S / slot_s)[:, None] * slot_s
+    ahead_s = np.minimum(age_slots, _MAX_DEAD_RECKONING_S / slot_s)[:, None] * slot_s
     latest, change = np.nan_to_num(reports.history[:, 1, 1:]), reports.history[:, 1] - reports.history[:, 0]
     trend = np.nan_to_num(change[:, 1:] / change[:, :1]) * (change[:, :1] <= _MAX_TREND_SLOTS)
     acceleration = np.clip(trend[:, 1:] / slot_s, -_MAX_ACCELERATION_M_S2, _MAX_ACCELERATION_M_S2)

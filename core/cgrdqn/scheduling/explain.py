@@ -13,7 +13,7 @@ from cgrdqn.protocol.schedule import Cause, Command, Reason, Schedule, SiteResul
 from cgrdqn.scheduling.search.problem import wanted_weights
 
 _NOTICEABLE_GAIN = 0.01
-"""A drone that would add less than this to an unmet site is not said to be held back from it."""
+"""The least gain at an unmet site for which an explanation says that a drone could help there."""
 
 
 def explain(state: FleetState, levels: Ints, scheduler: str) -> Schedule:
@@ -43,7 +43,7 @@ def explain(state: FleetState, levels: Ints, scheduler: str) -> Schedule:
 
 
 def _causes(warm: FleetState, levels: Ints, best: Floats, unmet: Bools) -> dict[int, Cause]:
-    """Lifts one handicap at a time; the cause is the one that has to go for the site to be met."""
+    """Return each unmet site's cause: the handicap that must be lifted for the site to be met."""
     if not unmet.any():
         return {}
     healthy = warm.with_drones(load=np.zeros(len(levels)), delivery=np.ones(len(levels)))
@@ -57,12 +57,12 @@ def _causes(warm: FleetState, levels: Ints, best: Floats, unmet: Bools) -> dict[
     causes: dict[int, Cause] = {}
     for site in np.flatnonzero(unmet).tolist():
         handicaps = [cause for cause, holds in ladder if holds[site]]
-        causes[site] = handicaps[0] if handicaps else _binding(warm, levels, site)
+        causes[site] = handicaps[0] if handicaps else _binding_limit(warm, levels, site)
     return causes
 
 
-def _binding(warm: FleetState, levels: Ints, site: int) -> Cause:
-    """Raises the site's drones until it is met, those already on first, and names the limit this breaks."""
+def _binding_limit(warm: FleetState, levels: Ints, site: int) -> Cause:
+    """Return the limit broken by raising the site's drones, active ones first, until it is met."""
     coverage = warm.coverage
     pairs = np.flatnonzero((coverage.site == site) & warm.eligible[coverage.drone])
     top = coverage.quality[pairs, TOP_LEVEL]
@@ -86,23 +86,23 @@ def _commands(state: FleetState, levels: Ints, outcome: Outcome) -> list[Command
     noticeable = gives >= _NOTICEABLE_GAIN
 
     def site_where(pairs: Bools) -> dict[int, str]:
-        """For each drone, the site that it gives most to among these pairs."""
+        """Return, by drone, the site to which it adds most among these pairs."""
         ranked = np.flatnonzero(pairs)[np.argsort(gives[pairs], kind="stable")]
         return dict(
             zip(coverage.drone[ranked].tolist(), (names[j] for j in coverage.site[ranked]), strict=True)
         )
 
-    holds_up = site_where(met & ~is_met(state, outcome.site_accuracy[coverage.site] - gives))
-    short, left_dark = site_where(~met & wanted & noticeable), site_where(~met & ~wanted)
+    needed_at = site_where(met & ~is_met(state, outcome.site_accuracy[coverage.site] - gives))
+    helps, left_dark = site_where(~met & wanted & noticeable), site_where(~met & ~wanted)
     nearest, nearest_met = site_where(np.ones_like(met)), site_where(met)
     full = np.count_nonzero(levels) >= state.max_active
     spare_w = state.max_power_w - outcome.power_w + ROUNDING
 
     def why_on(drone: int) -> tuple[Reason, str]:
-        if drone in holds_up:
-            return "needed", f"{holds_up[drone]} would be unmet without it"
-        if drone in short:
-            return "best_effort", f"it brings {short[drone]} nearer the threshold"
+        if drone in needed_at:
+            return "needed", f"{needed_at[drone]} would be unmet without it"
+        if drone in helps:
+            return "best_effort", f"it brings {helps[drone]} nearer the threshold"
         return "spare", f"it adds margin at {nearest.get(drone, 'no site')}, or is warming up to take over"
 
     def why_off(drone: int) -> tuple[Reason, str]:
@@ -114,18 +114,16 @@ def _commands(state: FleetState, levels: Ints, outcome: Outcome) -> list[Command
             return "no_position", "its position is unknown"
         if drone not in nearest:
             return "no_site_in_reach", "no site is within its sensors' reach"
-        if drone in short and full:
-            return "max_active", f"{short[drone]} is unmet, but K = {state.max_active} is used up"
-        if drone in short and state.power_w[drone, 1] > spare_w:
-            return "power_cap", f"{short[drone]} is unmet, but the {state.max_power_w:g} W cap is used up"
-        if drone in left_dark and drone not in short:
+        if drone in helps and full:
+            return "max_active", f"{helps[drone]} is unmet, but K = {state.max_active} is used up"
+        if drone in helps and state.power_w[drone, 1] > spare_w:
+            return "power_cap", f"{helps[drone]} is unmet, but the {state.max_power_w:g} W cap is used up"
+        if drone in left_dark and drone not in helps:
             return "left_dark", f"{left_dark[drone]} cannot be met, and best effort is off"
-        if drone in nearest_met and drone not in short:
+        if drone in nearest_met and drone not in helps:
             return "not_needed", f"{nearest_met[drone]} is met without it"
-        return (
-            "too_little_gain",
-            f"it would add too little at {short.get(drone, nearest[drone])} for its power",
-        )
+        site = helps.get(drone, nearest[drone])
+        return "too_little_gain", f"it would add too little at {site} for its power"
 
     commands = []
     for drone, (name, level) in enumerate(zip(drones.ids, levels.tolist(), strict=True)):

@@ -1,4 +1,4 @@
-"""What the network sees: one row a drone, whatever the fleet's size or order."""
+"""The network's input features: one row per drone, for a fleet of any size and order."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -64,13 +64,17 @@ class Features:
     state: Singles
     """(N, len(STATE_FEATURES))."""
     plan: Singles
-    """(N, len(PLAN_FEATURES)): about the schedule that would be best if every drone were warm."""
+    """(N, len(PLAN_FEATURES)) features of the plan: the best schedule if every drone were warm."""
     neighbours: Ints
     """(N, NEIGHBOURS): the strongest drones at a drone's home site, padded with the drone itself."""
 
 
 class Encoder:
-    """A drone's home is the site that it sees best. Its cover is its share of what a site needs."""
+    """Computes `Features` from a fleet's state.
+
+    A drone's home is the site that it sees best. Its cover is log(its miss chance) / log(the miss chance
+    allowed), so a site is met at about the point where its drones' covers sum to 1.
+    """
 
     def __init__(self, state: FleetState) -> None:
         self._state, self._warm = state, state.warmed_up
@@ -168,7 +172,7 @@ class Encoder:
         return closing
 
     def _spread(self, values: NDArray[Scalar], count: int) -> NDArray[Scalar]:
-        """One row for every drone, from rows for those that reach a site."""
+        """Return a row for every drone: `values` for those that reach a site, zeros for the rest."""
         spread = np.zeros((count, *values.shape[1:]), values.dtype)
         spread[self.placed] = values
         return spread

@@ -15,14 +15,14 @@ from cgrdqn.scheduling.explain import explain
 from cgrdqn.scheduling.scheduler import Scheduler
 
 Orders = Mapping[str, Order]
-"""By drone. When not all can be obeyed, the earlier win."""
+"""Orders by drone id. If not all can be obeyed, the earlier ones win."""
 _FREE = -1
-_NEXT_TO_NOTHING_W = 1e-14
-"""The search divides by a drone's power. A whole fleet at this stays within the cap's rounding slack."""
+_NEGLIGIBLE_W = 1e-14
+"""Stands in for 0 W, as the search divides by power. A whole fleet's total stays under `ROUNDING`."""
 
 
 def obstacles(state: FleetState, orders: Orders) -> dict[str, str]:
-    """For each drone that is ordered on but cannot be, why not."""
+    """Return, by drone id, why an order to switch on cannot be obeyed."""
     index = {name: drone for drone, name in enumerate(state.drones.ids)}
     found, active, power_w = {}, 0, 0.0
     for name, order in orders.items():
@@ -49,7 +49,7 @@ def obstacles(state: FleetState, orders: Orders) -> dict[str, str]:
 
 
 def decide_under(scheduler: Scheduler, state: FleetState, orders: Orders) -> Ints:
-    """Obeys the orders that can be, and lets the scheduler use what is left of K and the power cap."""
+    """Return levels that obey the feasible orders. The scheduler gets the rest of K and the power cap."""
     forced = _forced_levels(state, orders)
     if (forced == _FREE).all():
         return scheduler.decide(state)
@@ -58,15 +58,16 @@ def decide_under(scheduler: Scheduler, state: FleetState, orders: Orders) -> Int
         return pinned
     counted_on = pinned > 0
     while True:
-        chosen = scheduler.decide(_as_offered(state, forced, counted_on))
+        chosen = scheduler.decide(_scheduler_view(state, forced, counted_on))
         levels: Ints = np.where(free, chosen, pinned)
         ignored = counted_on & (chosen == 0)
         if np.count_nonzero(levels) <= state.max_active or not ignored.any():
             return levels
-        counted_on = counted_on & ~ignored  # It gave their places away, so it gets fewer.
+        counted_on = counted_on & ~ignored  # K is exceeded: retry with their places reserved.
 
 
 def explain_under(state: FleetState, levels: Ints, scheduler: str, orders: Orders) -> Schedule:
+    """Return the explained schedule, naming the orders behind its commands and unmet sites."""
     if not orders:
         return explain(state, levels, scheduler)
     forced, blocked = _forced_levels(state, orders), obstacles(state, orders)
@@ -86,13 +87,13 @@ def explain_under(state: FleetState, levels: Ints, scheduler: str, orders: Order
 
 @dataclass(frozen=True)
 class _Pinned(FleetState):
-    """A drone that is forced on costs nothing, and sees as at its forced level whichever is chosen."""
+    """A state in which a forced-on drone costs no power, and has its forced quality at every level."""
 
     forced: Ints
 
     @cached_property
     def power_w(self) -> Floats:
-        return np.where(self.forced[:, None] > 0, _NEXT_TO_NOTHING_W * self.resource, super().power_w)
+        return np.where(self.forced[:, None] > 0, _NEGLIGIBLE_W * self.resource, super().power_w)
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -106,7 +107,7 @@ class _Pinned(FleetState):
 
 
 def _forced_levels(state: FleetState, orders: Orders) -> Ints:
-    """(N,) the level that each drone must run, or _FREE."""
+    """Return (N,) the level that each drone must run, or _FREE."""
     blocked = obstacles(state, orders) if orders else {}
     obeyed = {name: order.level for name, order in orders.items() if name not in blocked}
     return np.array([obeyed.get(name, _FREE) for name in state.drones.ids], np.int64)
@@ -116,8 +117,8 @@ def _without(state: FleetState, drones: Bools) -> FleetState:
     return state.with_drones(silent=state.drones.silent | drones)
 
 
-def _as_offered(state: FleetState, forced: Ints, counted_on: Bools) -> FleetState:
-    """The fleet that the scheduler sees. A forced drone not `counted_on` takes its place unseen."""
+def _scheduler_view(state: FleetState, forced: Ints, counted_on: Bools) -> FleetState:
+    """Return the state that the scheduler sees. A forced drone not `counted_on` is hidden and lowers K."""
     unseen = (forced > 0) & ~counted_on
     rules = state.rules.with_limits(
         max_active=state.max_active - int(unseen.sum()),

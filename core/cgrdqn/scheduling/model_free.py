@@ -22,7 +22,7 @@ _RANKED_BY = list(STATE_FEATURES).index("cover_per_power")
 
 
 def ranked_view(state: FleetState) -> tuple[Singles, Ints]:
-    """CGR-DQN's features as one vector, and the drone in each of its places.
+    """Return CGR-DQN's state features as one vector, and the order of the drones in it.
 
     Drones are sorted, eligible and efficient first, so that a flat network need not learn every order.
     """
@@ -32,7 +32,7 @@ def ranked_view(state: FleetState) -> tuple[Singles, Ints]:
 
 
 def published_view(state: FleetState, equal_omega: bool) -> Singles:
-    """The published state: G, the loads, the environment and the last action."""
+    """Return the published state: G, the loads, the environment and the last action."""
     if equal_omega:
         state = with_equal_omega(state)
     accuracy = state.sites.weight @ site_accuracy(state, state.drones.level)
@@ -46,14 +46,14 @@ def with_equal_omega(state: FleetState) -> FleetState:
 
 
 def top_k(state: FleetState, scores: Singles) -> Ints:
-    """The published mask on (N, 4) scores: drones take their best level in order of its lead over off."""
+    """Return levels from (N, 4) scores by the published top-K mask, ranking by advantage over off."""
     return state.cut_to_allowed(
         scores.argmax(axis=1), np.argsort(scores[:, 0] - scores.max(axis=1), kind="stable")
     )
 
 
 def from_ranked(state: FleetState, action: Ints, order: Ints) -> Ints:
-    """An allowed schedule from levels given in `ranked_view`'s order."""
+    """Return an allowed schedule from levels given in `ranked_view`'s order."""
     levels = np.empty_like(order)
     levels[order] = action
     return state.cut_to_allowed(levels, order)
@@ -63,7 +63,7 @@ def from_ranked(state: FleetState, action: Ints, order: Ints) -> Ints:
 class ModelFree:
     name: str
     scores: Callable[[Singles], Singles]
-    """From an observation to (N, 4)."""
+    """Maps an observation to (N, 4) scores, by drone and level."""
 
     def decide(self, state: FleetState) -> Ints:
         if self.name in ACTOR_CRITICS:
@@ -73,7 +73,7 @@ class ModelFree:
 
 
 def load_baseline(name: str, path: Path | None = None) -> ModelFree:
-    """A trained baseline. The shipped ones are for `reference`."""
+    """Load a trained baseline. The shipped ones fit the `reference` scenario."""
     file = path or SHIPPED.with_name(f"{name}.onnx")
     session = open_network(read_bytes(file, MAX_BYTES), file)
     metadata = session.get_modelmeta().custom_metadata_map

@@ -46,7 +46,7 @@ class Policy:
     """A checked policy file, run by ONNX Runtime."""
 
     def __init__(self, path: Path = SHIPPED, content: bytes | None = None) -> None:
-        """Given the `content`, `path` only names it in messages."""
+        """Load the file at `path`. If `content` is given, `path` only names it in messages."""
         self.path, self.content = path, read_bytes(path, MAX_BYTES) if content is None else content
         self.digest = hashlib.sha256(self.content).hexdigest()[:12]
         self._session = open_network(self.content, path)
@@ -91,7 +91,7 @@ class Policy:
 
 
 def _without_plan(state_features: Singles) -> Features:
-    """Trust comes before the plan, and does not read it."""
+    """Return features with an all-zero plan. Trust is computed before the plan, and ignores it."""
     drones = len(state_features)
     plan = np.zeros((drones, len(PLAN_FEATURES)), np.float32)
     return Features(state_features, plan, np.zeros((drones, NEIGHBOURS), np.int64))

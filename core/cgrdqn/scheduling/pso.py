@@ -13,7 +13,7 @@ _INERTIA, _PULL = 0.7298, 1.49618
 
 
 class ParticleSwarm:
-    """A particle holds a real level for each drone. One starts from the slot before's schedule."""
+    """A particle is a real-valued level for each drone. One starts at the previous slot's schedule."""
 
     name = "pso"
 
@@ -40,7 +40,7 @@ class ParticleSwarm:
 
 @njit(cache=True, nogil=True)
 def _fly(problem: Problem, position: Floats, order: Ints) -> tuple[Ints, Floats]:
-    """Each particle's schedule and reward. Drones take their places in `order` while the limits allow."""
+    """Return each particle's schedule and reward. Drones are switched on in `order`, within the limits."""
     schedules, fitness = np.zeros(position.shape, np.int64), np.empty(len(position))
     for particle, levels in enumerate(schedules):
         places, spare_w = problem.max_active, problem.max_power_w

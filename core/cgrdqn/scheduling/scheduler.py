@@ -1,4 +1,4 @@
-"""What a scheduler is, and the one that every other is measured against."""
+"""The `Scheduler` protocol, and `Myopic`, the baseline that the others are compared with."""
 
 from typing import Protocol
 
@@ -12,7 +12,7 @@ class Scheduler(Protocol):
     def name(self) -> str: ...
 
     def decide(self, state: FleetState) -> Ints:
-        """(N,) a level from 0, off, to 3 for each drone, such that `state.allows` it."""
+        """Return (N,) a level from 0 (off) to 3 for each drone. `state.allows` must accept it."""
 
 
 class Myopic:

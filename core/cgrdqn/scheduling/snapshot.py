@@ -51,7 +51,7 @@ class SnapshotDrone(Frozen):
     load: Share = 0
     delivery: Share = 1
     level: Level = 0
-    """In the slot before; 0 is off."""
+    """The level in the previous slot; 0 is off."""
     silent: bool = False
 
     @model_validator(mode="after")

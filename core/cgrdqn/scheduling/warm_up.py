@@ -6,7 +6,7 @@ from cgrdqn.scheduling.snapshot import Snapshot
 
 
 def compile_search() -> None:
-    """Takes some 20 s on a new machine, and then comes from Numba's cache."""
+    """Compile the Numba kernels. It takes about 20 s on a new machine; later runs load Numba's cache."""
     for drones in (1, EXACT_UP_TO + 1):  # The second is large, and short of K, so that every kernel runs.
         snapshot = {
             "limits": {"max_active": 1},

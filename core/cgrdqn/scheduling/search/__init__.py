@@ -1,7 +1,7 @@
 """The argmax over allowed schedules, shared by acting, exploring and the TD target.
 
-The guard comes first: `guarded` meets as much site weight as it can without prices. `repriced` then
-maximises Q and gives none of that up, so no prices can break a limit or meet less.
+The objective is lexicographic. `guarded` first maximises the weight of the sites met, without prices (the
+guard). `repriced` then maximises Q without lowering that weight, so no prices can break a limit or meet less.
 """
 
 import numpy as np
@@ -23,31 +23,31 @@ _EXACT_PAIR_VISITS = 4_000_000_000
 
 
 def guarded(problem: Problem, before: Ints) -> Ints:
-    """The best schedule without prices. `before`, the levels in the slot before, is where it starts."""
+    """Return the best schedule without prices, starting from `before`, the previous slot's levels."""
     usable = _usable(problem)
     levels = improved(problem, _cut_to_limits(problem, before * usable))
     if np.count_nonzero(usable) > EXACT_UP_TO:
         met, ceiling = score(problem, levels)[0], score(problem, TOP_LEVEL * usable)[0]
         if met < ceiling - TIE:
-            shared_out = anneal(problem, levels, ceiling)
-            if score(problem, shared_out)[0] > met + TIE:
-                descend(problem, shared_out, False)
-                return shared_out
+            annealed = anneal(problem, levels, ceiling)
+            if score(problem, annealed)[0] > met + TIE:
+                descend(problem, annealed, False)
+                return annealed
     return levels
 
 
 def repriced(problem: Problem, start: Ints) -> Ints:
-    """The best schedule under the problem's prices that meets as much as `start`, an allowed one."""
+    """Return the best schedule with prices that meets as much weight as the allowed schedule `start`."""
     return improved(problem, start, guard_settled=True)
 
 
 def _usable(problem: Problem) -> Ints:
-    """(N,) 1 for a drone that is eligible and reaches a site."""
+    """Return (N,) 1 for each drone that is eligible and reaches a site, else 0."""
     return (np.diff(problem.drone_start) > 0).astype(np.int64)
 
 
 def improved(problem: Problem, start: Ints, guard_settled: bool = False) -> Ints:
-    """The best schedule of a small fleet. For a large one, the best near `start`."""
+    """Return the optimum for a small fleet, or a local optimum near `start` for a large one."""
     levels, drones = start.copy(), np.flatnonzero(_usable(problem))
     if len(drones) > EXACT_UP_TO:
         descend(problem, levels, guard_settled)
@@ -71,7 +71,7 @@ def _solve(problem: Problem, levels: Ints, drones: Ints, guard_settled: bool) ->
 
 
 def _cut_to_limits(problem: Problem, levels: Ints) -> Ints:
-    """Keeps the active drones, in order, while they fit under K and the power cap."""
+    """Return `levels` with the active drones kept, in order, while they fit K and the power cap."""
     power_w = problem.power_w[np.arange(len(levels)), levels]
     fits = (np.cumsum(levels > 0) <= problem.max_active) & (np.cumsum(power_w) <= problem.max_power_w)
     kept: Ints = levels * fits

@@ -1,8 +1,8 @@
-"""Sharing out a short K or power cap among distant sites, which no one window can do.
+"""Simulated annealing on the site weight met, to share a tight K or power cap among distant sites.
 
-Simulated annealing on the weight met. The limits are soft: a place under K and a watt each have a rent,
-which rises while the limit is broken and falls while it is not, so that what one site gives up another
-can take, many moves later. Only schedules within the limits are kept. Values are in mean site weights.
+Local search cannot do that, as it sees one site's drones at a time. The limits are relaxed: a place under K
+and a watt each have a Lagrange multiplier (a rent), which rises while the limit is broken and falls
+otherwise. Only schedules within the limits are kept. Values are in units of the mean site weight.
 """
 
 import numpy as np
@@ -20,26 +20,26 @@ _FEWEST_SWEEPS, _MOST_SWEEPS = 700, 2_500
 _MOST_PAIR_VISITS = 50_000_000
 _HOT, _COLD = 0.16, 0.004
 _NEARLY_MET = 0.82
-"""What a site just short of the threshold is worth, against 1 for a met one: a slope to climb."""
+"""The value of a site just short of the threshold, where a met one is 1. It smooths the objective."""
 _RENT_STEP = 0.03
 _FINE = 0.06
-"""For each place or mean drone's power past a limit, on top of the rent."""
+"""The penalty, on top of the rent, for each drone or mean drone's power over a limit."""
 _PARTNERS = 5
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def anneal(problem: Problem, start: Ints, ceiling: float) -> Ints:
-    """An allowed schedule that meets much guard weight, stopping at `ceiling`. It is deterministic."""
+    """Return the allowed schedule of most guard weight found, stopping at `ceiling`. Deterministic."""
     drone_start, pair_site, power_w = problem.drone_start, problem.pair_site, problem.power_w
     levels, best, partners = start.copy(), start.copy(), _partners(problem)
     sites, allowance = len(problem.weight), 1 - problem.min_accuracy + ROUNDING
     weight, unit_w = problem.guard_weight * sites, float(power_w[:, 2].mean())
-    # The floor lets a drone that never misses be divided out again.
+    # The floor avoids dividing by zero for a drone that never misses.
     misses = np.maximum(1 - problem.quality, 1e-6)
     undo, missed = 1 / misses, np.ones((sites, 2)) * problem.omega
 
     def shift(drone: int, old: int, new: int) -> tuple[float, float]:
-        """Changes a drone's level in `missed`. Returns the change in weight met, and in its smoothed form."""
+        """Change a drone's level in `missed`. Return the change in weight met, exact and smoothed."""
         met = worth = 0.0
         for pair in range(drone_start[drone], drone_start[drone + 1] if old != new else 0):
             site = pair_site[pair]
@@ -107,7 +107,7 @@ def anneal(problem: Problem, start: Ints, ceiling: float) -> Ints:
 
 @njit(cache=True, nogil=True)
 def _partners(problem: Problem) -> Ints:
-    """(N, 2 * _PARTNERS): the strongest other drones at a drone's home site, then the drone itself."""
+    """Return (N, 2 * _PARTNERS) the strongest other drones at each drone's home, padded with itself."""
     partners = np.empty((len(problem.power_w), 2 * _PARTNERS), np.int64)
     for drone, site in enumerate(home_sites(problem)):
         found = 0
@@ -140,5 +140,5 @@ def _xorshift(noise: np.uint64) -> np.uint64:
 
 @njit(cache=True, nogil=True)
 def _below(noise: np.uint64, first_bit: int, count: int) -> int:
-    """A number under `count`, from 12 of the bits of `noise`."""
+    """Return a random integer below `count`, from 12 bits of `noise`."""
     return int(np.int64((noise >> np.uint64(first_bit)) & np.uint64(0xFFF)) * count >> 12)

@@ -33,18 +33,18 @@ class _Window(NamedTuple):
     """(S,) each of those sites' place in `sites`."""
     accuracy_elsewhere: float
     least_missed: Floats
-    """(W + 1, W + 1, T, 2): the least factor that k drones from the d-th on can put on a miss."""
+    """(W + 1, W + 1, T, 2): at [d, k], the lowest miss chance that k drones from the d-th on can give."""
     slope: Floats
-    """(T, 5) scratch: what a unit of each modality's q adds to Q and fills of the penalty; the penalty."""
+    """(T, 5) scratch: by modality, the Q added and the penalty removed per unit of q; then the penalty."""
     offers: Floats
-    """(W, 4, 2) scratch: bounds on a drone's gain apart from the penalty, and on the penalty it fills."""
+    """(W, 4, 2) scratch: bounds on a drone's gain apart from the penalty, and on the penalty it removes."""
 
 
 @njit(cache=True, nogil=True)
 def improve_window(
     problem: Problem, levels: Ints, totals: Floats, drones: Ints, row: Ints, guard_settled: bool, nodes: int
 ) -> bool:
-    """Gives `drones` their best levels: most guard weight met, then most Q, then least power, then lowest id.
+    """Set `drones` to their best levels: most guard weight met, then most Q, least power, and lowest id.
 
     `guard_settled` says not to look for more weight met, which prunes far more. The search stops after
     `nodes` nodes with the best so far. `row` is scratch, all -1. Returns whether anything changed.
@@ -158,7 +158,7 @@ def _beats(
 def _appraise(
     problem: Problem, window: _Window, tally: Floats, depth: int, spare: int
 ) -> tuple[float, float, float, float, float]:
-    """A node's weight met, the most it could meet, G, the sites' Q, and the most penalty left to fill."""
+    """Return a node's weight met, an upper bound on that, G, the sites' Q, and the penalty removable."""
     rgb, lidar, least, slope = problem.omega[0], problem.omega[1], window.least_missed, window.slope
     met = could_meet = value = fillable = 0.0
     accuracy = window.accuracy_elsewhere
@@ -190,11 +190,11 @@ def _appraise(
 
 @njit(cache=True, nogil=True, inline="always")
 def _most_to_gain(problem: Problem, window: _Window, depth: int, fillable: float) -> float:
-    """An upper bound on what the undecided drones can add to Q.
+    """Return an upper bound on what the undecided drones can add to Q.
 
-    Returns diminish, so no drone adds more later than it would now. The penalty filled is at most
-    `fillable` and at most the sum of the drones' fills, so any blend of the two bounds it. Two blends
-    are tried: all fills, and the one at which the cheapest filler breaks even.
+    Gains are submodular: no drone adds more later than it would now. A drone's fill is the penalty that it
+    removes. The total is at most `fillable` and at most the sum of the fills, so any convex blend of the two
+    bounds it. Two blends are tried: fills alone, and the one at which the cheapest drone breaks even.
     """
     quality, slope, offers = problem.quality, window.slope, window.offers
     blend = 1.0

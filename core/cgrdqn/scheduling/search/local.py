@@ -1,4 +1,4 @@
-"""Descent for large fleets: the exact search, run on one site's neighbourhood at a time."""
+"""Local search for large fleets: the exact search, run on one site's neighbourhood at a time."""
 
 import numpy as np
 from numba import njit
@@ -23,7 +23,7 @@ def fleet_totals(problem: Problem, levels: Ints) -> Floats:
 
 @njit(cache=True, nogil=True)
 def descend(problem: Problem, levels: Ints, guard_settled: bool) -> None:
-    """Improves `levels` in place, revisiting a site whenever a drone that reaches it has changed."""
+    """Improve `levels` in place, revisiting a site whenever a drone that reaches it has changed."""
     totals, home = fleet_totals(problem, levels), home_sites(problem)
     row = np.full(len(problem.weight), -1)
     stale = np.ones(len(problem.weight), np.bool_)
@@ -48,7 +48,7 @@ def descend(problem: Problem, levels: Ints, guard_settled: bool) -> None:
 def _fill_window(
     problem: Problem, levels: Ints, home: Ints, site: int, cursor: int, window: Ints
 ) -> tuple[int, int]:
-    """The site's strongest active drones, then its next candidates from `cursor` on.
+    """Fill `window` with the site's strongest active drones, then its next candidates from `cursor` on.
 
     Candidates are its few strongest drones and those at home here, so every drone gets a turn.
     Returns the window's size, 0 if no candidate is left, and the next cursor.
@@ -73,7 +73,7 @@ def _fill_window(
 
 @njit(cache=True, nogil=True)
 def home_sites(problem: Problem) -> Ints:
-    """(N,) the site that each drone sees best, or -1."""
+    """Return (N,) the site that each drone sees best, or -1."""
     home = np.full(len(problem.power_w), -1)
     strongest = np.full(len(problem.power_w), -1.0)
     for pair, drone in enumerate(problem.pair_drone):

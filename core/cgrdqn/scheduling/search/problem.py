@@ -11,14 +11,14 @@ from cgrdqn.model.state import FleetState, shares
 
 _MAX_URGENCY = 4
 URGENCY_S = 60
-"""A site that has waited this long counts double in the guard, and in full while its drones warm up."""
+"""A site unmet for this long has double its weight in the guard, or its own while its drones warm up."""
 _FAINT = 0.1
 _LEAST_GUARD_WEIGHT = 1e-9
-"""So that a site of no weight is still met when that costs no other site."""
+"""A floor, so that a site of zero weight is still met when no other site suffers."""
 
 
 class Problem(NamedTuple):
-    """Pairs of eligible drones only, indexed both by drone and by site."""
+    """The search's input. It holds only eligible drones' pairs, indexed both by drone and by site."""
 
     drone_start: Ints
     """(N + 1,): drone n owns pairs drone_start[n] up to drone_start[n + 1]."""
@@ -34,7 +34,7 @@ class Problem(NamedTuple):
     own_value: Floats
     """(N, 4): the part of Q that depends on one drone alone, its price less the cost of its power."""
     trust: Floats
-    """(N, 4): the share of q, at most 1, that Q counts on. The guard always takes q as it is."""
+    """(N, 4): the factor, at most 1, on quality q when computing Q. The guard uses q unscaled."""
     miss_price: float
     """What Q loses for each site that the trusted q leaves unmet."""
     weight: Floats
@@ -48,12 +48,12 @@ class Problem(NamedTuple):
     max_power_w: float
 
     def priced(self, prices: Floats) -> "Problem":
-        """With (N, 4) prices added to Q."""
+        """Return the problem with (N, 4) prices added to Q."""
         return self._replace(own_value=self.own_value + prices)
 
 
 def wanted_weights(state: FleetState) -> Floats:
-    """(S,) the sites' weights, or 0 for one that is hopeless and to be left dark."""
+    """Return (S,) the sites' weights. Without best effort, a site that cannot be met gets 0."""
     weight = np.maximum(state.sites.weight, _LEAST_GUARD_WEIGHT)
     if state.rules.limits.best_effort:
         return weight
@@ -61,10 +61,10 @@ def wanted_weights(state: FleetState) -> Floats:
 
 
 def _needs_warming_up(state: FleetState) -> Bools:
-    """(S,) waiting sites that no schedule can meet in this slot, but that warm drones could in the next.
+    """Return (S,) the unmet sites that no schedule can meet now, but warm drones could in the next slot.
 
-    Judged by this slot alone they would never get a turn, so the search takes their drones as warm. That
-    is only a promise, so it counts for the urgency above 1: at first it wins spare places and no more.
+    A one-slot search would never start on them, so `pose` treats their drones as warm. The gain comes later,
+    so their urgency is lowered by 1: at first they win only spare places under K.
     """
     waiting = state.sites.unmet_s > 0
     if not waiting.any():
@@ -74,7 +74,7 @@ def _needs_warming_up(state: FleetState) -> Bools:
 
 
 def _accuracy_within_k(state: FleetState) -> Floats:
-    """(S,) from each site's K strongest drones and its faint ones. A lone site waits for no turn."""
+    """Return (S,) the accuracy from a site's K strongest drones plus its faint ones (all, if S is 1)."""
     coverage, sites = state.coverage, len(state.sites.ids)
     if sites == 1 or state.max_active >= np.bincount(coverage.site, minlength=1).max():
         return reachable_accuracy(state)
@@ -91,6 +91,7 @@ def _accuracy_within_k(state: FleetState) -> Floats:
 
 
 def pose(state: FleetState) -> Problem:
+    """Return the search problem for `state`, with no prices and full trust."""
     coverage, terms = state.coverage, state.rules.reward
     wanted = wanted_weights(state)
     usable = state.eligible[coverage.drone] & (wanted[coverage.site] > 0)

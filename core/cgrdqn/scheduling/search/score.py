@@ -12,7 +12,7 @@ from cgrdqn.model.settings import ROUNDING
 from cgrdqn.scheduling.search.problem import Problem
 
 NONE, ONE, GUARD = 0, 2, 4
-"""A tally's columns, each plus the modality. GUARD is NONE again, for q as the guard takes it."""
+"""Column offsets in a tally; add the modality. GUARD is NONE computed without trust."""
 COLUMNS = 6
 TIE = 1e-12
 
@@ -33,7 +33,7 @@ def penalty(shortfall: float, per_unit: float, miss_price: float) -> float:
 
 @njit(cache=True, nogil=True)
 def tally_sites(problem: Problem, levels: Ints, sites: Ints, tally: Floats) -> None:
-    """Fills one row of `tally` for each of `sites`."""
+    """Fill one row of `tally` for each of `sites`."""
     for row, site in enumerate(sites):
         for modality in range(2):
             tally[row, NONE + modality], tally[row, ONE + modality], tally[row, GUARD + modality] = 1, 0, 1
@@ -48,7 +48,7 @@ def tally_sites(problem: Problem, levels: Ints, sites: Ints, tally: Floats) -> N
 
 @njit(cache=True, nogil=True)
 def score_sites(problem: Problem, levels: Ints, sites: Ints) -> tuple[float, float, float]:
-    """For these sites: the guard weight met, their part of G, and their part of Q outside the logarithm."""
+    """Return these sites' guard weight met, their part of G, and their part of Q outside the logarithm."""
     tally = np.empty((len(sites), COLUMNS))
     tally_sites(problem, levels, sites, tally)
     rgb, lidar, needed = problem.omega[0], problem.omega[1], problem.min_accuracy
@@ -66,7 +66,7 @@ def score_sites(problem: Problem, levels: Ints, sites: Ints) -> tuple[float, flo
 
 @njit(cache=True, nogil=True)
 def score(problem: Problem, levels: Ints) -> tuple[float, float]:
-    """The guard weight that a schedule meets, and its reward plus prices."""
+    """Return the guard weight that a schedule meets, and its reward plus prices."""
     met, accuracy, value = score_sites(problem, levels, np.arange(len(problem.weight)))
     for drone, level in enumerate(levels):
         value += problem.own_value[drone, level]
@@ -75,7 +75,7 @@ def score(problem: Problem, levels: Ints) -> tuple[float, float]:
 
 @njit(cache=True, nogil=True)
 def usage(problem: Problem, levels: Ints) -> tuple[int, float]:
-    """Drones on, and their power."""
+    """Return the number of active drones, and their power."""
     active, power_w = 0, 0.0
     for drone, level in enumerate(levels):
         active += level > 0
