@@ -33,7 +33,7 @@ class BusyError(UnavailableError):
 
 
 def describe_invalid(problems: Sequence[Mapping[str, Any]], most: int = 3) -> str:
-    """Pydantic's error list as one short line that names fields and causes, but quotes no values."""
+    """Return Pydantic's error list as one line that names fields and causes, but quotes no values."""
     # A list whose only item is bad is also reported as too short, which would mislead.
     holders = {tuple(problem["loc"][:depth]) for problem in problems for depth in range(len(problem["loc"]))}
     problems = [p for p in problems if p["type"] != "too_short" or tuple(p["loc"]) not in holders]

@@ -37,12 +37,12 @@ Why = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_not_bl
 
 class TokenRequest(Frozen):
     name: Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_not_blank)]
-    """Whose it is. It stands as the author of whatever they do."""
+    """The holder's name, recorded as the author of their actions."""
     role: Role
     fleet: Id | None = None
-    """For a gateway or a drone, and for no other role."""
+    """Required for the gateway and drone roles, and refused for the others."""
     drone: DroneId | None = None
-    """For a drone, and for no other role."""
+    """Required for the drone role, and refused for the others."""
     expires_in_s: Annotated[int, Field(ge=1, le=10 * 366 * 86_400), NOT_BOOLEAN] | None = None
     """If left out, it lasts until it is revoked."""
 
@@ -56,7 +56,7 @@ class TokenRequest(Frozen):
 
 
 class Principal(BaseModel):
-    """All that is known of a token, apart from its hash."""
+    """A token's holder, role and scope."""
 
     id: str
     name: str
@@ -69,7 +69,7 @@ class Principal(BaseModel):
 
 class IssuedToken(Principal):
     token: str
-    """Shown this once. The service keeps only its hash."""
+    """The secret, shown only in this reply. The service keeps only its hash."""
 
 
 class TokenList(BaseModel):

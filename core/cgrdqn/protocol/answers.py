@@ -14,10 +14,10 @@ class SlotSchedule(Schedule):
     policy: str | None
     """The start of the policy file's SHA-256, if a policy decided."""
     fallback: str | None
-    """Why `myopic` stood in for the fleet's scheduler, if it did."""
+    """Why `myopic` decided instead of the fleet's scheduler, if it did."""
     replica: str | None = None
     overrides: tuple[str, ...] = ()
-    """The ids of those in force."""
+    """The ids of the overrides in force."""
 
 
 class Page(BaseModel):
@@ -36,7 +36,7 @@ class LoadSample(BaseModel):
     battery_pct: float | None
     commanded: int
     level: int
-    """What the drone said it was really running."""
+    """The level that the drone reported running."""
 
 
 class LoadPage(Page):
@@ -61,7 +61,7 @@ class FleetList(BaseModel):
 class SiteStatus(BaseModel):
     id: str
     last_count: VehicleCount | None
-    """Null if nobody has seen it."""
+    """Null if no drone has seen the site."""
 
 
 class SiteList(BaseModel):
@@ -86,7 +86,7 @@ class Explanation(BaseModel):
     starts_at: datetime
     commanded: int
     level: int | None
-    """What the drone said it was running, if it reported in that slot."""
+    """The level that the drone reported running. Null if it did not report in that slot."""
     reason: str
     """Its command's reason, or `no_schedule`, or `not_in_fleet`."""
     answer: str
@@ -110,23 +110,23 @@ class PeriodTotals(BaseModel):
     slots: int
     """Slots that had a schedule."""
     missed_slots: int
-    """Slots that had none, in which every drone was off."""
+    """Slots with no schedule, in which every drone was off."""
     fallback_slots: int
     met_share: float
-    """Of site-slots, as the model predicted. No site is met in a missed slot."""
+    """The share of site-slots met, as the model predicted. No site is met in a missed slot."""
     mean_accuracy: float
     commanded_wh: float
     sensing_wh: float
-    """At the levels that drones reported running, or as commanded where no report came."""
+    """Sensing energy at the reported levels, or at the commanded ones where no report came."""
     always_on_wh: float
-    """Sensing, had every flying drone run at the top level."""
+    """The sensing energy if every flying drone had run at the top level."""
     flight_wh: float
-    """From the fleet's `hover_power_w`. No schedule changes it."""
+    """Flight energy, from the fleet's `hover_power_w`. No schedule changes it."""
 
 
 class Totals(BaseModel):
     total: PeriodTotals | None
-    """Null if no slot of the period has ended within the fleet's life. It states the period covered."""
+    """Totals over the period that they state. Null if none of its slots has ended in the fleet's life."""
     hours: list[PeriodTotals]
     unmet_s: dict[str, float]
-    """How long each site was scheduled but unmet, longest first. One that never was is left out."""
+    """Seconds that each site was unmet in scheduled slots, longest first. Sites with none are left out."""

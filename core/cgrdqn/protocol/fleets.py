@@ -30,28 +30,28 @@ from cgrdqn.model.site import WatchedSite
 from cgrdqn.protocol.reports import Counter, DroneId
 
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
-"""For fleets, whose ids stand in the store's key patterns."""
+"""Restrictive, because fleet ids are part of the store's key patterns."""
 WEATHER_STALE_S = 90 * 60
 """Airports report at least hourly."""
 TOKEN_PATTERN = r"[!-~]+"
-"""What can stand in an Authorization header."""
+"""The characters that an Authorization header allows."""
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
 
 
 class Perception(Frozen):
-    """Which frames are worth the networks' time, and whether what they find steers the schedule."""
+    """Which frames are processed, and whether the detectors' confidence affects the schedule."""
 
     min_frame_confidence: Share = 0.3
     """A frame is dropped if its sensor's confidence, in the present light and weather, is under this."""
     min_frame_gain: Share = 0.01
-    """A frame is dropped if it would add less than this to every site, as a second in one slot does."""
+    """A frame is dropped if it adds less accuracy than this at every site, as a repeat in one slot does."""
     adapt_confidence: bool = True
-    """Whether a fall in the detectors' own confidence lowers their sensor's."""
+    """Whether a fall in a detector's scores lowers the confidence in its sensor."""
 
 
 class FleetSite(WatchedSite):
     dwell_s: Annotated[float, Field(ge=1, le=3_600), NOT_BOOLEAN] = 30
-    """How long a vehicle is assumed to stay that near. It gives a flow where no speed is known."""
+    """A vehicle's assumed time within the site's radius. It gives the flow when no speed is known."""
 
 
 class FleetDrone(Frozen):
@@ -78,9 +78,9 @@ class FleetSpec(Rules):
     """Weaker detections are not counted."""
     perception: Perception = Perception()
     hover_power_w: Watts = DEFAULT_HOVER_POWER_W
-    """What a drone takes to stay up. It only puts the sensing energy in proportion."""
+    """A drone's hover power. It is used only to compare sensing energy with flight energy."""
     simulated: bool = False
-    """The simulator joins only fleets marked so, and thus never a real one."""
+    """Whether the simulator may join this fleet. Leave it false for a real one."""
 
     @model_validator(mode="after")
     def _ids_differ(self) -> Self:
@@ -100,7 +100,7 @@ class FleetSpec(Rules):
 class Clock(BaseModel):
     slot: int
     time_ms: int
-    """Since 1970, by the store's clock. A stepped fleet's stands at the middle of its slot."""
+    """Unix time by the store's clock. For a stepped fleet, the middle of its slot."""
     slot_ends_in_ms: int
 
 
@@ -111,11 +111,11 @@ class FleetStatus(BaseModel):
     weather: Weather
     confidence: Confidence
     limits_in_force: Limits | None = None
-    """The spec's, as overrides have them in this slot."""
+    """The spec's limits, with this slot's overrides applied."""
     weather_observed_at: datetime | None = None
     """Null if no weather has been reported, and clear air is assumed."""
     weather_stale: bool = False
-    """It was observed over 90 minutes ago, and no override stands in for it. It is still used."""
+    """Whether the weather is over 90 minutes old and not overridden. Stale weather is still used."""
 
 
 class WeatherReport(Weather):

@@ -1,4 +1,4 @@
-"""Operators' overrides, and what those in force add up to."""
+"""Operators' overrides, and their combined effect in a slot."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -38,7 +38,7 @@ class ForceDrone(Frozen):
 
 
 class Release(Frozen):
-    """An operator vouches that a lost drone is not sensing, to free its place. It is held off meanwhile."""
+    """Confirms that a lost drone is not sensing, which frees its place under K. The drone is held off."""
 
     kind: Literal["release"]
     drone: DroneId
@@ -51,14 +51,14 @@ class SetPriority(Frozen):
     kind: Literal["priority"]
     site: Name
     priority: Amount
-    """In place of the site's own, which is 1 unless the fleet says otherwise."""
+    """Replaces the site's own priority, whose default is 1."""
 
     def __str__(self) -> str:
         return f"site {self.site} at priority {self.priority:g}"
 
 
 class Pause(Frozen):
-    """Every drone off, even one that is forced on."""
+    """Switches every drone off, even one that is forced on."""
 
     kind: Literal["pause"]
 
@@ -67,7 +67,7 @@ class Pause(Frozen):
 
 
 class SetLimits(Frozen):
-    """A limit that is left out stays as it is."""
+    """Changes the fleet's limits. A limit that is left out stays as it is."""
 
     kind: Literal["limits"]
     max_active: DroneCount | None = None
@@ -90,7 +90,7 @@ class SetLimits(Frozen):
 
 
 class SetWeather(Frozen):
-    """In place of the weather that is reported."""
+    """Replaces the reported weather."""
 
     kind: Literal["weather"]
     weather: Weather
@@ -134,7 +134,7 @@ class OverrideList(BaseModel):
 
 @dataclass
 class Steering:
-    """The overrides in force in one slot. Of two that set the same thing, the later holds while it lasts."""
+    """The combined effect of the overrides in force in one slot. Where two conflict, the later wins."""
 
     ids: list[str] = field(default_factory=list)
     orders: dict[str, Order] = field(default_factory=dict)

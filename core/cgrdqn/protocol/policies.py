@@ -15,7 +15,7 @@ Digest = Annotated[str, Field(pattern=DIGEST_PATTERN)]
 
 
 class PolicyCheck(BaseModel):
-    """A short simulated trial beside `myopic`."""
+    """The result of a short simulated trial of a policy against `myopic`."""
 
     digest: str
     slots: int
@@ -35,7 +35,7 @@ class KeptPolicy(PolicyCheck):
 class PolicyList(BaseModel):
     policies: list[KeptPolicy] = []
     used: list[str] = []
-    """The last is in use, and a rollback returns to the one before. With none, each replica uses its own."""
+    """Digests in order of use. The last is current; a rollback drops it. If empty, replicas use their own."""
 
     @property
     def in_use(self) -> str | None:
@@ -46,7 +46,7 @@ class UsePolicy(Frozen):
     digest: Digest
     reason: Why
     despite_check: bool = False
-    """Use it though its trial failed, as one trained for a very different fleet may."""
+    """Use the policy even if it failed its trial, as one trained for a very different fleet may."""
 
 
 class RollBack(Frozen):
@@ -59,7 +59,7 @@ class Replica(BaseModel):
     id: str
     policy: str
     fleets: list[str]
-    """Those that it is first in line to decide for."""
+    """The fleets that this replica is first in line to schedule."""
 
 
 class ReplicaList(BaseModel):

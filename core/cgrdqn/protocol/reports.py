@@ -35,7 +35,7 @@ def checked_drone_id(name: str) -> str:
 
 DroneId = Annotated[str, AfterValidator(checked_drone_id)]
 Counter = Annotated[int, Field(ge=0, lt=10**13), NOT_BOOLEAN]
-"""Short enough for the store's Lua, which prints 14 digits."""
+"""Bounded to 13 digits, because the store's Lua prints only 14."""
 Speed = Annotated[float, Field(ge=-200, le=200), NOT_BOOLEAN]
 
 
@@ -52,7 +52,7 @@ class Placed(Frozen):
 
 
 class DroneState(Placed):
-    """What a drone knows about itself. What it does not know, it leaves out."""
+    """A drone's own state. Leave out any field that is unknown."""
 
     north_m_s: Speed = 0
     east_m_s: Speed = 0
@@ -66,21 +66,21 @@ class DroneState(Placed):
 
 class Report(DroneState):
     boot: Counter
-    """Higher after every restart. The `boots` route hands these out."""
+    """A number that rises with every restart. The `boots` route issues it."""
     seq: Counter
-    """Higher with every report of a boot; a retry repeats it."""
+    """A number that rises with every report of a boot. A retry repeats it."""
     level: Level = 0
     """The level that the drone is really running."""
     uploads_sent: Counter = 0
     """The number of its latest upload, so that lost ones are noticed even if none follows."""
     acknowledged_level: Level | None = None
-    """From a bridge: the last level whose commands the vehicle accepted."""
+    """From a bridge: the last level whose commands the aircraft accepted."""
     observed_level: Level | None = None
-    """From a bridge: the level that the vehicle's own telemetry shows, if it shows one."""
+    """From a bridge: the level that the aircraft's own telemetry shows, if it shows one."""
     lost: bool | None = None
-    """From a bridge: the vehicle is not heard."""
+    """From a bridge: whether contact with the aircraft is lost."""
     switched: bool | None = None
-    """From a bridge that switches it. No lease ends that, so while it is silent its `level` holds a place."""
+    """From a bridge: whether it switches the payload. If so, `level` counts against K even while silent."""
 
 
 class HeardDrone(BaseModel):
@@ -101,7 +101,7 @@ class Boot(BaseModel):
 
 
 class Lease(BaseModel):
-    """Leave to sense during one slot. Without one a drone is off."""
+    """Permission to sense during one slot. Without a lease, a drone is off."""
 
     slot: int
     level: int
@@ -114,7 +114,7 @@ class Lease(BaseModel):
 
 class ReportReply(BaseModel):
     accepted: bool
-    """False for a repeat or a late report, which changes nothing. Its leases hold all the same."""
+    """False for a repeated or late report, which changes nothing. The leases are valid either way."""
     superseded: bool = False
     """A later boot has reported under this id, so this one gets no leases."""
     slot: int
@@ -134,6 +134,6 @@ class RefusedReport(BaseModel):
 
 class BatchReply(BaseModel):
     replies: list[RelayedReply]
-    """In the order of the reports, less those refused."""
+    """In the order of the reports, without those refused."""
     refused: list[RefusedReport]
-    """One bad report does not cost the others their leases."""
+    """The reports that were refused. The others still get their leases."""

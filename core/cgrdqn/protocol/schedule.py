@@ -49,7 +49,7 @@ class SiteResult(BaseModel):
     cause: Cause | None
     """Why it is unmet."""
     best_accuracy: float
-    """With every eligible drone warm and at the top level, whatever K and the power cap say."""
+    """The accuracy with every eligible drone warm and at the top level, ignoring K and the power cap."""
 
 
 class Command(BaseModel):
@@ -63,7 +63,7 @@ class Command(BaseModel):
 
 
 class Schedule(BaseModel):
-    """Accuracies are the model's predictions from the state that the scheduler saw."""
+    """Each drone's command and each site's result. Accuracies are the model's predictions."""
 
     scheduler: str
     accuracy: float

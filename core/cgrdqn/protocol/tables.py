@@ -1,4 +1,4 @@
-"""Answers as rows, and rows as CSV in which users' text stays text."""
+"""Replies as tables, and tables as CSV that is escaped against formula injection."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ from cgrdqn.protocol.schedule import Command, SiteResult
 RowKind = Literal["commands", "sites"]
 _SLOT_COLUMNS = ("slot", "starts_at", "scheduler", "policy", "fallback")
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
-"""Where a spreadsheet may begin a cell, which in much of Europe is after a semicolon, and find a formula."""
+"""Matches before a formula at the start of a cell. In much of Europe, a semicolon also starts a cell."""
 
 
 class Table(NamedTuple):
@@ -29,7 +29,7 @@ def model_table(kind: type[BaseModel], models: Iterable[BaseModel]) -> Table:
 
 
 def schedule_table(schedules: Iterable[SlotSchedule], kind: RowKind) -> Table:
-    """A row for each command of each slot, or for each site."""
+    """Return a row for each command of each slot, or for each site."""
     fields = (Command if kind == "commands" else SiteResult).model_fields
     rows = (
         [*(getattr(schedule, column) for column in _SLOT_COLUMNS), *dict(entry).values()]

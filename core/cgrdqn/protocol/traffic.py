@@ -13,22 +13,22 @@ FORECAST_QUARTERS = 4
 
 
 class TrafficFigure(BaseModel):
-    """What fusion made of one site in one slot."""
+    """The fused traffic estimate for one site in one slot."""
 
     slot: int
     time: datetime
     vehicles: float
-    """Present within the site's radius, corrected for expected misses."""
+    """Vehicles present within the site's radius, corrected for expected misses."""
     low: float
-    """With `high`, a 90 % interval."""
+    """`low` and `high` bound a 90 % interval for `vehicles`."""
     high: float
     detected: int
     """Distinct vehicles detected, before that correction."""
     speed_m_s: float | None
     flow_vph: float
-    """Not counted, but worked out from the vehicles present over the last few minutes."""
+    """An estimate, not a count: derived from the vehicles present over the last few minutes."""
     flow_from: Literal["speed", "dwell"]
-    """Whether by their measured speed, or by the site's assumed `dwell_s`."""
+    """Whether the flow uses the vehicles' measured speed, or the site's assumed `dwell_s`."""
 
 
 class TrafficPage(Page):
@@ -38,10 +38,10 @@ class TrafficPage(Page):
 class SiteTraffic(BaseModel):
     id: str
     latest: TrafficFigure | None
-    """Null if nobody has seen the site within the retention. That is unknown, not zero."""
+    """Null if no drone has seen the site within the retention period: traffic is unknown, not zero."""
     age_s: float | None
     forecast_vph: list[float | None]
-    """For each quarter-hour from `forecast_from` on."""
+    """The forecast flow for each quarter-hour from `forecast_from` on."""
 
 
 class FleetTraffic(BaseModel):
@@ -75,10 +75,10 @@ class SetAside(BaseModel):
 
 class FrameStatus(BaseModel):
     workers: dict[Modality, int]
-    """How many are running that can take each kind of frame."""
+    """The number of running workers that can process each modality."""
     waiting: int
-    """This fleet's frames, including those being worked on."""
+    """This fleet's queued frames, including those being processed."""
     outcomes: dict[str, int]
-    """Over the fleet's life."""
+    """The number of frames with each outcome, over the fleet's life."""
     set_aside: list[SetAside]
-    """The latest, newest first."""
+    """The latest frames that could not be processed, newest first."""

@@ -4,16 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from cgrdqn.model.settings import (
-    NOT_BOOLEAN,
-    Frozen,
-    Latitude,
-    Longitude,
-    Modality,
-    Sensors,
-    Share,
-    at_most,
-)
+from cgrdqn.model.settings import NOT_BOOLEAN, Frozen, Latitude, Longitude, Modality, Sensors, Share, at_most
 from cgrdqn.protocol.reports import Counter, Placed, Speed
 
 MAX_DETECTIONS = 2_000
@@ -29,7 +20,7 @@ class Detection(Frozen):
     modality: Modality
     confidence: Share
     north_m_s: Speed | None = None
-    """The vehicle's velocity, if the drone tracks it. It helps to line up looks taken at different times."""
+    """The vehicle's velocity, if the drone tracks it. It helps to align scans taken at different times."""
     east_m_s: Speed | None = None
 
 
@@ -49,15 +40,15 @@ class Pose(Frozen):
 
 
 class CameraPose(Pose):
-    """It looks along its forward axis. Straight down at yaw 0, the top of the image is north."""
+    """A camera's pose. It faces forward; pointing straight down at yaw 0, the image's top is north."""
 
     pitch_deg: _Angle = -90
     fov_deg: Annotated[float, Field(ge=1, le=170), NOT_BOOLEAN]
-    """Across the image's width."""
+    """The field of view across the image's width."""
 
 
 class Upload(Placed):
-    """One look at the ground. With the drone's position, an empty one says that the road is empty."""
+    """One scan of the ground. With a position and no detections, it reports an empty road."""
 
     boot: Counter
     seq: _UploadNumber
@@ -65,14 +56,14 @@ class Upload(Placed):
     age_ms: _Age | None = None
     """How long before sending it was sensed."""
     sensors: Sensors | None = None
-    """Those that looked, if not all that the drone carries."""
+    """The sensors used for this scan, if not all that the drone carries."""
     detections: Annotated[tuple[Detection, ...], at_most(MAX_DETECTIONS)] = ()
 
 
 class _Numbered(Frozen):
     boot: Counter
     seq: _UploadNumber
-    """A frame is an upload, and takes its number from the same count."""
+    """Frames and other uploads share one sequence of numbers."""
     age_ms: _Age = 0
     """How long before sending it was taken."""
 
@@ -94,6 +85,6 @@ class UploadReply(BaseModel):
 
 class FrameReply(BaseModel):
     outcome: Literal["queued", "repeat", "low_confidence", "low_gain"]
-    """Any but the first means that it was dropped. It still counts as having arrived."""
+    """Anything but `queued` means that the frame was dropped. It still counts as delivered."""
     backlog: int
     """This drone's frames that are waiting or being worked on."""

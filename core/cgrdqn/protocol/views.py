@@ -23,18 +23,18 @@ class SiteView(BaseModel):
     lat: float
     lon: float
     accuracy: float | None = None
-    """Null, like what follows, in a slot with no schedule."""
+    """Null in a slot with no schedule, as are `cause`, `best_accuracy` and `weight`."""
     met: bool = False
     cause: Cause | None = None
     best_accuracy: float | None = None
     weight: float | None = None
     traffic: TrafficFigure | None = None
-    """The latest up to this slot. Null if nobody has seen it."""
+    """The latest figure up to this slot. Null if no drone has seen the site."""
     cover: list[Cover] = []
 
 
 class Bridged(BaseModel):
-    """What a bridge last said of a vehicle."""
+    """A bridge's latest report on an aircraft."""
 
     level: int
     acknowledged_level: int | None
@@ -49,11 +49,11 @@ class DroneView(BaseModel):
     lon: float | None
     level: int = 0
     reason: str
-    """Its command's reason, or `no_schedule`, or `not_heard` for one that is expected."""
+    """Its command's reason, or `no_schedule`, or `not_heard` for a listed drone that has not reported."""
     detail: str
     silent: bool
     astray: bool = False
-    """In its last report, from this slot or the one before, it was not running what it was told."""
+    """Whether its last report, from this slot or the previous, gave a level other than the commanded one."""
     reported_level: int | None = None
     bridged: Bridged | None = None
     """Only for the present slot."""
@@ -96,7 +96,7 @@ class View(BaseModel):
 
 
 class Column(BaseModel):
-    """One slot. A string has a character for each of the timeline's drones."""
+    """One slot of a timeline. Each string has one character per drone, in the timeline's order."""
 
     slot: int
     commanded: str

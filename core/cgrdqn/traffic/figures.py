@@ -1,4 +1,4 @@
-"""From one slot's scans to each site's traffic figure, and to what fusion remembers of it."""
+"""Fusing one slot's scans into each site's traffic figure, and updating the fusion state."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -21,7 +21,7 @@ class ScannedSlot(NamedTuple):
     scans: list[Scan]
     scene: Scene
     earlier: Mapping[str, TrafficFigure]
-    """By site, the figures from before a late scan came. The new ones replace them."""
+    """By site, the figures fused before a late scan arrived. The new ones replace them."""
 
 
 def fuse_slot(spec: FleetSpec, scanned: ScannedSlot, fusion: FusionState) -> dict[str, TrafficFigure]:

@@ -3,13 +3,13 @@
 from typing import Literal
 
 _PATH_RADII = 1.8
-"""A vehicle's way across a site: between 2 radii, through the centre, and pi / 2, along a random line."""
+"""The mean path across a site, in radii: between 2 (through the centre) and pi / 2 (a random chord)."""
 
 
 def flow_vph(
     vehicles: float, speed_m_s: float | None, radius_m: float, dwell_s: float
 ) -> tuple[float, Literal["speed", "dwell"]]:
-    """The flow and what it rests on. One slot's is noisy, so average it over minutes.
+    """Return the flow by Little's law, and its basis. One slot's flow is noisy, so average it over minutes.
 
     `speed_m_s` is the mean of all the vehicles present, standing ones included, so a parked car adds no
     flow.

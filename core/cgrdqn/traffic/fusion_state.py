@@ -10,16 +10,15 @@ from cgrdqn.traffic.quarters import QUARTER_S
 
 _LEAST_SEEN_S = 30
 _FLOW_MEMORY_S = 300
-_USUAL_FLOW_WORTH_S = 30
-"""A site's usual flow counts as this long a look, so it takes over again when the site goes unseen."""
+_FLOW_PRIOR_S = 30
+"""The weight of a site's usual flow as a prior, in seconds observed. An unseen site reverts to it."""
 _LATELY_S, _USUALLY_S = 120, 86_400
-_USUAL_CONFIDENCE_WORTH = 50
-"""In detections."""
-_WOBBLE = 0.9
+_CONFIDENCE_PRIOR_DETECTIONS = 50
+_HEALTHY_RATIO = 0.9
 
 
 class DecayingMean(NamedTuple):
-    """A weighted mean that forgets."""
+    """An exponentially decaying weighted mean."""
 
     total: float = 0
     weight: float = 0
@@ -40,7 +39,7 @@ class DecayingMean(NamedTuple):
 class SiteMemory(NamedTuple):
     flow: DecayingMean = DecayingMean()
     quarter: DecayingMean = DecayingMean()
-    """The flow in the quarter-hour that begins at its `time_s`. It does not fade."""
+    """The mean flow in the quarter-hour that begins at its `time_s`. It does not decay."""
 
     @property
     def has_quarter(self) -> bool:
@@ -48,7 +47,7 @@ class SiteMemory(NamedTuple):
         return self.quarter.weight >= _LEAST_SEEN_S
 
     def seen(self, time_s: float, flow_vph: float, for_s: float) -> "SiteMemory":
-        """A negative `for_s` takes an earlier sighting back. One that comes late has faded already."""
+        """Return the memory with a flow added, decayed if it is late. A negative `for_s` retracts one."""
         flow, quarter = self.flow.at(time_s, _FLOW_MEMORY_S), self.quarter
         flow = flow.plus(flow_vph, for_s * math.exp((time_s - flow.time_s) / _FLOW_MEMORY_S))
         if (begins_s := time_s // QUARTER_S * QUARTER_S) > quarter.time_s:
@@ -60,14 +59,14 @@ class FusionState(BaseModel):
     version: int = 0
     sites: dict[str, SiteMemory] = {}
     confidence: dict[Modality, tuple[DecayingMean, DecayingMean]] = {}
-    """Of the detections, lately and usually."""
+    """By modality, the short-term and long-term means of the detections' scores."""
     last_slot: int = -1
-    """The latest that has been fused. An earlier one is being fused again."""
+    """The latest slot fused. A slot before it is being fused again."""
 
     def flow_vph(self, site: str, usual_vph: float, time_s: float) -> float:
         if site not in self.sites:
             return usual_vph
-        return self.sites[site].flow.at(time_s, _FLOW_MEMORY_S).plus(usual_vph, _USUAL_FLOW_WORTH_S).mean
+        return self.sites[site].flow.at(time_s, _FLOW_MEMORY_S).plus(usual_vph, _FLOW_PRIOR_S).mean
 
     def note_confidence(self, modality: Modality, mean: float, detections: int, time_s: float) -> None:
         lately, usually = self.confidence.get(modality, (DecayingMean(), DecayingMean()))
@@ -77,10 +76,12 @@ class FusionState(BaseModel):
         )
 
     def detector_health(self, modality: Modality, time_s: float) -> float:
-        """1, unless it has lately been clearly less sure than usual. Its scores alone would say little,
-        since one detector's 0.6 is another's 0.9."""
+        """Return the detector's recent mean score relative to its usual one, or 1 unless it clearly fell.
+
+        A ratio is used because detectors are not calibrated: one's 0.6 is another's 0.9.
+        """
         lately, usually = self.confidence.get(modality, (DecayingMean(), DecayingMean()))
         if not usually.total:
             return 1
-        lately = lately.at(time_s, _LATELY_S).plus(usually.mean, _USUAL_CONFIDENCE_WORTH)
-        return min(1, lately.mean / usually.mean / _WOBBLE)
+        lately = lately.at(time_s, _LATELY_S).plus(usually.mean, _CONFIDENCE_PRIOR_DETECTIONS)
+        return min(1, lately.mean / usually.mean / _HEALTHY_RATIO)

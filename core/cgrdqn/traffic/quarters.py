@@ -17,7 +17,7 @@ class Quarters(NamedTuple):
     flow_vph: Floats
 
     def through(self, last: int) -> "Quarters":
-        """The same, ending with `last`, and no longer than is kept."""
+        """Return the history padded or cut to end at quarter `last`, at most `KEPT_QUARTERS` long."""
         first = max(min(self.first, last) if len(self.flow_vph) else last, last - KEPT_QUARTERS + 1)
         flow_vph, numbers = np.full(last - first + 1, np.nan), self.first + np.arange(len(self.flow_vph))
         inside = (numbers >= first) & (numbers <= last)

@@ -1,4 +1,4 @@
-"""The slot protocol without HTTP: its delay, its lost reports, leases and uploads."""
+"""An offline simulation of the slot protocol, with its delay and its lost reports, leases and uploads."""
 
 from collections.abc import Iterator
 from copy import copy
@@ -16,7 +16,7 @@ from cgrdqn.world.world import LEAD_IN_SLOTS, SlotResult, World
 
 
 class Episode:
-    """`state` is what the service would know when deciding the next slot. `step` runs that slot."""
+    """One simulated run. `state` is what the service would know of the next slot, and `step` runs it."""
 
     def __init__(self, scenario: Scenario, seed: int) -> None:
         self.world = World(scenario, seed)
@@ -43,7 +43,7 @@ class Episode:
             self._run_slot(off, off)
 
     def fork(self) -> "Episode":
-        """A twin that will have the same luck. A shallow copy will do, as no array is changed in place."""
+        """Return a copy with the same random draws ahead. Shallow is enough: no array changes in place."""
         twin = copy(self)
         twin.world = copy(self.world)
         return twin
@@ -54,7 +54,7 @@ class Episode:
         return self._run_slot(commanded, commanded * self.answered)
 
     def _run_slot(self, commanded: Ints, leased: Ints) -> SlotResult:
-        """First half: decide the next slot from earlier reports. Second half: upload and report."""
+        """Estimate the next slot's state from earlier reports, then upload, report and run this slot."""
         world, scenario = self.world, self.world.scenario
         if world.slot:
             self._links = self._links.updated(self._reports.uploads, scenario.slot_s)
@@ -71,9 +71,9 @@ class Episode:
         rng = np.random.default_rng([world.seed, world.slot, 0])
         requests, replies = rng.random((2, len(levels), REPORT_ATTEMPTS)) >= world.loss
         self.heard: Bools = requests.any(axis=1)
-        """(N,) whose report arrived in the slot just run."""
+        """(N,) the drones whose report arrived in the slot just run."""
         self.answered: Bools = (requests & replies).any(axis=1)
-        """(N,) who got a reply in it, and so holds a lease for the next."""
+        """(N,) the drones that got a reply in that slot, and so hold a lease for the next."""
 
         self.delivered: Bools = (rng.random((len(levels), resource[-1])) >= world.loss) & (
             np.arange(resource[-1]) < resource[levels, None]

@@ -15,7 +15,7 @@ class Metrics:
     always_on_wh: float = 0
     flight_wh: float = 0
     switches: int = 0
-    """Drones going on or off."""
+    """The number of times that a drone switched on or off."""
     _met: float = 0
     _accuracy: float = 0
 

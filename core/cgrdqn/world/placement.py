@@ -25,7 +25,7 @@ class Placement:
     phase_rad: Floats
 
     def flight(self, time_s: float) -> tuple[Floats, Floats]:
-        """(N, 2) positions, and (N, 2) velocities north and east."""
+        """Return (N, 2) positions, and (N, 2) velocities north and east."""
         angle = self.phase_rad + self.turn_rad_s * time_s
         north_m, east_m = self.circle_radius_m * np.cos(angle), self.circle_radius_m * np.sin(angle)
         velocity_m_s = np.column_stack([-east_m, north_m]) * self.turn_rad_s[:, None]
@@ -56,13 +56,13 @@ def draw_placement(scenario: Scenario, rng: np.random.Generator) -> Placement:
 
 
 def within_disc(radius_m: float | Floats, count: int, rng: np.random.Generator) -> Floats:
-    """(count, 2) offsets north and east, uniform over a disc."""
+    """Return (count, 2) offsets north and east, uniform over a disc."""
     distance_m, angle = radius_m * np.sqrt(rng.random(count)), rng.uniform(0, 2 * np.pi, count)
     return np.column_stack([distance_m * np.cos(angle), distance_m * np.sin(angle)])
 
 
 def numbered(prefix: str, count: int) -> list[str]:
-    """Ids padded so that they sort as their numbers do."""
+    """Return `count` ids, zero-padded so that they sort in numerical order."""
     return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]
 
 

@@ -80,7 +80,7 @@ class Grid(Frozen):
 class SiteEntry(WatchedSite):
     traffic_vph: _Flow = DEFAULT_TRAFFIC_VPH
     hourly_vph: Annotated[tuple[_Flow, ...], Field(min_length=24, max_length=24)] | None = None
-    """The typical day from midnight on. It replaces `traffic_vph` and the swing."""
+    """The flow in each hour of a typical day, from midnight. It replaces `traffic_vph` and the swing."""
 
 
 class DroneEntry(Frozen):
@@ -119,7 +119,7 @@ class Scenario(Rules):
         return self
 
     def under(self, weather: WeatherName | None = None, loss: float | None = None) -> "Scenario":
-        """The same scenario with its weather or loss fixed. Observed weather is searched for such spells."""
+        """Return the scenario with its weather or loss fixed. A weather file is searched for that weather."""
         fixed: dict[str, object] = {
             name: (value,) for name, value in (("weather", weather), ("loss", loss)) if value is not None
         }
@@ -160,7 +160,7 @@ def parse_scenario(text: str, path: Path) -> Scenario:
 
 
 def scenario_text(scenario: Scenario, out_path: Path) -> str:
-    """The file that gives `scenario` back when it is saved at `out_path`. Defaults are left out."""
+    """Return the file that gives `scenario` back when it is saved at `out_path`. Defaults are left out."""
     settings = scenario.model_dump(exclude_defaults=True, exclude_none=True)
     if scenario.name == out_path.stem:
         del settings["name"]
@@ -169,7 +169,7 @@ def scenario_text(scenario: Scenario, out_path: Path) -> str:
 
 
 def data_tables(weather: WeatherFile | None, tracks: TrackFile | None, out_path: Path) -> dict[str, Any]:
-    """The [weather] and [tracks] of a scenario file at `out_path`."""
+    """Return the [weather] and [tracks] tables of a scenario file at `out_path`."""
     tables = {}
     for name, source in (("weather", weather), ("tracks", tracks)):
         if source:
@@ -184,5 +184,5 @@ def data_tables(weather: WeatherFile | None, tracks: TrackFile | None, out_path:
 
 
 def _with_lists(settings: dict[str, Any]) -> dict[str, Any]:
-    """Tomlkit writes a list of tables as [[name]], but not a tuple of them."""
+    """Return `settings` with tuples as lists, since tomlkit writes only a list of tables as [[name]]."""
     return {name: list(value) if isinstance(value, tuple) else value for name, value in settings.items()}

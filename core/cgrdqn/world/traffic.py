@@ -12,7 +12,7 @@ _JUNCTION_RADIUS_M = 40
 
 
 class Traffic:
-    """A site with a typical day follows it. Any other swings slowly about its mean."""
+    """Simulated flows. A site follows its `hourly_vph` if it has one, or else a slow sine about its mean."""
 
     def __init__(
         self, placement: Placement, swing: float, start_hour: float, rng: np.random.Generator
@@ -27,7 +27,7 @@ class Traffic:
         self._phase_rad = rng.uniform(0, 2 * np.pi, len(sites))
 
     def flow_vph(self, time_s: float) -> Floats:
-        """(S,). Each hourly figure holds at the middle of its hour."""
+        """Return (S,) the flows. Hourly figures are interpolated between the middles of their hours."""
         hour, past = divmod(self._start_hour + time_s / 3600 - 0.5, 1)
         this, following = self._hourly_vph[:, int(hour) % 24], self._hourly_vph[:, int(hour + 1) % 24]
         wave = np.sin(self._phase_rad + 2 * np.pi * time_s / self._period_s)
@@ -35,7 +35,7 @@ class Traffic:
         return flow
 
     def vehicles(self, time_s: float, rng: np.random.Generator) -> tuple[Ints, Floats]:
-        """The (V,) site and (V, 2) position of each vehicle present."""
+        """Return the (V,) site and (V, 2) position of each vehicle present."""
         present = rng.poisson(self.flow_vph(time_s) * _DWELL_S / 3600)
         site = np.repeat(np.arange(len(present)), present)
         return site, displace(self._position[site], within_disc(self._radius_m[site], len(site), rng))

@@ -1,4 +1,4 @@
-"""What is really happening, slot by slot. Training, evaluation and the HTTP fleet all fly in it."""
+"""The simulation's ground truth, slot by slot. Training, evaluation and the HTTP fleet all use it."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, timedelta
@@ -32,7 +32,7 @@ _DAYLIGHT_HOURS = (7, 17)
 
 @dataclass(frozen=True)
 class SlotResult:
-    """One slot under the realised model: true positions and loss rate, and the levels really run."""
+    """One slot's true result: from true positions and loss rate, and the levels really run."""
 
     state: FleetState
     levels: Ints
@@ -43,7 +43,7 @@ class SlotResult:
 
 
 class World:
-    """One episode. All that a seed decides is independent of the schedules, so episodes pair up."""
+    """One episode's ground truth. Its random draws do not depend on the schedules, so runs can be paired."""
 
     def __init__(self, scenario: Scenario, seed: int) -> None:
         rng, conditions = np.random.default_rng(seed), scenario.conditions
@@ -72,7 +72,7 @@ class World:
         self.battery_pct = self.placement.battery_pct
         self.load = np.zeros(drones)
         self.levels = np.zeros(drones, np.int64)
-        """As really run in the slot before."""
+        """The levels really run in the previous slot."""
         self._back_at_s = np.zeros(drones)
         self._begin_slot()
 
@@ -104,7 +104,7 @@ class World:
         return self._back_at_s <= 0
 
     def send_away(self, for_s: Floats) -> None:
-        """(N,) how long each drone is to be away recharging from now; 0 for one on station."""
+        """Send drones to recharge for (N,) `for_s` seconds from now. 0 puts a drone on station."""
         self._back_at_s = np.where(for_s > 0, self.time_s + for_s, 0)
 
     def sites(self, unmet_s: Floats) -> Sites:
@@ -129,7 +129,7 @@ class World:
         return FleetState(drones, self.sites(np.zeros(len(self.site_ids))), self.confidence, self.scenario)
 
     def run_slot(self, leased: Ints) -> SlotResult:
-        """Runs the current slot with the levels that drones hold leases for, and begins the next."""
+        """Run the current slot at the leased levels, and begin the next."""
         airframe, slot_s = self.scenario.airframe, self.scenario.slot_s
         state, levels = self.true_state(), leased * self.on_station
         energy = energy_aloft(
@@ -178,11 +178,11 @@ class World:
         return with_sun(sunless, site.lat, site.lon, start + timedelta(seconds=self.time_s))
 
     def tracked_vehicles(self) -> "Vehicles | None":
-        """Every recorded vehicle now, with its id and speed. None without tracks."""
+        """Return every recorded vehicle now, with its id and speed. None without tracks."""
         return self.track_replay.vehicles(self._tracks_from_s + self.time_s) if self.track_replay else None
 
     def sightings(self, levels: Ints, *, everywhere: bool = False) -> "Sightings":
-        """Draws which sensor sees which vehicle now, at the vehicle's own distance.
+        """Draw which sensor detects which vehicle now, from the quality at that vehicle's distance.
 
         The vehicles are those at sites. `everywhere` adds the rest of the tracked ones, whose site is -1.
         """
@@ -214,4 +214,4 @@ class Sightings:
     confidence: Floats
     vehicle_id: Ints | None = None
     vehicle_speed_m_s: Floats | None = None
-    """Only tracked vehicles have these two. The others are drawn afresh each slot."""
+    """Ids and speeds are None without tracks, as vehicles are then drawn afresh in each slot."""
