@@ -1,4 +1,4 @@
-"""A fleet's slots in time."""
+"""Converting between a fleet's slots and times."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -25,7 +25,7 @@ class SlotClock:
         return datetime.fromtimestamp(self.now_ms / 1000, UTC)
 
     @property
-    def stated(self) -> Clock:
+    def as_reply(self) -> Clock:
         return Clock(slot=self.slot, time_ms=self.now_ms, slot_ends_in_ms=self.starts_in_ms(self.slot + 1))
 
     def slot_at(self, time_ms: int) -> int:

@@ -67,7 +67,7 @@ class Drone:
     uploads_sent: int
     uploads_arrived: int
     backlog: int
-    """Its frames that wait for a worker."""
+    """How many of its frames are waiting for a worker."""
 
 
 class Health(BaseModel):
@@ -114,12 +114,12 @@ class Fleet:
 
     @property
     def oldest_kept_slot(self) -> int:
-        """Of the drones' histories."""
+        """The oldest slot that the drones' histories still hold."""
         return max(self.clock.slot - self.spec.retention_slots, self.kept_from_slot)
 
     @property
     def oldest_decided_slot(self) -> int:
-        """Schedules are stored ahead of the clock, so they are also dropped ahead of it."""
+        """The oldest slot whose schedule is kept. Schedules are written, and so dropped, two slots early."""
         return self.oldest_kept_slot + 2 if self.oldest_kept_slot else 0
 
     @property
@@ -145,7 +145,7 @@ class Fleet:
         return Steering.in_slot(self.overrides.all, slot)
 
     def confidence_in(self, slot: int) -> Floats:
-        """The lower of what the weather allows and what the detectors suggest, so that fog counts once."""
+        """Return the lower of the weather's confidence and the detectors', so that fog counts only once."""
         table, time_s = self.spec.confidence, self.clock.start_of(slot).timestamp()
         confidence = confidence_in(self.weather_in(slot), table)
         if not self.spec.perception.adapt_confidence:
@@ -154,7 +154,7 @@ class Fleet:
         return np.where(health < 1, np.minimum(confidence, as_array(table.day) * health), confidence)
 
     def flows_in(self, slot: int) -> Floats:
-        """(S,) as given, or else as fused lately, or else the site's usual."""
+        """Return each site's flow (S,): as set through the API, else as lately fused, else its usual flow."""
         time_s, given = self.clock.start_of(slot).timestamp(), self.flow_vph
         fused = (self.fusion.flow_vph(site.id, site.traffic_vph, time_s) for site in self.spec.sites)
         return np.array([given.get(site.id, flow) for site, flow in zip(self.spec.sites, fused, strict=True)])

@@ -8,7 +8,7 @@ from typing import TypeVar
 from cgrdqn.errors import BusyError
 
 Result = TypeVar("Result")
-_MOST_WAITING = 64
+_MAX_WAITING = 64
 
 
 class JobQueue:
@@ -19,8 +19,8 @@ class JobQueue:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
-        if self._waiting >= _MOST_WAITING:
-            raise BusyError(f"{_MOST_WAITING} {self._jobs} are already waiting, the limit")
+        if self._waiting >= _MAX_WAITING:
+            raise BusyError(f"{_MAX_WAITING} {self._jobs} are already waiting, the limit")
         self._waiting += 1
         try:
             async with self._lock:
@@ -29,6 +29,6 @@ class JobQueue:
             self._waiting -= 1
 
     async def run(self, job: Callable[[], Result]) -> Result:
-        """In its turn, and off the event loop."""
+        """Run `job` in a thread, after the jobs ahead of it."""
         async with self.turn():
             return await asyncio.to_thread(job)

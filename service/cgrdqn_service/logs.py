@@ -1,4 +1,4 @@
-"""The service's log: a line of JSON an event for machines, or plain text for a terminal."""
+"""The service's log: one line of JSON for each event, or plain text for a terminal."""
 
 import logging
 from typing import Literal

@@ -70,6 +70,7 @@ class Metrics:
         self._deciding.observe(seconds)
 
     async def exposition(self, replica: str, policy: str) -> bytes:
+        """Return every metric in Prometheus's text format, without the fleets' if the store is away."""
         try:
             await self._store.connection.ping()
             fleets = await self._store.fleets.vitals()

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, closing
 
 from cgrdqn.protocol import policies
 from cgrdqn.scheduling.policy import Policy
-from cgrdqn_service.auth.tokens import Access
+from cgrdqn_service.auth.tokens import Tokens
 from cgrdqn_service.control.fleets import FleetControl
 from cgrdqn_service.control.overrides import OverrideControl
 from cgrdqn_service.decision.decider import Decider
@@ -19,8 +19,8 @@ from cgrdqn_service.ingest.exchange import Exchange
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.perception.fuser import Fuser
-from cgrdqn_service.queries.history import Queries
-from cgrdqn_service.queries.replay import Reviews
+from cgrdqn_service.queries.history import HistoryQueries
+from cgrdqn_service.queries.replay import Replays
 from cgrdqn_service.stop import Stop
 from cgrdqn_service.store import Store
 
@@ -28,16 +28,16 @@ from cgrdqn_service.store import Store
 class Replica:
     def __init__(self, store: Store, policy: Policy, admin_token: str) -> None:
         self.id = f"{socket.gethostname():.40}-{secrets.token_hex(2)}"
-        self.store, self.metrics, what_ifs = store, Metrics(store), JobQueue("plans and replays")
-        self.access = Access(store, admin_token)
+        self.store, self.metrics, plan_queue = store, Metrics(store), JobQueue("plans and replays")
+        self.tokens = Tokens(store, admin_token)
         self.policies = PolicyKeeper(store, policy)
         self._decider = Decider(store, self.policies, self.metrics, self.id)
         self._fuser = Fuser(store)
-        self.fleets = FleetControl(store, self._decider, self._fuser, self.policies, what_ifs)
+        self.fleets = FleetControl(store, self._decider, self._fuser, self.policies, plan_queue)
         self.exchange = Exchange(store)
         self.overrides = OverrideControl(store)
-        self.queries = Queries(store)
-        self.reviews = Reviews(store, self.policies, what_ifs)
+        self.queries = HistoryQueries(store)
+        self.replays = Replays(store, self.policies, plan_queue)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -57,9 +57,8 @@ class Replica:
     async def _run_loops(self, stop: Stop) -> None:
         async with asyncio.TaskGroup() as loops:
             loops.create_task(stop.repeat(self.policies.catch_up, every_s=0.25))
-            loops.create_task(
-                SlotLoop(self.store, self._decider, self.policies, self._fuser.request, stop).run()
-            )
+            slots = SlotLoop(self.store, self._decider, self.policies, self._fuser.request, stop)
+            loops.create_task(slots.run())
             loops.create_task(stop.repeat(self._fuser.catch_up_requested, every_s=0.05))
             loops.create_task(stop.repeat(self.store.frames.expire, every_s=1))
         await self.store.aclose()

@@ -47,9 +47,9 @@ def serve(
     frames_url: str | None = None,
     beside: Callable[[str], AbstractContextManager[object]] = nullcontext,
 ) -> None:
-    """Serves until a signal says to stop, then stops the private store, if it started one.
+    """Serve until a signal arrives, then stop the private store if one was started.
 
-    `beside` is given the store's URL, and runs meanwhile.
+    `beside` is called with the store's URL, and its context stays open while the service runs.
     """
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _exit)
@@ -72,13 +72,13 @@ def serve(
             f"[{host}]" if ":" in host else host,
             port,
         )
-        gc.freeze()  # Or each full collection would walk all that the imports made, and stall every request.
+        gc.freeze()  # Keeps imports' objects out of full collections, which stall every request.
         gc.set_threshold(50_000)  # At the usual 700, a fleet of 1,000 spends a tenth of a core collecting.
         server.run([listener])
 
 
 def _exit(*_: object) -> None:
-    """Unwinds the stack, which the default action of these signals does not."""
+    """Exit by unwinding the stack, so that clean-up runs. The signals' default action would skip it."""
     raise SystemExit(0)
 
 

@@ -11,7 +11,7 @@ _BOUNDS = ("first_slot", "last_slot", "unmet_s")
 
 
 class Tally(BaseModel):
-    """One slot, or several added together."""
+    """The totals of one slot, or the sums over several."""
 
     first_slot: int
     last_slot: int
@@ -44,7 +44,7 @@ def added(tallies: Sequence[Tally]) -> Tally:
 
 
 class Postings(NamedTuple):
-    """What one commit writes: the slots that have ended, and the summaries of their hours since 1970."""
+    """The tallies that one commit writes: by ended slot, and by hour since 1970."""
 
     slots: dict[int, Tally]
     hours: dict[int, Tally]

@@ -64,7 +64,7 @@ def create_app(
         "/readyz", tags=["Health"], openapi_extra={"security": []}, responses={503: problems.DOCUMENTED[503]}
     )
     async def ready() -> dict[str, str]:
-        """503 while the store is away or full."""
+        """Return 503 while the store is unreachable or full."""
         await store.connection.ping()
         return {"status": "ready"}
 

@@ -1,4 +1,4 @@
-"""Reading and parsing a request's body in bounded memory, whatever it holds."""
+"""Reading and parsing a request's body, in bounded memory."""
 
 from typing import Any, TypeVar
 
@@ -8,12 +8,12 @@ from pydantic import TypeAdapter, ValidationError
 from cgrdqn.errors import InputError, describe_invalid
 
 Parsed = TypeVar("Parsed")
-MOST_FAULTS = 20_000
-"""Past this they are only counted, since listing them would take many times the body's size."""
+MAX_LISTED_ERRORS = 20_000
+"""Beyond this, validation errors are only counted: a list would be many times the body's size."""
 
 
 class ParsedRequest(Request):
-    """Hands FastAPI a body that is already read and checked."""
+    """A request whose body is already read and validated, so that FastAPI does not do so again."""
 
     def __init__(self, request: Request, body: bytes, parsed: object) -> None:
         super().__init__(request.scope, request.receive)
@@ -27,7 +27,7 @@ class ParsedRequest(Request):
 
 
 def expected_bytes(request: Request, max_bytes: int) -> int:
-    """How much reading the body may take. One that says it is over the limit is not read."""
+    """Return the most bytes that reading the body can take: 0 if it is too long to be read at all."""
     if "transfer-encoding" in request.headers:
         return max_bytes
     stated = int(request.headers.get("content-length", 0))
@@ -61,7 +61,7 @@ def parse(kind: TypeAdapter[Parsed], body: bytes) -> Parsed:
 
 
 def describe_body(error: ValidationError) -> str:
-    if error.error_count() > MOST_FAULTS:
+    if error.error_count() > MAX_LISTED_ERRORS:
         return f"the body has {error.error_count():,} unknown keys or invalid values"
     faults = error.errors(include_url=False, include_input=False)
     if faults[0]["type"] == "json_invalid":

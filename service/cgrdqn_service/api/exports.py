@@ -1,4 +1,4 @@
-"""An answer as JSON or, if asked, as CSV."""
+"""Query results as CSV."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
 
 
 def csv_response(table: Table, request: Request, **next_page: str | int | None) -> Response:
-    """CSV has no place for the next page's cursor, so a `Link` header holds it."""
+    """Return the table as a CSV download. The next page's cursor goes in a `Link` header."""
     headers = {"Content-Disposition": f'attachment; filename="{request.scope["route"].name}.csv"'}
     if next_page and None not in next_page.values():
         headers["Link"] = f'<?{request.url.include_query_params(**next_page).query}>; rel="next"'

@@ -1,4 +1,4 @@
-"""What stands before every route: the token, its role and scope, the rate, and the body's size."""
+"""The checks before every route: the token, its role and scope, the rate limit and the body's size."""
 
 import codecs
 import math
@@ -19,7 +19,7 @@ from cgrdqn.errors import BusyError
 from cgrdqn.protocol.access import Principal, Role
 from cgrdqn_service.api import problems
 from cgrdqn_service.api.bodies import ParsedRequest, expected_bytes, parse, read_body, require_json
-from cgrdqn_service.api.rates import BYTES_A_REQUEST, RateLimit
+from cgrdqn_service.api.rates import BYTES_PER_REQUEST, RateLimit
 from cgrdqn_service.replica import Replica
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
@@ -35,7 +35,7 @@ class Rule:
     max_body_bytes: int
     frames: bool
     direct: bool
-    outlasts_store: bool
+    cached_token_ok: bool
     parser: Callable[[bytes], object] | None
 
 
@@ -44,18 +44,19 @@ def allow(
     max_body_bytes: int = 2_000_000,
     frames: bool = False,
     direct: bool = False,
-    outlasts_store: bool = False,
+    cached_token_ok: bool = False,
     parser: Callable[[bytes], object] | None = None,
 ) -> Callable[[Endpoint], Endpoint]:
-    """Opens a route to these roles, and to admins.
+    """Open a route to these roles, and to admins.
 
-    A `direct` route is called with its path's parameters and its `body`, and its result is sent as it is.
-    That is for what every drone calls in every slot, where FastAPI's own handling would be much of the cost.
-    One that `outlasts_store` takes a token that was good when the store was last reached.
+    A `frames` route takes raw frames, under a rate limit and a memory limit of their own.
+    A `direct` route skips FastAPI's costly handling, for what every drone calls in every slot. It is
+    called with its path's parameters and its `body`, and its result is sent unvalidated.
+    With `cached_token_ok`, a token that was valid when the store was last reached is still accepted.
     """
 
     def mark(endpoint: Endpoint) -> Endpoint:
-        endpoint.rule = Rule(("admin", *roles), max_body_bytes, frames, direct, outlasts_store, parser)  # type: ignore[attr-defined]
+        endpoint.rule = Rule(("admin", *roles), max_body_bytes, frames, direct, cached_token_ok, parser)  # type: ignore[attr-defined]
         return endpoint
 
     return mark
@@ -74,42 +75,39 @@ class Guard:
         self.replica = replica
         self._by_drone, self._by_token = RateLimit(100, "drone"), RateLimit(500, "token")
         self._frame_bytes = 0
-        self._by_sensors = RateLimit(1_500, "drone's frames")
+        self._by_frames = RateLimit(1_500, "drone's frames")
 
     async def serve(
         self, request: Request, rule: Rule, answer: Callable[[Request, bytes], Awaitable[Response]]
     ) -> Response:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         token = token.strip() if scheme.lower() == "bearer" else ""
-        principal = await self.replica.access.principal(token, as_last_known=rule.outlasts_store)
+        principal = await self.replica.tokens.principal(token, cached_ok=rule.cached_token_ok)
         if principal is None:
             raise HTTPException(401, "the bearer token is missing, wrong, expired or revoked", _NO_TOKEN)
         request.scope["principal"], path = principal, request.path_params
         fleet, drone = path.get("fleet"), path.get("drone")
         _check_scope(principal, rule, fleet, drone)
 
-        if rule.frames:  # Apart, so that frames cannot crowd out a drone's reports.
-            rate, key = self._by_sensors, hash((principal.id, fleet, drone))
+        if rule.frames:  # A separate bucket, so that frames cannot crowd out a drone's reports.
+            rate, key = self._by_frames, hash((principal.id, fleet, drone))
         elif principal.role == "drone" or (drone and "drone" in rule.roles):
-            rate, key = (
-                self._by_drone,
-                hash((principal.id, fleet, drone)),
-            )  # The ids are not yet checked for size.
-        else:  # Apart, so that a large export cannot hold up a pause.
+            rate, key = self._by_drone, hash((principal.id, fleet, drone))  # Hashed: an id may be huge.
+        else:  # Reads and writes have separate buckets, so that a large export cannot hold up a pause.
             rate, key = self._by_token, hash((principal.id, request.method == "GET"))
         if (wait_s := rate.wait_s(key)) > 0:
-            if not await self._runs_at_full_speed(principal, fleet):
+            if not await self._is_exempt(principal, fleet):
                 cause = f"over the limit of {rate.per_s} requests a second for one {rate.sender}"
                 raise HTTPException(429, cause, {"Retry-After": str(math.ceil(wait_s))})
             return await answer(request, await read_body(request, rule.max_body_bytes))
-        # Paid for before it is read, so that requests sent all at once do not all get in.
+        # Charge before reading, so that a burst of concurrent requests cannot all get in.
         expected = expected_bytes(request, rule.max_body_bytes)
-        rate.charge(key, 1 + expected / BYTES_A_REQUEST)
+        rate.charge(key, 1 + expected / BYTES_PER_REQUEST)
         with self._room_for(expected) if rule.frames else nullcontext():
             body = await read_body(request, rule.max_body_bytes)
-            rate.charge(key, (len(body) - expected) / BYTES_A_REQUEST)
+            rate.charge(key, (len(body) - expected) / BYTES_PER_REQUEST)
             response = await answer(request, body)
-        rate.charge(key, len(response.body) / BYTES_A_REQUEST)
+        rate.charge(key, len(response.body) / BYTES_PER_REQUEST)
         return response
 
     @contextmanager
@@ -124,8 +122,8 @@ class Guard:
         finally:
             self._frame_bytes -= frame_bytes
 
-    async def _runs_at_full_speed(self, principal: Principal, fleet: str | None) -> bool:
-        """Whoever may step a stepped fleet sets its pace."""
+    async def _is_exempt(self, principal: Principal, fleet: str | None) -> bool:
+        """Return whether the rate limit is waived, as it is for whoever may step a stepped fleet."""
         may_step = principal.role in ("admin", "gateway")
         return may_step and fleet is not None and await self.replica.fleets.is_stepped(fleet)
 
@@ -142,7 +140,7 @@ def _check_scope(principal: Principal, rule: Rule, fleet: str | None, drone: str
 
 
 class GuardedRoute(APIRoute):
-    """A route that cannot be made without saying who may call it. Each app has a subclass with its guard."""
+    """A route whose endpoint must have `@allow`. Each app subclasses it to set `guard`."""
 
     guard: ClassVar[Guard]
 
@@ -179,7 +177,7 @@ class GuardedRoute(APIRoute):
                     response = await guard.serve(request, rule, answer)
                 except problems.EXPECTED as error:
                     response = await problems.handle(request, error)
-                    # Its frames hold the body, and in a cycle they would wait for the collector.
+                    # The traceback refers to the body. Break the cycle to free it at once.
                     error.__traceback__ = error.__context__ = error.__cause__ = None
                 status = response.status_code
                 return response

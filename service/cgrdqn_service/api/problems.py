@@ -42,7 +42,7 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 
 async def handle(request: Request, error: Exception) -> Response:
-    """Unlike FastAPI's own answers, these do not echo the input, which may be huge or hold NaN."""
+    """Return the response to an error. It never echoes the input, which may be huge or hold NaN."""
     if isinstance(error, RequestValidationError):
         faults = [{**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()]
         return _problem(422, describe_invalid(faults))

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def admin_token(data_dir: Path) -> str:
-    """CGRDQN_ADMIN_TOKEN, or else one made at first start and kept where only its owner can read it."""
+    """Return CGRDQN_ADMIN_TOKEN, or else the token in `data_dir`, which is made at first start."""
     if token := os.environ.get("CGRDQN_ADMIN_TOKEN"):
         return _checked(token, "CGRDQN_ADMIN_TOKEN")
     path = data_dir / "admin-token"

@@ -13,18 +13,18 @@ from cgrdqn_service.store import Store
 
 FIRST_ADMIN = Principal(id="first", name="admin", role="admin")
 _PREFIX = "cgr_"
-_TRUST_S = 0.5
-"""How long a replica believes that nothing has been revoked, so that a report need not ask the store."""
+_CACHE_S = 0.5
+"""How long a replica trusts its cache of tokens, so that most reports need no look-up in the store."""
 
 
-class Access:
+class Tokens:
     def __init__(self, store: Store, admin_token: str) -> None:
         self._store, self._admin_digest = store, _digest(admin_token)
         self._known: dict[str, Principal] = {}
         self._mark, self._trusted_until_s = b"", 0.0
 
-    async def principal(self, token: str, *, as_last_known: bool = False) -> Principal | None:
-        """None for a token that is unknown, revoked or expired. The first admin's works without the store."""
+    async def principal(self, token: str, *, cached_ok: bool = False) -> Principal | None:
+        """Return the token's owner, or None if it is unknown, revoked or expired."""
         digest = _digest(token)
         if hmac.compare_digest(digest, self._admin_digest):
             return FIRST_ADMIN
@@ -35,7 +35,7 @@ class Access:
             try:
                 principal = await self._look_up(digest)
             except UnavailableError:
-                if not (principal and as_last_known):
+                if not (principal and cached_ok):
                     raise
         if principal and principal.expires_at and principal.expires_at.timestamp() <= time.time():
             return None
@@ -52,7 +52,7 @@ class Access:
         return IssuedToken(**dict(principal), token=token)
 
     async def revoke(self, token_id: str, by: Principal) -> Principal:
-        """Returns once no replica can still accept it."""
+        """Revoke a token, and wait until no replica's cache can still accept it."""
         if token_id == FIRST_ADMIN.id:
             raise ConflictError("the first admin token is a setting. Change it and restart each replica")
         for digest, principal in (await self._store.tokens.all()).items():
@@ -60,11 +60,11 @@ class Access:
                 summary = f"{principal.role} token {token_id} of {principal.name}"
                 entry = await self._store.audit.entry(by, "token_revoked", summary, id=token_id)
                 await self._store.tokens.put(digest, None, entry)
-                await asyncio.sleep(_TRUST_S)
+                await asyncio.sleep(_CACHE_S)
                 return principal
         raise NotFoundError("no token has that id")
 
-    async def tokens(self) -> TokenList:
+    async def all(self) -> TokenList:
         principals = (await self._store.tokens.all()).values()
         return TokenList(tokens=sorted(principals, key=lambda principal: (principal.name, principal.id)))
 
@@ -73,12 +73,12 @@ class Access:
         principal, mark = await self._store.tokens.find(digest)
         if mark != self._mark:
             self._known.clear()
-        self._mark, self._trusted_until_s = mark, asked_s + _TRUST_S
+        self._mark, self._trusted_until_s = mark, asked_s + _CACHE_S
         if principal:
             self._known[digest] = principal
         return principal
 
 
 def _digest(token: str) -> str:
-    """A token is 256 random bits, so it needs neither a salt nor a slow hash."""
+    """Return the token's SHA-256. With 256 random bits it needs neither a salt nor a slow hash."""
     return hashlib.sha256(token.encode()).hexdigest()

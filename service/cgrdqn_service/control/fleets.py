@@ -1,4 +1,4 @@
-"""Plans, and the making and running of fleets. It knows nothing of HTTP."""
+"""Creating, changing, stepping and deleting fleets, and planning from a snapshot."""
 
 import time
 from contextlib import suppress
@@ -19,14 +19,14 @@ from cgrdqn_service.perception.fuser import Fuser
 from cgrdqn_service.store import Store
 
 _CLOCK_SLACK = timedelta(minutes=15)
-"""An airport may send a report a little before the time that it bears."""
+"""How far ahead a weather report may be dated. Airports sometimes send theirs a little early."""
 
 
 class FleetControl:
     def __init__(
-        self, store: Store, decider: Decider, fuser: Fuser, policies: PolicyKeeper, what_ifs: JobQueue
+        self, store: Store, decider: Decider, fuser: Fuser, policies: PolicyKeeper, plan_queue: JobQueue
     ) -> None:
-        self._store, self._decider, self._policies, self._what_ifs = store, decider, policies, what_ifs
+        self._store, self._decider, self._policies, self._plan_queue = store, decider, policies, plan_queue
         self._fuser = fuser
         self._stepped: dict[str, bool] = {}
         self._stepped_until_s = 0.0
@@ -38,7 +38,7 @@ class FleetControl:
             state = snapshot.state()
             return explain(state, scheduler.decide(state), scheduler.name)
 
-        return await self._what_ifs.run(plan)
+        return await self._plan_queue.run(plan)
 
     async def put_fleet(self, fleet: str, spec: FleetSpec, by: Principal) -> FleetStatus:
         built_in(spec.scheduler, self._policies.current)
@@ -51,12 +51,11 @@ class FleetControl:
         await self._store.fleets.delete(fleet, await self._store.audit.entry(by, "fleet_deleted", fleet))
 
     async def remove_drone(self, fleet: str, drone: str, by: Principal) -> None:
-        await self._store.drones.remove(
-            fleet, drone, await self._store.audit.entry(by, "drone_removed", drone)
-        )
+        entry = await self._store.audit.entry(by, "drone_removed", drone)
+        await self._store.drones.remove(fleet, drone, entry)
 
     async def is_stepped(self, fleet: str) -> bool:
-        """As of the last second, so that a flood of requests that ask does not reach the store."""
+        """Return whether the fleet is stepped. Cached for a second, to keep a flood off the store."""
         if time.monotonic() > self._stepped_until_s:
             self._stepped, self._stepped_until_s = {}, time.monotonic() + 1
         known = self._stepped
@@ -74,7 +73,7 @@ class FleetControl:
         return FleetStatus(
             id=fleet_id,
             spec=fleet.spec,
-            clock=fleet.clock.stated,
+            clock=fleet.clock.as_reply,
             weather=weather,
             confidence=Confidence(rgb=rgb, lidar=lidar),
             limits_in_force=fleet.steering_in(fleet.clock.slot).limits(fleet.spec.limits),
@@ -109,4 +108,4 @@ class FleetControl:
             await self._policies.catch_up()
             await self._decider.decide(fleet_id, following + 1, insist=True)
             await self._fuser.catch_up(fleet_id)
-        return (await self._store.fleets.get(fleet_id)).clock.stated
+        return (await self._store.fleets.get(fleet_id)).clock.as_reply

@@ -29,31 +29,31 @@ MAX_OVERRIDES = 500
 _ATTEMPTS = 50
 _CONTENDED = "others keep changing this fleet's overrides. Nothing was changed, so try again"
 _REMEMBERED_S = 3_600
-"""After its end, so that a late repeat of a request cannot bring an override back."""
+"""How long an ended override is kept, so that a late retry of its request cannot bring it back."""
 
 
 class OverrideControl:
     def __init__(self, store: Store) -> None:
-        self._store, self._vetting = store, JobQueue("overrides")
+        self._store, self._checks = store, JobQueue("overrides")
 
     async def current(self, fleet_id: str) -> OverrideList:
         return OverrideList(overrides=(await self._store.fleets.get(fleet_id)).unended_overrides)
 
     async def set(self, fleet_id: str, request: OverrideRequest, by: Principal) -> Override:
-        override_id, vetted = request.id or secrets.token_hex(4), None
+        override_id, checked = request.id or secrets.token_hex(4), None
         for _ in range(_ATTEMPTS):
             fleet = await self._store.fleets.get(fleet_id)
             if earlier := _find(fleet, override_id):
                 return _repeated(fleet, earlier, request)
             override = _drafted(fleet, override_id, request, by)
-            if vetted != fleet.overrides:  # If only the slot has moved on meanwhile, the verdict stands.
-                await self._vet(fleet, override, by)
-                vetted = fleet.overrides
+            if checked != fleet.overrides:  # If only the slot has moved on, the check still holds.
+                await self._check(fleet, override, by)
+                checked = fleet.overrides
             facts = override.model_dump(mode="json", include={"id", "change", "starts_at", "expires_at"})
             entry = await self._store.audit.entry(
                 by, "override_set", override.summary, request.reason, **facts
             )
-            if await self._store.fleets.set_overrides(fleet, [*_worth_keeping(fleet), override], entry):
+            if await self._store.fleets.set_overrides(fleet, [*_retained(fleet), override], entry):
                 return override
         raise BusyError(_CONTENDED)
 
@@ -74,7 +74,7 @@ class OverrideControl:
                 return ended
         raise BusyError(_CONTENDED)
 
-    async def _vet(self, fleet: Fleet, override: Override, by: Principal) -> None:
+    async def _check(self, fleet: Fleet, override: Override, by: Principal) -> None:
         match override.change:
             case ForceDrone(drone=drone) | Release(drone=drone) if not await self._store.fleets.has_drone(
                 fleet.id, drone
@@ -90,12 +90,12 @@ class OverrideControl:
         states: dict[object, FleetState] = {}
 
         def state_under(steering: Steering) -> FleetState:
-            key = (*steering.changed_limits.items(), *steering.released)  # Nothing else moves a limit.
+            key = (*steering.changed_limits.items(), *steering.released)  # Only these alter the state.
             if key not in states:
                 states[key] = observe(whole, histories, slot, steering).state
             return states[key]
 
-        refusal = await self._vetting.run(lambda: _refusal(fleet, state_under, override))
+        refusal = await self._checks.run(lambda: _refusal(fleet, state_under, override))
         if refusal:
             entry = await self._store.audit.entry(
                 by, "override_refused", f"{override.summary}: {refusal}", override.reason
@@ -113,6 +113,7 @@ def _life_slots(fleet: Fleet, request: OverrideRequest) -> int:
 
 
 def _repeated(fleet: Fleet, earlier: Override, request: OverrideRequest) -> Override:
+    """Return `earlier` if the request is a retry of it. Otherwise the id is taken, so raise."""
     as_long = earlier.cancelled_by or earlier.until_slot - earlier.from_slot == _life_slots(fleet, request)
     if not as_long or (earlier.change, earlier.reason) != (request.change, request.reason):
         raise ConflictError("another override already has that id")
@@ -134,8 +135,8 @@ def _drafted(fleet: Fleet, override_id: str, request: OverrideRequest, by: Princ
     )
 
 
-def _worth_keeping(fleet: Fleet) -> list[Override]:
-    """Those not ended, and as many of the latest ended ones as there is room for."""
+def _retained(fleet: Fleet) -> list[Override]:
+    """Return the overrides that have not ended, and as many recently ended ones as there is room for."""
     slot, overrides = fleet.clock.slot, fleet.overrides.all
     if sum(override.until_slot > fleet.open_slot for override in overrides) >= MAX_OVERRIDES:
         raise ConflictError(f"the fleet already has {MAX_OVERRIDES} overrides, the limit. Cancel one first")
@@ -150,10 +151,10 @@ def _may_break_limits(override: Override) -> bool:
 
 
 def _refusal(fleet: Fleet, state_under: Callable[[Steering], FleetState], new: Override) -> str | None:
-    """Looks at its first slot, and at each later one in which another override ends."""
+    """Return why `new` breaks a limit, in its first slot or when another override ends, or else None."""
     others = [o for o in fleet.overrides.all if o.until_slot > new.from_slot]
     forced = Counter(o.change.drone for o in others if isinstance(o.change, ForceDrone | Release))
-    # Only a limit that ends, or an order that uncovers an earlier one, can make things tighter.
+    # Limits can tighten only when a changed limit ends, or an order ends and an earlier one applies again.
     tightening = (
         o
         for o in others

@@ -22,9 +22,9 @@ from cgrdqn_service.store.scripts import DecisionVerdict
 log = logging.getLogger(__name__)
 
 _DEADLINE_SLOTS = 0.25
-"""This leaves the fallback as long again, before drones start to ask for their leases."""
+"""The scheduler's time limit. It leaves the fallback as long again before drones ask for leases."""
 _STEPPED_DEADLINE_S = 20
-"""Nobody is waiting in real time, and a run must repeat on a busy machine."""
+"""Generous, since no drone waits in real time and a run must be repeatable on a busy machine."""
 
 
 class Decider:
@@ -37,7 +37,7 @@ class Decider:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def decide(self, fleet_id: str, slot: int, *, insist: bool) -> DecisionVerdict:
-        """Tries to commit `slot`, starting over if the spec changes meanwhile. Returns the verdict."""
+        """Decide and commit `slot`, starting over if the spec changes. Return the store's verdict."""
         began_s = time.monotonic()
         verdict = await self._store.decisions.claim(fleet_id, slot, self.replica, insist=insist)
         if verdict != "ok":
@@ -51,13 +51,15 @@ class Decider:
         whole, policy = await self._store.fleets.get_whole(fleet_id), self._policies.current
         fleet, spec = whole.fleet, whole.fleet.spec
         histories = await self._store.history.load(fleet_id, [d.id for d in whole.drones], Span(limit=2))
-        seen = await asyncio.to_thread(observe, whole, histories, slot, fleet.steering_in(slot))
+        observation = await asyncio.to_thread(observe, whole, histories, slot, fleet.steering_in(slot))
 
         scheduler, fallback = built_in(spec.scheduler, policy), None
         deadline_s = _STEPPED_DEADLINE_S if spec.stepped else _DEADLINE_SLOTS * spec.slot_s
         try:
             async with asyncio.timeout(deadline_s):
-                levels = await asyncio.wrap_future(self._threads.submit(_checked, scheduler, seen))
+                levels = await asyncio.wrap_future(
+                    self._threads.submit(_allowed_levels, scheduler, observation)
+                )
         except Exception as error:
             fallback = f"{scheduler.name} {'was late' if isinstance(error, TimeoutError) else 'failed'}"
             fields = {"event": "fallback", "fleet": fleet_id, "slot": slot}
@@ -65,25 +67,25 @@ class Decider:
                 "fleet %s, slot %d: %s (%r); using myopic", fleet_id, slot, fallback, error, extra=fields
             )
             scheduler = Myopic()
-            levels = await asyncio.to_thread(_checked, scheduler, seen)
+            levels = await asyncio.to_thread(_allowed_levels, scheduler, observation)
 
-        def write_up() -> Commit:
+        def build_commit() -> Commit:
             schedule = SlotSchedule(
-                **dict(explain_under(seen.state, levels, scheduler.name, seen.orders)),
+                **dict(explain_under(observation.state, levels, scheduler.name, observation.orders)),
                 slot=slot,
                 starts_at=fleet.clock.start_of(slot),
                 policy=policy.digest if isinstance(scheduler, CgrDqn) else None,
                 fallback=fallback,
                 replica=self.replica,
-                overrides=tuple(seen.overrides),
+                overrides=tuple(observation.overrides),
             )
-            return seen.commit(schedule)
+            return observation.commit(schedule)
 
-        return await self._store.decisions.commit(await asyncio.to_thread(write_up))
+        return await self._store.decisions.commit(await asyncio.to_thread(build_commit))
 
 
-def _checked(scheduler: Scheduler, seen: Observation) -> Ints:
-    levels = decide_under(scheduler, seen.state, seen.orders)
-    if not seen.state.allows(levels):
+def _allowed_levels(scheduler: Scheduler, observation: Observation) -> Ints:
+    levels = decide_under(scheduler, observation.state, observation.orders)
+    if not observation.state.allows(levels):
         raise ValueError(f"{scheduler.name} chose a schedule that is not allowed")
     return levels

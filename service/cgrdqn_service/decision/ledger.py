@@ -1,4 +1,4 @@
-"""The books that each decision keeps: a fleet's totals, and its health."""
+"""The accounting done with each decision: a fleet's totals and its health."""
 
 from collections import defaultdict
 
@@ -13,6 +13,7 @@ from cgrdqn_service.tally import Postings, Tally, added
 
 
 def tally_of(fleet: Fleet, state: FleetState, schedule: SlotSchedule) -> Tally:
+    """Return one slot's totals, assuming that every drone runs as commanded."""
     spec, drones = fleet.spec, state.drones
     aloft_s = np.where(drones.silent | np.isnan(drones.position[:, 0]), 0.0, spec.slot_s)
     resource = state.resource[[command.level for command in schedule.commands]]
@@ -31,10 +32,10 @@ def tally_of(fleet: Fleet, state: FleetState, schedule: SlotSchedule) -> Tally:
     )
 
 
-def post_ended(
+def ended_tallies(
     fleet: Fleet, state: FleetState, histories: list[list[HistoryEntry]], memory: Memory, slot: int
 ) -> Postings:
-    """While `slot` is decided the one before it runs. Any earlier one has ended, and its reports are in."""
+    """Return the tallies of slots before the running one, `slot - 1`, corrected by the levels reported."""
     spec, extra_wh = fleet.spec, defaultdict[int, float](float)
     for unit_power_w, entries in zip(state.drones.unit_power_w.tolist(), histories, strict=True):
         for entry in (entry for entry in entries if entry.level != entry.commanded):

@@ -20,20 +20,22 @@ from cgrdqn_service.store.policies import NO_SUCH_POLICY
 log = logging.getLogger(__name__)
 
 MAX_POLICIES = 100
-_MOST_ROLLBACKS = 20
-_CHECK_PATIENCE_S = 300
+_MAX_ROLLBACKS = 20
+_CHECK_TIMEOUT_S = 300
 
 
 class PolicyKeeper:
+    """Holds this replica's `current` policy, and edits the stored list that all replicas follow."""
+
     def __init__(self, store: Store, own: Policy) -> None:
         self._store, self._own, self._checks = store, own, JobQueue("policy checks")
         self.current = own
         self._followed: str | None = None
         self.has_caught_up = False
-        """Until then `current` may not be the policy in use."""
+        """False until the store has been read once. Before that, `current` may be the wrong policy."""
 
     async def follow(self, digest: str | None) -> None:
-        """Takes up the policy in use. Decisions go on with the old one while the new one loads."""
+        """Switch to this policy, or with None to the replica's own. Decisions go on while it loads."""
         if digest == self._followed:
             return
         try:
@@ -62,7 +64,7 @@ class PolicyKeeper:
     async def add(self, content: bytes, by: Principal) -> KeptPolicy:
         await self._store.connection.ping()  # No trial is worth running if its result cannot be kept.
         async with self._checks.turn():
-            check = await _check_elsewhere(content)
+            check = await _check_in_subprocess(content)
         entry = await self._store.audit.entry(by, "policy_added", f"policy {check.digest}", **dict(check))
         kept = KeptPolicy(**dict(check), added_by=by.name, added_at=entry.time)
 
@@ -89,12 +91,11 @@ class PolicyKeeper:
             if (failures := _kept(listed, request.digest).failures) and not request.despite_check:
                 raise ConflictError(f"it failed its check: {'; '.join(failures)}")
             if listed.in_use != request.digest:
-                listed.used = [*listed.used[-_MOST_ROLLBACKS:], request.digest]
+                listed.used = [*listed.used[-_MAX_ROLLBACKS:], request.digest]
 
         summary = f"policy {request.digest}" + (", despite its check" if request.despite_check else "")
-        return await self._change(
-            use, await self._store.audit.entry(by, "policy_used", summary, request.reason)
-        )
+        entry = await self._store.audit.entry(by, "policy_used", summary, request.reason)
+        return await self._change(use, entry)
 
     async def roll_back(self, request: RollBack, by: Principal) -> PolicyList:
         digest = request.from_digest or (await self.list()).in_use
@@ -128,23 +129,23 @@ def _kept(listed: PolicyList, digest: str) -> KeptPolicy:
     raise NotFoundError(NO_SUCH_POLICY)
 
 
-async def _check_elsewhere(content: bytes) -> PolicyCheck:
-    """In a process of low priority, so that a network that hangs or crashes costs no fleet a slot."""
+async def _check_in_subprocess(content: bytes) -> PolicyCheck:
+    """Check a policy in a low-priority subprocess, so that a hang or crash costs no fleet a slot."""
     pipe = asyncio.subprocess.PIPE
     child = await asyncio.create_subprocess_exec(
         sys.executable, "-P", "-m", "cgrdqn.evaluation.policy_check", stdin=pipe, stdout=pipe, stderr=pipe
     )
     try:
         os.setpriority(os.PRIO_PROCESS, child.pid, min(19, os.getpriority(os.PRIO_PROCESS, 0) + 5))
-        async with asyncio.timeout(_CHECK_PATIENCE_S):
+        async with asyncio.timeout(_CHECK_TIMEOUT_S):
             result, complaint = await child.communicate(content)
     except TimeoutError:
-        raise InputError(f"the policy's check did not end within {_CHECK_PATIENCE_S} s") from None
+        raise InputError(f"the policy's check did not end within {_CHECK_TIMEOUT_S} s") from None
     finally:
         with suppress(ProcessLookupError):
             child.kill()
         await child.wait()
     if child.returncode:
-        last_words = complaint.decode(errors="replace").strip().rpartition("\n")[2]
-        raise InputError(last_words[:300] or "the policy crashed its check")
+        last_line = complaint.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(last_line[:300] or "the policy crashed its check")
     return PolicyCheck.model_validate_json(result)

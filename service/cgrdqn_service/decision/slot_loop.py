@@ -24,9 +24,9 @@ log = logging.getLogger(__name__)
 _BEAT_S = 0.25
 _IDLE_S = 5
 _CLAIM_AT = (0, 0.1, 0.2)
-"""How far into a slot each place in line tries to claim the next."""
+"""The share of a slot after which the first, second and third replica in line claim the next slot."""
 _INSIST_AT = 0.45
-"""A claim that has come to nothing by now is taken over, in time for the drones' last call."""
+"""The share of a slot after which an uncommitted claim is taken over, in time for drones' retries."""
 
 
 @dataclass
@@ -56,9 +56,8 @@ class SlotLoop:
     async def _beat(self) -> bool:
         was_away = self._away
         try:
-            self._replicas = await self.store.replicas.beat(
-                self.decider.replica, self.policies.current.digest
-            )
+            policy = self.policies.current.digest
+            self._replicas = await self.store.replicas.beat(self.decider.replica, policy)
             self._away = False
         except UnavailableError as error:
             self._away = True
@@ -84,7 +83,7 @@ class SlotLoop:
                 await self.stop.sleep(_IDLE_S)
 
     async def _take_turn(self, fleet: Fleet) -> None:
-        """Takes this replica's turns at deciding the next slot, and returns when that slot begins."""
+        """Try to decide the next slot when this replica's turn comes, and return when that slot begins."""
         slot, slot_s = fleet.clock.slot + 1, fleet.spec.slot_s
         begins_s = time.monotonic() + fleet.clock.starts_in_ms(slot) / 1000
         fields = {"fleet": fleet.id, "slot": slot}

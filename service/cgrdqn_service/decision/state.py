@@ -11,7 +11,7 @@ from cgrdqn.protocol.overrides import Steering
 from cgrdqn.protocol.schedule import Order
 from cgrdqn.scheduling.estimation import Links, Reports, Situation, estimate, held_levels
 from cgrdqn.scheduling.search.problem import URGENCY_S
-from cgrdqn_service.decision.ledger import health_after, post_ended, tally_of
+from cgrdqn_service.decision.ledger import ended_tallies, health_after, tally_of
 from cgrdqn_service.fleet import MAX_BACKLOG, Drone
 from cgrdqn_service.store.decisions import Commit
 from cgrdqn_service.store.fleets import WholeFleet
@@ -23,6 +23,8 @@ _HOLDS = Order(0, "silent", "it is lost and may be sensing, so it holds a place 
 
 @dataclass(frozen=True)
 class Observation:
+    """The state and orders for one decision, with the records that they were built from."""
+
     whole: WholeFleet
     histories: list[list[HistoryEntry]]
     state: FleetState
@@ -32,7 +34,7 @@ class Observation:
 
     def commit(self, schedule: SlotSchedule) -> Commit:
         (fleet, _, before), state = self.whole, self.state
-        postings = post_ended(fleet, state, self.histories, before, schedule.slot)
+        postings = ended_tallies(fleet, state, self.histories, before, schedule.slot)
         links = zip(schedule.commands, self.links.totals.tolist(), self.links.recent.tolist(), strict=True)
         waits = zip(schedule.sites, state.sites.unmet_s.tolist(), strict=True)
         unended = [tally for tally in before.unended if tally.first_slot not in postings.slots]
@@ -52,7 +54,7 @@ class Observation:
 def observe(
     whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int, steering: Steering
 ) -> Observation:
-    """`histories` holds each drone's last two entries, newest first."""
+    """Return what a scheduler sees for `slot`. `histories` has each drone's last two, newest first."""
     fleet, drones, memory = whole
     spec, reports = fleet.spec, _reports(drones, histories, steering)
     remembered = [_remembered(memory, drone) for drone in drones]
@@ -65,7 +67,7 @@ def observe(
 
     priority = np.array([steering.priority.get(site.id, site.priority) for site in spec.sites], float)
     waited_s = np.array([memory.unmet_s.get(site.id, 0) for site in spec.sites], float)
-    # An incident does not wait its turn for drones to be warmed up.
+    # A site whose priority was raised is urgent at once, as if it had already waited.
     raised = priority > np.array([site.priority for site in spec.sites])
     sites = Sites(
         ids=tuple(site.id for site in spec.sites),
@@ -74,16 +76,15 @@ def observe(
         unmet_s=np.maximum(waited_s, raised * URGENCY_S),
     )
     rules = Rules(limits=steering.limits(spec.limits), sensing=spec.sensing, reward=spec.reward)
-    state = estimate(
-        reports, links, commanded, Situation(slot, spec.slot_s, sites, fleet.confidence_in(slot), rules)
-    )
+    situation = Situation(slot, spec.slot_s, sites, fleet.confidence_in(slot), rules)
+    state = estimate(reports, links, commanded, situation)
     holding = np.flatnonzero(held_levels(reports, state.drones))
     orders = steering.orders_for(reports.ids) | {reports.ids[drone]: _HOLDS for drone in holding}
     return Observation(whole, histories, state, links, orders, steering.ids)
 
 
 def _remembered(memory: Memory, drone: Drone) -> DroneMemory:
-    """A drone that left and came back has started counting its uploads afresh."""
+    """Return the drone's memory, without its upload counts if it has rejoined and they restarted."""
     known = memory.drones.get(drone.id, DroneMemory())
     return known if known.totals[0] <= drone.uploads_sent else DroneMemory(known.level)
 

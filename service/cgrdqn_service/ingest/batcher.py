@@ -1,4 +1,4 @@
-"""What comes for a fleet in one turn of the event loop is handled together, so a burst costs less each."""
+"""Batching what arrives for a fleet in one turn of the event loop, so that a burst costs less."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -17,14 +17,16 @@ class _Batch(Generic[Item, Result]):
 
 
 class Batcher(Generic[Item, Result]):
-    def __init__(self, handle: Callable[[str, list[Item]], Awaitable[Sequence[Result]]], most: int) -> None:
-        """`handle` gives a result for each item. Their sizes add up to `most`, unless one is larger."""
-        self._handle, self._most = handle, most
+    def __init__(
+        self, handle: Callable[[str, list[Item]], Awaitable[Sequence[Result]]], max_size: int
+    ) -> None:
+        """`handle` returns a result for each item. Only a lone item may exceed a batch's `max_size`."""
+        self._handle, self._max_size = handle, max_size
         self._open: dict[str, _Batch[Item, Result]] = {}
 
     async def add(self, fleet: str, item: Item, size: int = 1) -> Result:
         batch = self._open.get(fleet)
-        if not batch or batch.size + size > self._most:
+        if not batch or batch.size + size > self._max_size:
             items: list[Item] = []
             batch = self._open[fleet] = _Batch(items, asyncio.create_task(self._close(fleet, items)))
         place = len(batch.items)

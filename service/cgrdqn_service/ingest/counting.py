@@ -11,7 +11,7 @@ from cgrdqn_service.fleet import Definition
 
 
 def count_vehicles(uploads: Sequence[Upload], definition: Definition) -> list[dict[str, int]]:
-    """A detection counts for the nearest site whose radius holds it.
+    """Return each upload's counts by site. A detection counts for the nearest site whose radius holds it.
 
     Both sensors see the same vehicles, so the count is the larger of theirs, not the sum. A site with no
     detection counts 0 if the drone was within one sigma of it; otherwise it was not seen, and is left out.

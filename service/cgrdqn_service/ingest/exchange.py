@@ -19,10 +19,10 @@ Reply = dict[str, Any]
 """A `ReportReply` as plain data, since building the model would be a good part of a report's cost."""
 
 _REPORTS_FROM, _REPORTS_UNTIL = 0.5, 0.75
-"""The part of a slot over which first attempts are spread. The rest is for retries."""
+"""The part of a slot over which drones' first reports are spread. The rest is for retries."""
 _LAST_CALL = 0.9
-_MOST_POINTS = 1_000
-"""Of uploads taken together. Each point is measured against every site."""
+_MAX_POINTS = 1_000
+"""The most positions in a batch of uploads, since each is measured against every site."""
 
 
 class Exchange:
@@ -30,7 +30,7 @@ class Exchange:
         self._store = store
         self._definitions: dict[str, Definition] = {}
         self._reports = Batcher(self._take_reports, MAX_BATCH)
-        self._uploads = Batcher(self._take_uploads, _MOST_POINTS)
+        self._uploads = Batcher(self._take_uploads, _MAX_POINTS)
 
     def forget(self, fleet: str) -> None:
         self._definitions.pop(fleet, None)
@@ -42,7 +42,7 @@ class Exchange:
         return _reply(clock, receipt, drone)
 
     async def relay(self, fleet: str, reports: Sequence[RelayedReport]) -> list[Reply | None]:
-        """A reply for each, or None if the fleet has no room for it. All are told to report next together."""
+        """Return a reply to each report, or None if the fleet is full. All get the same next report time."""
         if not reports:
             await self._store.fleets.get(fleet)
             return []
@@ -101,7 +101,7 @@ def _reply(clock: SlotClock, receipt: Receipt, drone: str) -> Reply:
 
 
 def _next_report_in_ms(into_slot_ms: int, slot_ms: int, drone: str, has_next_lease: bool) -> int:
-    """Each drone has its own moment in a slot's second half, and a last call if the decision was not in."""
+    """Return the wait until the drone's own moment in a slot, or until the last call if it lacks a lease."""
     moment = _REPORTS_FROM + (_REPORTS_UNTIL - _REPORTS_FROM) * zlib.crc32(drone.encode()) / 2**32
     if into_slot_ms >= int(_REPORTS_FROM * slot_ms):
         in_time = into_slot_ms < int(_LAST_CALL * slot_ms)

@@ -1,4 +1,4 @@
-"""Turning each ended slot's looks into traffic figures. It runs after a decision, and holds up none."""
+"""Fusing each ended slot's scans into traffic figures, in a loop that delays no decision."""
 
 import asyncio
 import logging
@@ -29,12 +29,12 @@ log = logging.getLogger(__name__)
 
 
 class _Context(NamedTuple):
-    """Of one slot."""
+    """What fusing a slot needs besides its scans."""
 
     decision: Iterable[tuple[SlotSchedule, Inputs]]
-    """Empty if it had none."""
+    """The slot's schedule and inputs. Empty if it had no schedule."""
     earlier: dict[str, TrafficFigure]
-    """By site, what it was fused to before a late look came."""
+    """Each site's figure from an earlier fusion of this slot, if a late scan has reopened it."""
 
 
 class Fuser:
@@ -55,7 +55,7 @@ class Fuser:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
     async def catch_up(self, fleet_id: str) -> None:
-        """It never raises. Looks that it could not fuse stay for the next slot's turn."""
+        """Fuse the fleet's waiting scans. This never raises: on failure they stay for the next call."""
         try:
             await self._fuse(fleet_id)
         except (UnavailableError, NotFoundError):
@@ -125,9 +125,9 @@ def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], contexts: list[_Context]
 def _as_decided(
     fleet: Fleet, slot: int, decision: Iterable[tuple[SlotSchedule, Inputs]]
 ) -> tuple[Floats, dict[str, tuple[float, list[Modality]]]]:
-    """The slot's confidence, and each drone's share of it and its sensors."""
+    """Return the slot's confidence and, by drone, the factor that scales it and the sensors carried."""
     for schedule, (state, _) in decision:
-        # One that uploads uncommanded is taken at its best, which corrects its counts the least.
+        # A drone that uploads while commanded off is taken at the top level, which corrects its counts least.
         levels = np.array([command.level for command in schedule.commands], np.int64)
         fidelity = np.array([0, *state.rules.sensing.fidelity])
         strength = np.where(levels > 0, fidelity[levels] * state.fitness, fidelity[TOP_LEVEL])
@@ -146,8 +146,9 @@ def _by_modality(
     time_s: float,
     confidence: Floats,
     drone: tuple[float, list[Modality]] | None,
-    least: float,
+    min_confidence: float,
 ) -> Iterable[Scan]:
+    """Split a stored scan into one `Scan` for each sensor used."""
     rows = np.array(stored.detections, float).reshape(-1, 6)
     strength, carried = drone or (1.0, [] if len(rows) else MODALITIES)
     origin = stored.origin and (stored.origin[0], stored.origin[1])
@@ -155,6 +156,6 @@ def _by_modality(
     for index, modality in enumerate(MODALITIES):
         own = rows[rows[:, 2] == index]
         if len(own) or modality in (stored.sensors or carried):
-            own = own[own[:, 3] >= least]
+            own = own[own[:, 3] >= min_confidence]
             found = Detections(own[:, :2], own[:, 3], own[:, 4:], footprint)
             yield Scan(stored.drone, modality, time_s, origin, strength * confidence[index], found)

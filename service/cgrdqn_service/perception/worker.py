@@ -1,4 +1,4 @@
-"""A perception worker: takes raw frames off the queue, runs the networks, and files what they find."""
+"""A perception worker: takes raw frames off the queue, runs the detectors, and stores the scans."""
 
 import asyncio
 import logging
@@ -18,12 +18,12 @@ from cgrdqn_service.store.scans import StoredScan
 log = logging.getLogger(__name__)
 
 Finder = Callable[[bytes, Any], Detections]
-"""From a frame's content and its pose."""
+"""Returns the detections in a frame, given its content and its pose."""
 _BEAT_S = 1
 _IDLE_S = 0.05
-_MOST_DELIVERIES = 3
+_MAX_DELIVERIES = 3
 _STALE_MS = 30_000
-"""Past this, and two slots, fusion would no longer take the frame's look."""
+"""A frame older than this plus two slots is too old to fuse."""
 
 
 class Worker:
@@ -34,16 +34,16 @@ class Worker:
         self._stopping = False
 
     def stop(self) -> None:
-        """`run` then ends, once the frame at hand is done."""
+        """Make `run` return once the current frame is done."""
         self._stopping = True
 
     async def run(self) -> None:
-        beating, away = asyncio.create_task(self._keep_beating()), None
+        beating, away = asyncio.create_task(self._send_heartbeats()), None
         while not self._stopping:
             try:
-                if away is not False:  # A store that comes back empty has forgotten the group.
+                if away is not False:  # A store that restarts empty has lost the consumer group.
                     await self._store.frames.join(list(self._finders))
-                await self._take_turns()
+                await self._process_one_of_each()
                 away = False
             except UnavailableError as error:
                 if not away:
@@ -53,8 +53,8 @@ class Worker:
         await beating
         await self._store.aclose()
 
-    async def _take_turns(self) -> None:
-        """A frame of each modality, so that neither starves the other."""
+    async def _process_one_of_each(self) -> None:
+        """Process at most one frame of each modality, so that neither starves the other."""
         alone, idle = len(self._finders) == 1, True
         for modality in self._finders:
             self._frame = await self._store.frames.take(self.name, modality, wait=alone)
@@ -73,11 +73,10 @@ class Worker:
             await frames.finish(frame, "expired")
             return
         try:
-            if frame.deliveries > _MOST_DELIVERIES:
-                raise InputError(f"{_MOST_DELIVERIES} workers in turn stopped while at work on it")
-            found = await asyncio.to_thread(
-                self._finders[label.modality], await frames.content(frame), label.info
-            )
+            if frame.deliveries > _MAX_DELIVERIES:
+                raise InputError(f"{_MAX_DELIVERIES} workers in turn stopped while at work on it")
+            content = await frames.content(frame)
+            found = await asyncio.to_thread(self._finders[label.modality], content, label.info)
         except UnavailableError:
             raise
         except Exception as error:  # Whatever one frame does to a network, the next must still be taken.
@@ -88,9 +87,8 @@ class Worker:
             )
             await frames.set_aside(frame, cause)
         else:
-            await frames.finish(
-                frame, "processed", StoredScan.of_frame(label.drone, label.modality, label.info, found)
-            )
+            scan = StoredScan.of_frame(label.drone, label.modality, label.info, found)
+            await frames.finish(frame, "processed", scan)
 
     async def _is_too_late(self, frame: Frame) -> bool:
         try:
@@ -99,7 +97,7 @@ class Worker:
             return True
         return clock.now_ms - frame.time_ms > _STALE_MS + 2 * clock.slot_ms
 
-    async def _keep_beating(self) -> None:
+    async def _send_heartbeats(self) -> None:
         while not self._stopping or self._frame:
             with suppress(UnavailableError):
                 await self._store.frames.beat(self.name, list(self._finders), self._frame)

@@ -1,4 +1,4 @@
-"""Operators' questions about the present and the past."""
+"""Queries on a fleet's schedules, totals, drones and sites."""
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.records import DroneMemory
 
 _MAX_PAGE_ROWS = 50_000
-"""Commands and sites on one page of schedules."""
+"""The most commands and site results on one page of schedules."""
 
 
 class ScheduleFilter(Period):
@@ -44,7 +44,7 @@ class ScheduleFilter(Period):
         return schedule
 
 
-class Queries:
+class HistoryQueries:
     def __init__(self, store: Store) -> None:
         self._store, self.queue = store, JobQueue("queries")
 
@@ -55,7 +55,7 @@ class Queries:
         found = await self._store.history.schedules(fleet_id, span)
         schedules = await self.queue.run(lambda: list(map(query.narrowed, found)))
         page, cursor = paged(schedules, [schedule.slot for schedule in schedules], span)
-        # One that has since been removed still has its history.
+        # A drone that has been removed still has its history.
         if query.drone and not (
             await fleets.has_drone(fleet_id, query.drone)
             or any(await self._store.history.load(fleet_id, [query.drone], Span(limit=1)))
@@ -100,9 +100,8 @@ class Queries:
     async def drones(self, fleet_id: str) -> list[DroneStatus]:
         fleet, drones, memory = await self._store.fleets.get_whole(fleet_id)
         latest = await self._store.history.load(fleet_id, [drone.id for drone in drones], Span(limit=1))
-        recent = np.array([memory.drones.get(drone.id, DroneMemory()).recent for drone in drones]).reshape(
-            -1, 2
-        )
+        recent = np.array([memory.drones.get(drone.id, DroneMemory()).recent for drone in drones])
+        recent = recent.reshape(-1, 2)
         return [
             DroneStatus(
                 id=drone.id,

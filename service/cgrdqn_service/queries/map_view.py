@@ -18,9 +18,9 @@ from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.records import HistoryEntry
 
-_MOST_COVER = 12
-_FAINT = 0.05
-"""A drone that would give a site less than this, alone and at the top level, is not said to cover it."""
+_MAX_COVER = 12
+_MIN_COVER_ACCURACY = 0.05
+"""A drone is listed as covering a site only if, alone and at the top level, it gives this accuracy."""
 
 
 async def view(store: Store, queue: JobQueue, fleet_id: str, moment: Moment) -> View:
@@ -38,9 +38,8 @@ async def view(store: Store, queue: JobQueue, fleet_id: str, moment: Moment) -> 
 
     lately = Span(1, slot - 1, slot)
     _add_reports(drones, await history.load(fleet_id, [drone.id for drone in drones], lately))
-    for site, figures in zip(
-        sites, await history.traffic(fleet_id, [s.id for s in sites], Span(1, last=slot)), strict=True
-    ):
+    traffic = await history.traffic(fleet_id, [s.id for s in sites], Span(1, last=slot))
+    for site, figures in zip(sites, traffic, strict=True):
         site.traffic = figures[0] if figures else None
     _add_bridged(drones, heard)
     return View(
@@ -50,7 +49,7 @@ async def view(store: Store, queue: JobQueue, fleet_id: str, moment: Moment) -> 
         limits=state.rules.limits if found else fleet.steering_in(slot).limits(fleet.spec.limits),
         sites=sites,
         drones=drones + (_expected(fleet, drones) if found or is_now else []),
-        clock=fleet.clock.stated,
+        clock=fleet.clock.as_reply,
         slot_ms=fleet.clock.slot_ms,
         oldest_slot=min(
             fleet.clock.slot, max(await history.first_scheduled(fleet_id), fleet.oldest_decided_slot)
@@ -84,8 +83,8 @@ def _sites(schedule: SlotSchedule, state: FleetState) -> list[SiteView]:
     gain = contributions(state, levels)[np.arange(len(own)), np.where(own > 0, own, TOP_LEVEL)]
     alone = coverage.quality[:, TOP_LEVEL] @ state.omega
     ranked = np.lexsort((-gain, own == 0))
-    for pair in ranked[alone[ranked] >= _FAINT].tolist():
-        if len(cover := sites[coverage.site[pair]].cover) < _MOST_COVER:
+    for pair in ranked[alone[ranked] >= _MIN_COVER_ACCURACY].tolist():
+        if len(cover := sites[coverage.site[pair]].cover) < _MAX_COVER:
             drone, distance_m = state.drones.ids[coverage.drone[pair]], round(coverage.distance_m[pair])
             cover.append(Cover(drone=drone, distance_m=distance_m, gain=round(gain[pair], 3)))
     return sites
@@ -96,14 +95,14 @@ def _drones(schedule: SlotSchedule, state: FleetState) -> list[DroneView]:
     return [
         DroneView(
             id=command.drone,
-            lat=_known(drones.position[n, 0], 6),
-            lon=_known(drones.position[n, 1], 6),
+            lat=_rounded_or_none(drones.position[n, 0], 6),
+            lon=_rounded_or_none(drones.position[n, 1], 6),
             level=command.level,
             reason=command.reason,
             detail=command.detail,
             silent=bool(drones.silent[n]),
-            battery_pct=_known(drones.battery_pct[n], 1),
-            delivery=_known(drones.delivery[n], 3),
+            battery_pct=_rounded_or_none(drones.battery_pct[n], 1),
+            delivery=_rounded_or_none(drones.delivery[n], 3),
             sensors=[modality for modality, has in zip(MODALITIES, drones.sensors[n], strict=True) if has],
             footprint_m=state.sigma_m[drones.sensors[n]].max(),
         )
@@ -122,6 +121,7 @@ def _unscheduled(fleet: Fleet, drone: Drone) -> DroneView:
 
 
 def _expected(fleet: Fleet, heard: list[DroneView]) -> list[DroneView]:
+    """Return the drones that the spec lists but that have not reported."""
     ids = {drone.id for drone in heard}
     return [
         DroneView(
@@ -140,11 +140,12 @@ def _add_reports(drones: list[DroneView], histories: list[list[HistoryEntry]]) -
 
 
 def _add_bridged(drones: list[DroneView], heard: list[Drone]) -> None:
+    """Add the link and payload status of each aircraft that reports through the bridge."""
     reports = {drone.id: drone.report for drone in heard if drone.report.lost is not None}
     for drone in drones:
         if report := reports.get(drone.id):
             drone.bridged = Bridged.model_validate(report, from_attributes=True)
 
 
-def _known(value: float, digits: int) -> float | None:
+def _rounded_or_none(value: float, digits: int) -> float | None:
     return None if math.isnan(value) else round(float(value), digits)

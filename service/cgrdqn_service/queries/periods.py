@@ -1,4 +1,4 @@
-"""How a question says which slots it is about."""
+"""The query parameters that select slots, and paging."""
 
 import math
 import re
@@ -18,7 +18,7 @@ Entry = TypeVar("Entry")
 
 
 def _is_iso(text: object) -> object:
-    """Pydantic would read 20260302 as seconds since 1970."""
+    """Refuse a time that is not ISO 8601, since pydantic would read 20260302 as seconds since 1970."""
     if not re.match(r"\d{4}-", str(text)):
         raise ValueError("expected a time such as 2026-03-02T07:00:00Z")
     return text
@@ -38,7 +38,7 @@ class Interval(Formatted):
     """Up to the slot that holds this time."""
 
     def slots(self, clock: SlotClock) -> tuple[int, float]:
-        """The first and the last."""
+        """Return the first and last slots of the interval."""
         return (
             _slot_at(clock, self.since) if self.since else 0,
             _slot_at(clock, self.until) if self.until else math.inf,
@@ -51,7 +51,7 @@ class Period(Interval):
     """For the next page, the last page's `next_before_slot`."""
 
     def span(self, fleet: Fleet, most: int = 1_000) -> Span:
-        """With one entry more than a page, which shows whether another page follows."""
+        """Return the span to read: a page and one entry more, which shows whether another page follows."""
         first, last = self.slots(fleet.clock)
         if self.before_slot is not None:
             last = min(last, self.before_slot - 1)
@@ -71,7 +71,7 @@ class Moment(Frozen):
         return self
 
     def slot_in(self, fleet: Fleet) -> int:
-        """Raises unless the slot is one that the store could hold a schedule for."""
+        """Return the slot meant. Raise if it is not decided yet or is past the retention."""
         slot = _slot_at(fleet.clock, self.at) if self.at else self.slot
         if slot is None:
             slot = max(fleet.clock.slot, fleet.committed_slot if fleet.health.slots == 1 else 0)
@@ -89,5 +89,5 @@ def _slot_at(clock: SlotClock, time: datetime) -> int:
 
 
 def paged(entries: list[Entry], slots: list[int], span: Span) -> tuple[list[Entry], int | None]:
-    """A page of what `Period.span` found, and the cursor for the next."""
+    """Return a page of the entries read for `Period.span`, and the next page's cursor."""
     return (entries[:-1], slots[-2]) if len(entries) == span.limit else (entries, None)

@@ -1,4 +1,4 @@
-"""Looking back at one slot: its schedule, why a drone was on or off, and what another scheduler would do."""
+"""Queries on one slot: its schedule, why a drone was on or off, and what another scheduler would do."""
 
 import asyncio
 
@@ -19,16 +19,16 @@ from cgrdqn_service.store.history import Span
 _NO_SCHEDULE = "has no schedule: the service or its store was away or late, or the fleet was new"
 
 
-class WhatIf(Moment):
+class ReplayQuery(Moment):
     scheduler: Name | None = None
     """Default: the one that decided, or `cgr-dqn` if a policy is given."""
     policy: Digest | None = None
     """Default: the one that decided, or else the one in use."""
 
 
-class Reviews:
-    def __init__(self, store: Store, policies: PolicyKeeper, what_ifs: JobQueue) -> None:
-        self._store, self._policies, self._what_ifs = store, policies, what_ifs
+class Replays:
+    def __init__(self, store: Store, policies: PolicyKeeper, plan_queue: JobQueue) -> None:
+        self._store, self._policies, self._plan_queue = store, policies, plan_queue
 
     async def schedule(self, fleet_id: str, moment: Moment) -> SlotSchedule:
         slot = moment.slot_in(await self._store.fleets.get(fleet_id))
@@ -64,13 +64,13 @@ class Reviews:
             answer=answer + ".",
         )
 
-    async def replay(self, fleet_id: str, what_if: WhatIf) -> Replay:
-        original = await self.schedule(fleet_id, what_if)
+    async def replay(self, fleet_id: str, query: ReplayQuery) -> Replay:
+        original = await self.schedule(fleet_id, query)
         stored = await self._store.history.inputs(fleet_id, Span.only(original.slot))
-        name = what_if.scheduler or (CgrDqn.name if what_if.policy else original.scheduler)
-        if what_if.policy and name != CgrDqn.name:
+        name = query.scheduler or (CgrDqn.name if query.policy else original.scheduler)
+        if query.policy and name != CgrDqn.name:
             raise InputError(f"policy: only {CgrDqn.name} uses one")
-        digest = (what_if.policy or original.policy) if name == CgrDqn.name else None
+        digest = (query.policy or original.policy) if name == CgrDqn.name else None
         policy = await self._policies.get(digest) if digest else self._policies.current
         scheduler = built_in(name, policy)
 
@@ -83,7 +83,7 @@ class Reviews:
                 "what that slot was decided from is not kept, as it is from before an upgrade"
             )
 
-        replayed = await self._what_ifs.run(decide_again)
+        replayed = await self._plan_queue.run(decide_again)
         changes = [
             LevelChange(drone=was.drone, was=was.level, now=now.level)
             for was, now in zip(original.commands, replayed.commands, strict=True)

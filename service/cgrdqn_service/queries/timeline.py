@@ -1,18 +1,18 @@
-"""A run of slots, put together for the console's timeline and charts."""
+"""A range of slots, put together for the console's timeline and charts."""
 
 from collections import defaultdict
 from statistics import fmean
 
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn.protocol.views import Column, Timeline
-from cgrdqn_service.queries.history import Queries, ScheduleFilter
+from cgrdqn_service.queries.history import HistoryQueries, ScheduleFilter
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.records import HistoryEntry
 
 
 async def timeline(
-    store: Store, queries: Queries, fleet_id: str, before_slot: int | None, slots: int
+    store: Store, queries: HistoryQueries, fleet_id: str, before_slot: int | None, slots: int
 ) -> Timeline:
     if before_slot is None:
         before_slot = (await store.fleets.get(fleet_id)).clock.slot + 1
@@ -25,9 +25,8 @@ async def timeline(
     drones = sorted({command.drone for schedule in schedules for command in schedule.commands})
     span = Span(slots, schedules[-1].slot, schedules[0].slot)
     histories = await store.history.load(fleet_id, drones, span)
-    counts = await store.history.fused_counts(
-        fleet_id, {site.id for s in schedules for site in s.sites}, span
-    )
+    sites = {site.id for schedule in schedules for site in schedule.sites}
+    counts = await store.history.fused_counts(fleet_id, sites, span)
 
     def columns() -> list[Column]:
         reports: defaultdict[int, dict[str, HistoryEntry]] = defaultdict(dict)

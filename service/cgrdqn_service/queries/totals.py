@@ -1,4 +1,4 @@
-"""Energy and share met over a period, from hourly summaries and, at its edges, from single slots."""
+"""Totals over a period, from hourly summaries and, for a part of an hour, from single slots."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -32,11 +32,11 @@ async def totals(store: Store, queue: JobQueue, fleet_id: str, interval: Interva
 
 
 def _covered(fleet: Fleet, summarised: range, interval: Interval) -> range:
-    """The slots asked for that are accounted for, widened to whole hours where single slots are gone."""
+    """Return the requested slots that have totals, widened to whole hours where only summaries remain."""
     if not summarised:
         return summarised
     clock, (first, last) = fleet.clock, interval.slots(fleet.clock)
-    # A fleet that nobody decides for goes on missing slots.
+    # If no replica is deciding the fleet, the slots since its last summary count as missed.
     end = summarised.stop if fleet.committed_slot >= clock.slot else clock.slot
     first, last = max(first, summarised.start), int(min(last, end - 1))
     if first > last:
@@ -72,13 +72,13 @@ def _added_up(
         unmet_s.update(tally.unmet_s)
         by_hour[hour] = tally.model_copy(update={"unmet_s": {}})
     return Totals(
-        total=_stated(clock, slots, added(list(by_hour.values()))),
-        hours=[_stated(clock, parts[hour], tally) for hour, tally in by_hour.items()],
+        total=_period_totals(clock, slots, added(list(by_hour.values()))),
+        hours=[_period_totals(clock, parts[hour], tally) for hour, tally in by_hour.items()],
         unmet_s={site: round(seconds, 3) for site, seconds in unmet_s.most_common()},
     )
 
 
-def _stated(clock: SlotClock, slots: range, tally: Tally) -> PeriodTotals:
+def _period_totals(clock: SlotClock, slots: range, tally: Tally) -> PeriodTotals:
     return PeriodTotals(
         since=clock.start_of(slots.start),
         until=clock.start_of(slots.stop),

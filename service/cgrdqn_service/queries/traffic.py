@@ -1,4 +1,4 @@
-"""Operators' questions about traffic."""
+"""Queries on fused traffic figures and forecasts."""
 
 import math
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ from cgrdqn_service.store.history import Span
 
 class TrafficFilter(Formatted):
     site: Name | None = None
-    """Only this one."""
+    """Keep only this site."""
 
 
 async def traffic_now(store: Store, queue: JobQueue, fleet_id: str, query: TrafficFilter) -> FleetTraffic:
@@ -45,7 +45,7 @@ async def traffic_history(store: Store, fleet_id: str, site: str, period: Period
 
 def _site(fleet: Fleet, site: str, latest: list[TrafficFigure], quarters: Quarters) -> SiteTraffic:
     memory, now = fleet.fusion.sites.get(site, SiteMemory()), fleet.clock.now
-    if memory.flow.weight:  # The last quarter-hour in which it was seen is not yet among the others.
+    if memory.flow.weight:  # The site's latest quarter-hour is still in fusion's memory, not in `quarters`.
         so_far = memory.quarter if memory.has_quarter else memory.flow
         quarters = quarters.ending_with(int(memory.quarter.time_s // QUARTER_S), so_far.mean)
     ahead = forecast(quarters.through(int(now.timestamp() // QUARTER_S)).flow_vph, FORECAST_QUARTERS)

@@ -16,15 +16,14 @@ from cgrdqn_service.store.tokens import TokenStore
 
 class Store:
     def __init__(self, url: str, frames_url: str | None = None) -> None:
-        """`frames_url` names another Redis, for the raw frames' content alone."""
+        """`frames_url` names an optional second Redis, which holds only the raw frames' bytes."""
         self.connection = Connection(url)
         self.fleets = FleetStore(self.connection)
         self.decisions = DecisionStore(self.connection)
         self.drones = DroneStore(self.connection)
         self.history = HistoryStore(self.connection)
-        self._contents = FrameContents(
-            Connection(frames_url) if frames_url else self.connection, is_shared=not frames_url
-        )
+        frames_connection = Connection(frames_url) if frames_url else self.connection
+        self._contents = FrameContents(frames_connection, is_shared=not frames_url)
         self.frames = FrameStore(self.connection, self._contents)
         self.scans = ScanStore(self.connection)
         self.audit = AuditStore(self.connection)

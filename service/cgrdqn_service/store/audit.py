@@ -19,7 +19,7 @@ class AuditStore:
     async def entry(
         self, by: Principal, action: Action, summary: str, reason: str | None = None, **detail: Any
     ) -> AuditEntry:
-        """An entry for the script that makes the change to write, so that neither happens alone."""
+        """Return a new entry, unsaved. The script that makes the change writes both atomically."""
         now = await self._connection.now()
         return AuditEntry(
             id=f"{int(now.timestamp())}{now.microsecond:06}-{secrets.token_hex(3)}",
@@ -33,9 +33,9 @@ class AuditStore:
         )
 
     async def note(self, fleet: str, entry: AuditEntry) -> None:
-        """For what changed nothing."""
+        """Write an entry for an action that changed nothing, such as a refused override."""
         await self._connection.run(scripts.ADD_AUDIT_ENTRY, [Keys(fleet).audit], stored(entry))
-        announce(entry, fleet)
+        log_entry(entry, fleet)
 
     async def page(self, fleet: str | None, before: str | None, limit: int) -> AuditPage:
         key = Keys(fleet).audit if fleet else AUDIT_KEY
@@ -46,9 +46,10 @@ class AuditStore:
 
 
 def stored(entry: AuditEntry) -> str:
+    """Return the entry as Redis holds it: its id first, by which the log is sorted."""
     return f"{entry.id} {entry.model_dump_json()}"
 
 
-def announce(entry: AuditEntry, fleet: str | None = None) -> None:
+def log_entry(entry: AuditEntry, fleet: str | None = None) -> None:
     fields = {"event": entry.action, "author": entry.author, "fleet": fleet, "reason": entry.reason}
     log.info("%s by %r: %r", entry.action, entry.author, entry.summary, extra=fields)

@@ -22,9 +22,9 @@ MEMORY_URL = "memory://"
 MAX_TOKENS = 100_000
 FLEET_IS_FULL = f"the fleet already has {MAX_DRONES:,} drones, the limit. DELETE one that has left"
 _DEADLINE_S = 0.9
-"""For a call with its wait for a connection and its retry, so that a request is refused within a second."""
+"""The limit on a call, with its wait for a connection and its retry, so a request fails within 1 s."""
 _EXTENDED_LAYOUTS = {b"1"}
-"""Layouts that this one only adds keys and fields to. Marking the store is all that their migration takes."""
+"""Older layouts that need no migration, as this one only adds keys and fields to them."""
 _CONNECTIONS = 64
 _REFUSALS = {
     b"no_fleet": (NotFoundError, "no such fleet. PUT /v1/fleets/{fleet} creates one"),
@@ -42,7 +42,7 @@ class LayoutError(UnavailableError):
 
 
 class _PerThread(threading.local):
-    """A client belongs to one event loop, so each thread gets its own."""
+    """One Redis client for each thread, since a client is tied to an event loop."""
 
     def __init__(self, connect: Callable[[], Any]) -> None:
         self.redis = connect()
@@ -56,7 +56,7 @@ class Connection:
 
     @asynccontextmanager
     async def open(self, deadline_s: float = _DEADLINE_S) -> AsyncIterator[Any]:
-        """The client, untyped because redis-py's annotations mix up its sync and async results."""
+        """Yield the client, under a deadline. It is untyped, as redis-py's types mix sync and async."""
         try:
             async with asyncio.timeout(deadline_s):
                 if not self._layout_checked:
@@ -81,7 +81,7 @@ class Connection:
         return script.parse(reply)
 
     async def ping(self) -> None:
-        """Writes, since a store that is full or read-only still answers a PING."""
+        """Check the store with a write, since one that is full or read-only still answers a PING."""
         async with self.open() as redis:
             await redis.set(LAYOUT_KEY + ":probe", 1, px=1_000)
 
@@ -91,7 +91,7 @@ class Connection:
         return datetime.fromtimestamp(seconds, UTC).replace(microsecond=microseconds)
 
     async def aclose(self) -> None:
-        """Closes this thread's connections."""
+        """Close only this thread's connections."""
         await self._own.redis.aclose(close_connection_pool=True)
 
     async def _check_layout(self) -> None:

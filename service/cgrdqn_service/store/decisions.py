@@ -22,7 +22,7 @@ from cgrdqn_service.tally import SUMMARY_HOURS, Postings
 
 
 class Commit(NamedTuple):
-    """A decision made ready for the store, which is work to do off the event loop."""
+    """The keys and arguments of commit.lua. Building them is slow, so do it off the event loop."""
 
     keys: list[str]
     values: list[str | bytes | int]
@@ -59,7 +59,7 @@ class Commit(NamedTuple):
 
 
 def _lease_fields(schedule: SlotSchedule, state: FleetState) -> Iterator[tuple[str, str]]:
-    """Each drone's lease, and what frame.lua needs: each sensor's confidence, and each frame's gain."""
+    """Yield each drone's lease and, for frame.lua, each sensor's confidence and each frame's gain."""
     yield from (
         (f":{modality}", f"{value:.4f}") for modality, value in zip(MODALITIES, state.confidence, strict=True)
     )

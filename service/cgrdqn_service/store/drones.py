@@ -1,4 +1,4 @@
-"""What drones write. Each call is one script, and safe to repeat."""
+"""Storing drones' reports and uploads, and removing drones. Each call is one script, safe to repeat."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from cgrdqn.protocol.reports import Report
 from cgrdqn.protocol.uploads import Upload
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.store import scripts
-from cgrdqn_service.store.audit import announce, stored
+from cgrdqn_service.store.audit import log_entry, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.records import HistoryEntry
@@ -19,7 +19,7 @@ from cgrdqn_service.store.scans import StoredScan
 from cgrdqn_service.store.scripts import Receipt, UploadVerdict
 
 _as_report = TypeAdapter(Report).serializer.to_json
-"""Leaves out the `drone` of a relayed report."""
+"""Serialises a report, leaving out the `drone` field of a relayed one."""
 
 
 class DroneStore:
@@ -37,7 +37,7 @@ class DroneStore:
         keys = Keys(fleet)
         lines = b"".join(
             b"%b\t%d %d %d %b %b\n"
-            % (drone.encode(), r.boot, r.seq, r.uploads_sent, HistoryEntry.middle(r), _as_report(r))
+            % (drone.encode(), r.boot, r.seq, r.uploads_sent, HistoryEntry.report_fields(r), _as_report(r))
             for drone, r in reports
         )
         histories = [keys.history(drone) for drone, _ in reports]
@@ -70,4 +70,4 @@ class DroneStore:
         keys = Keys(fleet)
         touched = [keys.fleet, keys.uplinks, keys.reports, keys.arrivals(drone), keys.audit]
         await self._connection.run(scripts.REMOVE_DRONE, touched, drone, stored(entry))
-        announce(entry, fleet)
+        log_entry(entry, fleet)

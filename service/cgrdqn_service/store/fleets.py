@@ -14,7 +14,7 @@ from cgrdqn.protocol.reports import Report
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.fleet import Definition, Drone, Fleet, Health, Overrides
 from cgrdqn_service.store import scripts
-from cgrdqn_service.store.audit import announce, stored
+from cgrdqn_service.store.audit import log_entry, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import FLEETS_KEY, Keys
 from cgrdqn_service.store.records import Memory
@@ -69,14 +69,14 @@ class FleetStore:
         await self._connection.run(
             scripts.PUT_FLEET, [keys.fleet, keys.hold, keys.audit], *values, stored(entry)
         )
-        announce(entry, fleet)
+        log_entry(entry, fleet)
         async with self._connection.open() as redis:
             await redis.sadd(FLEETS_KEY, fleet)  # Again, in case a DELETE ended in between.
 
     async def delete(self, fleet: str, entry: AuditEntry) -> None:
         keys, cursor = Keys(fleet), None
         await self._connection.run(scripts.CLOSE_FLEET, [keys.fleet, keys.hold, keys.audit], stored(entry))
-        announce(entry, fleet)
+        log_entry(entry, fleet)
         while cursor != 0:
             async with self._connection.open() as redis:
                 cursor, found = await redis.scan(cursor or 0, keys.prefix + "*", count=1_000)
@@ -91,7 +91,7 @@ class FleetStore:
         await self._set(fleet, "traffic", traffic)
 
     async def set_overrides(self, fleet: Fleet, overrides: list[Override], entry: AuditEntry) -> bool:
-        """False if its overrides or its open slot are no longer as `fleet` has them."""
+        """Replace the overrides. Return False if they or the open slot changed since `fleet` was read."""
         keys, after = Keys(fleet.id), OverrideList(overrides=overrides).model_dump_json()
         (verdict,) = await self._connection.run(
             scripts.SET_OVERRIDES,
@@ -102,7 +102,7 @@ class FleetStore:
             stored(entry),
         )
         if verdict == "ok":
-            announce(entry, fleet.id)
+            log_entry(entry, fleet.id)
         return verdict == "ok"
 
     async def get(self, fleet: str) -> Fleet:
@@ -123,7 +123,7 @@ class FleetStore:
             return bool(await redis.hexists(Keys(fleet).reports, drone))
 
     async def vitals(self) -> dict[str, Vitals]:
-        """Of each live fleet that has had a schedule."""
+        """Return the vitals of each fleet that follows the clock and has had a schedule."""
         fleets = await self.ids()
         async with self._connection.open() as redis, redis.pipeline(transaction=False) as batch:
             batch.time()  # First, so that a slot committed meanwhile is not taken for a missed one.

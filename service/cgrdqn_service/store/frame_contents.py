@@ -1,4 +1,4 @@
-"""The frames' bytes. They are kept apart from the queue, and written so as not to hold up schedules."""
+"""Raw frames' bytes, stored apart from the queue. Writes are paced so as not to delay schedules."""
 
 import asyncio
 import secrets
@@ -9,13 +9,13 @@ from cgrdqn_service.store.keys import content_key
 
 _TRANSFER_S = 30
 _KEPT_S = 120
-_REST = 3
-"""Where schedules share the store, it rests so many times as long as each write took."""
+_PAUSE_RATIO = 3
+"""If schedules share this Redis, pause after each write for this many times the write's duration."""
 
 
 class FrameContents:
     def __init__(self, connection: Connection, *, is_shared: bool) -> None:
-        self.connection, self._rest = connection, _REST if is_shared else 0
+        self.connection, self._pause_ratio = connection, _PAUSE_RATIO if is_shared else 0
         self._writing, self._next_write_s = asyncio.Lock(), 0.0
 
     async def put(self, content: bytes) -> str:
@@ -25,7 +25,7 @@ class FrameContents:
             began_s = time.monotonic()
             async with self.connection.open() as redis:
                 await redis.set(key, content, ex=_KEPT_S)
-            self._next_write_s = time.monotonic() + self._rest * (time.monotonic() - began_s)
+            self._next_write_s = time.monotonic() + self._pause_ratio * (time.monotonic() - began_s)
         return key
 
     async def get(self, key: str) -> bytes | None:

@@ -19,15 +19,14 @@ from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.frame_contents import FrameContents
 from cgrdqn_service.store.keys import WORKERS_KEY, Keys, frame_bytes_key, frames_key
 
-MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES = 2_000, 100_000_000
-"""For each modality."""
+MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES = 2_000, 100_000_000  # For each modality.
 LONGEST_WAIT_MS = 60_000
 TAKEOVER_MS = 5_000
-"""A frame whose worker has not spoken for so long is given to another."""
+"""A frame is given to another worker once its own has sent no heartbeat for this long."""
 _GROUP = "workers"
 _WAIT_MS = 500
 _DETECTOR_REMEMBERED_MS = 600_000
-"""So that images still queue while their only worker restarts."""
+"""How long images are still accepted after their last worker was heard, so that it can restart."""
 _NO_DETECTOR = (
     "no worker has a detector, so images cannot be read. Export a YOLOv8 model that knows vehicles "
     "(yolo export model=MODEL.pt format=onnx), then run: cgrdqn worker --detector MODEL.onnx"
@@ -38,7 +37,9 @@ _FULL = {
 }
 
 
-class Label(BaseModel):
+class FrameLabel(BaseModel):
+    """Who sent a frame, with its sequence number and pose."""
+
     fleet: str
     drone: str
     info: ImageInfo | CloudInfo
@@ -50,7 +51,7 @@ class Label(BaseModel):
 
 class Frame(NamedTuple):
     id: str
-    label: Label
+    label: FrameLabel
     time_ms: int
     """When it was taken, by its fleet's clock."""
     content_key: str
@@ -59,7 +60,7 @@ class Frame(NamedTuple):
 
     @staticmethod
     def of_entry(entry_id: bytes, fields: dict[bytes, bytes], deliveries: int = 1) -> "Frame":
-        label, key = Label.model_validate_json(fields[b"label"]), fields[b"content"].decode()
+        label, key = FrameLabel.model_validate_json(fields[b"label"]), fields[b"content"].decode()
         return Frame(entry_id.decode(), label, int(fields[b"time_ms"]), key, int(fields[b"size"]), deliveries)
 
 
@@ -67,7 +68,8 @@ class FrameStore:
     def __init__(self, connection: Connection, contents: FrameContents) -> None:
         self._connection, self._contents = connection, contents
 
-    async def offer(self, label: Label, content: bytes, rules: Perception) -> FrameReply:
+    async def offer(self, label: FrameLabel, content: bytes, rules: Perception) -> FrameReply:
+        """Queue a frame if it is wanted. Its bytes are stored only after a dry run says that it is."""
         if label.modality == "rgb" and not (await self.workers(_DETECTOR_REMEMBERED_MS))["rgb"]:
             raise ConflictError(_NO_DETECTOR)
         verdict, backlog = await self._queue("", label, len(content), rules)
@@ -82,7 +84,7 @@ class FrameStore:
             raise BusyError(f"{_FULL[verdict]}. {advice}")
         return FrameReply.model_validate({"outcome": verdict, "backlog": backlog})
 
-    async def _queue(self, key: str, label: Label, size: int, rules: Perception) -> scripts.Offered:
+    async def _queue(self, key: str, label: FrameLabel, size: int, rules: Perception) -> scripts.Offered:
         keys, info, modality = Keys(label.fleet), label.info, label.modality
         drone_keys = [keys.fleet, keys.uplinks, keys.arrivals(label.drone), keys.leases(0), keys.leases(1)]
         queue_keys = [keys.backlog, keys.outcomes, keys.latest, keys.queued, *_queue_keys(modality)]
@@ -102,7 +104,7 @@ class FrameStore:
         return content
 
     async def expire(self) -> None:
-        """Clears frames that no worker takes, as when the last that reads their kind has gone."""
+        """Drop frames that have waited too long, as they do when no worker reads their modality."""
         before_ms = round((await self._connection.now()).timestamp() * 1000) - LONGEST_WAIT_MS
         for modality in MODALITIES:
             async with self._connection.open() as redis:
@@ -113,11 +115,11 @@ class FrameStore:
     async def join(self, modalities: Sequence[Modality]) -> None:
         async with self._connection.open() as redis:
             for modality in modalities:
-                with suppress(ResponseError):  # It is there already. Any other trouble shows in `take`.
+                with suppress(ResponseError):  # The group exists. Any other error will show in `take`.
                     await redis.xgroup_create(frames_key(modality), _GROUP, "0", mkstream=True)
 
     async def take(self, worker: str, modality: Modality, *, wait: bool) -> Frame | None:
-        """A frame that a dead worker left, or else the next new one."""
+        """Return a frame that a dead worker left, or else the next new one, or None."""
         key, deliveries = frames_key(modality), 1
         async with self._connection.open() as redis:
             if entries := (await redis.xautoclaim(key, _GROUP, worker, TAKEOVER_MS, count=1))[1]:
@@ -128,7 +130,7 @@ class FrameStore:
         return Frame.of_entry(entries[0][0], entries[0][1], deliveries) if entries else None
 
     async def beat(self, worker: str, modalities: Sequence[Modality], frame: Frame | None) -> None:
-        """Says that a worker lives, and is still at work on its frame."""
+        """Record that a worker is alive, and renew its claim on `frame`."""
         now_ms = round((await self._connection.now()).timestamp() * 1000)
         async with self._connection.open() as redis:
             await redis.zadd(WORKERS_KEY, {f"{modality} {worker}": now_ms for modality in modalities})
@@ -139,7 +141,7 @@ class FrameStore:
                 )
 
     async def finish(self, frame: Frame, outcome: str, result: bytes = b"") -> None:
-        """`result` is its look, or why it is set aside. Only the first to finish a frame counts."""
+        """Dequeue a frame. `result` is its scan, or why it was set aside. Only the first call counts."""
         label, keys = frame.label, Keys(frame.label.fleet)
         own = [keys.fleet, keys.backlog, keys.queued, keys.outcomes, keys.set_aside, keys.scans, keys.unfused]
         await self._connection.run(

@@ -15,7 +15,7 @@ from cgrdqn_service.store.records import HistoryEntry
 from cgrdqn_service.store.scans import unpacked_figure
 from cgrdqn_service.tally import Tally
 
-_TALLIES_A_CALL = 500
+_TALLIES_PER_CALL = 500
 
 
 class Span(NamedTuple):
@@ -31,7 +31,7 @@ class Span(NamedTuple):
 
 
 class HistoryStore:
-    """What is large is unpacked lazily, so that the caller can do that off the event loop."""
+    """Large entries are unpacked lazily, so that the caller can do that off the event loop."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -50,7 +50,7 @@ class HistoryStore:
         return await self._tallies(Keys(fleet).summaries, first_hour, last_hour)
 
     async def summarised_slots(self, fleet: str) -> range:
-        """From the first slot that a summary holds to the last."""
+        """Return the range of slots that the hourly summaries cover."""
         key = Keys(fleet).summaries
         async with self._connection.open() as redis:
             ends = await redis.zrange(key, 0, 0) + await redis.zrange(key, -1, -1)
@@ -60,7 +60,7 @@ class HistoryStore:
         return range(oldest.first_slot, newest.last_slot + 1)
 
     async def first_scheduled(self, fleet: str) -> float:
-        """The oldest slot whose schedule is kept. Infinite if there is none."""
+        """Return the oldest slot whose schedule is kept, or infinity if there is none."""
         async with self._connection.open() as redis:
             oldest = await redis.zrange(Keys(fleet).schedules, 0, 0, withscores=True)
         return int(oldest[0][1]) if oldest else math.inf
@@ -70,7 +70,7 @@ class HistoryStore:
         return [[HistoryEntry(*entry) for entry in history] for history in histories]
 
     async def vehicles(self, fleet: str, sites: Iterable[str], span: Span) -> list[list[tuple[int, int]]]:
-        """For each site, pairs of slot and count."""
+        """Return each site's pairs of slot and vehicle count."""
         histories = await self._read_json(list(map(Keys(fleet).vehicles, sites)), span)
         return [[tuple(entry) for entry in history] for history in histories]
 
@@ -79,13 +79,13 @@ class HistoryStore:
         return [list(map(unpacked_figure, history)) for history in histories]
 
     async def fused_counts(self, fleet: str, sites: Iterable[str], span: Span) -> Iterable[tuple[int, float]]:
-        """The slot and the vehicles of every figure of these sites."""
+        """Return the slot and the vehicle count of every fused figure of these sites."""
         histories = await self._read_json(list(map(Keys(fleet).traffic, sites)), span)
         return ((entry[0], entry[2]) for history in histories for entry in history)
 
     async def _tallies(self, key: str, first: int, last: int) -> Iterable[Tally]:
-        found = await self._read(key, Span(_TALLIES_A_CALL, first, last))
-        while found and (more := await self._read(key, Span(_TALLIES_A_CALL, first, found[-1][1] - 1))):
+        found = await self._read(key, Span(_TALLIES_PER_CALL, first, last))
+        while found and (more := await self._read(key, Span(_TALLIES_PER_CALL, first, found[-1][1] - 1))):
             found += more
         return (Tally.model_validate_json(entry) for entry, _ in found)
 

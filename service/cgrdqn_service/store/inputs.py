@@ -1,4 +1,4 @@
-"""All that a decision was made from, packed so that it can be replayed to the last bit.
+"""A decision's inputs, packed so that it can be replayed exactly.
 
 An entry is a line of JSON, then each column's bytes, compressed. The line gives the entry's version.
 To add a column, add it to `Drones` with a default, and list it here under a new version.
@@ -28,7 +28,7 @@ _DRONE_COLUMNS = {
         "delivery_evidence": "<f8",
         "level": "<i8",
         "silent": "?",
-    },
+    }
 }
 """By version: each column's name and NumPy type, in the order stored."""
 _SITE_COLUMNS = {"position": "(2,)<f8", "weight": "<f8", "unmet_s": "<f8"}
@@ -39,7 +39,7 @@ class _Head(BaseModel):
     version: int = 1
     """Entries from release 0.2 do not state it."""
     slot: int
-    """A sorted set keeps equal entries once, and two slots may well be decided from the same state."""
+    """Makes each entry unique. Two slots may have the same state, and a sorted set would keep one."""
     drones: tuple[str, ...]
     sites: tuple[str, ...]
     confidence: list[float]

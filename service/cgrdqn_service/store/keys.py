@@ -28,7 +28,7 @@ def policy_key(digest: str) -> str:
 
 
 class Keys:
-    """docs/reference/storage.md says what each key holds."""
+    """One fleet's keys. docs/reference/storage.md says what each holds."""
 
     def __init__(self, fleet: str) -> None:
         self.prefix = f"cgrdqn:{{{fleet}}}:"
@@ -50,7 +50,7 @@ class Keys:
         self.set_aside = self.prefix + "set-aside"
 
     def leases(self, slot: int) -> str:
-        """Only two slots' leases are ever live, so even and odd slots take turns."""
+        """Return the key of a slot's leases. Only two slots are ever live, so even and odd alternate."""
         return f"{self.prefix}leases:{slot % 2}"
 
     def history(self, drone: str) -> str:

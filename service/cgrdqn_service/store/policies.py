@@ -4,7 +4,7 @@ from cgrdqn.errors import NotFoundError
 from cgrdqn.protocol.access import AuditEntry
 from cgrdqn.protocol.policies import PolicyList
 from cgrdqn_service.store import scripts
-from cgrdqn_service.store.audit import announce, stored
+from cgrdqn_service.store.audit import log_entry, stored
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import AUDIT_KEY, POLICIES_KEY, policy_key
 
@@ -16,7 +16,7 @@ class PolicyStore:
         self._connection = connection
 
     async def get(self) -> tuple[PolicyList, bytes]:
-        """The list, and its text for `replace`."""
+        """Return the list, and its stored text to pass to `replace` as `before`."""
         async with self._connection.open() as redis:
             text = await redis.get(POLICIES_KEY) or b""
         return PolicyList.model_validate_json(text or b"{}"), text
@@ -24,7 +24,7 @@ class PolicyStore:
     async def replace(
         self, before: bytes, after: PolicyList, entry: AuditEntry, file: tuple[str, bytes] | None = None
     ) -> bool:
-        """False if the list has changed. `file` is a digest and its content, or no content to remove it."""
+        """Replace the list, or return False if it changed. `file` is (digest, content); b"" deletes it."""
         keys = [POLICIES_KEY, AUDIT_KEY, *([policy_key(file[0])] if file else [])]
         (verdict,) = await self._connection.run(
             scripts.SET_POLICIES,
@@ -35,7 +35,7 @@ class PolicyStore:
             file[1] if file else "",
         )
         if verdict == "ok":
-            announce(entry)
+            log_entry(entry)
         return verdict == "ok"
 
     async def content(self, digest: str) -> bytes:

@@ -18,8 +18,8 @@ import redis
 
 from cgrdqn.errors import ConflictError, UnavailableError
 
-_PATIENCE_S = 300
-"""For loading or closing a large append-only file."""
+_TIMEOUT_S = 300
+"""How long to wait for Redis to load or close a large append-only file."""
 
 
 def find_server() -> str | None:
@@ -28,7 +28,7 @@ def find_server() -> str | None:
 
 @contextmanager
 def private_server(program: str, data_dir: Path) -> Iterator[str]:
-    """Runs the server and yields its URL."""
+    """Run the server and yield its URL."""
     folder = data_dir.resolve() / "redis"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (
@@ -64,11 +64,11 @@ def private_server(program: str, data_dir: Path) -> Iterator[str]:
             if server.returncode is not None:
                 raise UnavailableError(f"the private Redis server stopped. See {folder / 'server.log'}")
             server.terminate()
-            server.wait(_PATIENCE_S)
+            server.wait(_TIMEOUT_S)
 
 
 def private_url(data_dir: Path) -> str:
-    """Of the server that a service is running in this folder, for a worker on the same machine."""
+    """Return the URL of the Redis that a service runs in `data_dir`, for a worker on the same machine."""
     with suppress(FileNotFoundError):
         if Path(socket := (data_dir / "redis/server.lock").read_text().strip()).is_socket():
             return f"unix://{quote(socket)}"
@@ -78,7 +78,7 @@ def private_url(data_dir: Path) -> str:
 
 
 def _stop_with(server: subprocess.Popen[bytes], stopping: threading.Event) -> None:
-    """Ends the service if its store dies, so that whatever supervises it starts both again."""
+    """End the service if its store dies, so that its supervisor restarts both."""
     server.wait()
     if not stopping.is_set():
         os.kill(os.getpid(), signal.SIGTERM)
@@ -97,7 +97,7 @@ def _client(socket: str) -> redis.Redis:
 
 
 def _take_over(server_lock: IO[str]) -> None:
-    """Stops the server that a killed service left running in this folder, if there is one."""
+    """Take the lock, first stopping any server that a killed service left running in this folder."""
     if _try_lock(server_lock):
         return
     server_lock.seek(0)
@@ -116,7 +116,7 @@ def _take_over(server_lock: IO[str]) -> None:
 
 
 def _await_ready(server: subprocess.Popen[bytes], socket: str, log: Path) -> None:
-    deadline_s = time.monotonic() + _PATIENCE_S
+    deadline_s = time.monotonic() + _TIMEOUT_S
     while server.poll() is None and time.monotonic() < deadline_s:
         with suppress(redis.RedisError), _client(socket) as client:
             client.ping()

@@ -10,6 +10,8 @@ from cgrdqn_service.tally import Tally
 
 
 class DroneMemory(NamedTuple):
+    """A drone's last commanded level, and its `totals` and `recent` upload counts as in `Links`."""
+
     level: int = 0
     totals: tuple[float, float] = (0, 0)
     recent: tuple[float, float] = (0, 0)
@@ -22,7 +24,7 @@ class Memory(BaseModel):
     drones: dict[str, DroneMemory] = {}
     unmet_s: dict[str, float] = {}
     unended: list[Tally] = []
-    """One for each slot that is scheduled but had not ended."""
+    """A tally for each slot that is scheduled but has not ended."""
     hour: Tally | None = None
     """The latest hour's summary so far."""
 
@@ -37,7 +39,7 @@ class HistoryEntry(NamedTuple):
     commanded: int
 
     @staticmethod
-    def middle(report: Report) -> bytes:
-        """The fields that come from a report. The script adds the first and the last."""
+    def report_fields(report: Report) -> bytes:
+        """Return the report's fields as JSON without brackets. report.lua adds `slot` and `commanded`."""
         fields = [report.load, report.north_m_s, report.east_m_s, report.battery_pct, report.level]
         return to_json(fields)[1:-1]

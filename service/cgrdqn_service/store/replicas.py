@@ -17,7 +17,7 @@ class Replicas:
     fleets: list[str]
 
     def place_in_line(self, replica: str, fleet: str) -> int:
-        """0 is first. Fleets are dealt out in turn; a replica holds no state, so moving one costs nothing."""
+        """Return the replica's place in line to decide the fleet, 0 being first. Fleets go round-robin."""
         return (list(self.policies).index(replica) - self._turns.get(fleet, 0)) % len(self.policies)
 
     @cached_property

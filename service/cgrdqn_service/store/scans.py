@@ -1,4 +1,4 @@
-"""Looks that wait to be fused, and what fusion makes of them."""
+"""Scans that wait to be fused, and the figures that fusion makes of them."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -18,11 +18,11 @@ from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.scripts import UnfusedSlot
 
-_SLOTS_A_ROUND = 4
+_SLOTS_PER_ROUND = 4
 
 
 class StoredScan(NamedTuple):
-    """As JSON, a list."""
+    """A scan in the store, where it is a JSON list of these fields."""
 
     drone: str
     sensors: list[Modality] | None
@@ -38,9 +38,8 @@ class StoredScan(NamedTuple):
             (d.lat, d.lon, MODALITIES.index(d.modality), d.confidence, d.north_m_s, d.east_m_s)
             for d in upload.detections
         ]
-        return to_json(
-            [drone, upload.sensors, None if upload.lat is None else (upload.lat, upload.lon), rows, None]
-        )
+        origin = None if upload.lat is None else (upload.lat, upload.lon)
+        return to_json([drone, upload.sensors, origin, rows, None])
 
     @staticmethod
     def of_frame(drone: str, modality: Modality, pose: Pose, detections: Detections) -> bytes:
@@ -72,13 +71,13 @@ class ScanStore:
         self._connection = connection
 
     async def unfused(self, fleet: str) -> list[UnfusedSlot]:
-        """The latest few ended slots that have looks not yet fused, oldest first."""
+        """Return the latest few ended slots that have scans not yet fused, oldest first."""
         keys = Keys(fleet)
         touched = [keys.fleet, keys.unfused, keys.scans]
-        return (await self._connection.run(scripts.READ_UNFUSED, touched, _SLOTS_A_ROUND)).slots
+        return (await self._connection.run(scripts.READ_UNFUSED, touched, _SLOTS_PER_ROUND)).slots
 
     async def save(self, fleet: str, fused: Fused, quarters: dict[str, Quarters]) -> None:
-        """Does nothing if another replica has fused meanwhile."""
+        """Save fusion's results, unless another replica has fused meanwhile."""
         keys, slots = Keys(fleet), {slot.slot: slot.arrivals for slot in fused.slots}
         await self._connection.run(
             scripts.SAVE_FUSED,

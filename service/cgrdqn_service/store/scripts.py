@@ -27,8 +27,8 @@ class Changed(NamedTuple):
 
 
 DecisionVerdict = Literal["ok", "taken", "late", "held", "claimed", "stale"]
-"""The slot was committed already, has begun, is held after a restart, or is another replica's to decide;
-or the fleet's spec changed during the decision."""
+"""`taken`: already committed. `late`: not the next slot. `held`: earlier leases may still be running.
+`claimed`: another replica is deciding it. `stale`: the fleet's spec changed during the decision."""
 
 
 class Decided(NamedTuple):
@@ -102,7 +102,7 @@ class Read(NamedTuple):
 class UnfusedSlot(NamedTuple):
     slot: int
     arrivals: int
-    """How many scans have been filed under it, by which a later one is noticed."""
+    """How many scans the slot has had. If this grows during fusion, the slot is fused again."""
     entries: list[bytes]
 
 
@@ -130,13 +130,13 @@ class TokenRecord(NamedTuple):
 
 
 PUT_FLEET, READ_FLEET = Script("fleets/put", Changed), Script("fleets/read", Read)
-SET_FIELD, SET_OVERRIDES = Script("fleets/set", Changed), Script("fleets/steer", Changed)
+SET_FIELD, SET_OVERRIDES = Script("fleets/set", Changed), Script("fleets/set_overrides", Changed)
 CLOSE_FLEET, FORGET_FLEET = Script("fleets/close", Changed), Script("fleets/forget", Changed)
 CLAIM, COMMIT = Script("decisions/claim", Decided), Script("decisions/commit", Decided)
 BOOT, REMOVE_DRONE = Script("drones/boot", Booted), Script("drones/remove", Changed)
 REPORT, UPLOAD = Script("drones/report", Reported), Script("drones/upload", Uploaded)
 OFFER_FRAME, FINISH_FRAME = Script("perception/frame", Offered), Script("perception/finish", Changed)
 READ_UNFUSED, SAVE_FUSED = Script("perception/unfused", Unfused), Script("perception/fused", Changed)
-PUT_TOKEN, FIND_TOKEN = Script("token", Changed), Script("principal", TokenRecord)
-READ_HISTORIES, HEARTBEAT = Script("latest", Histories), Script("beat", Alive)
-ADD_AUDIT_ENTRY, SET_POLICIES = Script("note", Changed), Script("policies", Changed)
+PUT_TOKEN, FIND_TOKEN = Script("put_token", Changed), Script("find_token", TokenRecord)
+READ_HISTORIES, HEARTBEAT = Script("histories", Histories), Script("heartbeat", Alive)
+ADD_AUDIT_ENTRY, SET_POLICIES = Script("audit", Changed), Script("policies", Changed)

@@ -2,7 +2,7 @@
 
 from cgrdqn.protocol.access import AuditEntry, Principal
 from cgrdqn_service.store import scripts
-from cgrdqn_service.store.audit import announce, stored
+from cgrdqn_service.store.audit import log_entry, stored
 from cgrdqn_service.store.connection import MAX_TOKENS, Connection
 from cgrdqn_service.store.keys import AUDIT_KEY, TOKENS_KEY, TOKENS_MARK_KEY
 
@@ -12,17 +12,16 @@ class TokenStore:
         self._connection = connection
 
     async def put(self, digest: str, principal: Principal | None, entry: AuditEntry) -> None:
-        """None revokes it."""
+        """Store a token's principal under its hash, or with None revoke the token."""
         record = principal.model_dump_json() if principal else ""
         keys = [TOKENS_KEY, TOKENS_MARK_KEY, AUDIT_KEY]
         await self._connection.run(scripts.PUT_TOKEN, keys, digest, record, stored(entry), MAX_TOKENS)
-        announce(entry)
+        log_entry(entry)
 
     async def find(self, digest: str) -> tuple[Principal | None, bytes]:
-        """Its principal, and a mark that changes whenever any token is issued or revoked."""
-        _, record, mark = await self._connection.run(
-            scripts.FIND_TOKEN, [TOKENS_KEY, TOKENS_MARK_KEY], digest
-        )
+        """Return the token's principal, and a mark that changes whenever any token is issued or revoked."""
+        keys = [TOKENS_KEY, TOKENS_MARK_KEY]
+        _, record, mark = await self._connection.run(scripts.FIND_TOKEN, keys, digest)
         return Principal.model_validate_json(record) if record else None, mark
 
     async def all(self) -> dict[str, Principal]:

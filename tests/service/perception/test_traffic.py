@@ -80,7 +80,7 @@ def test_speeds_give_the_flow_where_drones_know_them(service):
     assert figure["flow_vph"] == pytest.approx(flow_vph(figure["vehicles"], 10, 50, 30)[0], abs=1)
 
 
-def test_a_late_look_is_fused_into_the_slot_in_which_it_was_taken(service):
+def test_a_late_scan_is_fused_into_the_slot_in_which_it_was_taken(service):
     watch = Watch(service, {"a": SITE, "b": SITE})
     watch.see(a=cars(SITE, 2))
     watch.fleet.upload("b", 1, detections=cars(SITE, 4), age_ms=2_000, lat=SITE["lat"], lon=SITE["lon"])

@@ -1,4 +1,4 @@
-"""Thin routes over a replica's parts. The tags stand in the order that a new user needs them."""
+"""Thin routes over a replica's parts, and what they share. `TAGS` orders the OpenAPI page."""
 
 from typing import Annotated, Any
 
@@ -30,7 +30,7 @@ DroneInPath = Annotated[DroneId, path("d1")]
 
 
 def file_body(*media_types: str) -> dict[str, Any]:
-    """For the OpenAPI page, since FastAPI does not read such a body."""
+    """Return the OpenAPI description of a binary body, which FastAPI cannot infer."""
     binary = {"schema": {"type": "string", "format": "binary"}}
     content = dict.fromkeys([*media_types, "application/octet-stream"], binary)
     return {"requestBody": {"required": True, "content": content}}

@@ -24,38 +24,38 @@ from cgrdqn_service.replica import Replica
 
 
 def add_routes(router: APIRouter, replica: Replica) -> None:
-    access, policies = replica.access, replica.policies
+    tokens, policies = replica.tokens, replica.policies
 
     @router.post("/v1/tokens", tags=["Tokens"])
     @allow(max_body_bytes=16_000)
     async def issue_token(
         request: Annotated[TokenRequest, example(examples.TOKEN)], by: Caller, response: Response
     ) -> IssuedToken:
-        """The reply is the only place where the token ever appears."""
+        """Issue a token. It appears in this reply and never again."""
         response.headers["Cache-Control"] = "no-store"
-        return await access.issue(request, by)
+        return await tokens.issue(request, by)
 
     @router.get("/v1/tokens", tags=["Tokens"])
     @allow()
     async def list_tokens() -> TokenList:
-        return await access.tokens()
+        return await tokens.all()
 
     @router.delete("/v1/tokens/{id}", tags=["Tokens"])
     @allow()
     async def revoke_token(id: Annotated[str, Path(pattern=ID_PATTERN)], by: Caller) -> Principal:
-        """Answers once no replica can still accept the token."""
-        return await access.revoke(id, by)
+        """Revoke a token. The reply comes once no replica can still accept it."""
+        return await tokens.revoke(id, by)
 
     @router.get("/v1/me", tags=["Tokens"])
     @allow(*READERS, "gateway", "drone")
     async def me(caller: Caller) -> Principal:
-        """Whose token this is."""
+        """Return the name, role and scope of the caller's token."""
         return caller
 
     @router.post("/v1/policies", tags=["Policies"], openapi_extra=file_body())
     @allow(max_body_bytes=MAX_POLICY_BYTES)
     async def add_policy(request: Request, by: Caller) -> KeptPolicy:
-        """Checks a policy file in a simulated trial of some seconds, and keeps it. It is not yet used."""
+        """Check a policy file in a simulation of a few seconds, and store it without using it yet."""
         return await policies.add(await request.body(), by)
 
     @router.get("/v1/policies", tags=["Policies"])
@@ -66,13 +66,13 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @router.post("/v1/policies/use", tags=["Policies"])
     @allow(max_body_bytes=16_000)
     async def use_policy(request: UsePolicy, by: Caller) -> PolicyList:
-        """Every replica takes it up within a second, between two decisions."""
+        """Use a stored policy. Every replica switches within a second, between two decisions."""
         return await policies.use(request, by)
 
     @router.post("/v1/policies/rollback", tags=["Policies"])
     @allow("operator", max_body_bytes=16_000)
     async def roll_back_policy(request: RollBack, by: Caller) -> PolicyList:
-        """Returns to the policy that was in use before."""
+        """Go back to the policy that was in use before."""
         return await policies.roll_back(request, by)
 
     @router.delete("/v1/policies/{digest}", tags=["Policies"])
@@ -88,8 +88,8 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @router.get(
         "/metrics", tags=["Health"], response_class=Response, responses={200: {"content": {"text/plain": {}}}}
     )
-    @allow(*READERS, outlasts_store=True)
+    @allow(*READERS, cached_token_ok=True)
     async def metrics() -> Response:
-        """For Prometheus."""
+        """Return metrics in Prometheus's text format."""
         text = await replica.metrics.exposition(replica.id, policies.current.digest)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,4 +1,4 @@
-"""Operators' questions."""
+"""Queries on a fleet's schedules, totals, drones and sites."""
 
 from typing import Annotated
 
@@ -25,19 +25,19 @@ from cgrdqn_service.api.guard import allow
 from cgrdqn_service.api.routes import DRONE, FLEET, READERS, DroneInPath, FleetInPath
 from cgrdqn_service.queries.history import ScheduleFilter
 from cgrdqn_service.queries.periods import Interval, Moment, Period
-from cgrdqn_service.queries.replay import WhatIf
+from cgrdqn_service.queries.replay import ReplayQuery
 from cgrdqn_service.replica import Replica
 
 
 def add_routes(router: APIRouter, replica: Replica) -> None:
-    queries, reviews = replica.queries, replica.reviews
+    queries, replays = replica.queries, replica.replays
 
     @router.get(FLEET + "/schedules", tags=["Answers"], response_model=SchedulePage, responses=OR_CSV)
     @allow(*READERS)
     async def schedules(
         fleet: FleetInPath, query: Annotated[ScheduleFilter, Query()], request: Request
     ) -> object:
-        """Newest first. The newest is usually for the slot that has yet to begin."""
+        """List schedules, newest first. The newest is usually for the slot that has yet to begin."""
         page = await queries.schedules(fleet, query)
         if query.format == "json":
             return page
@@ -49,25 +49,23 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @router.get(FLEET + "/schedule", tags=["Answers"])
     @allow(*READERS)
     async def schedule(fleet: FleetInPath, moment: Annotated[Moment, Query()]) -> SlotSchedule:
-        """The schedule that is running now, or that of one slot."""
-        return await reviews.schedule(fleet, moment)
+        """Return the schedule that is running now, or that of a given slot."""
+        return await replays.schedule(fleet, moment)
 
     @router.get(FLEET + "/replay", tags=["Answers"])
     @allow(*READERS)
-    async def replay(fleet: FleetInPath, what_if: Annotated[WhatIf, Query()]) -> Replay:
-        """Decides a slot again from the same state and overrides, by any scheduler or policy."""
-        return await reviews.replay(fleet, what_if)
+    async def replay(fleet: FleetInPath, query: Annotated[ReplayQuery, Query()]) -> Replay:
+        """Decide a slot again from the same state and overrides, with any scheduler or policy."""
+        return await replays.replay(fleet, query)
 
     @router.get(FLEET + "/totals", tags=["Answers"], response_model=Totals, responses=OR_CSV)
     @allow(*READERS)
     async def totals(fleet: FleetInPath, interval: Annotated[Interval, Query()], request: Request) -> object:
-        """Energy and share met over a period, in all and by the hour."""
+        """Return the energy used and the share of sites met over a period, in all and by the hour."""
         found = await queries.totals(fleet, interval)
-        return (
-            found
-            if interval.format == "json"
-            else csv_response(model_table(PeriodTotals, found.hours), request)
-        )
+        if interval.format == "json":
+            return found
+        return csv_response(model_table(PeriodTotals, found.hours), request)
 
     @router.get(FLEET + "/drones", tags=["Answers"])
     @allow(*READERS, "gateway")
@@ -77,15 +75,15 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @router.get(DRONE + "/why", tags=["Answers"])
     @allow(*READERS)
     async def why(fleet: FleetInPath, drone: DroneInPath, moment: Annotated[Moment, Query()]) -> Explanation:
-        """Why the drone was on or off in a slot, and whether it did as it was told."""
-        return await reviews.why(fleet, drone, moment)
+        """Explain why the drone was on or off in a slot, and whether it did as commanded."""
+        return await replays.why(fleet, drone, moment)
 
     @router.get(DRONE + "/load", tags=["Answers"], response_model=LoadPage, responses=OR_CSV)
     @allow(*READERS)
     async def load(
         fleet: FleetInPath, drone: DroneInPath, period: Annotated[Period, Query()], request: Request
     ) -> object:
-        """Newest first, with the level commanded and the level really run."""
+        """List the drone's load in each slot, newest first, with the levels commanded and reported."""
         page = await queries.load(fleet, drone, period)
         if period.format == "json":
             return page
@@ -106,10 +104,9 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         period: Annotated[Period, Query()],
         request: Request,
     ) -> object:
-        """Newest first. A slot in which nobody saw the site is left out, not counted as 0."""
+        """List the site's vehicle counts, newest first. A slot in which no drone saw it is left out."""
         page = await queries.vehicles(fleet, site, period)
         if period.format == "json":
             return page
-        return csv_response(
-            model_table(VehicleCount, page.counts), request, before_slot=page.next_before_slot
-        )
+        table = model_table(VehicleCount, page.counts)
+        return csv_response(table, request, before_slot=page.next_before_slot)

@@ -1,4 +1,4 @@
-"""The console's files, and the answers that it draws."""
+"""The console's static files, and the routes that supply its map and timeline."""
 
 import re
 from pathlib import Path
@@ -24,7 +24,7 @@ def add_routes(router: APIRouter, replica: Replica, settings: ConsoleSettings) -
     @router.get(FLEET + "/view", tags=["Console"])
     @allow(*READERS)
     async def fleet_view(fleet: FleetInPath, moment: Annotated[Moment, Query()]) -> View:
-        """Every site and drone in one slot, at the positions that the decision expected."""
+        """Return every site and drone in one slot, at the positions that the decision expected."""
         return await view(replica.store, replica.queries.queue, fleet, moment)
 
     @router.get(FLEET + "/timeline", tags=["Console"])
@@ -34,18 +34,18 @@ def add_routes(router: APIRouter, replica: Replica, settings: ConsoleSettings) -
         before_slot: Counter | None = None,
         slots: Annotated[int, Query(ge=1, le=300)] = 90,
     ) -> Timeline:
-        """Levels commanded and reported, and the fleet's figures, in a run of slots. It may take pages."""
+        """Return a page of slots, each with the levels commanded and reported and the fleet's figures."""
         return await timeline(replica.store, replica.queries, fleet, before_slot, slots)
 
     @router.get("/v1/console", tags=["Console"])
     @allow(*READERS)
     async def console_settings() -> ConsoleSettings:
-        """Behind a token, since a tile server's address may hold a key."""
+        """Return the console's settings. This needs a token, as a tile server's URL may hold a key."""
         return settings
 
 
 class ConsoleFiles(StaticFiles):
-    """The browser is told to load nothing from elsewhere, but for the map's tiles."""
+    """The console's files, with a content security policy that allows no other origin but for map tiles."""
 
     def __init__(self, settings: ConsoleSettings) -> None:
         super().__init__(directory=_WEB, html=True)

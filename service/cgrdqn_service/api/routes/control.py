@@ -30,13 +30,13 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def set_override(
         fleet: FleetInPath, request: Annotated[OverrideRequest, example(examples.OVERRIDE)], by: Caller
     ) -> Override:
-        """Holds from the first slot still open. 409 if it would break K, the power cap or the reserve."""
+        """Set an override from the first undecided slot. 409 if it breaks K, the power cap or the reserve."""
         return await replica.overrides.set(fleet, request, by)
 
     @router.get(FLEET + "/overrides", tags=["Overrides"])
     @allow(*READERS)
     async def list_overrides(fleet: FleetInPath) -> OverrideList:
-        """Those in force or about to be, oldest first."""
+        """List the overrides in force or about to be, oldest first."""
         return await replica.overrides.current(fleet)
 
     @router.delete(FLEET + "/overrides/{override}", tags=["Overrides"])
@@ -47,7 +47,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         by: Caller,
         reason: Why | None = None,
     ) -> Override:
-        """Ends it before the first slot still open. Safe to repeat."""
+        """Cancel an override from the first undecided slot. Safe to repeat."""
         return await replica.overrides.cancel(fleet, override, reason, by)
 
     @router.get(FLEET + "/audit", tags=["Overrides"], response_model=AuditPage, responses=OR_CSV)
@@ -55,7 +55,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def fleet_audit(
         fleet: FleetInPath, query: Annotated[AuditQuery, Query()], request: Request
     ) -> object:
-        """Who changed the fleet or overrode it, newest first. It outlives the fleet."""
+        """List who changed or overrode the fleet, newest first. The log outlives the fleet."""
         page = await replica.store.audit.page(fleet, query.before, query.limit)
         if not page.entries and not query.before:
             await replica.store.fleets.get(fleet)
@@ -64,7 +64,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @router.get("/v1/audit", tags=["Tokens"], response_model=AuditPage, responses=OR_CSV)
     @allow()
     async def audit(query: Annotated[AuditQuery, Query()], request: Request) -> object:
-        """Who changed tokens and policies, newest first."""
+        """List who changed tokens and policies, newest first."""
         return _audit_answer(await replica.store.audit.page(None, query.before, query.limit), query, request)
 
 

@@ -1,4 +1,4 @@
-"""Plans, and fleets with their conditions."""
+"""Planning from a snapshot, and managing fleets with their weather and traffic."""
 
 from typing import Annotated
 
@@ -24,7 +24,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def plan(
         snapshot: Annotated[Snapshot, example(examples.SNAPSHOT)], scheduler: str = "cgr-dqn"
     ) -> Schedule:
-        """A snapshot in, a schedule out. Stores nothing."""
+        """Return a schedule for a snapshot. Nothing is stored."""
         return await fleets.plan(snapshot, scheduler)
 
     @router.put(FLEET, tags=["Fleets"])
@@ -32,7 +32,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def put_fleet(
         fleet: FleetInPath, spec: Annotated[FleetSpec, example(examples.FLEET)], by: Caller
     ) -> FleetStatus:
-        """Creates a fleet, or replaces its sites and settings from the first slot not yet committed."""
+        """Create a fleet, or replace its sites and settings from the first slot not yet committed."""
         return await fleets.put_fleet(fleet, spec, by)
 
     @router.get(FLEET, tags=["Fleets"])
@@ -50,7 +50,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def set_weather(
         fleet: FleetInPath, weather: Annotated[WeatherReport, example(examples.WEATHER)]
     ) -> Weather:
-        """Holds until it is set again. A new fleet has clear air."""
+        """Set the weather, which holds until it is set again. A new fleet has clear air."""
         return await fleets.set_weather(fleet, weather)
 
     @router.put(FLEET + "/traffic", tags=["Fleets"])
@@ -58,19 +58,19 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def set_traffic(
         fleet: FleetInPath, traffic: Annotated[Traffic, example(examples.TRAFFIC)]
     ) -> Traffic:
-        """Current flows, which weight the sites. They hold until they are set again."""
+        """Set the current flows, which weight the sites. They hold until they are set again."""
         await fleets.set_traffic(fleet, traffic)
         return traffic
 
     @router.delete(DRONE, status_code=204, tags=["Removing a drone"])
     @allow("operator")
     async def remove_drone(fleet: FleetInPath, drone: DroneInPath, by: Caller) -> None:
-        """For a drone that has left. If it reports again, it rejoins."""
+        """Remove a drone that has left. If it reports again, it rejoins."""
         await fleets.remove_drone(fleet, drone, by)
 
     @router.delete(FLEET, status_code=204, tags=["Removing a fleet"])
     @allow()
     async def delete_fleet(fleet: FleetInPath, by: Caller) -> None:
-        """Deletes the fleet with all its history but its audit log."""
+        """Delete the fleet and all its history, except its audit log."""
         await fleets.delete_fleet(fleet, by)
         replica.exchange.forget(fleet)

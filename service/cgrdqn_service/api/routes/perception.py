@@ -1,4 +1,4 @@
-"""Raw frames in, and traffic figures out."""
+"""Uploading raw frames, and reading traffic figures."""
 
 import asyncio
 from typing import Annotated
@@ -17,7 +17,7 @@ from cgrdqn_service.api.routes import DRONE, FLEET, READERS, DroneInPath, FleetI
 from cgrdqn_service.queries.periods import Period
 from cgrdqn_service.queries.traffic import TrafficFilter, traffic_history, traffic_now
 from cgrdqn_service.replica import Replica
-from cgrdqn_service.store.frames import Label
+from cgrdqn_service.store.frames import FrameLabel
 
 _IMAGE = file_body("image/jpeg", "image/png")
 _CLOUD = file_body("application/x-pcd", "application/x-kitti-bin")
@@ -26,7 +26,7 @@ _CLOUD = file_body("application/x-pcd", "application/x-kitti-bin")
 def add_routes(router: APIRouter, replica: Replica) -> None:
     store, checking = replica.store, asyncio.Lock()
 
-    async def offer(label: Label, request: Request) -> FrameReply:
+    async def offer(label: FrameLabel, request: Request) -> FrameReply:
         rules = (await store.fleets.get(label.fleet)).spec.perception
         content = await request.body()
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -40,21 +40,21 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def upload_image(
         fleet: FleetInPath, drone: DroneInPath, info: Annotated[ImageInfo, Query()], request: Request
     ) -> FrameReply:
-        """A JPEG or PNG, with the camera's pose. It is queued for a worker; 429 if the queue is full."""
-        return await offer(Label(fleet=fleet, drone=drone, info=info), request)
+        """Queue a JPEG or PNG for a worker, with the camera's pose. 429 if the queue is full."""
+        return await offer(FrameLabel(fleet=fleet, drone=drone, info=info), request)
 
     @router.post(DRONE + "/clouds", tags=["Traffic"], openapi_extra=_CLOUD)
     @allow("gateway", "drone", max_body_bytes=MAX_FRAME_BYTES, frames=True)
     async def upload_cloud(
         fleet: FleetInPath, drone: DroneInPath, info: Annotated[CloudInfo, Query()], request: Request
     ) -> FrameReply:
-        """A PCD or KITTI point cloud, with the LiDAR's pose. Its axes are forward, left and up."""
-        return await offer(Label(fleet=fleet, drone=drone, info=info), request)
+        """Queue a PCD or KITTI point cloud, with the LiDAR's pose. Its axes are forward, left and up."""
+        return await offer(FrameLabel(fleet=fleet, drone=drone, info=info), request)
 
     @router.get(FLEET + "/frames", tags=["Traffic"])
     @allow(*READERS, "gateway")
     async def frames(fleet: FleetInPath) -> FrameStatus:
-        """The workers, the frames waiting, what became of the others, and why any were set aside."""
+        """Count workers, waiting frames and finished frames by outcome, and say why any were set aside."""
         await store.fleets.get(fleet)
         return await store.frames.status(fleet)
 
@@ -63,7 +63,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def traffic(
         fleet: FleetInPath, query: Annotated[TrafficFilter, Query()], request: Request
     ) -> object:
-        """Each site's latest fused figure, its age, and a forecast."""
+        """Return each site's latest fused figure, its age, and a forecast."""
         found = await traffic_now(store, replica.queries.queue, fleet, query)
         return found if query.format == "json" else csv_response(found.table(), request)
 
@@ -77,10 +77,9 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         period: Annotated[Period, Query()],
         request: Request,
     ) -> object:
-        """Newest first. A slot in which nobody saw the site is left out, not counted as 0."""
+        """List the site's fused figures, newest first. A slot in which no drone saw it is left out."""
         page = await traffic_history(store, fleet, site, period)
         if period.format == "json":
             return page
-        return csv_response(
-            model_table(TrafficFigure, page.figures), request, before_slot=page.next_before_slot
-        )
+        table = model_table(TrafficFigure, page.figures)
+        return csv_response(table, request, before_slot=page.next_before_slot)

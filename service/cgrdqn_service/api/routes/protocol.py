@@ -19,7 +19,7 @@ from cgrdqn.protocol.reports import (
 )
 from cgrdqn.protocol.uploads import Upload, UploadReply
 from cgrdqn_service.api import examples
-from cgrdqn_service.api.bodies import MOST_FAULTS, describe_body
+from cgrdqn_service.api.bodies import MAX_LISTED_ERRORS, describe_body
 from cgrdqn_service.api.examples import example
 from cgrdqn_service.api.guard import allow
 from cgrdqn_service.api.routes import DRONE, FLEET, DroneInPath, FleetInPath
@@ -37,7 +37,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def report(
         fleet: FleetInPath, drone: DroneInPath, body: Annotated[Report, example(examples.REPORT)]
     ) -> object:
-        """State in, leases out. Safe to repeat. A drone joins the fleet with its first report."""
+        """Report a drone's state and get its leases. Safe to repeat. Its first report joins the fleet."""
         return await exchange.report(fleet, drone, body)
 
     @router.post(DRONE + "/uploads", tags=["Slot protocol"])
@@ -45,14 +45,14 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def upload(
         fleet: FleetInPath, drone: DroneInPath, body: Annotated[Upload, example(examples.UPLOAD)]
     ) -> UploadReply:
-        """What the drone sensed."""
+        """Upload a drone's detections. Safe to repeat."""
         return await exchange.upload(fleet, drone, body)
 
     @router.post(FLEET + "/reports", tags=["Slot protocol"], response_model=BatchReply)
-    @allow("gateway", max_body_bytes=1_000_000, direct=True, parser=_sifted)
+    @allow("gateway", max_body_bytes=1_000_000, direct=True, parser=_parse_batch)
     async def relay(fleet: FleetInPath, body: Annotated[ReportBatch, example(examples.BATCH)]) -> object:
-        """Many drones' reports at once, from a ground station. Each is taken, or refused, by itself."""
-        refused = body.refused if isinstance(body, _Sifted) else {}
+        """Relay many drones' reports from a ground station. Each is accepted or refused separately."""
+        refused = body.refused if isinstance(body, _PartlyValidBatch) else {}
         places = [index for index in range(len(body.reports) + len(refused)) if index not in refused]
         replies = await exchange.relay(fleet, body.reports)
         refused |= {index: FLEET_IS_FULL for index, reply in zip(places, replies, strict=True) if not reply}
@@ -64,27 +64,27 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @router.post(DRONE + "/boots", tags=["Slot protocol"])
     @allow("gateway", "drone")
     async def boot(fleet: FleetInPath, drone: DroneInPath) -> Boot:
-        """A boot number for a drone that has just started and keeps no counter of its own."""
+        """Return a boot number for a drone that has just started and keeps no counter of its own."""
         return Boot(boot=await replica.store.drones.next_boot(fleet, drone))
 
     @router.post(FLEET + "/step", tags=["Slot protocol"])
     @allow("gateway")
     async def step(fleet: FleetInPath, step: Annotated[Step | None, example(examples.STEP)] = None) -> Clock:
-        """Moves a stepped fleet into its next slot, and decides the one after."""
+        """Move a stepped fleet into its next slot, and decide the one after."""
         return await replica.fleets.step(fleet, step.slot if step else None)
 
 
-class _Sifted(ReportBatch):
+class _PartlyValidBatch(ReportBatch):
     refused: dict[int, str]
-    """Why, by each bad report's place in the batch as it was sent."""
+    """What is wrong with each invalid report, by its index in the batch as sent."""
 
 
-def _sifted(content: bytes) -> ReportBatch:
-    """Sets a batch's bad reports aside. Anything else that is wrong with it refuses it whole."""
+def _parse_batch(content: bytes) -> ReportBatch:
+    """Parse a batch, setting invalid reports aside. Any other error refuses the whole batch."""
     try:
         return _BATCH.validate_json(content)
     except ValidationError as error:
-        if error.error_count() > MOST_FAULTS or any(len(fault["loc"]) < 2 for fault in error.errors()):
+        if error.error_count() > MAX_LISTED_ERRORS or any(len(fault["loc"]) < 2 for fault in error.errors()):
             raise InputError(describe_body(error)) from None
     sent = from_json(content)["reports"]
     if len(sent) > MAX_BATCH:
@@ -95,4 +95,4 @@ def _sifted(content: bytes) -> ReportBatch:
             good.append(RelayedReport.model_validate(report))
         except ValidationError as error:
             refused[place] = describe_body(error).removeprefix("body: ")
-    return _Sifted(reports=tuple(good), refused=refused)
+    return _PartlyValidBatch(reports=tuple(good), refused=refused)

@@ -1,4 +1,4 @@
--- Stands before every script. In one that concerns a fleet, KEYS[1] is the fleet's hash.
+-- Prepended to every script. In a script about a fleet, KEYS[1] is the fleet's hash.
 
 local TIDY_SLOTS = 32
 local AUDIT_DAYS = 400
@@ -22,7 +22,7 @@ local function slot_begins_ms(fleet, slot)
   return fleet.epoch_ms + slot * fleet.slot_ms
 end
 
--- The fleet's clock and settings, or nil if there is no such fleet.
+-- Returns the fleet's clock and settings, or nil if there is no such fleet.
 local function open_fleet()
   local f = redis.call('HMGET', KEYS[1],
     'slot_ms', 'epoch_ms', 'stepped_slot', 'retention_slots', 'revision', 'closed')
@@ -47,7 +47,7 @@ local function replace(key, score, entry)
   if earlier and earlier ~= entry then redis.call('ZREM', key, earlier) end
 end
 
--- A history has one entry a slot, and forgets what is past the fleet's retention.
+-- Writes a slot's entry in a history, and drops the entries past the fleet's retention.
 local function remember(fleet, key, slot, entry)
   replace(key, slot, entry)
   redis.call('ZREMRANGEBYSCORE', key, '-inf', digits(slot - fleet.retention_slots))
@@ -56,19 +56,19 @@ local function remember(fleet, key, slot, entry)
   end
 end
 
--- A history that is only added to needs `remember` once in TIDY_SLOTS.
+-- Whether to trim a history. Appending with ZADD is cheaper, so `remember` runs only once in TIDY_SLOTS.
 local function is_tidying_due(last_slot, slot)
   return math.floor(last_slot / TIDY_SLOTS) ~= math.floor(slot / TIDY_SLOTS)
 end
 
--- An audit log is ordered by its entries' ids, which begin with their time in microseconds.
+-- Adds an entry to an audit log, and drops old ones. Entries sort by id, which begins with the time in microseconds.
 local function audit(key, entry)
   redis.call('ZADD', key, 0, entry)
   redis.call('ZREMRANGEBYLEX', key, '-', '(' .. digits(store_time_ms() - AUDIT_DAYS * 86400000))
   redis.call('EXPIRE', key, AUDIT_DAYS * 86400)
 end
 
--- Whether a script has run before, and only its reply was lost.
+-- Whether this audit entry is already logged, which means that the call is a retry after a lost reply.
 local function is_logged(key, entry)
   return redis.call('ZSCORE', key, entry) ~= false
 end
@@ -80,7 +80,7 @@ local function hold_until(key, time_ms)
   end
 end
 
--- A restarted store may have lost schedules whose leases still run: this slot's and the next one's.
+-- Holds this slot and the next if Redis has restarted, since it may have lost schedules whose leases still run.
 local function hold_if_restarted(fleet, hold_key)
   local run_id = string.match(redis.call('INFO', 'server'), 'run_id:(%w+)')
   if not fleet.stepped and redis.call('HGET', KEYS[1], 'run_id') ~= run_id then
@@ -89,7 +89,7 @@ local function hold_if_restarted(fleet, hold_key)
   end
 end
 
--- Why `slot` cannot be committed now, or nil if it can.
+-- Returns why `slot` cannot be committed now, or nil if it can.
 local function why_not_decide(fleet, hold_key, slot)
   if slot <= tonumber(redis.call('HGET', KEYS[1], 'committed') or -1) then return 'taken' end
   if slot ~= fleet.slot + (fleet.stepped and 2 or 1) then return 'late' end
@@ -97,8 +97,8 @@ local function why_not_decide(fleet, hold_key, slot)
   if not fleet.stepped and slot * fleet.slot_ms < tonumber(redis.call('GET', hold_key) or 0) then return 'held' end
 end
 
--- A drone's upload counters, once it is known to have sent `number` uploads in `boot`; nil for an earlier boot.
--- Its total sent is base + highest. Counting starts at `start`, so what it sent before it joined is not lost.
+-- Returns a drone's upload counters, given that it has sent `number` uploads in `boot`; nil for an earlier boot.
+-- Its total sent is base + highest. A new drone counts from `start`, so that earlier uploads don't count as lost.
 local function uplink(stored, boot, number, start)
   local link = {boot = boot, highest = 0, base = 0 - start, arrived = 0}
   if stored then
@@ -115,7 +115,7 @@ local function uplink_text(link)
   return string.format('%d %d %d %d', link.boot, link.highest, link.base, link.arrived)
 end
 
--- The drone's counters if this upload is new. Otherwise nil, and 'full' if the fleet has no room for the drone.
+-- Returns the drone's counters if this upload is new. Otherwise nil, and 'full' if the fleet has no room for it.
 local function new_upload(uplinks_key, arrivals_key, drone, boot, seq, max_drones)
   local stored = redis.call('HGET', uplinks_key, drone)
   if not stored and redis.call('HLEN', uplinks_key) >= tonumber(max_drones) then return nil, 'full' end

@@ -1,5 +1,5 @@
 -- Commits the next slot's schedule. The first writer wins, and what is committed never changes.
--- A stepped fleet moves on one slot in the same breath. ARGV[9...] are the fields of its leases' hash.
+-- It also moves a stepped fleet on one slot. ARGV[9...] are the fields of the slot's leases hash.
 local hold, schedules, inputs, tallies, summaries, leases = unpack(KEYS, 2)
 local slot, revision, schedule, input, memory, health = tonumber(ARGV[1]), unpack(ARGV, 2, 6)
 local ledger, summary_hours = cjson.decode(ARGV[7]), tonumber(ARGV[8])

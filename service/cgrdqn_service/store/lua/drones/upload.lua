@@ -1,5 +1,5 @@
 -- Counts each upload once, files it for fusion, and raises each site's count for this slot to what it saw.
--- Each has six of ARGV[3...], and of KEYS[6...] its drone's arrivals and then the histories of the sites counted.
+-- Each upload has six values in ARGV[3...], and in KEYS[6...] its drone's arrivals, then each counted site's history.
 local uplinks, scans, unfused, latest = unpack(KEYS, 2, 5)
 local revision, max_drones = ARGV[1], ARGV[2]
 local MOST_SCANS_A_SLOT = 10  -- As many as the highest resource level sends.

@@ -1,4 +1,4 @@
--- A fleet's clock and fields, and each further hash in KEYS, all at one instant.
+-- Returns a fleet's clock, the fields named in ARGV, and each further hash in KEYS, all at one instant.
 local fleet = open_fleet()
 if not fleet then return {'no_fleet'} end
 local hashes = {}

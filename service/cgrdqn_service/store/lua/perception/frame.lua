@@ -1,5 +1,5 @@
 -- Queues a frame, unless it is a repeat, is not worth the networks' time, or finds no room.
--- It is first called with no content key, and then says 'wanted' where it would queue, and changes nothing.
+-- The first call has no content key. Where it would queue the frame, it returns 'wanted' and changes nothing.
 local uplinks, arrivals, backlog, outcomes, latest, queued, queue, queued_bytes = KEYS[2], KEYS[3], unpack(KEYS, 6)
 local content_key, drone, boot, seq, age_ms, modality, label, size = unpack(ARGV, 1, 8)
 local min_confidence, min_gain = tonumber(ARGV[9]), tonumber(ARGV[10])
@@ -12,11 +12,11 @@ if refusal then return {refusal} end
 local waiting = tonumber(redis.call('HGET', backlog, drone) or 0)
 if not link then return {'repeat', waiting} end
 
--- A slot's leases also hold what its decision expected of each frame. Where it expected nothing, none is dropped.
+-- The leases hash also holds the decision's confidence and gain for each frame. A frame with neither is kept.
 local time_ms, sensor = fleet.now_ms - age_ms, drone .. ':' .. modality
 local expected = redis.call('HMGET', KEYS[4 + fleet.slot % 2], ':slot', ':' .. modality, sensor)
 if expected[1] ~= digits(fleet.slot) then expected = {} end
--- A level's further frames in a slot are only in case the first was lost.
+-- A sensor's later frames in a slot only back up the first, so they have no gain.
 local slot = digits(slot_at(fleet, time_ms))
 local gain = expected[3] and redis.call('HGET', latest, sensor) == slot and 0 or tonumber(expected[3] or 1)
 

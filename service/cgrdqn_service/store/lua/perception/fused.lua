@@ -1,4 +1,4 @@
--- Keeps what fusion made. KEYS[3...] are sites' histories and then their quarter-hours, with a value each in ARGV[5...].
+-- Saves fusion's results. KEYS[3...] are sites' histories, then their quarter-hours, each with a value in ARGV[5...].
 local unfused, version, perceived = KEYS[2], tonumber(ARGV[1]), ARGV[2]
 local arrivals, figures = cjson.decode(ARGV[3]), tonumber(ARGV[4])
 local QUARTERS_KEPT_S = 5 * 7 * 86400

@@ -1,4 +1,4 @@
--- The latest ended slots that have scans not yet fused, oldest first: each with its count of arrivals, and its scans.
+-- Returns the latest ended slots with unfused scans, oldest first, each with its count of arrivals and its scans.
 local unfused, scans, most = KEYS[2], KEYS[3], tonumber(ARGV[1])
 
 local fleet = open_fleet()

@@ -1,4 +1,4 @@
--- The newest entries of each history in KEYS, as one JSON list of lists. ARGV is the last slot, the first, and how many.
+-- Returns the newest entries of each history in KEYS, as a JSON list of lists. ARGV: last slot, first slot, limit.
 local histories = {}
 for index, key in ipairs(KEYS) do
   histories[index] = '[' .. table.concat(redis.call('ZREVRANGEBYSCORE', key, ARGV[1], ARGV[2], 'LIMIT', 0, ARGV[3]), ',') .. ']'
