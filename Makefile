@@ -3,6 +3,7 @@ ARGS ?=
 VENV := .venv
 INSTALL := $(VENV)/bin/pip install --quiet -c constraints.txt -e
 PYTEST := OMP_NUM_THREADS=1 $(VENV)/bin/pytest --dist worksteal
+BIOME := node_modules/.bin/biome
 KERNELS := $(wildcard core/cgrdqn/scheduling/search/*.py) core/cgrdqn/model/settings.py
 
 .PHONY: demo test trials chaos lint install
@@ -19,11 +20,12 @@ trials: $(VENV)/.dev $(VENV)/.kernels
 chaos: $(VENV)/.dev $(VENV)/.kernels
 	CHAOS_SLOTS=1000 $(VENV)/bin/pytest -s tests/system/test_chaos.py
 
-lint: $(VENV)/.dev
+lint: $(VENV)/.dev $(BIOME)
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+	$(BIOME) check --error-on-warnings
 
 install: $(VENV)/.plain $(VENV)/.kernels
 
@@ -38,6 +40,10 @@ $(VENV)/.plain: pyproject.toml constraints.txt | $(VENV)/bin/pip
 $(VENV)/.dev: pyproject.toml constraints.txt | $(VENV)/bin/pip
 	$(INSTALL) '.[train,mavlink,dev]'
 	@touch $@ $(VENV)/.plain
+
+$(BIOME): package.json package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@
 
 # Numba's cache notices a change to a kernel's own file, but not to the files that it calls into.
 $(VENV)/.kernels: $(KERNELS) | $(VENV)/bin/pip

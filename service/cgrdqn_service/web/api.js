@@ -1,10 +1,10 @@
-// Requests to the service, and asking again and again.
+// Requests to the service, and polling.
 
 import { useEffect, useRef, useState } from "./ui.js";
 
-const PATIENCE_MS = 8000;
+const TIMEOUT_MS = 8000;
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(status, detail) {
     super(detail);
     this.status = status;
@@ -22,7 +22,7 @@ export function connect(token, onSignedOut) {
         headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
         body: body && JSON.stringify(body),
         cache: "no-store",
-        signal: AbortSignal.timeout(PATIENCE_MS),
+        signal: AbortSignal.timeout(TIMEOUT_MS),
       });
       answer = await response.json();
     } catch {
@@ -35,8 +35,8 @@ export function connect(token, onSignedOut) {
 }
 
 /**
- * Calls `ask` now, whenever `keys` change, and then every `everyMs(value)`. One call runs at a time, so a
- * burst of changes costs two. After an error the last value stays, and `at` says how old it is.
+ * Calls `ask` now, whenever `keys` change, and then every `everyMs(value)`. Changes during a call cause one more.
+ * Returns `{value, at, error, refresh}`. After an error the last value stays, and `at` is when it arrived.
  */
 export function usePolled(ask, keys, everyMs) {
   const [state, setState] = useState({});

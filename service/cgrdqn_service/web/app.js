@@ -6,7 +6,7 @@ import { Header } from "./header.js";
 import { html, render, useEffect, useMemo, useRef, useState } from "./ui.js";
 import { sentence } from "./words.js";
 
-/** The fleet in the address. A token there, as in the demo's link, is moved out of it. */
+/** Returns the fleet and the token. A token in the address, as in the demo's link, moves to session storage. */
 function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
   if (given.has("token")) {
@@ -34,7 +34,10 @@ function App() {
 function SignIn({ trouble, onToken }) {
   const field = useRef();
   useEffect(() => field.current.focus(), []);
-  const submit = (event) => (event.preventDefault(), onToken(field.current.value.trim()));
+  function submit(event) {
+    event.preventDefault();
+    onToken(field.current.value.trim());
+  }
   return html`<main class="sign-in"><form class="card" onSubmit=${submit}>
     <h1><img src="icon.svg" alt="" />cgrdqn</h1>
     <label>Token<input ref=${field} type="password" required pattern="\\s*[!-~]+\\s*" autocomplete="off" /></label>
@@ -51,7 +54,10 @@ function Console({ token, fleet, onSignOut }) {
     [],
     (found) => (found?.[2].fleets.length ? 15000 : 1500),
   );
-  useEffect(() => void (error?.status === 403 && onSignOut("The console needs a viewer's, operator's or admin's token.")), [error]);
+  useEffect(
+    () => void (error?.status === 403 && onSignOut("The console needs a viewer's, operator's or admin's token.")),
+    [error],
+  );
 
   const [me, settings, { fleets }] = value ?? [null, null, { fleets: [] }];
   const shown = fleet ?? fleets[0];
@@ -60,8 +66,12 @@ function Console({ token, fleet, onSignOut }) {
   const header = { me, fleet: shown, fleets, onSignOut };
   if (me && shown) return html`<${Fleet} key=${shown} fleet=${shown} ...${{ service, me, settings, header }} />`;
   return html`<${Header} ...${header} /><p class="empty" role="status">${
-    me ? html`There is no fleet yet. <code>cgrdqn register</code> makes one from a scenario, and <code>cgrdqn simulate</code> flies one.`
-      : error ? sentence(error.message) : "Connecting…"}</p>`;
+    me
+      ? html`There is no fleet yet. <code>cgrdqn register</code> makes one from a scenario, and <code>cgrdqn simulate</code> flies one.`
+      : error
+        ? sentence(error.message)
+        : "Connecting…"
+  }</p>`;
 }
 
 render(html`<${App} />`, document.body);

@@ -15,37 +15,59 @@ import { sentence, time } from "./words.js";
 const DAY_MS = 86_400_000;
 
 export function Fleet({ fleet, service, header, ...rest }) {
-  const call = useCallback((method, route, options) => service(method, `/fleets/${encodeURIComponent(fleet)}${route}`, options), []);
+  const call = useCallback(
+    (method, route, options) => service(method, `/fleets/${encodeURIComponent(fleet)}${route}`, options),
+    [],
+  );
   const [held, setHeld] = useState(null); // The slot shown, or null for the present.
-  const feed = usePolled(() => call("GET", "/view", { query: { slot: held } }), [held], nextLookMs);
-  const stale = useStale(feed), view = feed.value, live = held === null && view?.slot === view?.clock.slot;
+  const feed = usePolled(() => call("GET", "/view", { query: { slot: held } }), [held], pollDelayMs);
+  const stale = useStale(feed),
+    view = feed.value,
+    live = held === null && view?.slot === view?.clock.slot;
 
-  // A held slot can pass out of the retention.
+  // Go back to live if the slot shown has become too old for the service to keep.
   useEffect(() => void (feed.error?.status === 404 && setHeld(null)), [feed.error]);
 
-  const [kind, label] = stale ? ["stale", "Stale"] : !view ? ["", "Connecting"] : !live ? ["held", "History"]
-    : ["live", view.stepped ? "Stepped" : "Live"];
+  const [kind, label] = stale
+    ? ["stale", "Stale"]
+    : !view
+      ? ["", "Connecting"]
+      : !live
+        ? ["held", "History"]
+        : ["live", view.stepped ? "Stepped" : "Live"];
   return html`<${Header} ...${header}>
       <span class="badge ${kind}">${label}</span>
-      ${view && html`<span class="about"><time>${time(view.starts_at)}</time>
+      ${
+        view &&
+        html`<span class="about"><time>${time(view.starts_at)}</time>
         ${view.simulated && html`<span class="badge">Simulated</span>`}
-        ${view.decided && html`<span class="maker">${view.decided.scheduler} ${view.decided.policy}</span>`}</span>`}
+        ${view.decided && html`<span class="maker">${view.decided.scheduler} ${view.decided.policy}</span>`}</span>`
+      }
     <//>
-    ${view
-      ? html`<${Board} ...${{ ...rest, view, feed, stale, live, call }} slot=${held ?? view.slot} onScrub=${setHeld} />`
-      : html`<p class="empty" role="status">${feed.error && feed.error.status !== 404 ? sentence(feed.error.message) : `Waiting for fleet ${fleet}…`}</p>`}`;
+    ${
+      view
+        ? html`<${Board} ...${{ ...rest, view, feed, stale, live, call }} slot=${held ?? view.slot} onScrub=${setHeld} />`
+        : html`<p class="empty" role="status">${feed.error && feed.error.status !== 404 ? sentence(feed.error.message) : `Waiting for fleet ${fleet}…`}</p>`
+    }`;
 }
 
-/** Just after each slot begins, and at least every two seconds. */
-const nextLookMs = (view) => (view && !view.stepped ? Math.max(400, Math.min(2000, view.clock.slot_ends_in_ms + 60)) : 1000);
+/** The wait before the next poll: until just after the next slot begins, and at most two seconds. */
+const pollDelayMs = (view) =>
+  view && !view.stepped ? Math.max(400, Math.min(2000, view.clock.slot_ends_in_ms + 60)) : 1000;
 
 function Board({ view, feed, stale, live, slot, call, onScrub, me, settings }) {
-  const [selected, onSelect] = useState(null), [tab, onTab] = useState("Sites");
+  const [selected, onSelect] = useState(null),
+    [tab, onTab] = useState("Sites");
   const [filter, onFilter] = useState({ text: "", trouble: false });
-  const [form, setForm] = useState(null), [done, setDone] = useState();
+  const [form, setForm] = useState(null),
+    [done, setDone] = useState();
   const history = useHistory(call, view, slot, live);
   const since = new Date(view.clock.time_ms - DAY_MS).toISOString();
-  const totals = usePolled(() => call("GET", "/totals", { query: { since } }), [], () => 5000);
+  const totals = usePolled(
+    () => call("GET", "/totals", { query: { since } }),
+    [],
+    () => 5000,
+  );
 
   useEffect(() => {
     const timer = setTimeout(setDone, 5000);
@@ -54,7 +76,16 @@ function Board({ view, feed, stale, live, slot, call, onScrub, me, settings }) {
 
   const steer = me.role === "viewer" ? null : setForm;
   const shared = { view, history, slot, live, call, selected, onSelect, onScrub };
-  const showTrouble = () => (onSelect(null), onTab("Drones"), onFilter({ text: "", trouble: true }));
+  function showTrouble() {
+    onSelect(null);
+    onTab("Drones");
+    onFilter({ text: "", trouble: true });
+  }
+  function closeForm(title) {
+    setForm(null);
+    setDone(title);
+    feed.refresh();
+  }
   return html`<main class=${stale ? "stale" : ""}>
     <${Figures} view=${view} total=${totals.error ? null : totals.value?.total} onAttention=${showTrouble} />
     <div class="stage">
@@ -64,7 +95,7 @@ function Board({ view, feed, stale, live, slot, call, onScrub, me, settings }) {
     <${Panel} ...${{ ...shared, tab, onTab, filter, onFilter, steer }} onChanged=${feed.refresh} />
     <${Timeline} ...${shared} />
     <${FleetCharts} ...${shared} />
-    ${form && html`<${OverrideForm} ...${form} view=${view} call=${call} onClose=${(title) => (setForm(null), setDone(title), feed.refresh())} />`}
+    ${form && html`<${OverrideForm} ...${form} view=${view} call=${call} onClose=${closeForm} />`}
     <div role="status">${done && html`<p class="toast">${done}: set. It takes hold within two slots.</p>`}</div>
   </main>`;
 }

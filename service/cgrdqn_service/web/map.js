@@ -8,8 +8,10 @@ import { accuracy, droneState, percent, siteState } from "./words.js";
 const SIZES = { full: 28, small: 18, tiny: 11 };
 
 export function FleetMap({ view, settings, selected, onSelect }) {
-  const box = useRef(), drawing = useRef();
-  const size = useSize(box), colours = useColours();
+  const box = useRef(),
+    drawing = useRef();
+  const size = useSize(box),
+    colours = useColours();
   const [zoom, setZoom] = useState();
 
   useLayoutEffect(() => {
@@ -18,7 +20,10 @@ export function FleetMap({ view, settings, selected, onSelect }) {
     return () => drawing.current.map.remove();
   }, []);
   useEffect(() => void (size.width && drawing.current.resized(view)), [size]);
-  useEffect(() => void (size.width && drawing.current.show(view, selected, colours)), [view, selected, zoom, size, colours]);
+  useEffect(
+    () => void (size.width && drawing.current.show(view, selected, colours)),
+    [view, selected, zoom, size, colours],
+  );
   useEffect(() => drawing.current.reveal(selected), [selected]);
 
   return html`<section class="card map" aria-label="Map">
@@ -42,7 +47,10 @@ class Drawing {
 
   constructor(box, { map_tiles, map_credit }, onSelect) {
     Object.assign(this, { box, onSelect });
-    this.map = L.map(box, { preferCanvas: true, zoomSnap: 0.25, maxZoom: 21, attributionControl: false }).setView([0, 0], 2);
+    this.map = L.map(box, { preferCanvas: true, zoomSnap: 0.25, maxZoom: 21, attributionControl: false }).setView(
+      [0, 0],
+      2,
+    );
     L.control.scale({ imperial: false }).addTo(this.map);
     if (map_tiles) {
       L.tileLayer(map_tiles, { maxNativeZoom: 19, maxZoom: 21 }).addTo(this.map);
@@ -89,19 +97,37 @@ class Drawing {
 
     for (const site of view.sites) {
       const { kind, label } = siteState(site, view.limits.min_accuracy);
-      mark("site", site, L.latLng(site), `${site.id}: ${accuracy(site.accuracy)}, ${label}`, kind === "met" ? 2 : 4,
-        html`<${SiteMark} kind=${kind} /><span class="name"><i>${site.id}</i> <b>${accuracy(site.accuracy)}</b></span>`);
+      mark(
+        "site",
+        site,
+        L.latLng(site),
+        `${site.id}: ${accuracy(site.accuracy)}, ${label}`,
+        kind === "met" ? 2 : 4,
+        html`<${SiteMark} kind=${kind} /><span class="name"><i>${site.id}</i> <b>${accuracy(site.accuracy)}</b></span>`,
+      );
     }
     const drones = view.drones.filter((drone) => drone.lat != null);
-    const places = spreadOut(drones.map((drone) => this.map.project(drone)), sites, SIZES[scale], scale === "full");
+    const places = spreadOut(
+      drones.map((drone) => this.map.project(drone)),
+      sites,
+      SIZES[scale],
+      scale === "full",
+    );
     drones.forEach((drone, index) => {
       const { kind, label } = droneState(drone);
       const title = `${drone.id}: ${label}, battery ${percent(drone.battery_pct && drone.battery_pct / 100)}, link ${percent(drone.delivery)}`;
-      mark("drone", drone, this.map.unproject(places[index]), title, { off: 0, on: 1 }[kind] ?? 3,
-        html`<${DroneMark} ...${drone} kind=${kind} />`);
+      mark(
+        "drone",
+        drone,
+        this.map.unproject(places[index]),
+        title,
+        { off: 0, on: 1 }[kind] ?? 3,
+        html`<${DroneMark} ...${drone} kind=${kind} />`,
+      );
       if (drone.level) {
         keep(`footprint:${drone.id}`, () => L.circle(drone, { radius: 1, interactive: false }))
-          .setLatLng(drone).setRadius(drone.footprint_m)
+          .setLatLng(drone)
+          .setRadius(drone.footprint_m)
           .setStyle({ color: colours.on, weight: 1, opacity: 0.3, fillOpacity: 0.025 * (1 + drone.level) });
       }
     });

@@ -19,17 +19,26 @@ export function SiteMark({ kind }) {
 /** The ring is the battery. The bars, which show only for a poor link, are the share of uploads that arrive. */
 export function DroneMark({ kind, level = 0, battery_pct, delivery, reason }) {
   const bars = delivery == null || delivery >= 0.8 || kind === "silent" ? null : delivery >= 0.5 ? 2 : 1;
-  return html`<svg class="mark drone ${kind} level-${level}" viewBox="-16 -16 32 32" aria-hidden="true">
-    ${kind === "astray"
-      ? html`<path class="body" d="M0-14 15 12h-30z" />`
-      : html`<circle class="halo" r="14" /><circle class="body" r=${kind === "silent" ? 12 : 9.5} />`}
-    ${battery_pct != null && (kind === "on" || kind === "off") &&
-    html`<circle class="battery ${reason === "low_battery" ? "low" : ""}" r="12.3" pathLength="100"
-      stroke-dasharray="${battery_pct} 100" transform="rotate(-90)" />`}
+  return html`<svg class="mark drone ${kind}" viewBox="-16 -16 32 32" aria-hidden="true">
+    ${
+      kind === "astray"
+        ? html`<path class="body" d="M0-14 15 12h-30z" />`
+        : html`<circle class="halo" r="14" /><circle class="body" r=${kind === "silent" ? 12 : 9.5} />`
+    }
+    ${
+      battery_pct != null &&
+      (kind === "on" || kind === "off") &&
+      html`<circle class="battery ${reason === "low_battery" ? "low" : ""}" r="12.3" pathLength="100"
+      stroke-dasharray="${battery_pct} 100" transform="rotate(-90)" />`
+    }
     <text y=${kind === "astray" ? 9 : 4.7}>${{ silent: "?", astray: "!" }[kind] ?? (level || "")}</text>
-    ${bars &&
-    html`<g class="link"><rect class="halo" x="4" y="4" width="14" height="13" rx="2" />
-      ${[1, 2, 3].map((bar) => html`<rect class=${bar > bars ? "lost" : ""} x=${2 + 3.7 * bar} y=${15 - 3 * bar}
-        width="2.7" height=${3 * bar} />`)}</g>`}
+    ${
+      bars &&
+      html`<g class="link"><rect class="halo" x="4" y="4" width="14" height="13" rx="2" />
+      ${[1, 2, 3].map(
+        (bar) => html`<rect class=${bar > bars ? "lost" : ""} x=${2 + 3.7 * bar} y=${15 - 3 * bar}
+        width="2.7" height=${3 * bar} />`,
+      )}</g>`
+    }
   </svg>`;
 }

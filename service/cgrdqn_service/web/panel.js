@@ -11,7 +11,8 @@ const MOST_ROWS = 250;
 
 export function Panel(props) {
   const { view, tab, onTab, selected, onSelect, filter, onFilter } = props;
-  const box = useRef(), left = useRef();
+  const box = useRef(),
+    left = useRef();
 
   // The focus goes into a detail when it opens, and back to its row when it closes.
   useEffect(() => {
@@ -33,15 +34,20 @@ export function Panel(props) {
   }
   return html`<aside class="card panel" ref=${box}>
     <div role="tablist" onKeyDown=${turn}>
-      ${TABS.map((name, index) => html`<button role="tab" aria-selected=${String(name === tab)} tabindex=${name === tab ? 0 : -1}
-        onFocus=${() => onTab(name)} onClick=${() => onTab(name)}>${name} <small>${counts[index]}</small></button>`)}
+      ${TABS.map(
+        (name, index) => html`<button role="tab" aria-selected=${String(name === tab)} tabindex=${name === tab ? 0 : -1}
+        onFocus=${() => onTab(name)} onClick=${() => onTab(name)}>${name} <small>${counts[index]}</small></button>`,
+      )}
     </div>
-    ${tab !== "Overrides" && html`<div class="filter">
+    ${
+      tab !== "Overrides" &&
+      html`<div class="filter">
       <input type="search" placeholder="Find by id" aria-label="Find by id" value=${filter.text}
         onInput=${(event) => onFilter({ ...filter, text: event.target.value })} />
       <label><input type="checkbox" checked=${filter.trouble}
         onChange=${(event) => onFilter({ ...filter, trouble: event.target.checked })} /> Trouble only</label>
-    </div>`}
+    </div>`
+    }
     <div class="scroll" role="tabpanel" aria-label=${tab}>
       ${tab === "Overrides" ? html`<${OverrideList} ...${props} />` : html`<${List} key=${tab} ...${props} />`}
     </div>
@@ -50,25 +56,33 @@ export function Panel(props) {
 
 function List({ view, tab, filter, onSelect }) {
   const [focused, setFocused] = useState();
-  const [kind, headings, all] = tab === "Sites"
-    ? ["site", ["Site", "State", "Accuracy", "Vehicles"], view.sites.map((site) => siteRow(site, view))]
-    : ["drone", ["Drone", "State", "Battery", "Link"], view.drones.map(droneRow)];
-  const found = all.filter((row) => row.id.toLowerCase().includes(filter.text.toLowerCase()) && (row.trouble || !filter.trouble));
+  const [kind, headings, all] =
+    tab === "Sites"
+      ? ["site", ["Site", "State", "Accuracy", "Vehicles"], view.sites.map((site) => siteRow(site, view))]
+      : ["drone", ["Drone", "State", "Battery", "Link"], view.drones.map(droneRow)];
+  const found = all.filter(
+    (row) => row.id.toLowerCase().includes(filter.text.toLowerCase()) && (row.trouble || !filter.trouble),
+  );
   const rows = found.slice(0, MOST_ROWS);
   const stop = rows.some((row) => row.id === focused) ? focused : rows[0]?.id;
 
   // The list is one stop for the Tab key, and the arrow keys move within it.
   function move(event) {
-    const row = event.target.closest("tr")[{ ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key]];
-    if (row) event.preventDefault(), row.querySelector("button").focus();
+    const row =
+      event.target.closest("tr")[{ ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key]];
+    if (!row) return;
+    event.preventDefault();
+    row.querySelector("button").focus();
   }
   return html`<table class="list">
     <thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>
-    <tbody onKeyDown=${move}>${rows.map((row) => html`<tr key=${row.id} onClick=${() => onSelect({ kind, id: row.id })}>
+    <tbody onKeyDown=${move}>${rows.map(
+      (row) => html`<tr key=${row.id} onClick=${() => onSelect({ kind, id: row.id })}>
       <th scope="row"><button class="named" data-key="${kind}:${row.id}" title=${row.id} tabindex=${row.id === stop ? 0 : -1}
         onFocus=${() => setFocused(row.id)}>${row.mark}<span>${row.id}</span></button></th>
       <td class=${row.trouble ? "alarm" : ""}>${row.label}</td>${row.figures.map((figure) => html`<td>${figure}</td>`)}
-    </tr>`)}</tbody>
+    </tr>`,
+    )}</tbody>
   </table>
   ${!rows.length && html`<p class="empty">${all.length ? "None matches." : "No drone has reported yet."}</p>`}
   ${found.length > rows.length && html`<p class="empty">${number(found.length - rows.length)} more. Find them by id.</p>`}`;
@@ -83,5 +97,11 @@ function siteRow(site, view) {
 function droneRow(drone) {
   const { kind, label } = droneState(drone);
   const figures = [percent(drone.battery_pct && drone.battery_pct / 100), percent(drone.delivery)];
-  return { id: drone.id, label, figures, trouble: drone.silent || drone.astray, mark: html`<${DroneMark} ...${drone} kind=${kind} />` };
+  return {
+    id: drone.id,
+    label,
+    figures,
+    trouble: drone.silent || drone.astray,
+    mark: html`<${DroneMark} ...${drone} kind=${kind} />`,
+  };
 }

@@ -7,19 +7,28 @@ const STALE_MS = 6000;
 
 export function Figures({ view, total, onAttention }) {
   const { decided, sites, drones, limits } = view;
-  const met = sites.filter((site) => site.met).length, on = drones.filter((drone) => drone.level).length;
+  const met = sites.filter((site) => site.met).length,
+    on = drones.filter((drone) => drone.level).length;
   const troubled = drones.filter((drone) => drone.silent || drone.astray).length;
   const saved_wh = total && total.always_on_wh - total.sensing_wh;
   const observed = view.weather_observed_at;
   const overridden = view.overrides.some((override) => override.change.kind === "weather");
-  const source = overridden ? "set by an operator" : view.simulated ? "simulated"
-    : observed ? `observed ${age(view.clock.time_ms - Date.parse(observed))} ago` : "assumed: none reported";
+  const source = overridden
+    ? "set by an operator"
+    : view.simulated
+      ? "simulated"
+      : observed
+        ? `observed ${age(view.clock.time_ms - Date.parse(observed))} ago`
+        : "assumed: none reported";
   return html`<dl class="figures">
     <${Figure} name="Sites met" value=${met} unit="of ${sites.length}" share=${met / sites.length}
       note="accuracy ${accuracy(decided?.accuracy)}, threshold ${percent(limits.min_accuracy)}" />
     <${Figure} name="Drones sensing" value=${on} unit="of ${drones.length}" share=${decided && on / (decided.max_active || 1)}
-      note=${html`limit ${number(decided?.max_active ?? limits.max_active)}${troubled > 0 && html`, <button class="text alarm" onClick=${onAttention}>
-        ${troubled} ${troubled > 1 ? "need" : "needs"} attention</button>`}`} />
+      note=${html`limit ${number(decided?.max_active ?? limits.max_active)}${
+        troubled > 0 &&
+        html`, <button class="text alarm" onClick=${onAttention}>
+        ${troubled} ${troubled > 1 ? "need" : "needs"} attention</button>`
+      }`} />
     <${Figure} name="Sensing power" value=${number(decided?.power_w ?? 0)} unit="W"
       share=${decided && decided.power_w / (decided.max_power_w || 1)} note="cap ${number(decided?.max_power_w ?? limits.max_power_w)} W" />
     <${Figure} name="Saved against always on" value=${total?.always_on_wh ? percent(saved_wh / total.always_on_wh) : "–"} unit="of sensing energy"
@@ -40,7 +49,7 @@ function Figure({ name, value, unit, share, note }) {
   </div>`;
 }
 
-/** Whether the last answer is too old to trust. It is judged each second, as silence brings no event. */
+/** Whether the last answer is too old to trust. A timer checks, since a silent service fires no event. */
 export function useStale({ at, error }) {
   const [stale, setStale] = useState(false);
   useEffect(() => {
@@ -56,13 +65,30 @@ export function Notices({ view, feed, stale, live, onLive }) {
   const pause = view.overrides.find((override) => override.change.kind === "pause");
   const unheard = view.drones.every((drone) => drone.reason === "not_heard");
   const notices = [
-    stale && ["bad", `Stale: ${feed.error?.message ?? "the service is not answering"}. This is how things stood at ${time(feed.at)}.`],
-    !live && ["", html`You are looking at ${time(view.starts_at)}, not the present. <button class="text" onClick=${onLive}>Back to live</button>`],
-    !view.decided && (view.oldest_slot < view.slot ? ["bad", "This slot has no schedule, so every drone is off."] : ["", "Waiting for the fleet's first schedule."]),
-    view.decided && unheard && ["", `No drone has reported yet. ${view.drones.length ? `The map shows ${counted(view.drones.length, "station")}.` : ""}`],
+    stale && [
+      "bad",
+      `Stale: ${feed.error?.message ?? "the service is not answering"}. This is how things stood at ${time(feed.at)}.`,
+    ],
+    !live && [
+      "",
+      html`You are looking at ${time(view.starts_at)}, not the present. <button class="text" onClick=${onLive}>Back to live</button>`,
+    ],
+    !view.decided &&
+      (view.oldest_slot < view.slot
+        ? ["bad", "This slot has no schedule, so every drone is off."]
+        : ["", "Waiting for the fleet's first schedule."]),
+    view.decided &&
+      unheard && [
+        "",
+        `No drone has reported yet. ${view.drones.length ? `The map shows ${counted(view.drones.length, "station")}.` : ""}`,
+      ],
     view.decided?.fallback && ["warn", `myopic decided this slot, because ${view.decided.fallback}.`],
     live && pause && ["warn", `Paused by ${pause.author} until ${time(pause.expires_at)}: ${pause.reason}`],
-    live && view.weather_stale && ["warn", `The weather is stale. It was observed at ${time(view.weather_observed_at)}, and is still being used.`],
+    live &&
+      view.weather_stale && [
+        "warn",
+        `The weather is stale. It was observed at ${time(view.weather_observed_at)}, and is still being used.`,
+      ],
   ];
   return html`<div class="notices" role="status">
     ${notices.filter(Boolean).map(([kind, text]) => html`<p class="notice ${kind}">${text}</p>`)}

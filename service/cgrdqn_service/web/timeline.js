@@ -1,16 +1,22 @@
-// A row a drone and a column a slot, with the controls that go back through history.
+// The timeline: one row for each drone, one column for each slot, and the controls that go back through history.
 
 import { WINDOW } from "./history.js";
 import { html, useColours, useEffect, useRef, useSize, useState } from "./ui.js";
 import { time } from "./words.js";
 
-const ROW = 14, LABELS = 76, AXIS = 18, MOST_ROWS = 12;
+const ROW = 14,
+  LABELS = 76,
+  AXIS = 18,
+  MOST_ROWS = 12;
 
 export function Timeline({ view, history, slot, live, selected, onScrub, onSelect }) {
-  const box = useRef(), canvas = useRef();
-  const { width, height } = useSize(box), colours = useColours();
+  const box = useRef(),
+    canvas = useRef();
+  const { width, height } = useSize(box),
+    colours = useColours();
   const [top, setTop] = useState(0);
-  const now = view.clock.slot, drones = view.drones.map((drone) => drone.id);
+  const now = view.clock.slot,
+    drones = view.drones.map((drone) => drone.id);
   const chosen = selected?.kind === "drone" ? drones.indexOf(selected.id) : -1;
   const goTo = (target) => onScrub(target >= now ? null : Math.max(view.oldest_slot, target));
 
@@ -54,29 +60,41 @@ export function Timeline({ view, history, slot, live, selected, onScrub, onSelec
       </div>
     </div>
     ${history.error && html`<p class="notice bad">The timeline and charts are not up to date: ${history.error.message}.</p>`}
-    <p class="key">Bar height is the level. <b>/</b> silent, <b class="astray">×</b> not as commanded, <b class="missed">▒</b> no schedule.
+    <p class="key">Bar height is the level. <b>/</b> silent, <b class="astray">×</b> not as commanded, <b>▒</b> no schedule.
       ${drones.length > MOST_ROWS && ` Scroll for all ${drones.length} drones.`}</p>
   </section>`;
 }
 
-/** Only the rows in sight, so that a thousand drones cost what a dozen do. */
+/** Draws only the rows in sight, so that a large fleet is as quick to draw as a small one. */
 function draw(canvas, { width, height, top, drones, chosen, slots, slot, colours }) {
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-  const pen = canvas.getContext("2d"), step = (width - LABELS) / slots.length, gap = step > 5 ? 1 : 0;
-  const fill = (colour, ...rectangle) => ((pen.fillStyle = colour), pen.fillRect(...rectangle));
-  const write = (colour, ...text) => ((pen.fillStyle = colour), pen.fillText(...text));
-  const stroke = (colour, path) => ((pen.strokeStyle = colour), pen.stroke(new Path2D(path)));
+  const pen = canvas.getContext("2d"),
+    step = (width - LABELS) / slots.length,
+    gap = step > 5 ? 1 : 0;
+  const fill = (fillStyle, ...rectangle) => Object.assign(pen, { fillStyle }).fillRect(...rectangle);
+  const write = (fillStyle, ...text) => Object.assign(pen, { fillStyle }).fillText(...text);
+  const stroke = (strokeStyle, path) => Object.assign(pen, { strokeStyle }).stroke(new Path2D(path));
   pen.scale(devicePixelRatio, devicePixelRatio);
   Object.assign(pen, { font: "11px system-ui, sans-serif", textBaseline: "middle", lineWidth: 1.5 });
 
   for (let row = Math.floor(top / ROW); row < Math.min(drones.length, (top + height) / ROW); row++) {
-    const y = AXIS + row * ROW - top, id = drones[row];
+    const y = AXIS + row * ROW - top,
+      id = drones[row];
     if (row === chosen) fill(colours.wash, 0, y, width, ROW);
     fill(colours.line, LABELS, y + ROW - 1, width, 0.5);
-    write(row === chosen ? colours.ink : colours.faint, id.length > 11 ? `…${id.slice(-10)}` : id, 2, y + ROW / 2, LABELS - 6);
+    write(
+      row === chosen ? colours.ink : colours.faint,
+      id.length > 11 ? `…${id.slice(-10)}` : id,
+      2,
+      y + ROW / 2,
+      LABELS - 6,
+    );
     slots.forEach(({ column, missed }, index) => {
-      const x = LABELS + index * step, place = column?.rows.get(id);
-      const commanded = column?.commanded[place], reported = column?.reported[place], level = Number(commanded) || 0;
+      const x = LABELS + index * step,
+        place = column?.rows.get(id);
+      const commanded = column?.commanded[place],
+        reported = column?.reported[place],
+        level = Number(commanded) || 0;
       if (missed) for (const dy of [2, 6, 10]) fill(colours.faint, x + (dy % 3) * step * 0.3, y + dy, 1, 1);
       if (level) fill(colours[["on-1", "on-2", "on"][level - 1]], x, y + ROW - 1 - 4 * level, step - gap, 4 * level);
       if (commanded === "s") stroke(colours.faint, `M${x + 1} ${y + ROW - 3}l${step - 2} -8`);

@@ -15,7 +15,7 @@ export function useSize(ref) {
   return size;
 }
 
-const NAMES = ["ink", "faint", "line", "wash", "on", "on-2", "on-1", "met", "near", "far", "surface"];
+const NAMES = ["ink", "faint", "line", "wash", "on", "on-2", "on-1", "near", "far", "surface"];
 
 /** The style sheet's colours, for what is drawn on a canvas. They follow the light or dark theme. */
 export function useColours() {

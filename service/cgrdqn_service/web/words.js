@@ -6,7 +6,7 @@ export const percent = (share, digits = 0) => (share == null ? "–" : `${number
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
-/** Rounded down, so that a site just short of the threshold never seems to be at it. */
+/** A share as a percentage, rounded down to a tenth so that a site just short of the threshold never seems at it. */
 export const tenths = (share) => Math.floor(share * 1000 + 1e-6) / 10;
 export const accuracy = (share) => (share == null ? "–" : `${number(tenths(share), 1)} %`);
 
@@ -44,8 +44,9 @@ export const CAUSES = {
   override: ["Override", "It could be met, but for an operator's override."],
 };
 
-/** Whether a traffic figure can pass for the present without its age beside it. */
-export const isRecent = (figure, view) => figure && (view.slot - figure.slot <= 3 || (view.slot - figure.slot) * view.slot_ms <= 30000);
+/** Whether a traffic figure is new enough to show without its age: at most 3 slots or 30 s old. */
+export const isRecent = (figure, view) =>
+  figure && (view.slot - figure.slot <= 3 || (view.slot - figure.slot) * view.slot_ms <= 30000);
 
 const NEAR = 0.1;
 
@@ -55,10 +56,17 @@ export function siteState(site, threshold) {
   return { kind: site.accuracy >= threshold - NEAR ? "near" : "far", label: CAUSES[site.cause]?.[0] ?? "Unmet" };
 }
 
-const OFF = { low_battery: "Low battery", no_position: "No position", forced_off: "Forced off", paused: "Paused", released: "Released" };
+const OFF = {
+  low_battery: "Low battery",
+  no_position: "No position",
+  forced_off: "Forced off",
+  paused: "Paused",
+  released: "Released",
+};
 
 export function droneState(drone) {
-  if (drone.bridged?.lost) return { kind: "silent", label: drone.bridged.switched && drone.bridged.level ? "Lost, holds a place" : "Lost" };
+  if (drone.bridged?.lost)
+    return { kind: "silent", label: drone.bridged.switched && drone.bridged.level ? "Lost, holds a place" : "Lost" };
   if (drone.silent) return { kind: "silent", label: drone.reason === "not_heard" ? "Not heard yet" : "Silent" };
   if (drone.astray) return { kind: "astray", label: "Not as commanded" };
   if (!drone.level) return { kind: "off", label: OFF[drone.reason] ?? "Off" };
