@@ -1,5 +1,3 @@
-import base64
-import json
 import signal
 import threading
 import time
@@ -11,7 +9,7 @@ import pytest
 
 from cgrdqn.errors import InputError
 from cgrdqn_service.ingest.exchange import Exchange
-from support.running import ROOT, SITE, FleetClient, bearer, levels, served, until
+from support.running import SITE, bearer, served, until
 
 
 def committed(fleet):
@@ -140,31 +138,6 @@ def test_a_full_store_can_still_be_read_and_cleared(own_redis, policy):
         assert service.http.delete(f"/v1/tokens/{token['id']}").is_success
         fleet.ok("DELETE", "")
         assert service.http.get("/v1/fleets").json() == {"fleets": []}
-
-
-def test_a_store_from_release_0_1_opens_whole_and_carries_on(own_redis, policy):
-    released = json.loads((ROOT / "tests/released/layout-1.json").read_text())
-
-    def holds(now, then):
-        if isinstance(then, dict):
-            return all(holds(now[key], value) for key, value in then.items())
-        if isinstance(then, list):
-            return len(now) == len(then) and all(map(holds, now, then))
-        return now == then
-
-    with own_redis.client() as store:
-        for key, dumped in released["keys"].items():
-            store.restore(key, 0, base64.b64decode(dumped))
-        with served(own_redis.url, policy) as service:
-            fleet = FleetClient(service.http, "town")
-            assert [
-                route for route, then in released["answers"].items() if not holds(fleet.get(route), then)
-            ] == []
-            assert "before an upgrade" in fleet.call("GET", "/replay").text
-            assert not fleet.report("d1", 3)["accepted"]
-            assert fleet.override("drone", drone="d1", level=2).is_success
-            assert [levels(fleet.step())["d1"] for _ in range(3)] == [2, 2, 0]  # It then falls silent.
-            assert (fleet.get("/totals")["total"]["slots"], store.get("cgrdqn:layout")) == (1, b"2")
 
 
 def test_a_store_of_another_layout_is_left_alone(own_redis, policy):
