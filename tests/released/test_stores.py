@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from cgrdqn.scheduling.policy import Policy
 from support.released import RELEASED, differences
 from support.running import CGRDQN, FleetClient, bearer, environment, levels, process, served, until
 
@@ -15,6 +16,7 @@ SERVICE_KEYS = """layout fleets replicas tokens tokens:mark policies policy:* au
 FLEET_KEYS = """fleet reports uplinks leases:0 leases:1 hold schedules inputs tallies summaries audit
     history:* vehicles:* looks unfused traffic:* quarters:* backlog queued latest outcomes set-aside
     arrivals:*"""
+POLICY = RELEASED / "policy-1.onnx"
 QUEUE = "cgrdqn:frames:lidar"
 
 
@@ -28,7 +30,7 @@ def store(own_redis):
     """Layout 2, with its policy file put back."""
     with own_redis.client() as store:
         restore(store, LAYOUT_2)
-        store.set(f"cgrdqn:policy:{LAYOUT_2['policy']}", (RELEASED / "policy-1.onnx").read_bytes())
+        store.set(f"cgrdqn:policy:{LAYOUT_2['policy']}", POLICY.read_bytes())
         yield store
 
 
@@ -46,10 +48,10 @@ def town(store, own_redis, policy):
         yield FleetClient(service.http, "town")
 
 
-def test_a_store_from_release_0_1_opens_whole_and_carries_on(own_redis, policy):
+def test_a_store_from_release_0_1_opens_whole_and_carries_on(own_redis):
     with own_redis.client() as store:
         restore(store, LAYOUT_1)
-        with served(own_redis.url, policy) as service:
+        with served(own_redis.url, Policy(POLICY)) as service:
             fleet = FleetClient(service.http, "town")
             answers = {route: fleet.get(route) for route in LAYOUT_1["answers"]}
             assert differences(answers, LAYOUT_1["answers"], tolerance=0) == []
