@@ -6,11 +6,12 @@ import itertools
 import numpy as np
 import pytest
 
+from cgrdqn.bridge.choices import Choices
 from cgrdqn.bridge.gateway import Gateway, NewFleet
 from cgrdqn.bridge.mavlink.framing import Deframer, LinkStats
 from cgrdqn.bridge.mavlink.links import Link, Route
 from cgrdqn.bridge.mavlink.profiles import load_profile
-from cgrdqn.bridge.roster import Choices, Roster
+from cgrdqn.bridge.registry import Registry
 from cgrdqn.bridge.running import run_live
 from cgrdqn.client.http import Connection
 from cgrdqn.errors import ConflictError, NotFoundError
@@ -31,8 +32,8 @@ class Rig(Link):
         self.start_bridge()
 
     def start_bridge(self, new=None):
-        self.roster = Roster(self.choices, lambda _, text: self.told.append(text))
-        self.gateway = Gateway(self.connection, self.fleet.id, self.roster, new)
+        self.registry = Registry(self.choices, lambda _, text: self.told.append(text))
+        self.gateway = Gateway(self.connection, self.fleet.id, self.registry, new)
         self.run(self.gateway.open(stepped=True))
 
     def receive(self, now_s):
@@ -59,8 +60,8 @@ class Rig(Link):
                 for system, autopilot in self.autopilots.items():
                     self.inbox += [(system, frame) for frame in autopilot.telemetry(ALOFT, 0.5, self.now_s)]
                 for route, message in self.receive(self.now_s):
-                    self.roster.take(message, route, self.now_s)
-                self.roster.switch(self.gateway.fleet, self.now_s)
+                    self.registry.take(message, route, self.now_s)
+                self.registry.switch(self.gateway.fleet, self.now_s)
             if service_up:
                 self.run(self.gateway.step())
                 self.run(self.gateway.report(lambda: self.now_s))
@@ -100,14 +101,14 @@ def test_an_on_waits_for_a_confirmed_off(rig, limits):
     fleet.autopilots[1].faults = Faults(refusals=1)
     fleet.force(mav1=0, mav2=2)
     assert fleet.fly(4) == [2, 0]
-    assert fleet.roster.vehicles[2].wanted(fleet.now_s) == 2
+    assert fleet.registry.by_system[2].wanted(fleet.now_s) == 2
     assert (fleet.reported("mav1")["level"], fleet.reported("mav1")["observed_level"]) == (2, 2)
     fleet.autopilots[1].faults = Faults()
     assert fleet.fly(2) == [0, 2]
     assert fleet.reported("mav2")["acknowledged_level"] == 2
 
 
-def test_a_lost_vehicle_holds_its_place_until_released_and_is_switched_off_on_its_return(rig):
+def test_a_lost_aircraft_holds_its_place_until_released_and_is_switched_off_on_its_return(rig):
     fleet = rig({"max_active": 1})
     fleet.force(mav1=3)
     assert fleet.fly(4) == [3, 0]
@@ -143,22 +144,22 @@ def test_a_second_sender_with_the_same_system_id_does_not_get_the_commands(rig):
     fleet = rig({})
     twin = Autopilot(1, Faults(), np.random.default_rng(0))
     for frame in twin.telemetry(DroneState(lat=10, lon=10), 0.5, 0):
-        fleet.roster.take(Deframer(LinkStats()).feed(frame)[0], Route(fleet, "twin"), fleet.now_s)
-    vehicle = fleet.roster.vehicles[1]
-    assert (vehicle.route.peer, vehicle.aloft(fleet.now_s).lat) == (1, SITE["lat"])
+        fleet.registry.take(Deframer(LinkStats()).feed(frame)[0], Route(fleet, "twin"), fleet.now_s)
+    aircraft = fleet.registry.by_system[1]
+    assert (aircraft.route.peer, aircraft.aloft(fleet.now_s).lat) == (1, SITE["lat"])
 
 
-def test_a_twin_cannot_confirm_that_a_lost_vehicle_is_off(rig):
+def test_a_twin_cannot_confirm_that_a_lost_aircraft_is_off(rig):
     fleet = rig({"max_active": 1})
     fleet.autopilots["twin"] = Autopilot(1, Faults(), np.random.default_rng(0))
     fleet.force(mav1=3)
     assert fleet.fly(4) == [3, 0, 0]
     fleet.unheard.add(1)
     assert fleet.fly(8) == [3, 0, 0]
-    assert list(fleet.roster.maybe_on) == ["mav1"]
+    assert list(fleet.registry.limiter.maybe_on) == ["mav1"]
 
 
-def test_a_vehicle_whose_address_changes_is_followed(rig):
+def test_an_aircraft_whose_address_changes_is_followed(rig):
     fleet = rig({})
     fleet.force(mav1=3, mav2=0)
     assert fleet.fly(4) == [3, 0]
@@ -175,12 +176,12 @@ def test_what_a_crashed_bridge_left_on_holds_its_place_until_a_release_which_las
     fleet.unheard.add(1)
     fleet.start_bridge()
     assert fleet.fly(8) == [3, 0]
-    assert list(fleet.roster.maybe_on) == ["mav1"]
+    assert list(fleet.registry.limiter.maybe_on) == ["mav1"]
     assert fleet.fleet.override("release", drone="mav1", expires_in_s=6).is_success
     assert fleet.fly(10)[1] > 0
 
 
-def test_a_watched_vehicle_that_is_lost_takes_no_place(rig):
+def test_a_watched_aircraft_that_is_lost_takes_no_place(rig):
     fleet = rig({"max_active": 1}, commanded=[2])
     fleet.force(mav2=2)
     fleet.unheard.add(1)
@@ -194,12 +195,12 @@ def test_px4s_trigger_changes_level_while_it_runs(rig):
         assert fleet.fly(4)[1] == level
 
 
-def test_a_vehicle_that_never_answers_is_named(rig):
+def test_an_aircraft_that_never_answers_is_named(rig):
     fleet = rig({})
     fleet.deaf.add(2)
     fleet.force(mav2=1)
     fleet.fly(8)
-    fleet.roster.note(0, fleet.now_s)
+    fleet.registry.note(0, fleet.now_s)
     assert [text for text in fleet.told if "answering" in text] == [
         "mav2: not answering commands, so it holds a place"
     ]
@@ -230,16 +231,18 @@ def test_a_bridge_that_is_refused_still_switches_off_and_names_what_it_could_not
     fleet.force(mav1=1, mav2=1)
     assert fleet.fly(4) == [1, 1]
     fleet.autopilots[2].faults = Faults(refusals=1)
-    fleet.roster.tell = lambda _, text: told.append(text)
+    fleet.registry.tell = lambda _, text: told.append(text)
     clock_s = itertools.chain([0], itertools.count(fleet.now_s, 0.5))
 
     class Refused(Gateway):
         async def open(self, *, stepped):
             self.fleet = fleet.gateway.fleet
 
-    gateway = Refused(fleet.connection, "deleted-meanwhile", fleet.roster, None)
+    gateway = Refused(fleet.connection, "deleted-meanwhile", fleet.registry, None)
     with pytest.raises(NotFoundError):
-        fleet.run(run_live(fleet.receive, fleet.roster, gateway, asyncio.Event(), monotonic=clock_s.__next__))
+        fleet.run(
+            run_live(fleet.receive, fleet.registry, gateway, asyncio.Event(), monotonic=clock_s.__next__)
+        )
     assert [autopilot.level for autopilot in fleet.autopilots.values()] == [0, 1]
     assert [text for text in told if "never confirmed" in text] == [
         "mav2: never confirmed off, so it may still be sensing"

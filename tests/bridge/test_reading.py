@@ -4,9 +4,10 @@ import gzip
 
 import pytest
 
+from cgrdqn.bridge.choices import Choices
 from cgrdqn.bridge.mavlink.framing import Deframer, LinkStats, Packer, mavlink
 from cgrdqn.bridge.mavlink.tlog import read_tlog
-from cgrdqn.bridge.roster import Choices, Roster
+from cgrdqn.bridge.registry import Registry
 from cgrdqn.errors import InputError
 
 BERLIN = 524_356_000, 135_434_000
@@ -44,18 +45,18 @@ def frame(message, system=1, component=1, **version):
 
 
 def heard(*frames):
-    roster = Roster(Choices(), lambda *_: None)
+    registry = Registry(Choices(), lambda *_: None)
     for each in frames:
-        for message in Deframer(roster.counts).feed(each if isinstance(each, bytes) else frame(each)):
-            roster.take(message, None, 0)
-    return roster
+        for message in Deframer(registry.stats).feed(each if isinstance(each, bytes) else frame(each)):
+            registry.take(message, None, 0)
+    return registry
 
 
 def report(*frames, at_s=1):
-    return heard(*frames).vehicles[1].report(1, 1, at_s)
+    return heard(*frames).by_system[1].report(1, 1, at_s)
 
 
-def test_a_report_has_the_vehicles_figures_in_our_units():
+def test_a_report_has_the_aircrafts_figures_in_our_units():
     said = report(heartbeat(), position(), status(73), frame(computer(20, 60), component=191))
     assert (said.lat, said.lon, said.north_m_s, said.east_m_s) == (52.4356, 13.5434, 1.5, -2.5)
     assert (said.battery_pct, said.load, said.lost) == (73, 0.4, False)
@@ -100,7 +101,7 @@ def test_the_receivers_own_fix_serves_where_there_is_no_other():
 
 
 def test_only_aircraft_are_drones():
-    roster = heard(
+    registry = heard(
         frame(heartbeat(6, 8), 255, 190),
         frame(heartbeat(6, 3), 254, 1),
         frame(heartbeat(26, 3), 1, 154),
@@ -109,8 +110,8 @@ def test_only_aircraft_are_drones():
         frame(heartbeat(), 1, version_1=True),
         frame(heartbeat(1, 12), 2),
     )
-    assert [vehicle.id for vehicle in roster.vehicles.values()] == ["mav1", "mav2"]
-    assert set(roster.others.values()) == {"gcs", "gimbal", "camera", "ground_rover"}
+    assert [aircraft.id for aircraft in registry.by_system.values()] == ["mav1", "mav2"]
+    assert set(registry.others.values()) == {"gcs", "gimbal", "camera", "ground_rover"}
 
 
 def test_a_watched_payload_is_never_reported_as_off_unless_it_is_seen_to_be():
@@ -125,28 +126,28 @@ def test_a_stream_may_be_cut_anywhere_and_damage_costs_only_the_damaged_frame():
     damaged = bytearray(frame(status(50)))
     damaged[1] = 200  # Its length now reaches over the frames that follow.
     stream = b"".join([bytes(damaged), *(frame(status(n), version_1=bool(n % 2)) for n in range(20))])
-    scanner = Deframer(counts := LinkStats())
+    scanner = Deframer(stats := LinkStats())
     messages = [message for byte in stream for message in scanner.feed(bytes([byte]))]
     assert [message.battery_remaining for message in messages] == list(range(20))
-    assert (counts.frames, counts.corrupt_fragments) == (20, 1)
+    assert (stats.frames, stats.corrupt_fragments) == (20, 1)
 
 
 def test_signed_frames_and_other_dialects_are_not_damage():
     signer = mavlink.MAVLink(None, 1, 1)
     signer.signing.secret_key, signer.signing.sign_outgoing = bytes(32), True
     foreign = bytes([0xFD, 2, 0, 0, 0, 1, 1, 0xEE, 0xEE, 0x0E, 1, 2, 3, 4])
-    messages = Deframer(counts := LinkStats()).feed(status(1).pack(signer) + foreign + frame(status(2)))
+    messages = Deframer(stats := LinkStats()).feed(status(1).pack(signer) + foreign + frame(status(2)))
     assert [message.battery_remaining for message in messages] == [1, 2]
-    assert counts.corrupt_fragments == 0
+    assert stats.corrupt_fragments == 0
 
 
 def test_a_logs_time_neither_leaps_nor_runs_back_and_its_end_may_be_cut(tmp_path):
     stamps_s = [5, 6, 1.7e9, 1.7e9 + 2, 1.7e9 + 1.5, 1.7e9 + 3, 100, 101, 102]
     content = b"".join(int(stamp * 1e6).to_bytes(8) + frame(heartbeat()) for stamp in stamps_s)
     (path := tmp_path / "cut.tlog").write_bytes(content[:-3])
-    counts = LinkStats()
-    assert [at_s for at_s, _ in read_tlog(path, counts)] == [0, 1, 1, 3, 3, 4, 4, 5]
-    assert (counts.clock_jumps, counts.corrupt_fragments) == (2, 1)
+    stats = LinkStats()
+    assert [at_s for at_s, _ in read_tlog(path, stats)] == [0, 1, 1, 3, 3, 4, 4, 5]
+    assert (stats.clock_jumps, stats.corrupt_fragments) == (2, 1)
 
 
 @pytest.mark.parametrize(

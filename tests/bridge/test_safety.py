@@ -61,7 +61,7 @@ def test_the_shipped_relay_profile_needs_its_relay_named():
 
 @pytest.fixture(params=["udp", "tcp", "serial"])
 def opened(request):
-    """Opens a link that has heard a vehicle. Gives it, the vehicle's address, and a reader of its bytes."""
+    """Opens a link that has heard an aircraft. Gives it, that address, and a reader of the bytes sent."""
     closers = []
 
     def open_with(relays):
@@ -73,15 +73,15 @@ def opened(request):
             if request.param == "tcp":
                 with socket.create_server(("127.0.0.1", 0)) as server:
                     link = open_link(f"tcp:127.0.0.1:{server.getsockname()[1]}", LinkStats(), relays)
-                    vehicle = server.accept()[0]
+                    aircraft = server.accept()[0]
             else:
                 with socket.socket(type=socket.SOCK_DGRAM) as probe:
                     probe.bind(("127.0.0.1", 0))
                     address = probe.getsockname()
                 link = open_link(f"udp:127.0.0.1:{address[1]}", LinkStats(), relays)
-                (vehicle := socket.socket(type=socket.SOCK_DGRAM)).connect(address)
-            theirs = vehicle.fileno()
-            closers.append(vehicle.close)
+                (aircraft := socket.socket(type=socket.SOCK_DGRAM)).connect(address)
+            theirs = aircraft.fileno()
+            closers.append(aircraft.close)
         closers.append(link.close)
         os.write(theirs, HEARTBEAT)
         [(route, _)] = until(lambda: list(link.receive(0)))
@@ -99,7 +99,7 @@ def test_a_link_writes_only_allowed_commands_whatever_it_is_handed(opened):
     for command in [*(Command(kind, (0,) * 7) for kind in others), Command(181, (1, 1, 0, 0, 0, 0, 0))]:
         with pytest.raises(InputError):
             link.command(peer, target, command, 0)
-    with pytest.raises(InputError, match="one vehicle"):
+    with pytest.raises(InputError, match="one aircraft"):
         link.command(peer, Target(0, 1, version_1=False), STOP, 0)
     link.command(peer, target, STOP, 300)
     [first] = Deframer(LinkStats()).feed(read())
@@ -132,8 +132,8 @@ def test_a_broken_tcp_link_is_opened_again():
                 except BlockingIOError:
                     return None
 
-            with until(called_again) as vehicle:
-                vehicle.send(HEARTBEAT)
+            with until(called_again) as aircraft:
+                aircraft.send(HEARTBEAT)
                 assert until(lambda: list(link.receive(next(clock_s))))[0][1].get_type() == "HEARTBEAT"
 
 

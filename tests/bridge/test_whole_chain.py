@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from cgrdqn.bridge import wiring
 from cgrdqn.errors import InputError
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import World
@@ -37,10 +38,10 @@ def world(tmp_path, sites, drones, max_active):
 
 @contextmanager
 def bridged(service, fleet_id, scenario, faults, *options, token=TOKEN):
-    """The simulated vehicles, and a function that stops the bridge and gives its summary."""
+    """The simulated aircraft, and a function that stops the bridge and gives its summary."""
     address, done = free_udp_address(), threading.Event()
-    vehicles = MavlinkFleet(scenario, address, faults)
-    flying = threading.Thread(target=vehicles.run, args=(lambda _: done.is_set(),))
+    simulated = MavlinkFleet(scenario, address, faults)
+    flying = threading.Thread(target=simulated.run, args=(lambda _: done.is_set(),))
     command = [*CGRDQN, "bridge", "--connect", f"udp:{address}", "--url", service.url, "--fleet", fleet_id]
     settings = {"env": environment(CGRDQN_TOKEN=token), "stdout": subprocess.PIPE}
     with process([*command, "--json", *options], **settings) as child:
@@ -53,7 +54,7 @@ def bridged(service, fleet_id, scenario, faults, *options, token=TOKEN):
 
         flying.start()
         try:
-            yield vehicles, stop
+            yield simulated, stop
         finally:
             done.set()
             flying.join()
@@ -84,7 +85,7 @@ def test_a_real_flight_replays_into_the_service(service):
 @pytest.mark.patient
 def test_shadow_mode_sends_no_byte(service, tmp_path):
     fleet, options = FleetClient(service.http, "shadow"), ("--create", "--slot-s", "0.5")
-    with bridged(service, fleet.id, world(tmp_path, 1, 2, 2), Faults(), *options) as (vehicles, stop):
+    with bridged(service, fleet.id, world(tmp_path, 1, 2, 2), Faults(), *options) as (simulated, stop):
 
         def slots_on():
             found = fleet.call("GET", "/schedules", limit=50).json().get("schedules", [])
@@ -92,18 +93,18 @@ def test_shadow_mode_sends_no_byte(service, tmp_path):
 
         until(lambda: slots_on() >= 5)
         summary = stop()
-    assert vehicles.bytes_received == 0
+    assert simulated.bytes_received == 0
     assert len(fleet.get()["spec"]["sites"]) == 2
     assert summary["scheduled_wh"] > 0
 
 
 @pytest.mark.patient
-def test_fifty_vehicles_on_a_bad_link_follow_the_schedule_and_never_pass_k(service, tmp_path):
+def test_fifty_aircraft_on_a_bad_link_follow_the_schedule_and_never_pass_k(service, tmp_path):
     scenario, max_active = world(tmp_path, 16, 50, 8), 8
     spec = fleet_spec(scenario, "myopic", stepped=False).model_dump(mode="json", exclude={"drones"})
     fleet, faults = service.new_fleet(**spec), Faults(loss=0.15, refusals=0.1)
     token = service.issue("gateway", fleet=fleet.id)["token"]
-    with bridged(service, fleet.id, scenario, faults, "--send", token=token) as (vehicles, stop):
+    with bridged(service, fleet.id, scenario, faults, "--send", token=token) as (simulated, stop):
 
         def schedule():
             found = fleet.call("GET", "/schedule")
@@ -111,19 +112,19 @@ def test_fifty_vehicles_on_a_bad_link_follow_the_schedule_and_never_pass_k(servi
             return found.json().get("slot"), [told.get(f"mav{system}", 0) for system in range(1, 51)]
 
         def followed():
-            """The vehicles' own state, all 50, is a schedule that uses every place."""
+            """The true levels of all 50 aircraft are a schedule that uses every place."""
             time.sleep(0.1)
             told = schedule()[1]
-            return sum(map(bool, told)) == max_active and told == vehicles.levels
+            return sum(map(bool, told)) == max_active and told == simulated.levels
 
         until(followed)
         # One will not stop, and the schedule gives its place to another: only the bridge can hold K now.
-        stuck = max(vehicles.autopilots, key=lambda autopilot: autopilot.level)
+        stuck = max(simulated.autopilots, key=lambda autopilot: autopilot.level)
         stuck.faults = Faults(refusals=1)
         assert fleet.override("drone", drone=f"mav{stuck.system}", level=0).is_success
-        rebooting = sorted(set(vehicles.autopilots) - {stuck}, key=lambda autopilot: -autopilot.level)
+        rebooting = sorted(set(simulated.autopilots) - {stuck}, key=lambda autopilot: -autopilot.level)
         for autopilot in (*rebooting[:3], *rebooting[-3:]):
-            autopilot.reboot(vehicles.flown_s)
+            autopilot.reboot(simulated.flown_s)
         overbooked = set()
 
         def overbooked_for_three_slots():
@@ -137,11 +138,11 @@ def test_fifty_vehicles_on_a_bad_link_follow_the_schedule_and_never_pass_k(servi
         stuck.faults = faults
         until(followed)
         summary = stop()
-    assert vehicles.peak_active == max_active
-    assert not any(vehicles.levels)
+    assert simulated.peak_active == max_active
+    assert not any(simulated.levels)
     assert sum(drone["reboots"] for drone in summary["drones"]) == 6
     assert stuck.refused
-    assert vehicles.datagrams_lost
+    assert simulated.datagrams_lost
 
 
 @pytest.mark.parametrize(
@@ -157,7 +158,7 @@ def test_fifty_vehicles_on_a_bad_link_follow_the_schedule_and_never_pass_k(servi
     ],
 )
 def test_options_that_make_no_sense_stop_it_before_anything_is_opened(monkeypatch, options, cause):
-    monkeypatch.delattr(bridge, "_run")
+    monkeypatch.setattr(wiring, "run_bridge", None)
     with pytest.raises(InputError, match=cause):
         bridge.bridge(**{"connect": ["udp:127.0.0.1:0"], "fleet": "f", "url": ""} | options)
 
@@ -169,6 +170,6 @@ def test_without_the_extra_it_says_how_to_install_it(monkeypatch):
 
 
 @pytest.mark.parametrize("address", ["192.0.2.1:14550", "example.org:14550", "127.0.0.1", "127.0.0.1:0"])
-def test_simulated_vehicles_stay_on_loopback(address):
+def test_simulated_aircraft_stay_on_loopback(address):
     with pytest.raises(InputError, match="loopback"):
         loopback_address(address)

@@ -1,4 +1,4 @@
-"""cgrdqn simulate-mavlink: a scenario's drones as MAVLink vehicles, for a bridge to rehearse with."""
+"""cgrdqn simulate-mavlink: a scenario's drones as MAVLink aircraft, for a bridge to rehearse with."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -17,12 +17,12 @@ def simulate_mavlink(
     ] = "127.0.0.1:14560",
     loss: Annotated[float, typer.Option(min=0, max=1, help="Chance of losing each datagram.")] = 0,
     refusals: Annotated[float, typer.Option(min=0, max=1, help="Chance of refusing each command.")] = 0,
-    reboots_per_h: Annotated[float, typer.Option(min=0, help="How often each vehicle reboots.")] = 0,
+    reboots_per_h: Annotated[float, typer.Option(min=0, help="How often each aircraft reboots.")] = 0,
     seconds: Annotated[float | None, typer.Option(min=0, help="Default: until Ctrl-C.")] = None,
     seed: SeedOption = 0,
     as_json: JsonFlag = False,
 ) -> None:
-    """Fly simulated MAVLink vehicles on loopback UDP, to rehearse `cgrdqn bridge`."""
+    """Fly simulated MAVLink aircraft on loopback UDP, to rehearse `cgrdqn bridge`."""
     need_mavlink()
     import signal
 

@@ -1,1 +1,1 @@
-"""The MAVLink bridge: reports vehicles to the service, and switches their payloads if asked to."""
+"""The MAVLink bridge: reports aircraft to the service, and switches their payloads if asked to."""

@@ -1,4 +1,4 @@
-"""One vehicle: its telemetry, its leases and, unless it is only watched, its payload."""
+"""One aircraft: its telemetry, its leases and, unless it is only watched, its payload."""
 
 import math
 from collections import defaultdict
@@ -19,6 +19,7 @@ LOST_AFTER_S = 5
 class Aircraft:
     def __init__(self, name: str, heartbeat: Message, profile: Profile, commanded: bool) -> None:
         self.id, self.system, self.profile = name, int(heartbeat.get_srcSystem()), profile
+        self.unit_power_w = profile.unit_power_w
         self.telemetry = Telemetry(heartbeat.get_srcComponent())
         self.payload = Payload(profile) if commanded else None
         self.route: Route | None = None
@@ -28,7 +29,7 @@ class Aircraft:
         self.released = False
         self.reports = self.commands_sent = 0
         self.flown_s: defaultdict[tuple[int, str], float] = defaultdict(float)
-        """Time aloft with a fix, by the level that the schedule gave and its reason."""
+        """Time aloft with a fix, by scheduled level and reason."""
         self._component = profile.component or self.telemetry.component
         self._version_1 = True
         self._observed, self._observed_s = 0, -math.inf
@@ -54,21 +55,25 @@ class Aircraft:
                     payload.take_observation(level, now_s)
 
     def takes_from(self, route: Route | None, now_s: float) -> bool:
-        """Once lost it may be heard by another route, unless two aircraft seem to share its system id."""
+        """Return whether to accept messages from `route`.
+
+        A lost aircraft moves to a new route, unless it may be on and a twin could falsely confirm it off.
+        """
         if route == self.route:
             return True
         self._other_sender_s = min(self._other_sender_s, now_s)
-        if self.is_lost(now_s) and (self.released or not (self.has_twin and self.may_be_on)):
+        if self.is_lost(now_s) and (self.released or not (self.has_twin and self.ceiling)):
             self.route, self._other_sender_s = route, math.inf
         return route == self.route
 
     @property
     def has_twin(self) -> bool:
+        """Whether a second sender has used this system id while this aircraft was still heard."""
         return self._other_sender_s < self.telemetry.heard_s
 
     @property
-    def may_be_on(self) -> bool:
-        return bool(self.payload and self.payload.ceiling)
+    def ceiling(self) -> int:
+        return self.payload.ceiling if self.payload else 0
 
     def take_reply(self, reply: RelayedReply, sent_s: float, now_s: float) -> None:
         self.reports += 1
@@ -86,7 +91,7 @@ class Aircraft:
         return now_s - self.telemetry.heard_s > LOST_AFTER_S
 
     def aloft(self, now_s: float) -> Fix | None:
-        """Where it is, if it is fit to be scheduled."""
+        """Return its fix if it is flying and not lost, and so can be scheduled."""
         return self.telemetry.fix(now_s) if self.telemetry.flying and not self.is_lost(now_s) else None
 
     def wanted(self, now_s: float) -> int:
@@ -94,7 +99,7 @@ class Aircraft:
         return level if level and self.aloft(now_s) else 0
 
     def reason(self, now_s: float) -> str:
-        """For its level, while it is aloft."""
+        """Return the schedule's reason for its level. Only for an aircraft that is aloft."""
         reason = next((why for start_s, end_s, why in self._reasons if start_s <= now_s < end_s), "no_lease")
         return "just_took_off" if reason == "no_position" else reason
 
@@ -110,7 +115,7 @@ class Aircraft:
         observed = self._observed if now_s - self._observed_s <= FRESH_S else None
         if self.payload:
             level = self.payload.ceiling
-        else:  # Nobody switches it for us, so the schedule saves nothing, and the totals must not say it did.
+        else:  # A watched payload ignores the schedule, so the totals must show no saving.
             level = TOP_LEVEL * self.telemetry.flying if observed is None else observed
         fix = self.aloft(now_s)
         return RelayedReport(
@@ -121,10 +126,10 @@ class Aircraft:
             battery_pct=self.telemetry.battery_pct,
             load=self.telemetry.load(now_s),
             sensors=self.profile.sensors,
-            unit_power_w=self.profile.unit_power_w,
+            unit_power_w=self.unit_power_w,
             level=level,
             acknowledged_level=self.payload.acknowledged if self.payload else None,
             observed_level=observed,
-            lost=self.is_lost(now_s) or (leaving and self.may_be_on),
+            lost=self.is_lost(now_s) or (leaving and self.ceiling > 0),
             switched=self.payload is not None,
         )

@@ -1,11 +1,11 @@
-"""The bridge's side of the slot protocol: one batch of reports a slot, and the fleet made if asked."""
+"""The bridge's side of the slot protocol: sends a batch of reports a slot, and can create the fleet."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from cgrdqn.bridge.roster import Roster
+from cgrdqn.bridge.registry import Registry
 from cgrdqn.client.http import Connection, fleet_path
 from cgrdqn.errors import ConflictError, InputError, NotFoundError
 from cgrdqn.model.settings import Limits
@@ -13,21 +13,21 @@ from cgrdqn.protocol.fleets import Clock, FleetSite, FleetSpec, FleetStatus, Ste
 from cgrdqn.protocol.reports import BatchReply, Boot, HeardDrone, RelayedReport, ReportBatch
 
 _PATIENT_S = 30
-_USUAL_SLOT_S = 2
+_DEFAULT_SLOT_S = 2
 _MIN_TIMEOUT_S = 0.5
 
 
 @dataclass(frozen=True)
 class NewFleet:
-    """What to make if the fleet is missing."""
+    """The fleet to create if it does not exist."""
 
     sites: tuple[FleetSite, ...] = ()
-    """With none, each drone's first fix becomes one."""
+    """If empty, each drone's first fix becomes a site."""
     max_active: int | None = None
     slot_s: float | None = None
 
     def at_odds_with(self, spec: FleetSpec) -> str | None:
-        """The first option that was given, and that the spec does not bear out."""
+        """Return the first given option that differs from `spec`, if any."""
         if self.max_active not in (None, spec.limits.max_active):
             return "--max-active"
         if self.slot_s not in (None, spec.slot_s):
@@ -40,12 +40,12 @@ class _Heard(BaseModel):
 
 
 class Gateway:
-    def __init__(self, connection: Connection, fleet_id: str, roster: Roster, new: NewFleet | None) -> None:
-        self.fleet_id, self._path = fleet_id, fleet_path(fleet_id)
+    def __init__(self, connection: Connection, fleet: str, registry: Registry, new: NewFleet | None) -> None:
+        self.fleet_id, self._path = fleet, fleet_path(fleet)
         self.fleet: FleetStatus | None = None
-        self._connection, self._roster, self._new = connection, roster, new
+        self.connection, self.registry, self._new = connection, registry, new
         self.away = False
-        """Whether the last exchange failed. The service may be slow, so the next gets longer."""
+        """Whether the last exchange failed. The service may be slow, so the next timeout is longer."""
         self._stepped = False
         self._sited: set[str] = set()
         self._boot: int | None = None
@@ -53,7 +53,7 @@ class Gateway:
 
     @property
     def slot_s(self) -> float:
-        return self.fleet.spec.slot_s if self.fleet else (self._new or NewFleet()).slot_s or _USUAL_SLOT_S
+        return self.fleet.spec.slot_s if self.fleet else (self._new or NewFleet()).slot_s or _DEFAULT_SLOT_S
 
     async def open(self, *, stepped: bool) -> None:
         self._stepped = stepped
@@ -61,9 +61,9 @@ class Gateway:
             raise NotFoundError(f"there is no fleet {self.fleet_id}. Add --create to make it")
 
     async def _join(self) -> bool:
-        """Whether the fleet exists. One that does is never changed."""
+        """Join the fleet as it stands, and return whether it exists."""
         try:
-            fleet = await self._connection.call("GET", self._path, None, FleetStatus, _PATIENT_S)
+            fleet = await self.connection.call("GET", self._path, None, FleetStatus, _PATIENT_S)
         except NotFoundError:
             return False
         if self._stepped and not fleet.spec.stepped:
@@ -75,26 +75,25 @@ class Gateway:
         if self._new:
             if option := self._new.at_odds_with(fleet.spec):
                 raise ConflictError(f"fleet {self.fleet_id} exists, with another {option}. Use a new id")
-            self._roster.tell(0, f"fleet {self.fleet_id} exists, and keeps its own sites and limits")
-        heard = await self._connection.call("GET", f"{self._path}/drones", None, _Heard, _PATIENT_S)
-        met = {vehicle.id for vehicle in self._roster.vehicles.values()}
-        self._roster.take_over(drone for drone in heard.drones if drone.id not in met)
+            self.registry.tell(0, f"fleet {self.fleet_id} exists, and keeps its own sites and limits")
+        heard = await self.connection.call("GET", f"{self._path}/drones", None, _Heard, _PATIENT_S)
+        self.registry.take_over(heard.drones)
         self.fleet, self._new = fleet, None
         return True
 
     async def refresh(self) -> None:
-        """Overrides may have changed the limits."""
+        """Fetch the fleet again, since overrides may have changed its limits."""
         if self.fleet:
-            self.fleet = await self._connection.call("GET", self._path, None, FleetStatus, self._timeout_s)
+            self.fleet = await self.connection.call("GET", self._path, None, FleetStatus, self._timeout_s)
 
     async def make_fleet(self) -> None:
-        """Makes the fleet once it can have a site, and adds one for each drone that gets a fix later."""
+        """Create the fleet once there is a site for it, and add a site as each later drone gets a fix."""
         if not (new := self._new) or (new.sites and self.fleet):
             return
         sites = new.sites or tuple(
-            FleetSite(id=vehicle.id, lat=fix.lat, lon=fix.lon)
-            for vehicle in self._roster.vehicles.values()
-            if (fix := vehicle.telemetry.first_fix) and vehicle.id not in self._sited
+            FleetSite(id=aircraft.id, lat=fix.lat, lon=fix.lon)
+            for aircraft in self.registry.by_system.values()
+            if (fix := aircraft.telemetry.first_fix) and aircraft.id not in self._sited
         )
         if not sites or (not self.fleet and await self._join()):  # Someone may have made it meanwhile.
             return
@@ -106,29 +105,29 @@ class Gateway:
         else:
             limits = Limits(max_active=new.max_active)
             spec = FleetSpec(sites=sites, limits=limits, slot_s=self.slot_s, stepped=self._stepped)
-        self.fleet = await self._connection.call("PUT", self._path, spec, FleetStatus, _PATIENT_S)
+        self.fleet = await self.connection.call("PUT", self._path, spec, FleetStatus, _PATIENT_S)
         self._sited.update(site.id for site in sites)
 
     async def step(self) -> None:
-        await self._connection.call("POST", f"{self._path}/step", Step(), Clock, _PATIENT_S)
+        await self.connection.call("POST", f"{self._path}/step", Step(), Clock, _PATIENT_S)
 
     async def report(self, clock: Callable[[], float], *, leaving: bool = False) -> float | None:
-        """Reports every vehicle and hands out their leases. Returns the wait until the next report."""
-        vehicles = {vehicle.id: vehicle for vehicle in self._roster.vehicles.values()}
-        left_on = self._roster.left_on
-        if not (self.fleet and (vehicles or left_on)):
+        """Report every aircraft, hand out the leases, and return the seconds until the next report."""
+        by_id = {aircraft.id: aircraft for aircraft in self.registry.by_system.values()}
+        left_on = self.registry.limiter.left_on
+        if not (self.fleet and (by_id or left_on)):
             return None
         if self._boot is None:
-            path = f"{fleet_path(self.fleet_id, next(iter(vehicles or left_on)))}/boots"
-            self._boot = (await self._connection.call("POST", path, None, Boot, self._timeout_s)).boot
+            path = f"{fleet_path(self.fleet_id, next(iter(by_id or left_on)))}/boots"
+            self._boot = (await self.connection.call("POST", path, None, Boot, self._timeout_s)).boot
         self._seq += 1
         sent_s = clock()
         as_lost = {"boot": self._boot, "seq": self._seq, "lost": True, "lat": None, "lon": None}
         reports = (
-            *(each.report(self._boot, self._seq, sent_s, leaving=leaving) for each in vehicles.values()),
+            *(each.report(self._boot, self._seq, sent_s, leaving=leaving) for each in by_id.values()),
             *(RelayedReport(drone=name, **dict(last) | as_lost) for name, last in left_on.items()),
         )
-        answer = await self._connection.call(
+        answer = await self.connection.call(
             "POST", f"{self._path}/reports", ReportBatch(reports=reports), BatchReply, self._timeout_s
         )
         now_s = clock()
@@ -138,10 +137,10 @@ class Gateway:
         for reply in answer.replies:
             if reply.superseded:
                 raise ConflictError(f"another bridge has started to report {reply.drone}, so this one stops")
-            if reply.drone in vehicles:
-                vehicles[reply.drone].take_reply(reply, sent_s, now_s)
+            if reply.drone in by_id:
+                by_id[reply.drone].take_reply(reply, sent_s, now_s)
             elif reply.drone in left_on and any(lease.reason == "released" for lease in reply.leases):
-                left_on[reply.drone] = left_on[reply.drone].model_copy(update={"level": 0})
+                self.registry.limiter.release(reply.drone)
         return min(reply.next_report_in_ms for reply in answer.replies) / 1000
 
     @property

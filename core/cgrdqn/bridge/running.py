@@ -9,7 +9,7 @@ from cgrdqn.bridge.aircraft import LOST_AFTER_S
 from cgrdqn.bridge.gateway import Gateway
 from cgrdqn.bridge.mavlink.framing import Message
 from cgrdqn.bridge.mavlink.links import Link, Route
-from cgrdqn.bridge.roster import Roster
+from cgrdqn.bridge.registry import Registry
 from cgrdqn.errors import CgrdqnError, UnavailableError
 
 _TICK_S = 0.02
@@ -17,7 +17,7 @@ _NOTE_S = 0.1
 _RETRY_S = 0.2
 STOP_WITHIN_S = 10
 Source = Callable[[float], Iterable[tuple[Route | None, Message]]]
-"""What has arrived by a given time."""
+"""A function that returns the messages that have arrived by a given time."""
 
 
 def from_links(links: Sequence[Link]) -> Source:
@@ -25,7 +25,7 @@ def from_links(links: Sequence[Link]) -> Source:
 
 
 class Playback:
-    """A log as a source."""
+    """A `Source` that reads a log, and calls `on_end` when the log runs out."""
 
     def __init__(self, log: Iterator[tuple[float, Message]], on_end: Callable[[], None]) -> None:
         self._log, self._on_end, self._next = log, on_end, next(log)
@@ -41,8 +41,8 @@ class Playback:
         return ((None, message) for _, message in self.timed(now_s))
 
 
-async def run_stepped(log: Playback, roster: Roster, gateway: Gateway, stop: asyncio.Event) -> None:
-    """One slot of the log for each step. The log's time stands for the middle of the slot."""
+async def run_stepped(log: Playback, registry: Registry, gateway: Gateway, stop: asyncio.Event) -> None:
+    """Replay a log at full speed, one slot for each step of the fleet. Reports count as sent mid-slot."""
     await gateway.open(stepped=True)
     now_s = 0.0
 
@@ -53,28 +53,28 @@ async def run_stepped(log: Playback, roster: Roster, gateway: Gateway, stop: asy
         before_s, now_s = now_s, now_s + gateway.slot_s
         at_s = before_s
         for at_s, message in log.timed(now_s):
-            roster.take(message, None, at_s)
-        if stop.is_set():  # A vehicle is not lost because its log has ended.
+            registry.take(message, None, at_s)
+        if stop.is_set():  # Stop the clock at the last message, or every aircraft would seem lost.
             now_s = at_s
         await gateway.make_fleet()
         if gateway.fleet:
             await gateway.step()
             await gateway.report(clock)
-            roster.note(now_s - before_s, now_s)
+            registry.note(now_s - before_s, now_s)
         await asyncio.sleep(0)
 
 
 async def run_live(
     source: Source,
-    roster: Roster,
+    registry: Registry,
     gateway: Gateway,
     stop: asyncio.Event,
     *,
     monotonic: Callable[[], float] = time.monotonic,
 ) -> None:
-    """Runs until `stop`, or until the service refuses it. It always ends by switching payloads off.
+    """Run in real time until `stop`, or until the service refuses. Always end by switching payloads off.
 
-    Nothing is switched on at first, so that payloads which an earlier bridge left on are found first.
+    Nothing is switched on for `LOST_AFTER_S`, which gives time to find what an earlier bridge left on.
     """
     await gateway.open(stepped=False)
     began_s, noted_s = monotonic(), 0.0
@@ -85,16 +85,16 @@ async def run_live(
     def listen() -> float:
         now_s = clock()
         for route, message in source(now_s):
-            roster.take(message, route, now_s)
+            registry.take(message, route, now_s)
         return now_s
 
-    reporting = asyncio.create_task(_keep_reporting(roster, gateway, clock))
+    reporting = asyncio.create_task(_keep_reporting(registry, gateway, clock))
     try:
         while not (stop.is_set() or reporting.done()):
             now_s = listen()
-            roster.switch(gateway.fleet if now_s >= LOST_AFTER_S else None, now_s)
+            registry.switch(gateway.fleet if now_s >= LOST_AFTER_S else None, now_s)
             if now_s - noted_s >= _NOTE_S:
-                roster.note(now_s - noted_s, now_s)
+                registry.note(now_s - noted_s, now_s)
                 noted_s = now_s
             await asyncio.sleep(_TICK_S)
         if reporting.done():
@@ -102,27 +102,27 @@ async def run_live(
     finally:
         reporting.cancel()
         deadline_s = clock() + STOP_WITHIN_S
-        while roster.maybe_on and clock() < deadline_s:
-            roster.switch(None, listen())
+        while registry.limiter.maybe_on and clock() < deadline_s:
+            registry.switch(None, listen())
             await asyncio.sleep(_TICK_S)
-        for drone in roster.maybe_on:
-            roster.tell(clock(), f"{drone}: never confirmed off, so it may still be sensing")
+        for drone in registry.limiter.maybe_on:
+            registry.tell(clock(), f"{drone}: never confirmed off, so it may still be sensing")
         with suppress(CgrdqnError):
             await gateway.report(clock, leaving=True)
 
 
-async def _keep_reporting(roster: Roster, gateway: Gateway, clock: Callable[[], float]) -> None:
+async def _keep_reporting(registry: Registry, gateway: Gateway, clock: Callable[[], float]) -> None:
     while True:
         try:
             await gateway.make_fleet()
-            await gateway.refresh()  # First, so that no lease is ever held against older limits.
+            await gateway.refresh()  # Before reporting, so that the limits are as new as the leases.
             wait_s = await gateway.report(clock)
         except UnavailableError as error:
             if not gateway.away:
-                roster.tell(clock(), f"{error}. Payloads go off as their leases end")
+                registry.tell(clock(), f"{error}. Payloads go off as their leases end")
             gateway.away, wait_s = True, None
         else:
             if gateway.away:
-                roster.tell(clock(), "the service is back")
+                registry.tell(clock(), "the service is back")
             gateway.away = False
         await asyncio.sleep(_RETRY_S if wait_s is None else wait_s)

@@ -28,7 +28,7 @@ class Allowed(IntEnum):
 class Command(NamedTuple):
     id: int
     params: tuple[float, ...]
-    """All seven."""
+    """COMMAND_LONG's seven parameters."""
 
 
 def not_allowed(name: object) -> str:
@@ -47,5 +47,5 @@ def check(command: Command, relays: Set[int]) -> None:
         if relay not in relays:
             raise InputError(
                 f"relay {relay:g} could work an ignition or a parachute. "
-                f"If it powers only the payload, on every vehicle concerned, add --allow-relay {relay:g}"
+                f"If it powers only the payload, on every aircraft concerned, add --allow-relay {relay:g}"
             )

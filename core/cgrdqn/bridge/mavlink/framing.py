@@ -1,6 +1,6 @@
-"""MAVLink frames, found in bytes that may be damaged. The only module that imports pymavlink.
+"""Finds MAVLink frames in bytes that may be damaged. The only module that imports pymavlink.
 
-Its `mavutil` is left alone: those connections can write by themselves, and skip good frames after a bad one.
+`mavutil` is not used, since its connections can write unasked, and skip good frames after a bad one.
 """
 
 import re
@@ -26,7 +26,7 @@ _READ = {
         *("COMMAND_LONG", "COMMAND_ACK", "CAMERA_CAPTURE_STATUS", "RELAY_STATUS"),
     )
 }
-"""Decoding is most of the cost, so other messages are only checked."""
+"""The messages that are decoded. Decoding is most of the cost, so the rest are only checksummed."""
 _CODEC = mavlink.MAVLink(None)  # It has no file, so it cannot send.
 
 
@@ -39,37 +39,37 @@ class LinkStats:
 
 
 class Deframer:
-    """Finds frames that each follow `gap` bytes of something else, such as a log's timestamp."""
+    """Splits bytes into frames. `gap` is the number of bytes before each frame, such as a log's timestamp."""
 
-    def __init__(self, counts: LinkStats, gap: int = 0) -> None:
-        self._counts, self._gap = counts, gap
-        self._in_step = True
+    def __init__(self, stats: LinkStats, gap: int = 0) -> None:
+        self._stats, self._gap = stats, gap
+        self._in_sync = True
         self._unread = b""
 
     def feed(self, data: bytes) -> list[Message]:
-        """The last frame may be completed by the next call."""
+        """Return the messages in `data`. An unfinished last frame is kept for the next call."""
         return [message for _, message in self.scan(self._unread + data, whole=False) if message]
 
     def scan(self, data: Bytes, *, whole: bool) -> Iterator[tuple[int, Message | None]]:
-        """Where each sound frame starts, and its message if that is one we read."""
+        """Yield each valid frame's offset and its message, or None for a kind that is not decoded."""
         start, self._unread = self._gap, b""
         while start < len(data):
             end = _end_of_frame(data, start)
             if end > len(data) and not whole:
                 self._unread = data[start:]
                 return
-            if start < end <= len(data) and self._is_sound(data, start, end):
-                self._counts.frames += 1
-                self._in_step = True
+            if start < end <= len(data) and self._is_valid(data, start, end):
+                self._stats.frames += 1
+                self._in_sync = True
                 yield start, _decoded(data[start:end])
                 start = end + self._gap
                 continue
-            self._counts.corrupt_fragments += self._in_step
-            self._in_step = False
+            self._stats.corrupt_fragments += self._in_sync
+            self._in_sync = False
             found = _START.search(data, start + 1)
             start = found.start() if found else len(data)
 
-    def _is_sound(self, data: Bytes, start: int, end: int) -> bool:
+    def _is_valid(self, data: Bytes, start: int, end: int) -> bool:
         frame = data[start:end]
         if kind := mavlink.mavlink_map.get(_message_id(frame)):
             body = frame[1] + (6 if frame[0] == _V1 else 10)
@@ -77,11 +77,11 @@ class Deframer:
             return checksum == int.from_bytes(frame[body : body + 2], "little")
         # Another dialect's message cannot be checked, so it must at least fit between its neighbours.
         following = end + self._gap
-        return self._in_step and (following >= len(data) or data[following] in (_V1, _V2))
+        return self._in_sync and (following >= len(data) or data[following] in (_V1, _V2))
 
 
 def _end_of_frame(data: Bytes, start: int) -> int:
-    """`start` if no frame can begin there. It may lie past the end of the data."""
+    """Return the end of the frame at `start`, which may be past the data, or `start` if there is none."""
     head = data[start : start + 3].ljust(3, b"\0")
     if head[0] == _V1:
         return start + head[1] + 8

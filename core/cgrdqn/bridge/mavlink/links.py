@@ -12,7 +12,7 @@ from cgrdqn.bridge.mavlink.framing import Deframer, LinkStats, Message, Packer, 
 from cgrdqn.errors import InputError
 
 OWN_SYSTEM, OWN_COMPONENT = 252, 25
-"""Not 255, which autopilots take for their ground station."""
+"""The bridge's own ids. Not system 255, which autopilots take for their ground station."""
 _READ_BYTES = 65_536
 _READS_A_TURN = 2_000
 _REOPEN_S = 2
@@ -33,21 +33,21 @@ class Target(NamedTuple):
 
 
 class Link(ABC):
-    def __init__(self, counts: LinkStats, relays: Set[int] | None) -> None:
+    def __init__(self, stats: LinkStats, relays: Set[int] | None) -> None:
         """`relays` are those that may be switched. With None the link is read-only."""
-        self._scanner, self._relays = Deframer(counts), relays
+        self._deframer, self._relays = Deframer(stats), relays
         self._packer = Packer(OWN_SYSTEM, OWN_COMPONENT)
 
     def command(self, peer: Any, target: Target, command: Command, confirmation: int) -> None:
         if self._relays is None:
             raise InputError("nothing can be sent in shadow mode")
         if not (target.system and target.component):
-            raise InputError("a command must be addressed to one component of one vehicle")
+            raise InputError("a command must be addressed to one component of one aircraft")
         check(command, self._relays)
         message = mavlink.MAVLink_command_long_message(
             target.system, target.component, command.id, min(confirmation, 255), *command.params
         )
-        with suppress(OSError):  # It is as good as lost, and will be sent again.
+        with suppress(OSError):  # A failed write counts as a lost command, which is sent again.
             self._write(self._packer.pack(message, version_1=target.version_1), peer)
 
     @abstractmethod
@@ -61,8 +61,8 @@ class Link(ABC):
 
 
 class _Udp(Link):
-    def __init__(self, address: tuple[str, int], counts: LinkStats, relays: Set[int] | None) -> None:
-        super().__init__(counts, relays)
+    def __init__(self, address: tuple[str, int], stats: LinkStats, relays: Set[int] | None) -> None:
+        super().__init__(stats, relays)
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
         try:
             self._socket.bind(address)
@@ -71,8 +71,8 @@ class _Udp(Link):
             raise
         self._socket.setblocking(False)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2_000_000)
-        self._scanners: dict[Any, Deframer] = {}
-        self._counts = counts
+        self._deframers: dict[Any, Deframer] = {}
+        self._stats = stats
 
     def receive(self, now_s: float) -> Iterator[tuple[Route, Message]]:
         for _ in range(_READS_A_TURN):
@@ -80,11 +80,11 @@ class _Udp(Link):
                 data, peer = self._socket.recvfrom(_READ_BYTES)
             except OSError:
                 return
-            if len(self._scanners) > _READS_A_TURN:
-                self._scanners.clear()
+            if len(self._deframers) > _READS_A_TURN:
+                self._deframers.clear()
             # Each sender is a stream of its own: serial-to-UDP adapters cut frames anywhere.
-            scanner = self._scanners.setdefault(peer, Deframer(self._counts))
-            for message in scanner.feed(data):
+            deframer = self._deframers.setdefault(peer, Deframer(self._stats))
+            for message in deframer.feed(data):
                 yield Route(self, peer), message
 
     def close(self) -> None:
@@ -95,7 +95,7 @@ class _Udp(Link):
 
 
 class _Stream(Link):
-    """It is opened again when it breaks. Its vehicles are lost meanwhile."""
+    """A TCP or serial link, which is reopened when it breaks."""
 
     _reopen_s: float | None = None
 
@@ -111,7 +111,7 @@ class _Stream(Link):
             self.close()
             self._reopen_s = now_s + _REOPEN_S
             return
-        for message in self._scanner.feed(data):
+        for message in self._deframer.feed(data):
             yield Route(self, None), message
 
     @abstractmethod
@@ -122,8 +122,8 @@ class _Stream(Link):
 
 
 class _Tcp(_Stream):
-    def __init__(self, address: tuple[str, int], counts: LinkStats, relays: Set[int] | None) -> None:
-        super().__init__(counts, relays)
+    def __init__(self, address: tuple[str, int], stats: LinkStats, relays: Set[int] | None) -> None:
+        super().__init__(stats, relays)
         self._socket = socket.create_connection(address, timeout=5)
         self._family, self._address = self._socket.family, self._socket.getpeername()
         self._configure()
@@ -155,10 +155,10 @@ class _Tcp(_Stream):
 
 
 class _Serial(_Stream):
-    def __init__(self, device: str, baud: int, counts: LinkStats, relays: Set[int] | None) -> None:
+    def __init__(self, device: str, baud: int, stats: LinkStats, relays: Set[int] | None) -> None:
         import serial  # type: ignore[import-untyped]
 
-        super().__init__(counts, relays)
+        super().__init__(stats, relays)
         self._port = serial.Serial(device, baud, timeout=0, write_timeout=0.02, exclusive=True)
 
     def _reopen(self) -> None:
@@ -175,18 +175,18 @@ class _Serial(_Stream):
 
 
 def is_link(address: str) -> bool:
-    """Anything else names a log."""
+    """Return whether `address` names a link. Anything else is the path of a log."""
     named = address.lower().startswith(("udp:", "udpin:", "udpout:", "tcp:", "tcpin:"))
     return named or bool(_NETWORK.fullmatch(address) or _SERIAL.fullmatch(address))
 
 
-def open_link(address: str, counts: LinkStats, relays: Set[int] | None) -> Link:
+def open_link(address: str, stats: LinkStats, relays: Set[int] | None) -> Link:
     try:
         if found := _SERIAL.fullmatch(address):
-            return _Serial(found[1], int(found[2] or 57_600), counts, relays)
+            return _Serial(found[1], int(found[2] or 57_600), stats, relays)
         if (found := _NETWORK.fullmatch(address)) and 0 < int(found[3]) < 2**16:
             kind = _Tcp if (found[1] or "").lower() == "tcp" else _Udp
-            return kind((found[2] or "127.0.0.1", int(found[3])), counts, relays)
+            return kind((found[2] or "127.0.0.1", int(found[3])), stats, relays)
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: {getattr(error, 'strerror', None) or error}") from None
     raise InputError(f"{address}: expected udp:HOST:PORT to listen on, tcp:HOST:PORT or serial:DEVICE:BAUD")

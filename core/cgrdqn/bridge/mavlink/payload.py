@@ -1,4 +1,4 @@
-"""Switching one payload over a link that loses things, and knowing the most that it may be running."""
+"""Switches one payload over a lossy link, and tracks the highest level that it may be running."""
 
 import math
 from collections import defaultdict, deque
@@ -37,7 +37,7 @@ class Payload:
         """The highest level that may be running. It rises as a command leaves, and falls on an answer."""
         self.acknowledged: int | None = None
         self.refusal: str | None = None
-        """The last answer, if it was no."""
+        """The command and its result, if the last answer was a refusal."""
         self._known = False
         """Whether an off has been confirmed since anything else may have switched it."""
         self._target = self._ceiling_before = 0
@@ -50,7 +50,7 @@ class Payload:
         return bool(self._steps) and self._steps[0].sends - self._steps[0].refusals > _QUICK_TRIES
 
     def doubt(self) -> None:
-        """After a reboot or a silence it may be in any state: a relay may start closed, a camera run on."""
+        """Assume the top level. After a reboot or a silence, a relay may be closed or a camera running."""
         self.ceiling, self.acknowledged, self._known = TOP_LEVEL, None, False
         self._steps.clear()
 
@@ -61,8 +61,8 @@ class Payload:
     def command_due(
         self, wanted: int, has_room: Callable[[int], bool], now_s: float
     ) -> tuple[Command, int] | None:
-        """The command to send now, if any, and how often it has been sent before."""
-        # An unknown payload is counted as on, so it would seem to need no room. It goes off first.
+        """Return the command to send now, if any, and how often it has been sent before."""
+        # Switch an unknown payload off first: it counts as on, so it would skip the check for room.
         wanted = wanted if self._known else 0
         if wanted > self.ceiling and not has_room(wanted):
             wanted = self.ceiling
@@ -84,9 +84,9 @@ class Payload:
         return step.command, step.sends - 1
 
     def take_answer(self, ack: Message, now_s: float) -> None:
-        """An answer names only the kind of command, and a relay's on and off are one kind.
+        """Credit a COMMAND_ACK to the oldest unanswered send of its kind.
 
-        So it is credited to the oldest unanswered send, and a late answer to an on never confirms an off.
+        It names only the kind, which a relay's on and off share. A late ack of an on must not confirm an off.
         """
         if ack.command not in self._unanswered or ack.result == mavlink.MAV_RESULT_IN_PROGRESS:
             return
@@ -95,7 +95,7 @@ class Payload:
         _, step = awaited.popleft()
         if not self._steps:
             if step.level and not self.ceiling and ack.result == mavlink.MAV_RESULT_ACCEPTED:
-                self.doubt()  # The off overtook this on.
+                self.doubt()  # This on may have arrived after the off that followed it.
         elif step is not self._steps[0]:
             if ack.command == self._steps[0].command.id:
                 self._due_s = now_s
@@ -109,7 +109,7 @@ class Payload:
             self._refused(step, ack.result, now_s)
 
     def take_observation(self, level: int, now_s: float) -> None:
-        """Accepted is not done. Where telemetry contradicts an answer, the telemetry is believed."""
+        """Believe telemetry over an acknowledgement, since an accepted command may not have taken effect."""
         if self._steps or self.acknowledged is None or now_s < self._acknowledged_s + _SETTLE_S:
             return
         if level and not self.acknowledged:
@@ -119,16 +119,15 @@ class Payload:
 
     def _refused(self, step: _Step, result: int, now_s: float) -> None:
         named = mavlink.enums["MAV_RESULT"].get(result)
-        self.refusal = (
-            f"{Allowed(step.command.id).name}: {named.name.removeprefix('MAV_RESULT_') if named else result}"
-        )
+        reason = named.name.removeprefix("MAV_RESULT_") if named else result
+        self.refusal = f"{Allowed(step.command.id).name}: {reason}"
         step.refusals += 1
         is_first = len(self._steps) == len(self._profile.by_level[self._target])
-        if self._target and is_first and step.refusals == step.sends:  # So nothing has changed.
+        if self._target and is_first and step.refusals == step.sends:  # Every send was refused.
             self._steps.clear()
             self.ceiling, self._due_s = self._ceiling_before, now_s + _SLOW_RETRY_S
         elif not self._target:
-            self._steps.rotate(-1)  # What will not stop must not keep the rest running.
+            self._steps.rotate(-1)  # Try the other off commands before this one again.
 
     def _awaited(self, kind: int, now_s: float) -> deque[tuple[float, _Step]]:
         awaited = self._unanswered[kind]
@@ -138,7 +137,7 @@ class Payload:
 
 
 def observed_level(profile: Profile, message: Message, acknowledged: int | None) -> int | None:
-    """The level that a status message shows. None if it says nothing of this profile's payload."""
+    """Return the level that a status message shows, or None if it is not about this profile's payload."""
     shown: dict[int, tuple[bool, bool]] = {}
     for level in range(1, TOP_LEVEL + 1):
         for kind, (first, second, *_) in profile.commands(level):

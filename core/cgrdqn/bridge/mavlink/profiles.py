@@ -1,4 +1,4 @@
-"""Profiles: which commands put one airframe's payload off, and at each level."""
+"""Profiles: the commands that switch a payload off, and on at each level."""
 
 import tomllib
 from collections.abc import Set
@@ -54,7 +54,7 @@ _Entries = Annotated[tuple[Entry, ...], Field(min_length=1), at_most(8)]
 
 
 def _switches(entries: _Entries) -> dict[tuple[int, float], bool]:
-    """Whether each thing that these commands switch ends up on."""
+    """Return whether these commands leave each camera, stream or relay on."""
     state: dict[tuple[int, float], bool] = {}
     for entry in entries:
         kind, (first, second, _, fourth, *_) = entry.command, entry.whole.params
@@ -72,7 +72,7 @@ class Profile(Frozen):
     sensors: Sensors
     unit_power_w: Watts = 10
     component: Annotated[int, Field(ge=1, le=255), NOT_BOOLEAN] | None = None
-    """Who gets the commands, if not the autopilot. Never 0, which is everyone."""
+    """The component that gets the commands, if not the autopilot. Never 0, which is a broadcast."""
     off: _Entries
     level_1: _Entries
     level_2: _Entries
@@ -99,7 +99,7 @@ class Profile(Frozen):
 
 
 def load_profile(name_or_file: str, relays: Set[int] | None) -> Profile:
-    """`relays` are those that the operator allows. None where nothing will be sent."""
+    """Return a shipped profile, or a file's. `relays` are those allowed, or None in shadow mode."""
     shipped = {path.stem: path for path in sorted(_SHIPPED.glob("*.toml"))}
     path = shipped.get(name_or_file, Path(name_or_file))
     if not path.exists():

@@ -1,4 +1,4 @@
-"""What one vehicle has said about itself. What it has not said, or not lately, is unknown."""
+"""One aircraft's state, from its telemetry. A value that is missing or stale is None."""
 
 import math
 from statistics import fmean
@@ -26,7 +26,7 @@ class Fix(NamedTuple):
 
 
 def is_drone(heartbeat: Message) -> bool:
-    """Ground stations, cameras and gimbals send heartbeats too, and some claim an autopilot."""
+    """Return whether an aircraft sent it. Some ground stations, cameras and gimbals claim an autopilot."""
     if heartbeat.autopilot == mavlink.MAV_AUTOPILOT_INVALID:
         return False
     if not (heartbeat.get_srcSystem() and heartbeat.get_srcComponent()):
@@ -38,7 +38,7 @@ def is_drone(heartbeat: Message) -> bool:
 class Telemetry:
     def __init__(self, component: int) -> None:
         self.component = component
-        """The autopilot's."""
+        """The autopilot's component id."""
         self.heard_s = -math.inf
         self.first_fix: Fix | None = None
         self.last_fix: Fix | None = None
@@ -71,18 +71,18 @@ class Telemetry:
         if receivers and not fixed:  # Autopilots go on sending their last position.
             return None
         fused = self._fresh("GLOBAL_POSITION_INT", now_s)
-        if fused and (fix := _placed(fused, fused.vx / 100, fused.vy / 100)):
+        if fused and (fix := _valid_fix(fused, fused.vx / 100, fused.vy / 100)):
             return fix
         if not fixed:
             return None
         gps = fixed[0]
         speed_m_s = 0 if _UNKNOWN_U16 in (gps.vel, gps.cog) else gps.vel / 100
         course_rad = math.radians(gps.cog / 100)
-        return _placed(gps, speed_m_s * math.cos(course_rad), speed_m_s * math.sin(course_rad))
+        return _valid_fix(gps, speed_m_s * math.cos(course_rad), speed_m_s * math.sin(course_rad))
 
     @property
     def flying(self) -> bool:
-        """As last heard."""
+        """Whether it was armed and in the air at its last heartbeat."""
         heard_s, heartbeat = self._latest["HEARTBEAT"]
         if not heartbeat.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED:
             return False
@@ -109,7 +109,7 @@ class Telemetry:
         return message if now_s - at_s <= FRESH_S else None
 
 
-def _placed(message: Message, north_m_s: float, east_m_s: float) -> Fix | None:
+def _valid_fix(message: Message, north_m_s: float, east_m_s: float) -> Fix | None:
     lat, lon = message.lat / 1e7, message.lon / 1e7
     if abs(lat) > 90 or abs(lon) > 180 or max(abs(lat), abs(lon)) < _NEAR_NULL_ISLAND_DEG:
         return None

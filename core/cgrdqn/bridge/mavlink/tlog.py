@@ -14,24 +14,23 @@ _OUT_OF_ORDER_S = 2
 _FEW = 20
 
 
-def read_tlog(path: Path, counts: LinkStats) -> Generator[tuple[float, Message]]:
-    """Each message, with the seconds since the log began. Those never run backwards or leap."""
+def read_tlog(path: Path, stats: LinkStats) -> Generator[tuple[float, Message]]:
+    """Yield the seconds since the log began, and each message. Jumps of the log's clock are cut out."""
     if not path.is_file():
-        raise InputError(
-            f"{path}: no such file. For a link, write udp:HOST:PORT, tcp:HOST:PORT or serial:DEVICE"
-        )
+        links = "udp:HOST:PORT, tcp:HOST:PORT or serial:DEVICE"
+        raise InputError(f"{path}: no such file. For a link, write {links}")
     if not path.stat().st_size:
         raise InputError(f"{path}: the file is empty")
     elapsed_s, latest_s, read = 0.0, None, 0
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if data[:2] == b"\x1f\x8b":
             raise InputError(f"{path}: it is packed with gzip. Unpack it first")
-        for start, message in Deframer(counts, _STAMP_BYTES).scan(data, whole=True):
+        for start, message in Deframer(stats, _STAMP_BYTES).scan(data, whole=True):
             if message is None:
                 continue
             stamp_s = int.from_bytes(data[start - _STAMP_BYTES : start]) / 1e6
             if latest_s is None or not -_OUT_OF_ORDER_S <= stamp_s - latest_s <= MAX_GAP_S:
-                counts.clock_jumps += latest_s is not None
+                stats.clock_jumps += latest_s is not None
                 latest_s = stamp_s
             elif stamp_s > latest_s:
                 elapsed_s, latest_s = elapsed_s + stamp_s - latest_s, stamp_s
@@ -39,6 +38,6 @@ def read_tlog(path: Path, counts: LinkStats) -> Generator[tuple[float, Message]]
             yield elapsed_s, message
     if latest_s is None:
         raise InputError(f"{path}: no MAVLink telemetry in it. Expected a .tlog, not a .bin or .ulg")
-    # In a stream with no times, the next frame is never where it should be.
-    if counts.clock_jumps > _FEW + read / 4 or counts.corrupt_fragments > _FEW + 0.9 * counts.frames:
+    # A raw stream has no timestamps, so it reads as mostly clock jumps or corrupt fragments.
+    if stats.clock_jumps > _FEW + read / 4 or stats.corrupt_fragments > _FEW + 0.9 * stats.frames:
         raise InputError(f"{path}: its frames have no sound times. Expected a .tlog, not a raw stream")

@@ -1,0 +1,53 @@
+"""The rule that keeps payloads within K and the power cap, whatever the schedule says."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from cgrdqn.model.settings import ROUNDING, Limits, Sensing
+from cgrdqn.protocol.reports import HeardDrone, Report
+
+
+class Drone(Protocol):
+    id: str
+    unit_power_w: float
+
+    @property
+    def ceiling(self) -> int:
+        """The highest level that the bridge may have left its payload at."""
+
+
+class Limiter:
+    """A drone holds a place, and its power, from when it may be on until it is known to be off."""
+
+    def __init__(self) -> None:
+        self._drones: dict[str, Drone] = {}
+        self.left_on: dict[str, Report] = {}
+        """The last report of each drone that an earlier bridge left on, and this one has not heard."""
+
+    def add(self, drone: Drone) -> None:
+        self._drones[drone.id] = drone
+        self.left_on.pop(drone.id, None)
+
+    def take_over(self, heard: Iterable[HeardDrone]) -> None:
+        """Hold a place for each drone that an earlier bridge left on, until it is added or released."""
+        unheard = (drone for drone in heard if drone.id not in self._drones)
+        self.left_on = {
+            each.id: each.report for each in unheard if each.report.switched and each.report.level
+        }
+
+    def release(self, drone: str) -> None:
+        """Free the place of a drone in `left_on`."""
+        self.left_on[drone] = self.left_on[drone].model_copy(update={"level": 0})
+
+    @property
+    def maybe_on(self) -> dict[str, tuple[int, float]]:
+        """The highest level, and the unit power, of each drone that may be on."""
+        earlier = {name: (last.level, last.unit_power_w) for name, last in self.left_on.items() if last.level}
+        return earlier | {d.id: (d.ceiling, d.unit_power_w) for d in self._drones.values() if d.ceiling}
+
+    def has_room(self, limits: Limits, sensing: Sensing, drone: str, level: int) -> bool:
+        """Return whether K and the power cap would still hold with `drone` on at `level`."""
+        max_active, max_power_w = limits.for_fleet_of(len(self._drones) + len(self.left_on))
+        running = self.maybe_on | {drone: (level, self._drones[drone].unit_power_w)}
+        power_w = sum(sensing.resource_by_level[held] * unit_w for held, unit_w in running.values())
+        return len(running) <= max_active and power_w <= max_power_w + ROUNDING

@@ -1,0 +1,96 @@
+"""Every aircraft heard: passes each its messages, switches its payload, and logs what changes."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from cgrdqn.bridge.aircraft import Aircraft
+from cgrdqn.bridge.choices import Choices
+from cgrdqn.bridge.limiter import Limiter
+from cgrdqn.bridge.mavlink.framing import LinkStats, Message, mavlink
+from cgrdqn.bridge.mavlink.links import Route
+from cgrdqn.bridge.mavlink.profiles import BY_AUTOPILOT, load_profile
+from cgrdqn.bridge.mavlink.telemetry import is_drone
+from cgrdqn.protocol.fleets import FleetStatus
+from cgrdqn.protocol.reports import HeardDrone
+
+
+class Registry:
+    def __init__(self, choices: Choices, tell: Callable[[float, str], None]) -> None:
+        self.by_system: dict[int, Aircraft] = {}
+        self.limiter, self.stats = Limiter(), LinkStats()
+        self.others: dict[tuple[int, int], str] = {}
+        """The MAV_TYPE of each sender that is not a drone, by system and component."""
+        self.tell, self.choices = tell, choices
+        self._defaults = {autopilot: load_profile(name, None) for autopilot, name in BY_AUTOPILOT.items()}
+        self._told: dict[tuple[str, str], str] = {}
+
+    def take(self, message: Message, route: Route | None, now_s: float) -> None:
+        system, component = message.get_srcSystem(), message.get_srcComponent()
+        if message.get_type() == "HEARTBEAT":
+            if not is_drone(message):
+                kind = mavlink.enums["MAV_TYPE"].get(message.type)
+                name = kind.name.removeprefix("MAV_TYPE_").lower() if kind else "other"
+                self.others[system, component] = name
+                if system in self.by_system and component == self.by_system[system].telemetry.component:
+                    return  # Some gimbals and radios borrow their autopilot's ids.
+            elif system not in self.by_system:
+                self.by_system[system] = self._new_aircraft(message, now_s)
+                self.limiter.add(self.by_system[system])
+        if not (aircraft := self.by_system.get(system)):
+            return
+        if component != aircraft.telemetry.component or aircraft.takes_from(route, now_s):
+            aircraft.take(message, now_s)
+        elif aircraft.has_twin:
+            self._say(aircraft, "route", "a second sender uses its system id, and is ignored", now_s)
+
+    def take_over(self, heard: Iterable[HeardDrone]) -> None:
+        if self.choices.commanded:
+            self.limiter.take_over(heard)
+        for name in self.limiter.left_on:
+            self.tell(0, f"{name}: may have been left on, so it holds a place until it is heard or released")
+
+    def switch(self, fleet: FleetStatus | None, now_s: float) -> None:
+        """Send the commands that are due. With no `fleet`, switch every payload off."""
+        for aircraft in self.by_system.values():
+            if fleet and aircraft.payload:
+                limits = fleet.limits_in_force or fleet.spec.limits
+                has_room = partial(self.limiter.has_room, limits, fleet.spec.sensing, aircraft.id)
+                aircraft.drive(aircraft.wanted(now_s), has_room, now_s)
+            else:
+                aircraft.drive(0, lambda _: False, now_s)
+
+    def note(self, for_s: float, now_s: float) -> None:
+        """Add `for_s` of flight at the present levels, and log what has changed."""
+        for aircraft in self.by_system.values():
+            level, payload = aircraft.wanted(now_s), aircraft.payload
+            if aircraft.aloft(now_s):
+                aircraft.flown_s[level, aircraft.reason(now_s)] += for_s
+            verb = "scheduled" if payload else "would be"
+            state = f"{verb} at level {level}" if level else f"{verb} off"
+            self._say(aircraft, "level", state, now_s, not level)
+            state = "released" if aircraft.released else "lost" if aircraft.is_lost(now_s) else "heard again"
+            self._say(aircraft, "link", state, now_s, state == "heard again")
+            if payload and payload.refusal:
+                self._say(aircraft, "refusal", f"refused {payload.refusal}", now_s)
+            if payload and not aircraft.is_lost(now_s):
+                mute = payload.is_unanswered
+                state = "not answering commands, so it holds a place" if mute else "answering again"
+                self._say(aircraft, "answers", state, now_s, not mute)
+
+    def _new_aircraft(self, heartbeat: Message, now_s: float) -> Aircraft:
+        system, choices = heartbeat.get_srcSystem(), self.choices
+        profile = choices.profiles.get(system) or self._defaults.get(heartbeat.autopilot)
+        name, commanded = choices.names.get(system, f"mav{system}"), system in choices.commanded
+        if commanded and not profile:
+            self.tell(now_s, f"{name}: neither ArduPilot nor PX4, so it needs a --profile to be switched")
+        commanded = commanded and profile is not None
+        mode = "to be switched" if commanded else "only watched"
+        self.tell(now_s, f"{name}: heard as system {system}, {mode}")
+        profile = profile or self._defaults[mavlink.MAV_AUTOPILOT_ARDUPILOTMEGA]
+        return Aircraft(name, heartbeat, profile, commanded)
+
+    def _say(self, aircraft: Aircraft, topic: str, text: str, now_s: float, usual: bool = False) -> None:
+        """Log `text` if it changed. With `usual`, not the first time."""
+        if text != self._told.get((aircraft.id, topic), text if usual else None):
+            self._told[aircraft.id, topic] = text
+            self.tell(now_s, f"{aircraft.id}: {text}")
