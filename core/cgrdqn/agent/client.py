@@ -17,7 +17,7 @@ from cgrdqn.protocol.reports import REPORT_ATTEMPTS, Boot, DroneState, Report, R
 from cgrdqn.protocol.uploads import CameraPose, Detection, FrameReply, Pose, Upload, UploadReply
 
 _TIMEOUT_SLOTS = 1 / 16
-"""Short enough for every attempt to fit in what is left of the slot."""
+"""A report's timeout, in slots. Short enough for every attempt to fit in what is left of the slot."""
 _TIMEOUT_ROUND_TRIPS = 4
 _MAX_TIMEOUT_S = 10
 
@@ -58,7 +58,7 @@ class Agent:
         return self.leases.level_at(self._clock())
 
     async def run(self, read_state: Callable[[], DroneState], set_level: Callable[[int], None]) -> None:
-        """Reports once a slot and switches the sensors, until cancelled. It always ends with them off.
+        """Report once a slot and switch the sensors, until cancelled. Always end with them off.
 
         Both callbacks must return at once: while one blocks, a lease cannot end on time.
         """
@@ -88,17 +88,16 @@ class Agent:
             set_level(0)
 
     async def report(self, state: DroneState, level: int = 0) -> ReportReply | None:
-        """Sends the state and the level really running, and takes up the leases. None if no reply came."""
+        """Send the state and the level really running, and keep the leases. Return the reply, if any."""
         began_s, self._state = self._clock(), state
-        if self._boot is None and (booted := await self._persist("boots", None, Boot)):
+        if self._boot is None and (booted := await self._retry("boots", None, Boot)):
             self._boot = booted[0].boot
         answered = None
         if self._boot is not None:
             self._reports_sent += 1
             numbers = {"boot": self._boot, "seq": self._reports_sent, "uploads_sent": self._uploads_sent}
-            answered = await self._persist(
-                "reports", Report(**dict(state), **numbers, level=level), ReportReply
-            )
+            report = Report(**dict(state), **numbers, level=level)
+            answered = await self._retry("reports", report, ReportReply)
         if answered is None:
             self._next_report_s = began_s + (self._slot_s or 1)
             return None
@@ -115,7 +114,7 @@ class Agent:
     async def upload(
         self, detections: Sequence[Detection], *, age_s: float = 0, sensors: Sequence[Modality] | None = None
     ) -> bool:
-        """Sends what was sensed `age_s` ago, once: a stale look is not worth a retry. True if confirmed."""
+        """Send detections made `age_s` ago, and return whether that was confirmed. It is never retried."""
         if self._boot is None:
             return False
         upload = Upload(
@@ -130,7 +129,7 @@ class Agent:
         return await self._send_once("uploads", upload, UploadReply) is not None
 
     async def upload_frame(self, content: bytes, pose: Pose, *, age_s: float = 0) -> FrameReply | None:
-        """Sends an image, with a `CameraPose`, or a point cloud. None if lost, or if the queue is full."""
+        """Send an image (with a `CameraPose`) or a point cloud. Return None if lost or the queue is full."""
         if self._boot is None:
             return None
         numbers = {"boot": self._boot, "seq": self._uploads_sent + 1, "age_ms": round(age_s * 1000)}
@@ -144,17 +143,14 @@ class Agent:
             return await self._connection.call("POST", f"{self._path}/{route}", body, reply, timeout_s)
         return None
 
-    async def _persist(
-        self, route: str, body: Frozen | None, reply: type[Reply]
-    ) -> tuple[Reply, float] | None:
-        """The reply, and when the attempt that got it was sent."""
+    async def _retry(self, route: str, body: Frozen | None, reply: type[Reply]) -> tuple[Reply, float] | None:
+        """POST with retries. Return the reply and when its request was sent, or None if all failed."""
         timeout_s = max(self._timeout_s or 0.5, self._min_timeout_s)
         for _ in range(REPORT_ATTEMPTS):
             sent_s = self._clock()
             with suppress(UnavailableError):
-                return await self._connection.call(
-                    "POST", f"{self._path}/{route}", body, reply, timeout_s
-                ), sent_s
+                answer = await self._connection.call("POST", f"{self._path}/{route}", body, reply, timeout_s)
+                return answer, sent_s
         if self._clock() - sent_s >= timeout_s:  # The link may be slow rather than lossy.
             # A reply that takes longer than a slot brings no lease worth waiting for.
             self._timeout_s = min(2 * timeout_s, self._slot_s or _MAX_TIMEOUT_S, _MAX_TIMEOUT_S)

@@ -13,7 +13,7 @@ class _Held:
 
 
 class Leases:
-    """Each is held as a span that lies inside its true slot, however long the network took."""
+    """A drone's leases, each shortened by the network's delay so that it lies inside its true slot."""
 
     def __init__(self) -> None:
         self._by_slot: dict[int, _Held] = {}
@@ -33,7 +33,7 @@ class Leases:
                 return held.level
             following = self._by_slot.get(slot + 1)
             if following and max(held.start_s, held.end_s) <= now_s < min(following.start_s, following.end_s):
-                return min(held.level, following.level)  # Either slot may be the true one; this suits both.
+                return min(held.level, following.level)  # Between two leases, obey both.
         return 0
 
     def next_change_s(self, now_s: float) -> float | None:

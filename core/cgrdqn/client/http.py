@@ -19,7 +19,7 @@ _REFUSALS = {404: NotFoundError, 409: ConflictError}
 
 @cache
 def _ssl_context() -> ssl.SSLContext:
-    """Shared, since each takes some 30 ms to build."""
+    """Return one shared context, since each takes some 30 ms to build."""
     return httpx.create_ssl_context()
 
 
@@ -49,14 +49,13 @@ class Connection:
         if base_url.scheme not in ("http", "https") or not base_url.host:
             raise InputError("the service's URL must look like http://HOST:PORT or https://HOST")
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        self._client = httpx.AsyncClient(
-            base_url=url, headers=headers, transport=transport or direct_transport()
-        )
+        transport = transport or direct_transport()
+        self._client = httpx.AsyncClient(base_url=url, headers=headers, transport=transport)
 
     async def call(
         self, method: str, path: str, body: BaseModel | bytes | None, reply: type[Reply], timeout_s: float
     ) -> Reply:
-        """Raises `UnavailableError` where trying again may work, and another error where it cannot."""
+        """Return the parsed reply. Raise `UnavailableError` if a retry may work, and another error if not."""
         host = self._client.base_url.netloc.decode()
         content = body.model_dump_json(exclude_none=True) if isinstance(body, BaseModel) else body
         headers = {"Content-Type": "application/octet-stream"} if isinstance(body, bytes) else None

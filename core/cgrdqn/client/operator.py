@@ -30,12 +30,9 @@ class Client:
     def repeatable(
         self, method: str, path: str, body: BaseModel | None, reply: type[Reply], **query: object
     ) -> Reply:
-        """For a request that is safe to repeat. It rides out a short absence of the service."""
-        given = {
-            name: v.isoformat() if isinstance(v, datetime) else v
-            for name, v in query.items()
-            if v is not None
-        }
+        """Send a request that is safe to repeat, and retry it while the service is briefly unavailable."""
+        texts = {name: v.isoformat() if isinstance(v, datetime) else v for name, v in query.items()}
+        given = {name: text for name, text in texts.items() if text is not None}
         path += f"?{urlencode(given)}" if given else ""
         for _ in range(_ATTEMPTS - 1):
             with suppress(UnavailableError):
@@ -51,7 +48,7 @@ class Client:
         reply: type[Reply],
         timeout_s: float = 30,
     ) -> Reply:
-        """A request refused for its rate had no effect, so that one is sent again when the service says."""
+        """Send a request that must not take effect twice. Only a 429, which had no effect, is retried."""
 
         async def call() -> Reply:
             async with aclosing(Connection(self._url, self._token)) as connection:
@@ -65,13 +62,11 @@ class Client:
         return asyncio.run(call())
 
     def schedules(self, fleet: str, most: int | None, **query: object) -> Iterator[SlotSchedule]:
-        """Newest first, page after page."""
-        cursor, given = None, 0
+        """Yield schedules, newest first: `most` of them, or all."""
+        path, cursor, given = f"{fleet_path(fleet)}/schedules", None, 0
         while given != most:
             limit = _PAGE if most is None else min(_PAGE, most - given)
-            page = self.get(
-                f"{fleet_path(fleet)}/schedules", SchedulePage, limit=limit, before_slot=cursor, **query
-            )
+            page = self.get(path, SchedulePage, limit=limit, before_slot=cursor, **query)
             yield from page.schedules
             given += len(page.schedules)
             if (cursor := page.next_before_slot) is None:
@@ -86,12 +81,10 @@ class Client:
                 return
 
     def audit(self, fleet: str | None) -> Iterator[AuditEntry]:
-        """Newest first. With no fleet, the log of tokens and policies."""
-        cursor = None
+        """Yield a fleet's audit log, newest first. With no fleet, the log of tokens and policies."""
+        path, cursor = f"{fleet_path(fleet) if fleet else '/v1'}/audit", None
         while True:
-            page = self.get(
-                f"{fleet_path(fleet) if fleet else '/v1'}/audit", AuditPage, limit=_PAGE, before=cursor
-            )
+            page = self.get(path, AuditPage, limit=_PAGE, before=cursor)
             yield from page.entries
             if (cursor := page.next_before) is None:
                 return
