@@ -1,4 +1,4 @@
-"""A simulated autopilot and its payload, as far as a bridge can tell. It is no model of real firmware."""
+"""A simulated autopilot and its payload, as a bridge sees them. It does not model real firmware."""
 
 import math
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Faults:
     refusals: float = 0
     """The chance that a command is refused."""
     reboots_per_h: float = 0
-    """For each vehicle."""
+    """The mean rate for each aircraft."""
 
 
 class Autopilot:
@@ -37,19 +37,19 @@ class Autopilot:
 
     @property
     def level(self) -> int:
-        """What is really running. A relay has no levels, and counts as the lowest."""
+        """The level really running. A relay has no levels, and counts as the lowest."""
         camera = min(TOP_LEVEL, max(1, round(_LEVEL_1_INTERVAL_S / self._interval_s)))
         return camera if self.capturing else int(self.relay_closed)
 
     def reboot(self, now_s: float) -> None:
-        """Half the time the payload runs on, as one with its own supply would."""
+        """Go silent briefly. Half the time the payload keeps running, as one with its own supply would."""
         self.reboots += 1
         self._booted_s = now_s + _REBOOT_S
         if self._rng.random() < 0.5:
             self.capturing = self.relay_closed = False
 
     def telemetry(self, state: DroneState, period_s: float, now_s: float) -> list[bytes]:
-        """One period's frames. A drone with no position is on the ground."""
+        """Return one period's frames. A drone with no position is on the ground."""
         if now_s >= self._booted_s and self._rng.random() < self.faults.reboots_per_h * period_s / 3600:
             self.reboot(now_s)
         if now_s < self._booted_s:
@@ -79,11 +79,8 @@ class Autopilot:
         return [self._packer.pack(message) for message in messages]
 
     def answer(self, message: Message, now_s: float) -> bytes | None:
-        if (
-            message.get_type() != "COMMAND_LONG"
-            or message.target_system != self.system
-            or now_s < self._booted_s
-        ):
+        is_for_us = message.get_type() == "COMMAND_LONG" and message.target_system == self.system
+        if not is_for_us or now_s < self._booted_s:
             return None
         if self._rng.random() < self.faults.refusals:
             result = mavlink.MAV_RESULT_TEMPORARILY_REJECTED

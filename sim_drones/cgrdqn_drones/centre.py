@@ -46,7 +46,7 @@ def fleet_spec(world: World, scheduler: str, stepped: bool, *, raw: bool = False
         scheduler=scheduler,
         stepped=stepped,
         hover_power_w=scenario.airframe.hover_power_w,
-        # A simulated detection's confidence is its chance of being made, and no detector's score.
+        # Adapt only to real detectors' scores. A simulated confidence is a probability of detection.
         perception=Perception(adapt_confidence=raw),
         simulated=True,
     )
@@ -91,7 +91,7 @@ class Centre:
         )
 
     async def await_frames(self) -> None:
-        """So that a stepped run repeats, however fast the workers are."""
+        """Wait until no frame is queued, so that a stepped run repeats however fast the workers are."""
         await self._await(lambda frames: not frames.waiting, "the workers have stopped taking frames")
 
     async def _await(self, holds: Callable[[FrameStatus], bool], otherwise: str) -> None:
@@ -102,7 +102,7 @@ class Centre:
         raise UnavailableError(otherwise)
 
     async def _call(self, method: str, route: str, body: BaseModel | None, reply: type[Reply]) -> Reply:
-        """All of these calls are safe to repeat."""
+        """Send a request, with retries. All of the centre's requests are safe to repeat."""
         for _ in range(_ATTEMPTS - 1):
             with suppress(UnavailableError):
                 return await self._connection.call(method, self._path + route, body, reply, _TIMEOUT_S)

@@ -4,11 +4,12 @@ import asyncio
 import math
 import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack, aclosing, suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import NamedTuple
 
+import httpx
 import numpy as np
 
 from cgrdqn.agent import Agent, Detection, DroneState
@@ -21,12 +22,12 @@ from cgrdqn.world.metrics import Metrics
 from cgrdqn.world.world import LEAD_IN_SLOTS, SlotResult, World
 from cgrdqn_drones import messages
 from cgrdqn_drones.centre import Centre, fleet_spec
-from cgrdqn_drones.link import LinkCounts, LossyLink
+from cgrdqn_drones.link import LossTally, LossyLink
 from cgrdqn_drones.raw import RawFrames
 from cgrdqn_drones.summary import Summary
 
 _SAMPLE_AT = 0.25
-"""A drone's level this far into a slot stands for the slot: every lease that came in time has begun."""
+"""How far into a slot the drones' levels are sampled. By then every lease that came in time has begun."""
 _STEPPED_AT_ONCE = 16
 _OLDEST_FRAME_S = 30
 _STEPPED_TIMEOUT_S = 60
@@ -37,10 +38,11 @@ class Service:
     url: str
     token: str
     fleet: str
+    transport: Callable[[], httpx.AsyncBaseTransport] = direct_transport
 
 
 class _Sensed(NamedTuple):
-    """One drone's slot."""
+    """What one drone sensed in one slot."""
 
     slot: int
     at_s: float | None
@@ -58,37 +60,35 @@ class SimulatedFleet:
         scheduler: str,
         on_slot: Callable[[SlotResult], None] = lambda _: None,
         raw: RawFrames | None = None,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.world, self.metrics, self.counts = world, Metrics(), LinkCounts()
+        self.world, self.metrics, self.tally = world, Metrics(), LossTally()
         self._service, self._scheduler, self._on_slot = service, scheduler, on_slot
         self._state, self._raw = world.true_state(), raw or RawFrames()
         self._agents: list[Agent] = []
         self._peak_active, self._peak_power_w = 0, 0.0
-        self._virtual_s = 0.0
+        self._clock, self._virtual_s = clock, 0.0
         self._frames: dict[str, int] = {}
 
     async def run(self, slots: int | None, *, stepped: bool) -> None:
-        """Runs `slots` slots after the lead-in, or until cancelled."""
-        service, world = self._service, self.world
+        """Run `slots` slots after the lead-in, or until cancelled."""
+        service, world, slot_s = self._service, self.world, self.world.scenario.slot_s
         end = np.inf if slots is None else LEAD_IN_SLOTS + slots
         async with AsyncExitStack() as stack:
-            connection = await stack.enter_async_context(aclosing(Connection(service.url, service.token)))
+            connection = Connection(service.url, service.token, service.transport())
+            stack.push_async_callback(connection.aclose)
             self._agents = [
                 await stack.enter_async_context(self._agent(index, stepped))
                 for index in range(len(world.levels))
             ]
             centre = Centre(connection, service.fleet)
             self._frames = centre.frame_outcomes
-            clock = await centre.register(
-                fleet_spec(world, self._scheduler, stepped, raw=bool(self._raw.modalities))
-            )
-            next_slot_s = time.monotonic() + clock.slot_ends_in_ms / 1000
+            spec = fleet_spec(world, self._scheduler, stepped, raw=bool(self._raw.modalities))
+            clock = await centre.register(spec)
+            next_slot_s = self._clock() + clock.slot_ends_in_ms / 1000
             if self._raw.modalities:
                 await centre.await_workers(self._raw.modalities)
-                next_slot_s += (
-                    math.ceil((time.monotonic() - next_slot_s) / world.scenario.slot_s)
-                    * world.scenario.slot_s
-                )
+                next_slot_s += math.ceil((self._clock() - next_slot_s) / slot_s) * slot_s
             await centre.publish(world.weather, self._traffic())
             try:
                 await (self._step(centre, end) if stepped else self._fly(centre, next_slot_s, end))
@@ -119,22 +119,21 @@ class SimulatedFleet:
             always_on_wh=metrics.always_on_wh,
             flight_wh=metrics.flight_wh,
             frames=self._frames,
-            **asdict(self.counts),
+            **asdict(self.tally),
         )
 
     def _agent(self, index: int, stepped: bool) -> Agent:
         world, service = self.world, self._service
         rng = np.random.default_rng([world.seed, index, 2])
-        link = LossyLink(direct_transport(), world.loss, rng, self.counts, real_time=not stepped)
-        connect = partial(
-            Agent, service.url, service.fleet, world.placement.drone_ids[index], service.token, transport=link
-        )
-        return (
-            connect(clock=lambda: self._virtual_s, min_timeout_s=_STEPPED_TIMEOUT_S) if stepped else connect()
-        )
+        link = LossyLink(service.transport(), world.loss, rng, self.tally, real_time=not stepped)
+        drone = world.placement.drone_ids[index]
+        connect = partial(Agent, service.url, service.fleet, drone, service.token, transport=link)
+        if stepped:
+            return connect(clock=lambda: self._virtual_s, min_timeout_s=_STEPPED_TIMEOUT_S)
+        return connect(clock=self._clock)
 
     async def _step(self, centre: Centre, end: float) -> None:
-        """At full speed, on a virtual clock that keeps pace with the fleet's."""
+        """Run at full speed, stepping the service and the agents' virtual clock together."""
         world, slot_s = self.world, self.world.scenario.slot_s
         turns = asyncio.Semaphore(_STEPPED_AT_ONCE)
 
@@ -158,7 +157,7 @@ class SimulatedFleet:
             self._note_peak(self._leased(self._virtual_s))  # Leases that came late have now begun too.
 
     async def _fly(self, centre: Centre, first_slot_s: float, end: float) -> None:
-        """In real time. Each agent reports and switches by itself; the world only keeps up."""
+        """Run in real time. Each agent reports and switches by itself, and the world samples its level."""
         world, slot_s = self.world, self.world.scenario.slot_s
         switched = np.zeros_like(world.levels)
 
@@ -166,7 +165,7 @@ class SimulatedFleet:
             rose, switched[index] = level > switched[index], level
             if rose:
                 # All share one event loop, so a drone whose lease has ended may not have had its turn yet.
-                self._note_peak(np.minimum(switched, self._leased(time.monotonic())))
+                self._note_peak(np.minimum(switched, self._leased(self._clock())))
 
         async def publish() -> None:
             with suppress(UnavailableError):  # Drones fly on while the service is away.
@@ -180,7 +179,7 @@ class SimulatedFleet:
                 for index, agent in enumerate(self._agents)
             ]
             while world.slot < end:
-                await asyncio.sleep(first_slot_s + (world.slot + _SAMPLE_AT) * slot_s - time.monotonic())
+                await asyncio.sleep(first_slot_s + (world.slot + _SAMPLE_AT) * slot_s - self._clock())
                 levels, found = self._run_slot(switched.copy())
                 group.create_task(publish())
                 for index in np.flatnonzero(levels).tolist():
@@ -192,7 +191,7 @@ class SimulatedFleet:
         return messages.drone_state(self._state.drones, index)
 
     def _traffic(self) -> Traffic:
-        """With raw frames the service is told no flows, so that what it fuses weights the sites."""
+        """Return the true flows, or none with raw frames, so that the service uses its own estimates."""
         return Traffic(flow_vph={}) if self._raw.modalities else messages.traffic(self.world)
 
     async def _upload(self, index: int, level: int, sensed: _Sensed) -> None:
@@ -200,14 +199,14 @@ class SimulatedFleet:
         carried = [
             m for m, has in zip(MODALITIES, self.world.placement.sensors[index], strict=True) if has and level
         ]
-        if light := [modality for modality in carried if modality not in raw.modalities]:
-            found = [detection for detection in sensed.detections if detection.modality in light]
-            await asyncio.gather(*(agent.upload(found, sensors=light) for _ in times))
+        if onboard := [modality for modality in carried if modality not in raw.modalities]:
+            found = [detection for detection in sensed.detections if detection.modality in onboard]
+            await asyncio.gather(*(agent.upload(found, sensors=onboard) for _ in times))
         for modality in (modality for modality in carried if modality in raw.modalities):
-            luck = [self.world.seed, sensed.slot, index, 5]
-            frame = await asyncio.to_thread(raw.frame, modality, sensed.place, sensed.vehicles, luck)
+            seed = [self.world.seed, sensed.slot, index, 5]
+            frame = await asyncio.to_thread(raw.frame, modality, sensed.place, sensed.vehicles, seed)
             for _ in times:
-                age_s = min(time.monotonic() - sensed.at_s, _OLDEST_FRAME_S) if sensed.at_s else 0
+                age_s = min(self._clock() - sensed.at_s, _OLDEST_FRAME_S) if sensed.at_s else 0
                 await agent.upload_frame(*frame, age_s=age_s)
 
     def _leased(self, now_s: float) -> Ints:
@@ -220,14 +219,9 @@ class SimulatedFleet:
     def _run_slot(self, leased: Ints) -> tuple[Ints, list[_Sensed]]:
         world = self.world
         seen = world.sightings(leased * world.on_station, everywhere=True)
+        at_s = None if self._virtual_s else self._clock()
         found = [
-            _Sensed(
-                world.slot,
-                None if self._virtual_s else time.monotonic(),
-                place,
-                seen.vehicle_position,
-                detections,
-            )
+            _Sensed(world.slot, at_s, place, seen.vehicle_position, detections)
             for place, detections in zip(world.position, messages.detections(seen, leased), strict=True)
         ]
         result = world.run_slot(leased)

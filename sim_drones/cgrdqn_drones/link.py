@@ -1,4 +1,4 @@
-"""A radio link that loses things, as a wrapper on any HTTP transport."""
+"""A lossy radio link, as a wrapper on any HTTP transport."""
 
 import asyncio
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 
 
 @dataclass
-class LinkCounts:
+class LossTally:
     requests_sent: int = 0
     requests_lost: int = 0
     replies_lost: int = 0
@@ -22,29 +22,24 @@ class LossyLink(httpx.AsyncBaseTransport):
         inner: httpx.AsyncBaseTransport,
         loss: float,
         rng: np.random.Generator,
-        counts: LinkCounts,
+        tally: LossTally,
         *,
         real_time: bool,
     ) -> None:
-        self._inner, self._loss, self._rng, self._counts, self._real_time = (
-            inner,
-            loss,
-            rng,
-            counts,
-            real_time,
-        )
+        self._inner, self._loss, self._rng = inner, loss, rng
+        self._tally, self._real_time = tally, real_time
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         request_lost, reply_lost = self._rng.random(2) < self._loss
-        self._counts.requests_sent += 1
+        self._tally.requests_sent += 1
         if request_lost:
-            self._counts.requests_lost += 1
+            self._tally.requests_lost += 1
         else:
             response = await self._inner.handle_async_request(request)
             if not reply_lost:
                 return response
             await response.aread()  # To the end, so that the connection can be used again.
-            self._counts.replies_lost += 1
+            self._tally.replies_lost += 1
         if self._real_time:
             await asyncio.sleep(request.extensions["timeout"]["read"])
         raise httpx.ReadTimeout("lost on the link", request=request)

@@ -1,4 +1,4 @@
-"""The world's drones as MAVLink vehicles, each with a UDP socket of its own on loopback."""
+"""The world's drones as MAVLink aircraft, each with a UDP socket of its own on loopback."""
 
 import re
 import selectors
@@ -16,13 +16,13 @@ from cgrdqn.world.world import World
 from cgrdqn_drones.autopilot import Autopilot, Faults
 from cgrdqn_drones.messages import drone_state
 
-MAX_VEHICLES = 250
+MAX_AIRCRAFT = 250
 """System ids are one byte, and the highest belong to ground stations and the bridge."""
 _TELEMETRY_S = 0.5
 
 
 def loopback_address(text: str) -> tuple[str, int]:
-    """Only loopback, so that made-up vehicles can never reach a real ground station's network."""
+    """Return the host and port. Only loopback, so that simulated aircraft never reach a real network."""
     if found := re.fullmatch(r"(?:udp:(?://)?)?([\w.]+):(\d{1,5})", text):
         host, port = "127.0.0.1" if found[1] == "localhost" else found[1], int(found[2])
         with suppress(ValueError):
@@ -33,8 +33,8 @@ def loopback_address(text: str) -> tuple[str, int]:
 
 class MavlinkFleet:
     def __init__(self, world: World, to: str, faults: Faults) -> None:
-        if (count := len(world.levels)) > MAX_VEHICLES:
-            raise InputError(f"the scenario has {count:,} drones, and one link holds {MAX_VEHICLES}")
+        if (count := len(world.levels)) > MAX_AIRCRAFT:
+            raise InputError(f"the scenario has {count:,} drones, and one link holds {MAX_AIRCRAFT}")
         self._world, self._to, self._loss = world, loopback_address(to), faults.loss
         self._rng = np.random.default_rng([world.seed, 0, 6])
         self.autopilots = [Autopilot(index + 1, faults, self._rng) for index in range(count)]
@@ -46,7 +46,7 @@ class MavlinkFleet:
         return [autopilot.level for autopilot in self.autopilots]
 
     def run(self, done: Callable[[float], bool], monotonic: Callable[[], float] = time.monotonic) -> None:
-        """In real time, until `done` says so of the seconds flown."""
+        """Fly in real time until `done`, given the seconds flown, returns True."""
         world = self._world
         with ExitStack() as stack:
             selector = stack.enter_context(selectors.DefaultSelector())

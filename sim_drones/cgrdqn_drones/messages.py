@@ -1,4 +1,4 @@
-"""The world as its drones and its traffic centre would put it."""
+"""Turns the world's state into the messages that drones and the traffic centre send."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from cgrdqn.world.world import Sightings, World
 
 
 def drone_state(drones: Drones, index: int) -> DroneState:
-    """One that is away recharging has no position on station, and its battery shows why."""
+    """Return one drone's state. A drone that is away recharging has no position."""
     lat, lon = (None if np.isnan(degrees) else degrees for degrees in drones.position[index].tolist())
     north_m_s, east_m_s = np.clip(drones.velocity_m_s[index], -200, 200).tolist()
     return DroneState(
@@ -28,7 +28,7 @@ def drone_state(drones: Drones, index: int) -> DroneState:
 
 
 def detections(seen: Sightings, levels: Ints) -> list[list[Detection]]:
-    """What each drone detects."""
+    """Return each drone's detections."""
     by_drone: list[list[Detection]] = [[] for _ in levels]
     rows = (seen.drone, seen.vehicle_position[seen.vehicle], seen.modality, seen.confidence)
     for drone, (lat, lon), modality, confidence in zip(*(column.tolist() for column in rows), strict=True):

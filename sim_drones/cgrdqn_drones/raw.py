@@ -21,7 +21,7 @@ _PICTURES = (".jpg", ".jpeg", ".png")
 
 @dataclass(frozen=True)
 class RawFrames:
-    """A sensor that is not raw goes on uploading detections."""
+    """Which sensors upload raw frames. The others upload detections."""
 
     clouds: bool = False
     folder: Path | None = None
@@ -36,10 +36,10 @@ class RawFrames:
         return [modality for modality, is_raw in raw.items() if is_raw]
 
     def frame(
-        self, modality: Modality, place: Floats, vehicles: Floats, luck: list[int]
+        self, modality: Modality, place: Floats, vehicles: Floats, seed: list[int]
     ) -> tuple[bytes, Pose]:
-        """A cloud is of the world's own vehicles. A picture is any from the folder, and shows others."""
-        rng, (lat, lon) = np.random.default_rng(luck), place.tolist()
+        """Return a cloud of the world's vehicles, or a random picture from the folder, with its pose."""
+        rng, (lat, lon) = np.random.default_rng(seed), place.tolist()
         if modality == "lidar":
             pose = drone_pose(lat, lon)
             return pcd_bytes(scan(pose, vehicles, rng)), pose

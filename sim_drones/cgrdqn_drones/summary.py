@@ -1,4 +1,4 @@
-"""What a run of the simulated fleet came to."""
+"""The summary that a run of the simulated fleet prints."""
 
 from pydantic import BaseModel
 
@@ -26,9 +26,9 @@ class Summary(BaseModel):
     always_on_wh: float
     """What sensing would have taken with every drone on station at the top level."""
     flight_wh: float
-    """Hovering, which no schedule changes."""
+    """The energy of hovering, which no schedule changes."""
     requests_sent: int
     requests_lost: int
     replies_lost: int
     frames: dict[str, int]
-    """What had become of the raw frames when last asked."""
+    """The number of raw frames with each outcome, when the service was last asked."""

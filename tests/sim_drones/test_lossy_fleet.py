@@ -1,5 +1,6 @@
 import asyncio
 import uuid
+from dataclasses import replace
 
 import pytest
 
@@ -10,6 +11,7 @@ from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import World
 from cgrdqn_drones.fleet import Service, SimulatedFleet
 from support.running import TOKEN
+from support.virtual_time import VirtualTimeLoop, VirtualTimeService
 
 # Both limits bind in fog, and short flights make the drones take turns.
 TIGHT = load_scenario("reference").model_copy(
@@ -18,20 +20,25 @@ TIGHT = load_scenario("reference").model_copy(
 TIGHT = TIGHT.model_copy(update={"airframe": TIGHT.airframe.model_copy(update={"circle_s": (4, 8)})})
 
 
-def fly(service, loss, slots, stepped, seed=1, fleet=None):
-    name = fleet or uuid.uuid4().hex
-    flight = SimulatedFleet(
-        World(TIGHT.under("fog", loss), seed), Service(service.url, TOKEN, name), "cgr-dqn"
-    )
-    asyncio.run(flight.run(slots, stepped=stepped))
+def fly(service, loss, slots, mode, seed=1, fleet=None):
+    """Drones run `Agent.run` in the modes "virtual" and "real time", and are called in turn in "stepped"."""
+    world, name = World(TIGHT.under("fog", loss), seed), fleet or uuid.uuid4().hex
+    with asyncio.Runner(loop_factory=VirtualTimeLoop if mode == "virtual" else None) as runner:
+        target, clock = Service(service.url, TOKEN, name), runner.get_loop().time
+        if mode == "virtual":
+            target = replace(
+                target, transport=VirtualTimeService(service, name, TIGHT.slot_s, clock).transport
+            )
+        flight = SimulatedFleet(world, target, "cgr-dqn", clock=clock)
+        runner.run(flight.run(slots, stepped=mode == "stepped"))
     service.http.delete(f"/v1/fleets/{name}")
     return flight.summary().model_copy(update={"fleet": ""})
 
 
-@pytest.mark.parametrize("stepped", [True, False], ids=["stepped", "live"])
+@pytest.mark.parametrize("mode", ["stepped", "virtual"])
 @pytest.mark.parametrize("loss", [0, 0.05, 0.10, 0.15, 0.5])
-def test_drones_really_sensing_never_exceed_k_or_the_power_cap(service, loss, stepped):
-    run = fly(service, loss, 30, stepped)
+def test_drones_really_sensing_never_exceed_k_or_the_power_cap(service, loss, mode):
+    run = fly(service, loss, 30, mode)
     assert 2 <= run.peak_active <= 3
     assert 35 < run.peak_power_w <= 70
     assert run.switches > 3
@@ -39,22 +46,34 @@ def test_drones_really_sensing_never_exceed_k_or_the_power_cap(service, loss, st
     assert run.replies_lost / (run.requests_sent - run.requests_lost) == pytest.approx(loss, abs=0.12)
 
 
-@pytest.mark.parametrize("stepped", [True, False], ids=["stepped", "live"])
-def test_that_check_fails_for_drones_that_hold_until_told(service, monkeypatch, stepped):
+@pytest.mark.patient
+def test_k_and_the_power_cap_hold_in_real_time_too(service):
+    run = fly(service, 0.15, 30, "real time")
+    assert run.slots == 30
+    assert run.peak_active <= 3
+    assert run.peak_power_w <= 70
+
+
+@pytest.mark.parametrize("mode", ["stepped", "virtual"])
+def test_that_check_fails_for_drones_that_hold_until_told(service, monkeypatch, mode):
+    leased = fly(service, 0.5, 50, mode)
+    assert leased.peak_active <= 3
+    assert leased.peak_power_w <= 70
     monkeypatch.setattr(
         Leases, "level_at", lambda self, _: [0, *(h.level for h in self._by_slot.values())][-1]
     )
-    assert fly(service, 0.5, 50, stepped).peak_active > 3  # Live, it takes a handover that loses its off.
+    assert fly(service, 0.5, 50, mode).peak_active > 3
 
 
-def test_a_stepped_run_repeats_exactly(service):
+@pytest.mark.parametrize("mode", ["stepped", "virtual"])
+def test_a_run_repeats_exactly(service, mode):
     assert (
-        fly(service, 0.15, 15, True) == fly(service, 0.15, 15, True) != fly(service, 0.15, 15, True, seed=2)
+        fly(service, 0.15, 15, mode) == fly(service, 0.15, 15, mode) != fly(service, 0.15, 15, mode, seed=2)
     )
 
 
 def test_with_everything_lost_nothing_senses_but_all_hover(service):
-    run = fly(service, 1, 5, True)
+    run = fly(service, 1, 5, "stepped")
     assert (run.peak_active, run.sensing_wh, run.met_share) == (0, 0, 0)
     assert run.flight_wh == pytest.approx(10 * 200 * 5 * 0.4 / 3600)
 
@@ -63,5 +82,5 @@ def test_the_simulator_will_not_join_a_real_fleet(service):
     real = service.new_fleet()
     before = real.get()
     with pytest.raises(ConflictError, match="not a simulated one"):
-        fly(service, 0, 1, True, fleet=real.id)
+        fly(service, 0, 1, "stepped", fleet=real.id)
     assert real.get()["spec"] == before["spec"]
