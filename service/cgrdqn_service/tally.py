@@ -11,7 +11,7 @@ _BOUNDS = ("first_slot", "last_slot", "unmet_s")
 
 
 class Tally(BaseModel):
-    """The totals of one slot, or the sums over several."""
+    """The totals of one slot, or the sums over several. `met_share` and `accuracy` are sums, not means."""
 
     first_slot: int
     last_slot: int

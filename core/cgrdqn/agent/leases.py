@@ -1,4 +1,4 @@
-"""Leases on the drone's own monotonic clock."""
+"""Leases on the drone's own monotonic clock. A lease is permission to sense at one level for one slot."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class Leases:
                 return held.level
             following = self._by_slot.get(slot + 1)
             if following and max(held.start_s, held.end_s) <= now_s < min(following.start_s, following.end_s):
-                return min(held.level, following.level)  # Between two leases, obey both.
+                return min(held.level, following.level)  # In the gap between two, use the lower level.
         return 0
 
     def next_change_s(self, now_s: float) -> float | None:

@@ -1,4 +1,4 @@
-"""One aircraft: its telemetry, its leases and, unless it is only watched, its payload."""
+"""One aircraft: its telemetry, its leases and its payload, which the bridge switches or only watches."""
 
 import math
 from collections import defaultdict
@@ -17,16 +17,17 @@ LOST_AFTER_S = 5
 
 
 class Aircraft:
-    def __init__(self, name: str, heartbeat: Message, profile: Profile, commanded: bool) -> None:
+    def __init__(self, name: str, heartbeat: Message, profile: Profile, switched: bool) -> None:
         self.id, self.system, self.profile = name, int(heartbeat.get_srcSystem()), profile
         self.unit_power_w = profile.unit_power_w
         self.telemetry = Telemetry(heartbeat.get_srcComponent())
-        self.payload = Payload(profile) if commanded else None
+        self.payload = Payload(profile) if switched else None
         self.route: Route | None = None
         self._other_sender_s = math.inf
         self.leases = Leases()
         self._reasons: list[tuple[float, float, str]] = []
         self.released = False
+        """Whether an operator has declared it off since it was lost, which frees its place."""
         self.reports = self.commands_sent = 0
         self.flown_s: defaultdict[tuple[int, str], float] = defaultdict(float)
         """Time aloft with a fix, by scheduled level and reason."""
@@ -34,14 +35,14 @@ class Aircraft:
         self._version_1 = True
         self._observed, self._observed_s = 0, -math.inf
 
-    def take(self, message: Message, now_s: float) -> None:
+    def take_message(self, message: Message, now_s: float) -> None:
         kind, telemetry, payload = message.get_type(), self.telemetry, self.payload
         was_lost, reboots = self.is_lost(now_s), telemetry.reboots
         telemetry.take(message, now_s)
         if (was_lost and not self.is_lost(now_s)) or telemetry.reboots > reboots:
             self.released, self._observed_s = False, -math.inf
             if payload:
-                payload.doubt()
+                payload.assume_on()
         if message.get_srcComponent() != self._component:
             return
         self._version_1 = is_version_1(message)
@@ -54,10 +55,11 @@ class Aircraft:
                 if payload:
                     payload.take_observation(level, now_s)
 
-    def takes_from(self, route: Route | None, now_s: float) -> bool:
+    def accepts_route(self, route: Route | None, now_s: float) -> bool:
         """Return whether to accept messages from `route`.
 
-        A lost aircraft moves to a new route, unless it may be on and a twin could falsely confirm it off.
+        A lost aircraft moves to a new route. But not if it may be on and has a twin (another sender with its
+        system id): the twin would acknowledge the off, and free the place of a payload that is still on.
         """
         if route == self.route:
             return True
@@ -75,7 +77,7 @@ class Aircraft:
     def ceiling(self) -> int:
         return self.payload.ceiling if self.payload else 0
 
-    def take_reply(self, reply: RelayedReply, sent_s: float, now_s: float) -> None:
+    def accept_leases(self, reply: RelayedReply, sent_s: float, now_s: float) -> None:
         self.reports += 1
         self.leases.accept(reply, sent_s, now_s)
         self._reasons = [

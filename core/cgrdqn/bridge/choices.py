@@ -14,7 +14,7 @@ _SYSTEMS = r"\d{1,3}(?:-\d{1,3})?(?:, ?\d{1,3}(?:-\d{1,3})?)*"
 
 @dataclass(frozen=True)
 class Choices:
-    commanded: Set[int] = frozenset()
+    switched: Set[int] = frozenset()
     """The system ids whose payloads are switched. All others are only watched."""
     profiles: Mapping[int, Profile] = field(default_factory=dict)
     names: Mapping[int, str] = field(default_factory=dict)
@@ -26,7 +26,7 @@ def read_choices(
     send: bool, only: str | None, profiles: Sequence[str], names: Sequence[str], allow_relay: Sequence[int]
 ) -> Choices:
     relays = frozenset(allow_relay) if send else None
-    commanded = (_EVERY_SYSTEM if only is None else _systems(only)) if send else frozenset()
+    switched = (_EVERY_SYSTEM if only is None else _systems(only)) if send else frozenset()
     general: dict[int, Profile] = {}
     particular: dict[int, Profile] = {}
     for text in profiles:
@@ -45,7 +45,7 @@ def read_choices(
             raise InputError(f"--name {text!r}: expected SYSTEM=ID, where {error}") from None
     if len(set(ids.values())) < len(ids):
         raise InputError("--name gives two systems the same id")
-    return Choices(commanded, general | particular, ids, relays)
+    return Choices(switched, general | particular, ids, relays)
 
 
 def _systems(text: str) -> frozenset[int]:

@@ -138,7 +138,7 @@ class Gateway:
             if reply.superseded:
                 raise ConflictError(f"another bridge has started to report {reply.drone}, so this one stops")
             if reply.drone in by_id:
-                by_id[reply.drone].take_reply(reply, sent_s, now_s)
+                by_id[reply.drone].accept_leases(reply, sent_s, now_s)
             elif reply.drone in left_on and any(lease.reason == "released" for lease in reply.leases):
                 self.registry.limiter.release(reply.drone)
         return min(reply.next_report_in_ms for reply in answer.replies) / 1000

@@ -1,4 +1,4 @@
-"""The rule that keeps payloads within K and the power cap, whatever the schedule says."""
+"""Keeps payloads within K (the most drones on at once) and the power cap, whatever the schedule says."""
 
 from collections.abc import Iterable
 from typing import Protocol
@@ -13,7 +13,7 @@ class Drone(Protocol):
 
     @property
     def ceiling(self) -> int:
-        """The highest level that the bridge may have left its payload at."""
+        """The highest level that its payload may be at now. 0 if it is known to be off, or only watched."""
 
 
 class Limiter:
@@ -22,7 +22,7 @@ class Limiter:
     def __init__(self) -> None:
         self._drones: dict[str, Drone] = {}
         self.left_on: dict[str, Report] = {}
-        """The last report of each drone that an earlier bridge left on, and this one has not heard."""
+        """The last report of each unheard drone that an earlier bridge left on. Level 0 once released."""
 
     def add(self, drone: Drone) -> None:
         self._drones[drone.id] = drone
@@ -30,10 +30,8 @@ class Limiter:
 
     def take_over(self, heard: Iterable[HeardDrone]) -> None:
         """Hold a place for each drone that an earlier bridge left on, until it is added or released."""
-        unheard = (drone for drone in heard if drone.id not in self._drones)
-        self.left_on = {
-            each.id: each.report for each in unheard if each.report.switched and each.report.level
-        }
+        controlled = (each for each in heard if each.report.switched)  # By a bridge, and not only watched.
+        self.left_on = {d.id: d.report for d in controlled if d.report.level and d.id not in self._drones}
 
     def release(self, drone: str) -> None:
         """Free the place of a drone in `left_on`."""

@@ -38,13 +38,13 @@ class Registry:
                 self.limiter.add(self.by_system[system])
         if not (aircraft := self.by_system.get(system)):
             return
-        if component != aircraft.telemetry.component or aircraft.takes_from(route, now_s):
-            aircraft.take(message, now_s)
+        if component != aircraft.telemetry.component or aircraft.accepts_route(route, now_s):
+            aircraft.take_message(message, now_s)
         elif aircraft.has_twin:
             self._say(aircraft, "route", "a second sender uses its system id, and is ignored", now_s)
 
     def take_over(self, heard: Iterable[HeardDrone]) -> None:
-        if self.choices.commanded:
+        if self.choices.switched:
             self.limiter.take_over(heard)
         for name in self.limiter.left_on:
             self.tell(0, f"{name}: may have been left on, so it holds a place until it is heard or released")
@@ -80,14 +80,14 @@ class Registry:
     def _new_aircraft(self, heartbeat: Message, now_s: float) -> Aircraft:
         system, choices = heartbeat.get_srcSystem(), self.choices
         profile = choices.profiles.get(system) or self._defaults.get(heartbeat.autopilot)
-        name, commanded = choices.names.get(system, f"mav{system}"), system in choices.commanded
-        if commanded and not profile:
+        name, switched = choices.names.get(system, f"mav{system}"), system in choices.switched
+        if switched and not profile:
             self.tell(now_s, f"{name}: neither ArduPilot nor PX4, so it needs a --profile to be switched")
-        commanded = commanded and profile is not None
-        mode = "to be switched" if commanded else "only watched"
+        switched = switched and profile is not None
+        mode = "to be switched" if switched else "only watched"
         self.tell(now_s, f"{name}: heard as system {system}, {mode}")
         profile = profile or self._defaults[mavlink.MAV_AUTOPILOT_ARDUPILOTMEGA]
-        return Aircraft(name, heartbeat, profile, commanded)
+        return Aircraft(name, heartbeat, profile, switched)
 
     def _say(self, aircraft: Aircraft, topic: str, text: str, now_s: float, usual: bool = False) -> None:
         """Log `text` if it changed. With `usual`, not the first time."""

@@ -37,7 +37,7 @@ class Energy(NamedTuple, Generic[Quantity]):
 def energy_aloft(
     seconds: Quantity, resource: "int | Ints", unit_power_w: Quantity, sensing: Sensing, hover_power_w: float
 ) -> Energy[Quantity]:
-    """Return the energy of hovering for `seconds`, while sensing with `resource` times the unit power."""
+    """Return the energy of hovering for `seconds`. `resource` is its level's multiple of the unit power."""
     return Energy(
         sensing_wh=unit_power_w * resource * seconds / 3600,  # type: ignore[arg-type]
         always_on_wh=unit_power_w * sensing.resource[-1] * seconds / 3600,
@@ -52,11 +52,11 @@ class Airframe(Frozen):
     unit_power_w: tuple[Watts, Watts] = (7, 13)
     hover_power_w: Watts = DEFAULT_HOVER_POWER_W
     battery_wh: Annotated[float, Field(ge=1, le=1e6), NOT_BOOLEAN] = 100
-    battery_pct: tuple[Percent, Percent] = (25, 100)
+    battery_pct: tuple[Percent, Percent] = (25, 100)  # Its charge when an episode begins.
     recharge_s: Seconds = 180
     circle_radius_m: Metres = 25
-    circle_s: tuple[Seconds, Seconds] = (40, 120)
-    load_time_constant_s: Seconds = 20
+    circle_s: tuple[Seconds, Seconds] = (40, 120)  # One lap of the circle that it flies round its station.
+    load_time_constant_s: Seconds = 20  # How slowly its load follows a change in demand.
 
     @model_validator(mode="after")
     def _ranges_rise(self) -> Self:

@@ -31,10 +31,10 @@ def fuse_slot(spec: FleetSpec, scanned: ScannedSlot, fusion: FusionState) -> dic
         site, vehicles = spec.sites[fused.site], round(fused.vehicles, 1)
         speed_m_s = None if fused.speed_m_s is None else round(fused.speed_m_s, 1)
         flow, basis = flow_vph(vehicles, speed_m_s, site.radius_m, site.dwell_s)
-        memory = fusion.sites.get(site.id, SiteMemory()).seen(time_s, flow, spec.slot_s)
+        memory = fusion.sites.get(site.id, SiteMemory()).with_flow(time_s, flow, spec.slot_s)
         if was := scanned.earlier.get(site.id):
             flow_was, _ = flow_vph(was.vehicles, was.speed_m_s, site.radius_m, site.dwell_s)
-            memory = memory.seen(time_s, flow_was, -spec.slot_s)
+            memory = memory.with_flow(time_s, flow_was, -spec.slot_s)
         fusion.sites[site.id] = memory
         figures[site.id] = TrafficFigure(
             slot=scanned.slot,

@@ -18,13 +18,13 @@ _HEALTHY_RATIO = 0.9
 
 
 class DecayingMean(NamedTuple):
-    """An exponentially decaying weighted mean."""
+    """A weighted mean whose weights decay exponentially, each time that `decayed_to` is called."""
 
     total: float = 0
     weight: float = 0
     time_s: float = 0
 
-    def at(self, time_s: float, memory_s: float) -> "DecayingMean":
+    def decayed_to(self, time_s: float, memory_s: float) -> "DecayingMean":
         kept = math.exp(-max(0, time_s - self.time_s) / memory_s)
         return DecayingMean(self.total * kept, self.weight * kept, max(time_s, self.time_s))
 
@@ -39,16 +39,16 @@ class DecayingMean(NamedTuple):
 class SiteMemory(NamedTuple):
     flow: DecayingMean = DecayingMean()
     quarter: DecayingMean = DecayingMean()
-    """The mean flow in the quarter-hour that begins at its `time_s`. It does not decay."""
+    """The mean flow in the quarter-hour that begins at its `time_s`. A plain mean: never decayed."""
 
     @property
     def has_quarter(self) -> bool:
         """Whether the site was seen for long enough in `quarter` for its mean to be kept."""
         return self.quarter.weight >= _LEAST_SEEN_S
 
-    def seen(self, time_s: float, flow_vph: float, for_s: float) -> "SiteMemory":
-        """Return the memory with a flow added, decayed if it is late. A negative `for_s` retracts one."""
-        flow, quarter = self.flow.at(time_s, _FLOW_MEMORY_S), self.quarter
+    def with_flow(self, time_s: float, flow_vph: float, for_s: float) -> "SiteMemory":
+        """Add a flow seen for `for_s`, or retract one if negative. One older than the latest weighs less."""
+        flow, quarter = self.flow.decayed_to(time_s, _FLOW_MEMORY_S), self.quarter
         flow = flow.plus(flow_vph, for_s * math.exp((time_s - flow.time_s) / _FLOW_MEMORY_S))
         if (begins_s := time_s // QUARTER_S * QUARTER_S) > quarter.time_s:
             quarter = DecayingMean(time_s=begins_s)
@@ -57,6 +57,7 @@ class SiteMemory(NamedTuple):
 
 class FusionState(BaseModel):
     version: int = 0
+    """Counts writes, so that a replica notices another's. It is not a format version."""
     sites: dict[str, SiteMemory] = {}
     confidence: dict[Modality, tuple[DecayingMean, DecayingMean]] = {}
     """By modality, the short-term and long-term means of the detections' scores."""
@@ -66,13 +67,13 @@ class FusionState(BaseModel):
     def flow_vph(self, site: str, usual_vph: float, time_s: float) -> float:
         if site not in self.sites:
             return usual_vph
-        return self.sites[site].flow.at(time_s, _FLOW_MEMORY_S).plus(usual_vph, _FLOW_PRIOR_S).mean
+        return self.sites[site].flow.decayed_to(time_s, _FLOW_MEMORY_S).plus(usual_vph, _FLOW_PRIOR_S).mean
 
     def note_confidence(self, modality: Modality, mean: float, detections: int, time_s: float) -> None:
         lately, usually = self.confidence.get(modality, (DecayingMean(), DecayingMean()))
         self.confidence[modality] = (
-            lately.at(time_s, _LATELY_S).plus(mean, detections),
-            usually.at(time_s, _USUALLY_S).plus(mean, detections),
+            lately.decayed_to(time_s, _LATELY_S).plus(mean, detections),
+            usually.decayed_to(time_s, _USUALLY_S).plus(mean, detections),
         )
 
     def detector_health(self, modality: Modality, time_s: float) -> float:
@@ -83,5 +84,5 @@ class FusionState(BaseModel):
         lately, usually = self.confidence.get(modality, (DecayingMean(), DecayingMean()))
         if not usually.total:
             return 1
-        lately = lately.at(time_s, _LATELY_S).plus(usually.mean, _CONFIDENCE_PRIOR_DETECTIONS)
+        lately = lately.decayed_to(time_s, _LATELY_S).plus(usually.mean, _CONFIDENCE_PRIOR_DETECTIONS)
         return min(1, lately.mean / usually.mean / _HEALTHY_RATIO)

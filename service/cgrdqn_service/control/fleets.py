@@ -106,6 +106,6 @@ class FleetControl:
             raise ConflictError(f"the fleet can step only to slot {following}")
         if slot in (None, following):
             await self._policies.catch_up()
-            await self._decider.decide(fleet_id, following + 1, insist=True)
+            await self._decider.decide(fleet_id, following + 1, take_over=True)
             await self._fuser.catch_up(fleet_id)
         return (await self._store.fleets.get(fleet_id)).clock.as_reply

@@ -114,8 +114,10 @@ def _life_slots(fleet: Fleet, request: OverrideRequest) -> int:
 
 def _repeated(fleet: Fleet, earlier: Override, request: OverrideRequest) -> Override:
     """Return `earlier` if the request is a retry of it. Otherwise the id is taken, so raise."""
-    as_long = earlier.cancelled_by or earlier.until_slot - earlier.from_slot == _life_slots(fleet, request)
-    if not as_long or (earlier.change, earlier.reason) != (request.change, request.reason):
+    same_length = earlier.cancelled_by or earlier.until_slot - earlier.from_slot == _life_slots(
+        fleet, request
+    )
+    if not same_length or (earlier.change, earlier.reason) != (request.change, request.reason):
         raise ConflictError("another override already has that id")
     return earlier
 
@@ -141,8 +143,8 @@ def _retained(fleet: Fleet) -> list[Override]:
     if sum(override.until_slot > fleet.open_slot for override in overrides) >= MAX_OVERRIDES:
         raise ConflictError(f"the fleet already has {MAX_OVERRIDES} overrides, the limit. Cancel one first")
     ends = sorted((override.until_slot for override in overrides), reverse=True)
-    forgotten = max([slot - _REMEMBERED_S // fleet.spec.slot_s, *ends[2 * MAX_OVERRIDES :]])
-    return [override for override in overrides if override.until_slot > forgotten]
+    cutoff_slot = max([slot - _REMEMBERED_S // fleet.spec.slot_s, *ends[2 * MAX_OVERRIDES :]])
+    return [override for override in overrides if override.until_slot > cutoff_slot]
 
 
 def _may_break_limits(override: Override) -> bool:
@@ -172,10 +174,10 @@ def _refusal(fleet: Fleet, state_under: Callable[[Steering], FleetState], new: O
 
     for slot in (new.from_slot, *sorted(ends)):
         when = "" if slot == new.from_slot else f" from {fleet.clock.start_of(slot):%Y-%m-%dT%H:%M:%SZ}"
-        anyway = blocked(others, slot)
+        blocked_already = blocked(others, slot)
         for drone, obstacle in blocked([*others, new], slot).items():
             if drone == target:
                 return f"{drone} cannot be forced on{when}: {obstacle}"
-            if drone not in anyway:
+            if drone not in blocked_already:
                 return f"{drone} is forced on, and could not stay so{when}: {obstacle}. Cancel that first"
     return None

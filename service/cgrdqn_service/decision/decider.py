@@ -36,10 +36,10 @@ class Decider:
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    async def decide(self, fleet_id: str, slot: int, *, insist: bool) -> DecisionVerdict:
+    async def decide(self, fleet_id: str, slot: int, *, take_over: bool) -> DecisionVerdict:
         """Decide and commit `slot`, starting over if the spec changes. Return the store's verdict."""
         began_s = time.monotonic()
-        verdict = await self._store.decisions.claim(fleet_id, slot, self.replica, insist=insist)
+        verdict = await self._store.decisions.claim(fleet_id, slot, self.replica, take_over=take_over)
         if verdict != "ok":
             return verdict
         while (verdict := await self._attempt(fleet_id, slot)) == "stale":

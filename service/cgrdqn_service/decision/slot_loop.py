@@ -25,7 +25,7 @@ _BEAT_S = 0.25
 _IDLE_S = 5
 _CLAIM_AT = (0, 0.1, 0.2)
 """The share of a slot after which the first, second and third replica in line claim the next slot."""
-_INSIST_AT = 0.45
+_TAKE_OVER_AT = 0.45
 """The share of a slot after which an uncommitted claim is taken over, in time for drones' retries."""
 
 
@@ -38,7 +38,7 @@ class SlotLoop:
     """Called with the fleet's id when this replica has committed one of its slots."""
     stop: Stop
     _replicas: Replicas = field(init=False)
-    _away: bool = False
+    _store_is_away: bool = False
 
     async def run(self) -> None:
         """Run until stopped, and return once the decisions under way are committed."""
@@ -54,18 +54,18 @@ class SlotLoop:
                 await self.store.replicas.leave(self.decider.replica)
 
     async def _beat(self) -> bool:
-        was_away = self._away
+        was_away = self._store_is_away
         try:
             policy = self.policies.current.digest
             self._replicas = await self.store.replicas.beat(self.decider.replica, policy)
-            self._away = False
+            self._store_is_away = False
         except UnavailableError as error:
-            self._away = True
+            self._store_is_away = True
             if not was_away:
                 log.error("%s", error, extra={"event": "store_away"})
-        if was_away and not self._away:
+        if was_away and not self._store_is_away:
             log.info("the store is back", extra={"event": "store_back"})
-        return not self._away
+        return not self._store_is_away
 
     async def _follow(self, fleet_id: str) -> None:
         retry_s = _BEAT_S
@@ -92,11 +92,12 @@ class SlotLoop:
             message = "fleet %s: the store's clock went back, so drones are off until it catches up"
             log.error(message, fleet.id, extra=fields | {"event": "clock_went_back"})
         elif fleet.committed_slot < slot and place < len(_CLAIM_AT):
-            for share, insist in ((_CLAIM_AT[place], False), (_INSIST_AT, True)):
+            for share, take_over in ((_CLAIM_AT[place], False), (_TAKE_OVER_AT, True)):
                 await self.stop.sleep(begins_s - (1 - share) * slot_s - time.monotonic())
                 if self.stop.is_set():
                     return
-                if (verdict := await self.decider.decide(fleet.id, slot, insist=insist)) != "claimed":
+                verdict = await self.decider.decide(fleet.id, slot, take_over=take_over)
+                if verdict != "claimed_by_another":
                     break
             if verdict == "late" or (verdict == "ok" and begins_s - time.monotonic() < slot_s / 2):
                 message = "fleet %s: slot %d was decided late, so drones may miss it"

@@ -21,14 +21,14 @@ async def totals(store: Store, queue: JobQueue, fleet_id: str, interval: Interva
         return Totals(total=None, hours=[], unmet_s={})
     clock = fleet.clock
     hours = range(clock.hour_of(slots[0]), clock.hour_of(slots[-1]) + 1)
-    parts = {hour: _overlap(clock.slots_of_hour(hour), slots) for hour in hours}
+    slots_by_hour = {hour: _overlap(clock.slots_of_hour(hour), slots) for hour in hours}
     summaries = await store.history.summaries(fleet_id, hours[0], hours[-1])
-    edges = {
-        hour: await store.history.tallies(fleet_id, parts[hour][0], parts[hour][-1])
+    partial_hours = {
+        hour: await store.history.tallies(fleet_id, slots_by_hour[hour][0], slots_by_hour[hour][-1])
         for hour in {hours[0], hours[-1]}
-        if _needs_detail(fleet, parts[hour], hour)
+        if _needs_detail(fleet, slots_by_hour[hour], hour)
     }
-    return await queue.run(lambda: _added_up(clock, slots, parts, summaries, edges))
+    return await queue.run(lambda: _added_up(clock, slots, slots_by_hour, summaries, partial_hours))
 
 
 def _covered(fleet: Fleet, summarised: range, interval: Interval) -> range:
@@ -41,16 +41,16 @@ def _covered(fleet: Fleet, summarised: range, interval: Interval) -> range:
     first, last = max(first, summarised.start), int(min(last, end - 1))
     if first > last:
         return range(0)
-    if first < fleet.oldest_decided_slot:
+    if first < fleet.oldest_retained_slot:
         first = clock.slots_of_hour(clock.hour_of(first)).start
     last_hour = clock.slots_of_hour(clock.hour_of(last))
-    if max(first, last_hour.start) < fleet.oldest_decided_slot:
+    if max(first, last_hour.start) < fleet.oldest_retained_slot:
         last = last_hour[-1]
     return _overlap(range(first, last + 1), range(summarised.start, end))
 
 
 def _needs_detail(fleet: Fleet, part: range, hour: int) -> bool:
-    return part != fleet.clock.slots_of_hour(hour) and part.start >= fleet.oldest_decided_slot
+    return part != fleet.clock.slots_of_hour(hour) and part.start >= fleet.oldest_retained_slot
 
 
 def _overlap(one: range, other: range) -> range:
@@ -60,20 +60,20 @@ def _overlap(one: range, other: range) -> range:
 def _added_up(
     clock: SlotClock,
     slots: range,
-    parts: dict[int, range],
+    slots_by_hour: dict[int, range],
     summaries: Iterable[Tally],
-    edges: dict[int, Iterable[Tally]],
+    partial_hours: dict[int, Iterable[Tally]],
 ) -> Totals:
-    by_hour, unmet_s = dict.fromkeys(parts, _NOTHING), Counter[str]()
+    by_hour, unmet_s = dict.fromkeys(slots_by_hour, _NOTHING), Counter[str]()
     for summary in summaries:
         hour = clock.hour_of(summary.first_slot)
-        whole = hour not in edges or (summary.first_slot in slots and summary.last_slot in slots)
-        tally = summary if whole else added([_NOTHING, *edges[hour]])
+        whole = hour not in partial_hours or (summary.first_slot in slots and summary.last_slot in slots)
+        tally = summary if whole else added([_NOTHING, *partial_hours[hour]])
         unmet_s.update(tally.unmet_s)
         by_hour[hour] = tally.model_copy(update={"unmet_s": {}})
     return Totals(
         total=_period_totals(clock, slots, added(list(by_hour.values()))),
-        hours=[_period_totals(clock, parts[hour], tally) for hour, tally in by_hour.items()],
+        hours=[_period_totals(clock, slots_by_hour[hour], tally) for hour, tally in by_hour.items()],
         unmet_s={site: round(seconds, 3) for site, seconds in unmet_s.most_common()},
     )
 

@@ -77,10 +77,10 @@ class DecisionStore:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    async def claim(self, fleet: str, slot: int, replica: str, *, insist: bool) -> DecisionVerdict:
-        """Tell the other replicas that this one is deciding `slot`. With `insist`, take it from another."""
+    async def claim(self, fleet: str, slot: int, replica: str, *, take_over: bool) -> DecisionVerdict:
+        """Tell the other replicas that this one is deciding `slot`. `take_over` overrides a claim."""
         keys = [Keys(fleet).fleet, Keys(fleet).hold]
-        return (await self._connection.run(scripts.CLAIM, keys, slot, replica, int(insist))).verdict
+        return (await self._connection.run(scripts.CLAIM, keys, slot, replica, int(take_over))).verdict
 
     async def commit(self, commit: Commit) -> DecisionVerdict:
         return (await self._connection.run(scripts.COMMIT, commit.keys, *commit.values)).verdict

@@ -26,9 +26,9 @@ class Changed(NamedTuple):
     """`stale` if what the caller had read has changed since. Then nothing was written."""
 
 
-DecisionVerdict = Literal["ok", "taken", "late", "held", "claimed", "stale"]
+DecisionVerdict = Literal["ok", "taken", "late", "held", "claimed_by_another", "stale"]
 """`taken`: already committed. `late`: not the next slot. `held`: earlier leases may still be running.
-`claimed`: another replica is deciding it. `stale`: the fleet's spec changed during the decision."""
+`claimed_by_another`: another replica is deciding it. `stale`: the fleet's spec changed meanwhile."""
 
 
 class Decided(NamedTuple):

@@ -49,13 +49,13 @@ class Payload:
     def is_unanswered(self) -> bool:
         return bool(self._steps) and self._steps[0].sends - self._steps[0].refusals > _QUICK_TRIES
 
-    def doubt(self) -> None:
+    def assume_on(self) -> None:
         """Assume the top level. After a reboot or a silence, a relay may be closed or a camera running."""
         self.ceiling, self.acknowledged, self._known = TOP_LEVEL, None, False
         self._steps.clear()
 
     def release(self) -> None:
-        self.doubt()
+        self.assume_on()
         self.ceiling = 0
 
     def command_due(
@@ -95,7 +95,7 @@ class Payload:
         _, step = awaited.popleft()
         if not self._steps:
             if step.level and not self.ceiling and ack.result == mavlink.MAV_RESULT_ACCEPTED:
-                self.doubt()  # This on may have arrived after the off that followed it.
+                self.assume_on()  # This on may have arrived after the off that followed it.
         elif step is not self._steps[0]:
             if ack.command == self._steps[0].command.id:
                 self._due_s = now_s
@@ -113,7 +113,7 @@ class Payload:
         if self._steps or self.acknowledged is None or now_s < self._acknowledged_s + _SETTLE_S:
             return
         if level and not self.acknowledged:
-            self.doubt()
+            self.assume_on()
         elif self.acknowledged and not level:
             self.acknowledged = None
 

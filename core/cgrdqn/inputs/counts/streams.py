@@ -19,13 +19,16 @@ from cgrdqn.inputs.tables.codes import Mask, factorize, pair, repeated
 from cgrdqn.inputs.tables.columns import is_named
 from cgrdqn.model.arrays import Ints
 
-# A clock change gives one hour two counts. A site has parts only if that happens far more often.
+# When clocks go back, one hour has two counts. So a site has parts only if over this share of times repeat.
 _CLASH_SHARE = 0.1
 _MOST_CLASSES = 20
 
 
 def find_streams(rows: Rows, roles: ColumnRoles) -> tuple[Ints, list[str]]:
-    """Return each row's stream, and the columns that tell streams apart. Skip totals and duplicates."""
+    """Return each row's stream, and the columns that tell streams apart.
+
+    It also changes `rows`: totals and duplicates are marked as skipped, and a note may be added.
+    """
     time = factorize(rows.time_s)[0]
     labels = cache(lambda name: distinct(rows.cells[str(name)]))
     parts = list(roles.columns.get(Role.PART, []))
@@ -33,72 +36,79 @@ def find_streams(rows: Rows, roles: ColumnRoles) -> tuple[Ints, list[str]]:
     for part in parts:
         stream = pair(stream, labels(part)[0])
 
-    slot = pair(stream, time)
-    if (parted := _needs_parts(rows, stream, slot)).any():
+    stream_time = pair(stream, time)
+    if (unresolved := _needs_parts(rows, stream, stream_time)).any():
         used = {name for role, each in roles.columns.items() if role not in POSITION_ROLES for name in each}
-        slots = np.count_nonzero(np.bincount(slot[parted]))
+        stream_times = np.count_nonzero(np.bincount(stream_time[unresolved]))
         # A part has few labels, where a measurement or a row number has many.
         for name in sorted((n for n in rows.cells.columns if n not in used), key=lambda n: len(labels(n)[1])):
-            if np.count_nonzero(np.bincount((finer := pair(slot, labels(name)[0]))[parted])) > slots:
+            if (
+                np.count_nonzero(np.bincount((finer := pair(stream_time, labels(name)[0]))[unresolved]))
+                > stream_times
+            ):
                 if len(rows.site_ids) == 1 and not roles.columns.keys() & {Role.SITE, *POSITION_ROLES}:
                     raise InputError(
                         f"rows of one time differ in column {quoted(name)}; give --column site=NAME "
                         "if it names sites, or --column part=NAME if it names parts of one site"
                     )
-                stream, slot, parts = pair(stream, labels(name)[0]), finer, [*parts, name]
-                if not (parted := _needs_parts(rows, stream, slot)).any():
+                stream, stream_time, parts = pair(stream, labels(name)[0]), finer, [*parts, name]
+                if not (unresolved := _needs_parts(rows, stream, stream_time)).any():
                     break
-                slots = np.count_nonzero(np.bincount(slot[parted]))
+                stream_times = np.count_nonzero(np.bincount(stream_time[unresolved]))
 
     for part in parts:
         _skip_by_label(rows, part, *labels(part), cache(lambda: pair(rows.site, time)))
-    rows.skip(_duplicates(rows, slot), "a repeat of an earlier row's reading")
-    if (again := repeated(slot, rows.kept)).any():
+    rows.skip(_duplicates(rows, stream_time), "a repeat of an earlier row's reading")
+    if (again := repeated(stream_time, rows.kept)).any():
         rows.notes.append(
             f"Rows added to an earlier one of the same site and time, with no column to tell them apart: "
             f"{again.sum():,}, from row {rows.cells.index[int(again.argmax())]}."
         )
-        if parted.any():
-            stream = pair(stream, pd.Series(rows.kept).groupby(slot).cumsum().to_numpy() * parted)
+        if unresolved.any():
+            stream = pair(stream, pd.Series(rows.kept).groupby(stream_time).cumsum().to_numpy() * unresolved)
     return stream, parts
 
 
-def _skip_by_label(rows: Rows, part: str, label: Ints, texts: pd.Series, moment: Callable[[], Ints]) -> None:
+def _skip_by_label(
+    rows: Rows, part: str, label: Ints, texts: pd.Series, site_time: Callable[[], Ints]
+) -> None:
     unmotorised, total = (
         texts.str.fullmatch(pattern, case=False).to_numpy(bool)
         for pattern in (names.UNMOTORISED_LABEL, names.TOTAL_LABEL)
     )
     rows.skip(unmotorised[label], "pedestrians or bicycles")
     if 2 < len(texts) <= _MOST_CLASSES and is_named(part, names.CODED_PART) and texts.str.isdigit().all():
-        total = _adds_up_the_others(rows, label, moment())
+        total = _adds_up_the_others(rows, label, site_time())
     if total.any():
-        has_parts = np.bincount(moment(), rows.kept & ~total[label]) > 0
-        rows.skip(total[label] & has_parts[moment()], "a total of other rows")
+        has_parts = np.bincount(site_time(), rows.kept & ~total[label]) > 0
+        rows.skip(total[label] & has_parts[site_time()], "a total of other rows")
 
 
-def _adds_up_the_others(rows: Rows, label: Ints, moment: Ints) -> Mask:
+def _adds_up_the_others(rows: Rows, label: Ints, site_time: Ints) -> Mask:
     """Mark the labels whose counts equal the sum of the others: a numeric code for "all vehicles"."""
-    chosen = rows.kept & np.isin(moment, moment[:: len(moment) // 2_000 + 1])
-    sums = pd.Series(np.nansum(rows.vehicles[chosen], axis=1)).groupby([moment[chosen], label[chosen]]).sum()
+    chosen = rows.kept & np.isin(site_time, site_time[:: len(site_time) // 2_000 + 1])
+    sums = (
+        pd.Series(np.nansum(rows.vehicles[chosen], axis=1)).groupby([site_time[chosen], label[chosen]]).sum()
+    )
     by_label = sums.unstack(fill_value=0).reindex(columns=range(label.max() + 1), fill_value=0).to_numpy()
-    telling = (by_label > 0) & ((by_label > 0).sum(axis=1, keepdims=True) > 2)
-    agrees = telling & (2 * by_label == by_label.sum(axis=1, keepdims=True))
-    return np.asarray((agrees.sum(axis=0) >= 0.9 * telling.sum(axis=0)) & (agrees.sum(axis=0) >= 5))
+    comparable = (by_label > 0) & ((by_label > 0).sum(axis=1, keepdims=True) > 2)
+    agrees = comparable & (2 * by_label == by_label.sum(axis=1, keepdims=True))
+    return np.asarray((agrees.sum(axis=0) >= 0.9 * comparable.sum(axis=0)) & (agrees.sum(axis=0) >= 5))
 
 
-def _needs_parts(rows: Rows, stream: Ints, slot: Ints) -> Mask:
+def _needs_parts(rows: Rows, stream: Ints, stream_time: Ints) -> Mask:
     """Mark the rows of sites where a stream often has different readings at one time."""
-    if not repeated(slot, rows.kept).any():
+    if not repeated(stream_time, rows.kept).any():
         return np.zeros_like(rows.kept)
-    fresh = rows.kept & ~_duplicates(rows, slot)
-    clashes = np.bincount(stream, repeated(slot, fresh)) > _CLASH_SHARE * np.bincount(stream, fresh)
+    fresh = rows.kept & ~_duplicates(rows, stream_time)
+    clashes = np.bincount(stream, repeated(stream_time, fresh)) > _CLASH_SHARE * np.bincount(stream, fresh)
     return rows.kept & (np.bincount(rows.site, clashes[stream]) > 0)[rows.site]
 
 
-def _duplicates(rows: Rows, slot: Ints) -> Mask:
+def _duplicates(rows: Rows, stream_time: Ints) -> Mask:
     """Mark the rows with the same stream, time and counts as an earlier one."""
     duplicate = np.zeros_like(rows.kept)
-    if (shared := rows.kept & (np.bincount(slot)[slot] > 1)).any():
-        counts = pd.DataFrame(rows.vehicles[shared]).assign(slot=slot[shared])
+    if (shared := rows.kept & (np.bincount(stream_time)[stream_time] > 1)).any():
+        counts = pd.DataFrame(rows.vehicles[shared]).assign(stream_time=stream_time[shared])
         duplicate[shared] = pd.util.hash_pandas_object(counts, index=False).duplicated()
     return duplicate

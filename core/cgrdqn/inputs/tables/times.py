@@ -21,10 +21,12 @@ _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _CLOCK = r"(\d\d?)(?:[:.h]?([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?|\.0|h)? ?(?:([ap])\.?m?\.?)?"
 _CLOCK_OR_SPAN = re.compile(rf"{_CLOCK}(?: ?(?:-|\u2013|to) ?{_CLOCK})? ?(?:z|utc|gmt|\+\d\d(?::?\d\d)?)?")
-_UTC_OFFSET = r"([-+])(0?\d|1[0-4])(?::?(00|30|45))?"
+_UTC_OFFSET = r"(?P<sign>[-+])(?P<hours>0?\d|1[0-4])(?::?(?P<minutes>00|30|45))?"
 # A name such as CET or PDT says that the time is local already.
 _ZONE_NAME = r"(?:[a-z]{1,3}t|mes?z|\[.*\]|\(.*\))"
-_ZONED = re.compile(rf"(.*?(?:\d|[ap]m)) ?(z|utc|gmt)? ?(?:{_UTC_OFFSET})?(?: ?{_ZONE_NAME})?")
+_ZONED = re.compile(
+    rf"(?P<clock>.*?(?:\d|[ap]m)) ?(?P<utc>z|utc|gmt)? ?(?:{_UTC_OFFSET})?(?: ?{_ZONE_NAME})?"
+)
 _WHOLE_DATE = r"\d{4}[-/.]\d\d[-/.]\d\d|\d\d[-/.]\d\d[-/.]\d{4}"
 _CLOCK_START = re.compile(r"(?:^|[ ,_]+|(?<=\d)t)(?=\d\d?(?::\d\d| ?[ap]\.?m))")
 _DAY_NOISE = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|[-/., ]"
@@ -67,9 +69,10 @@ def parse_clock(text: str) -> float:
     """Return seconds since midnight for 7, 0730, 7:30 pm and the like. A span (7-8 am) gives its start."""
     if not (found := _CLOCK_OR_SPAN.fullmatch(text.lower())):
         return nan
-    start_s = _seconds(*found.groups()[:4])
-    if found[8] and not found[4]:  # In "11-12 pm" only the end is after noon.
-        end_s = _seconds(*found.groups()[4:])
+    start, end = found.groups()[:4], found.groups()[4:]  # Each is hour, minute, second, and "a" or "p".
+    start_s = _seconds(*start)
+    if end[-1] and not start[-1]:  # Only the end says am or pm, so start within the 12 hours before it.
+        end_s = _seconds(*end)
         return (end_s - (end_s - start_s) % (DAY_S / 2)) % DAY_S
     return start_s if start_s <= DAY_S else nan
 
@@ -87,16 +90,17 @@ def _parse_clocks(texts: list[str], dated: bool) -> tuple[Floats, Floats]:
     """Return each time's seconds since midnight, and its offset from UTC if one is written."""
     found = [_ZONED.fullmatch(text) if len(text) < 80 else None for text in texts]
     # 07:00-08:00 is a span or a UTC offset. An offset needs a date, and is the same for many clock times.
-    dashed = [each for each in found if each and each[3] == "-" and not each[2]]
-    spans = len({each.group(4, 5) for each in dashed}) * 2 > len({each[1] for each in dashed})
+    dashed = [each for each in found if each and each["sign"] == "-" and not each["utc"]]
+    after_dash = {each.group("hours", "minutes") for each in dashed}
+    are_spans = len(after_dash) * 2 > len({each["clock"] for each in dashed})
     clock_s, offset_s = np.full((2, len(texts)), nan)
     for place, (text, each) in enumerate(zip(texts, found, strict=True)):
-        colons = each[1].count(":") if each and dated else 0
-        if each and (each[2] or each[3] != "-" or colons == 2 or (colons and not spans)):
-            text = each[1]
-            if each[2] or each[3]:
-                sign = -1 if each[3] == "-" else 1
-                offset_s[place] = sign * _seconds(each[4] or "0", each[5], None, None)
+        colons = each["clock"].count(":") if each and dated else 0
+        if each and (each["utc"] or each["sign"] != "-" or colons == 2 or (colons and not are_spans)):
+            text = each["clock"]
+            if each["utc"] or each["sign"]:
+                sign = -1 if each["sign"] == "-" else 1
+                offset_s[place] = sign * _seconds(each["hours"] or "0", each["minutes"], None, None)
         clock_s[place] = parse_clock(text)
     return clock_s, offset_s
 
@@ -110,7 +114,7 @@ def _split_all(values: pd.Series) -> tuple[tuple[Ints, pd.Series], tuple[Ints, p
     timed = np.array([re.match(r"[ T]\d\d?:\d\d", text) is not None for text in tails])
     quick = heads.str.fullmatch(_WHOLE_DATE).to_numpy(bool)[head] & timed[tail]
     others = values[~quick]
-    if others.str.fullmatch(r"\d{3,4}").any():  # Then 15 is 00:15, as 115 is 01:15.
+    if others.str.fullmatch(r"\d{3,4}").any():  # HHMM without leading zeros, so 15 is 00:15, not 15:00.
         others = others.mask(others.str.fullmatch(r"\d{1,3}"), others.str.zfill(4))
     days, clocks = zip(*map(_split, others), strict=True) if len(others) else ((), ())
 

@@ -2,7 +2,8 @@
 
 The detectors' true quality is unknown, so this is Bayesian model averaging: the count is worked out under
 each pair of a skill and a false-detection rate, weighted by how well that pair explains which scans found
-which vehicles. Shapes have K skills, F false rates, V candidates and S sites.
+which vehicles. Shapes have K skills, F false rates, V candidates and S sites. A site's moment is the time
+of its best view, which its count is for.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,8 @@ from cgrdqn.perception.fusion.views import Views, spread_points
 
 _SKILLS = np.array([0.35, 0.6, 1, 1.7, 3, 8])
 """A scan of modelled quality q misses a vehicle with chance (1 - q) ** skill."""
-_AS_STATED = 2
+_STATED_SKILL_INDEX = 2
+"""The index of skill 1: a detector exactly as good as the model states."""
 _FALSE_PER_HECTARE = np.array([0.002, 0.1, 0.35, 1])
 """False detections in one scan, right below the drone."""
 _PRIOR = np.outer([0.01, 0.06, 0.8, 0.06, 0.04, 0.03], [0.35, 0.2, 0.3, 0.15])
@@ -31,7 +33,7 @@ _POINTS = 40
 
 @dataclass(frozen=True)
 class Candidates:
-    """V possible vehicles, each merged from its detections, and placed on its site's map at its moment."""
+    """V possible vehicles, each merged from its detections, and placed where it was at its site's moment."""
 
     site: Ints
     place_m: Floats
@@ -40,7 +42,7 @@ class Candidates:
     scans: Ints
     inside: Bools
     """Whether it is within the site's radius, and belongs to no nearer site."""
-    unsure: Bools
+    ambiguous: Bools
     """Whether any match between its detections was ambiguous."""
 
 
@@ -52,6 +54,7 @@ class CountEstimate:
     """(S,), as are the rest."""
     variance: Floats
     seen_share: Floats
+    """The share of `vehicles` that was detected. The rest is inferred."""
     searched_share: Floats
     """The share of the site's ground that was searched."""
 
@@ -73,7 +76,7 @@ class _Trials:
         self.in_sight = -np.expm1(_run_sums(self.candidate, _log_miss_as_stated(quality))) >= _BLIND
         """(V,) whether it is on searched ground. The count for the rest of a site is extrapolated."""
         # What was found was in view, though noise may put it just outside.
-        least = np.where(views.framed, views.peak, 0.01 * views.peak)[detections.view]
+        least = np.where(views.has_footprint, views.peak, 0.01 * views.peak)[detections.view]
         quality[self.hit] = np.maximum(quality[self.hit], least)
         self.exposure = np.bincount(self.candidate, quality / views.peak[self.view], len(many))
         """(V,) its views' total quality, in units of one scan from right above."""
@@ -90,7 +93,7 @@ class _Weights:
 
     vehicles: Floats
     variance: Floats
-    unsure: Floats
+    unmatched_blend: Floats
     """(S,) the weight, from 0 to 1, of the estimate that needs no matching between drones."""
 
 
@@ -99,16 +102,16 @@ def count(
 ) -> CountEstimate:
     sites, trials = scene.tree.n, _Trials(views, detections, matches.vehicle, candidates)
     weights = _weights(views, detections, matches, candidates, scene, trials)
-    real, log_fit = _explain(views, detections, matches, candidates, scene, trials)
-    belief = _belief(log_fit, candidates, 1 - weights.unsure, trials)
+    real, log_fit = _real_or_false(views, detections, matches, candidates, scene, trials)
+    belief = _belief(log_fit, candidates, 1 - weights.unmatched_blend, trials)
     searched, ground_seen = _ground(views, scene)
     area = np.maximum(searched, 1 / _POINTS)
 
     estimates = _sums(candidates.site, real * weights.vehicles[:, None], sites) / area
     believed_real = belief[..., candidates.site] * real
     is_real = believed_real.sum(axis=(0, 1))
-    sure = np.bincount(candidates.site, is_real * candidates.inside, sites)
-    vehicles = np.maximum((belief * estimates).sum(axis=(0, 1)), sure * (1 - weights.unsure))
+    detected = np.bincount(candidates.site, is_real * candidates.inside, sites)
+    vehicles = np.maximum((belief * estimates).sum(axis=(0, 1)), detected * (1 - weights.unmatched_blend))
     ground_share = (belief.sum(axis=1) * ground_seen).sum(axis=0)
 
     noise = believed_real * (weights.variance[:, None] + (1 - real) * weights.vehicles[:, None] ** 2)
@@ -119,7 +122,7 @@ def count(
         + 0.5 * (1 - ground_share) / np.maximum(ground_share, 0.05) ** 2  # Finding none does not prove none.
     )
     # The ground's share stands in where there are too few vehicles to tell.
-    seen_share = np.minimum(1, (sure + ground_share) / (vehicles + 1))
+    seen_share = np.minimum(1, (detected + ground_share) / (vehicles + 1))
     return CountEstimate(is_real, vehicles, variance, seen_share, searched)
 
 
@@ -137,30 +140,31 @@ def _weights(
     estimate that needs no matching between drones: their detections over their summed chances of detection.
     """
     total, sites, candidate = len(candidates.site), scene.tree.n, trials.candidate
-    glance = np.cumsum(_changes(views.drone) | (np.abs(np.diff(views.time_s, prepend=0)) > SAME_TIME_S))
-    begins = _changes(glance[trials.view]) | _changes(candidate)
-    chance_of, owner = np.cumsum(begins) - 1, candidate[begins]
-    chance = -np.expm1(_run_sums(chance_of, trials.log_miss))
+    # A pass is what one drone's sensors saw at one time. A chance is one pass over one candidate.
+    pass_of_view = np.cumsum(_changes(views.drone) | (np.abs(np.diff(views.time_s, prepend=0)) > SAME_TIME_S))
+    begins = _changes(pass_of_view[trials.view]) | _changes(candidate)
+    chance_index, owner = np.cumsum(begins) - 1, candidate[begins]
+    chance = -np.expm1(_run_sums(chance_index, trials.log_miss))
     expected = np.maximum(_run_sums(owner, chance), 0.05)
-    taken, one = np.unique(chance_of[trials.hit], return_index=True)
+    taken, one = np.unique(chance_index[trials.hit], return_index=True)
     there = scene.counts_for(detections.site[one], detections.place_m[one])
     finds, finds_inside = np.bincount(owner[taken], None, total), np.bincount(owner[taken], there, total)
 
     # The 1 added to `linked` keeps the blend small at a quiet site, where matches are seldom wrong.
     linked = np.bincount(candidates.site, finds > 1, sites)
-    ambiguous = np.bincount(candidates.site, candidates.unsure & (finds > 1), sites)
-    unsure = np.clip(1.5 * (ambiguous - 1) / (linked + 1), 0, 1)
-    blend, seen = unsure[candidates.site], np.maximum(trials.seen, 0.05)
+    ambiguous = np.bincount(candidates.site, candidates.ambiguous & (finds > 1), sites)
+    unmatched_blend = np.clip(1.5 * (ambiguous - 1) / (linked + 1), 0, 1)
+    blend, seen = unmatched_blend[candidates.site], np.maximum(trials.seen, 0.05)
     vehicles = trials.in_sight * ((1 - blend) * candidates.inside / seen + blend * finds_inside / expected)
 
     scatter = (1 - blend) * (1 - seen) / seen + blend * _run_sums(owner, chance * (1 - chance)) / expected**2
     # A vehicle near the rim, or one seen on both sides of it, may be in or out.
     rim_m = scene.site_radius_m[candidates.site] - np.hypot(*candidates.place_m.T)
-    within = np.where(candidates.unsure, finds_inside / finds, ndtr(rim_m / (matches.gate_m / 5)))
-    return _Weights(vehicles, vehicles * scatter + within * (1 - within), unsure)
+    within = np.where(candidates.ambiguous, finds_inside / finds, ndtr(rim_m / (matches.gate_m / 5)))
+    return _Weights(vehicles, vehicles * scatter + within * (1 - within), unmatched_blend)
 
 
-def _explain(
+def _real_or_false(
     views: Views,
     detections: PooledDetections,
     matches: Matches,
@@ -171,7 +175,7 @@ def _explain(
     """Return, both (K, F, V), the chance that a candidate is real and the log likelihood of its detections.
 
     A candidate that only one scan found may be false. That is likelier if other scans should have found it,
-    if its confidence or its modality's omega is low, and if the site has little traffic.
+    if its confidence or omega (its modality's weight in this weather) is low, and if traffic is light.
     """
     vehicle, total, sites = matches.vehicle, len(candidates.site), scene.tree.n
     lone = candidates.scans == 1
@@ -190,7 +194,7 @@ def _explain(
     others_miss = np.exp(trials.log_unseen - _sums(vehicle, log_own_miss, total))[:, None]
     log_found = _sums(vehicle, np.log(-np.expm1(log_own_miss)), total)
     # False detections come no more often from a detector that finds more.
-    as_stated = np.exp(lone * (log_found[_AS_STATED] - log_found))[:, None]
+    as_stated = np.exp(lone * (log_found[_STATED_SKILL_INDEX] - log_found))[:, None]
     support = others_miss + false_odds * doubt * as_stated + 1e-300
     any_report = trials.seen[:, None] + false_odds * trials.exposure
     return np.where(lone, others_miss / support, 1), np.log(support / any_report) + log_found[:, None]
@@ -217,7 +221,7 @@ def _ground(views: Views, scene: Scene) -> tuple[Floats, Floats]:
     log_unseen = np.zeros((scene.tree.n, _POINTS))
     log_unseen[np.unique(views.site)] = _run_sums(views.site, log_miss.T).T
     seen = -np.expm1(np.multiply.outer(_SKILLS, log_unseen))
-    return (seen[_AS_STATED] >= _BLIND).mean(axis=1), seen.mean(axis=2)
+    return (seen[_STATED_SKILL_INDEX] >= _BLIND).mean(axis=1), seen.mean(axis=2)
 
 
 def _log_miss_as_stated(quality: Floats) -> Floats:

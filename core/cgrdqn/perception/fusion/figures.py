@@ -131,5 +131,7 @@ def _merge(views: Views, detections: PooledDetections, matches: Matches, scene: 
     site = np.zeros(len(scans), np.int64)
     site[vehicle] = detections.site
     confidence = mean(detections.confidence[:, None], omega)[:, 0]
-    unsure = guessed | (np.bincount(vehicle, matches.contested) > 0)
-    return Candidates(site, place_m, velocity_m_s, confidence, scans, scene.counts_for(site, place_m), unsure)
+    ambiguous = guessed | (np.bincount(vehicle, matches.contested) > 0)
+    return Candidates(
+        site, place_m, velocity_m_s, confidence, scans, scene.counts_for(site, place_m), ambiguous
+    )

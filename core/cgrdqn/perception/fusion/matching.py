@@ -94,13 +94,13 @@ def gather(scans: Sequence[Scan], views: Views, moment_s: Floats, scene: Scene) 
     margin_m = _GATE_RANGE_M[1] + _TOP_SPEED_M_S / 2 * np.abs(time_s)
     near = np.hypot(*place_m.T) <= scene.site_radius_m[site] + margin_m
     confidence = np.nan_to_num(confidence).clip(0, 1)
-    near &= confidence[row] >= (_LEAST_FRAMED_CONFIDENCE[views.modality] * views.framed)[view]
+    near &= confidence[row] >= (_LEAST_FRAMED_CONFIDENCE[views.modality] * views.has_footprint)[view]
     view, row = view[near], row[near]
     return PooledDetections(
         view,
         site[near],
         views.drone[view],
-        (views.framed * (1 + views.modality))[view],
+        (views.has_footprint * (1 + views.modality))[view],
         turn[view],
         time_s[near],
         place_m[near],

@@ -11,7 +11,7 @@ from cgrdqn.model.settings import MODALITIES
 from cgrdqn.perception.fusion.scene import Scene
 from cgrdqn.perception.scans import Scan
 
-MOMENT_S = 2.05
+_WINDOW_S = 2.05
 """Scans further apart than this saw different traffic, and are not merged."""
 _FOOTPRINT_RECALL = np.array([0.85, 0.9])
 """By modality, the least share of the vehicles in its footprint that a detector is taken to find."""
@@ -50,10 +50,10 @@ class Views:
     sigma_m: Floats
     origin_m: Floats
     """(W, 2)"""
-    framed: Bools
-    """Whether the scan has a footprint, as one made from a raw image or cloud does."""
+    has_footprint: Bools
+    """Whether the scan has a footprint (the ground it searched), as one from a raw image or cloud does."""
     corners_m: Floats
-    """(W, k, 2), where `framed`."""
+    """(W, k, 2), where `has_footprint`."""
 
     @property
     def sensor(self) -> Ints:
@@ -68,8 +68,10 @@ class Views:
         origin_m, sigma_m = self.origin_m[view], self.sigma_m[view, None]
         sigmas_squared = ((north_m - origin_m[:, :1]) ** 2 + (east_m - origin_m[:, 1:]) ** 2) / sigma_m**2
         share = np.exp(-sigmas_squared / 2) * (sigmas_squared <= 9)
-        framed = np.flatnonzero(self.framed[view])
-        share[framed] = self._encloses(view[framed], north_m[framed], east_m[framed])
+        has_footprint = np.flatnonzero(self.has_footprint[view])
+        share[has_footprint] = self._encloses(
+            view[has_footprint], north_m[has_footprint], east_m[has_footprint]
+        )
         chance: Floats = self.peak[view, None] * share
         return chance
 
@@ -106,22 +108,22 @@ def choose_views(scans: Sequence[Scan], scene: Scene) -> tuple[Views, Floats]:
     points_m = scene.site_radius_m[views.site, None, None] * spread_points(12)
     cover = views.chance(np.arange(len(views.site)), points_m).mean(axis=1)
     # A small footprint can fall between the points.
-    cover = np.maximum(cover, 0.01 * _framed_within(views, scene))
+    cover = np.maximum(cover, 0.01 * _footprint_in_site(views, scene))
     views, cover = views[cover > 1e-6], cover[cover > 1e-6]
 
-    within = _best_moment(views, cover)
+    within = _in_best_window(views, cover)
     views, cover = views[within], cover[within]
     best = _firsts(views.site, np.lexsort((-views.time_s, -cover, views.site)))
     moment_s, best_cover = np.zeros((2, scene.tree.n))
     moment_s[views.site[best]], best_cover[views.site[best]] = views.time_s[best], cover[best]
 
     # A sensor's repeated scans share their blind spots, so only one is evidence.
-    merit = cover / (1 + np.abs(views.time_s - moment_s[views.site]))
+    timely_cover = cover / (1 + np.abs(views.time_s - moment_s[views.site]))
     pair = views.site * (views.sensor.max(initial=0) + 1) + views.sensor
-    kept = _firsts(pair, np.lexsort((-merit, pair)))
-    merit = np.where(_framed_within(views, scene), 1, cover / best_cover[views.site])[kept]
-    busy = np.count_nonzero(merit >= _FAINT) > _BUSY_VIEWS
-    kept = kept[merit >= (_FAINT_WHEN_BUSY if busy else _FAINT)]
+    kept = _firsts(pair, np.lexsort((-timely_cover, pair)))
+    relative_cover = np.where(_footprint_in_site(views, scene), 1, cover / best_cover[views.site])[kept]
+    busy = np.count_nonzero(relative_cover >= _FAINT) > _BUSY_VIEWS
+    kept = kept[relative_cover >= (_FAINT_WHEN_BUSY if busy else _FAINT)]
     kept = kept[np.lexsort((-cover[kept], views.site[kept]))]
     rank = ranks(views.site[kept])
     kept, rank = kept[rank < _MAX_SCANS_PER_SITE], rank[rank < _MAX_SCANS_PER_SITE]
@@ -137,9 +139,9 @@ def ranks(group: Ints) -> Ints:
     return np.arange(len(group)) - np.searchsorted(group, group)
 
 
-def _framed_within(views: Views, scene: Scene) -> Bools:
+def _footprint_in_site(views: Views, scene: Scene) -> Bools:
     """Return (W,) whether each view has a footprint whose middle is in the site."""
-    within: Bools = views.framed & (np.hypot(*views.origin_m.T) <= scene.site_radius_m[views.site])
+    within: Bools = views.has_footprint & (np.hypot(*views.origin_m.T) <= scene.site_radius_m[views.site])
     return within
 
 
@@ -148,35 +150,36 @@ def _firsts(group: Ints, order: Ints) -> Ints:
     return order[np.flatnonzero(ranks(group[order]) == 0)]
 
 
-def _best_moment(views: Views, cover: Floats) -> Bools:
-    """Return (W,) whether each view is in its site's best covered `MOMENT_S`. Ties go to the latest."""
+def _in_best_window(views: Views, cover: Floats) -> Bools:
+    """Return (W,) whether each view is in its site's best covered `_WINDOW_S`. Ties go to the latest."""
     since_s = views.time_s - views.time_s.min(initial=np.inf)
-    if since_s.max(initial=0) <= MOMENT_S:
+    if since_s.max(initial=0) <= _WINDOW_S:
         return np.ones(len(cover), np.bool_)
-    line_s = since_s + views.site * (since_s.max() + 2 * MOMENT_S)
+    # Lay the sites end to end on one time axis, far enough apart that no window spans two.
+    axis_s = since_s + views.site * (since_s.max() + 2 * _WINDOW_S)
     # A sensor's quick repeats share one vote.
-    span_and_sensor = np.floor(line_s / MOMENT_S) * (views.sensor.max() + 1) + views.sensor
+    span_and_sensor = np.floor(axis_s / _WINDOW_S) * (views.sensor.max() + 1) + views.sensor
     _, burst, repeats = np.unique(span_and_sensor, return_inverse=True, return_counts=True)
-    order = np.argsort(line_s)
+    order = np.argsort(axis_s)
     running = np.concatenate([[0], np.cumsum((cover / repeats[burst])[order])])
-    before = running[np.searchsorted(line_s[order], line_s - MOMENT_S)]
-    total = running[np.searchsorted(line_s[order], line_s, "right")] - before
+    before = running[np.searchsorted(axis_s[order], axis_s - _WINDOW_S)]
+    total = running[np.searchsorted(axis_s[order], axis_s, "right")] - before
     last = _firsts(views.site, np.lexsort((-since_s, -total.round(2), views.site)))
-    end_s = line_s[last][np.searchsorted(views.site[last], views.site)]
-    within: Bools = (line_s <= end_s) & (line_s >= end_s - MOMENT_S)
+    end_s = axis_s[last][np.searchsorted(views.site[last], views.site)]
+    within: Bools = (axis_s <= end_s) & (axis_s >= end_s - _WINDOW_S)
     return within
 
 
 def _views_in_reach(scans: Sequence[Scan], scene: Scene) -> Views:
     modality = np.array([MODALITIES.index(scan.modality) for scan in scans], np.int64)
-    framed = np.array([scan.detections.footprint is not None for scan in scans], np.bool_)
+    has_footprint = np.array([scan.detections.footprint is not None for scan in scans], np.bool_)
     origin = np.array([scan.origin or (np.nan, np.nan) for scan in scans], np.float64).reshape(-1, 2)
     centre_m, reach_m = earth_centred(origin), _USEFUL_SIGMAS * scene.sigma_m[modality]
     corners_m = _corners_m(
         [scan.detections.footprint for scan in scans if scan.detections.footprint is not None]
     )
-    centre_m[framed] = corners_m.mean(axis=1)
-    reach_m[framed] = np.linalg.norm(corners_m - centre_m[framed, None], axis=2).max(axis=1)
+    centre_m[has_footprint] = corners_m.mean(axis=1)
+    reach_m[has_footprint] = np.linalg.norm(corners_m - centre_m[has_footprint, None], axis=2).max(axis=1)
 
     known = np.isfinite(centre_m).all(axis=1)
     placed = np.flatnonzero(known)
@@ -185,14 +188,16 @@ def _views_in_reach(scans: Sequence[Scan], scene: Scene) -> Views:
     scan, site = placed[row], near[row, column]
     origin_m = scene.on_map(site, centre_m[scan])
 
-    # A drone with no position is put over each site where it detected something: the smallest correction.
-    lost, found_at = _sites_with_detections(scans, np.flatnonzero(~known & ~framed), scene)
+    # A drone with no position is put over each site where it detected something, which assumes fewest misses.
+    lost, found_at = _sites_with_detections(scans, np.flatnonzero(~known & ~has_footprint), scene)
     scan, site = np.concatenate([scan, lost]), np.concatenate([site, found_at])
     origin_m = np.concatenate([origin_m, np.zeros((len(lost), 2))])
 
     drones: dict[str, int] = {}
     drone = np.array([drones.setdefault(each.drone, len(drones)) for each in scans], np.int64)
-    strength = np.nan_to_num([each.strength for each in scans]).clip(_FOOTPRINT_RECALL[modality] * framed, 1)
+    strength = np.nan_to_num([each.strength for each in scans]).clip(
+        _FOOTPRINT_RECALL[modality] * has_footprint, 1
+    )
     views = Views(
         site=site,
         scan=scan,
@@ -202,10 +207,10 @@ def _views_in_reach(scans: Sequence[Scan], scene: Scene) -> Views:
         peak=strength[scan],
         sigma_m=scene.sigma_m[modality[scan]],
         origin_m=origin_m,
-        framed=framed[scan],
+        has_footprint=has_footprint[scan],
         corners_m=np.zeros((len(scan), corners_m.shape[1], 2)),
     )
-    rows, patch = np.flatnonzero(views.framed), np.cumsum(framed) - 1
+    rows, patch = np.flatnonzero(views.has_footprint), np.cumsum(has_footprint) - 1
     for corner in range(corners_m.shape[1]):
         views.corners_m[rows, corner] = scene.on_map(site[rows], corners_m[patch[scan[rows]], corner])
     return views

@@ -30,7 +30,7 @@ class Levelled:
 
 
 def level(points: Floats, stated_height_m: float) -> Levelled:
-    """Return (n, 3) points north, east and up from the sensor, levelled. The stated height may be rough."""
+    """Flatten the ground under (n, 3) points north, east and up of the sensor. Its height may be rough."""
     near = (abs(points[:, 0]) < REACH_M) & (abs(points[:, 1]) < REACH_M)
     north_m, east_m, up_m = points.T.compress(near, axis=1)
     if len(up_m) < 50:
@@ -44,15 +44,15 @@ def level(points: Floats, stated_height_m: float) -> Levelled:
     low = np.flatnonzero(up_m == lowest_m[cell])
     low = low[np.unique(cell[low], return_index=True)[1]]
     low_points = np.column_stack([north_m[low], east_m[low], up_m[low]])
-    per_north, per_east, below_m = _plane(low_points, stated_height_m)
-    up_m = up_m - (per_north * north_m + per_east * east_m + below_m)
+    per_north, per_east, plane_up_m = _plane(low_points, stated_height_m)  # Negative below the sensor.
+    up_m = up_m - (per_north * north_m + per_east * east_m + plane_up_m)
     lowest_m[:] = np.inf
     np.minimum.at(lowest_m, cell, up_m)
     surface_m = _bend(lowest_m.reshape(shape))
     up_m -= ndimage.map_coordinates(surface_m, [row - 0.5, column - 0.5], order=1, mode="nearest")
 
     nadir = [[-north_m.min() / _CELL_M], [-east_m.min() / _CELL_M]]
-    height_m = float(-below_m - ndimage.map_coordinates(surface_m, nadir, order=0, mode="nearest")[0])
+    height_m = float(-plane_up_m - ndimage.map_coordinates(surface_m, nadir, order=0, mode="nearest")[0])
     if height_m < 0.1 or np.mean(abs(up_m) < CLEARANCE_M) < 0.05:
         raise InputError(f"the cloud shows no ground below the sensor. {_ADVICE}")
     if not stated_height_m / 3 - 1 < height_m < 3 * stated_height_m + 2:
@@ -85,19 +85,19 @@ def _plane(low: Floats, height_m: float) -> Floats:
 
 def _bend(lowest_m: Floats) -> Floats:
     """Return the ground's height in each cell, grown from the plane through the lowest points near it."""
-    surface_m, is_firm = np.zeros_like(lowest_m), _firm_ground(lowest_m)
+    surface_m, is_certain = np.zeros_like(lowest_m), _certain_ground(lowest_m)
     for cells, rise_m in ((13, 0.4), (9, 0.4), (9, 0.4), (7, 0.35), (5, 0.3), (5, 0.25), (3, 0.2), (3, 0.15)):
         above_m = lowest_m - surface_m
-        is_ground = is_firm | ((above_m < rise_m) & (above_m > -5 * rise_m))
+        is_ground = is_certain | ((above_m < rise_m) & (above_m > -5 * rise_m))
         sums = np.stack([np.where(is_ground, above_m, 0), is_ground])
         for _ in range(2 if cells > 3 else 1):
             sums = ndimage.uniform_filter(sums, (1, cells, cells), mode="constant")
         surface_m += sums[0] / (sums[1] + 0.002)
-    return np.where(is_firm, lowest_m, surface_m)
+    return np.where(is_certain, lowest_m, surface_m)
 
 
-def _firm_ground(lowest_m: Floats) -> Bools:
-    """Return the cells that are ground even if the land beside them is much lower.
+def _certain_ground(lowest_m: Floats) -> Bools:
+    """Return the cells that are surely ground, even if the land beside them is much lower.
 
     They lie in wide, smooth stretches that meet the plane somewhere or lie below it. That includes hills,
     but not roofs, which their walls cut off.
@@ -108,8 +108,8 @@ def _firm_ground(lowest_m: Floats) -> Bools:
     stretch, count = ndimage.label(is_smooth, np.ones((3, 3)))
     is_open = is_smooth & (np.bincount(stretch[lowest_m < 0.3], minlength=count + 1)[stretch] >= 10)
     is_open &= ndimage.uniform_filter(is_seen.astype(np.float64), 3, mode="constant") > 0.6
-    # About as high as the floor of an open patch beside it, which no vehicle or stray echo is.
-    ceiling_m = ndimage.maximum_filter(np.where(is_open, floor_m, -np.inf), 3) + 0.15
-    cellar_m = ndimage.minimum_filter(np.where(is_open, floor_m, np.inf), 3) - 0.5
-    is_firm: Bools = (lowest_m < ceiling_m) & (lowest_m > cellar_m)
-    return is_firm
+    # Keep cells level with open ground beside them. A vehicle is higher than that, and a stray echo lower.
+    at_most_m = ndimage.maximum_filter(np.where(is_open, floor_m, -np.inf), 3) + 0.15
+    at_least_m = ndimage.minimum_filter(np.where(is_open, floor_m, np.inf), 3) - 0.5
+    is_certain: Bools = (lowest_m < at_most_m) & (lowest_m > at_least_m)
+    return is_certain

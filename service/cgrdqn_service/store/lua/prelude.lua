@@ -40,7 +40,8 @@ local function open_fleet()
   return fleet
 end
 
--- Makes `entry` the only one at its score. Adding comes first, so that a full store refuses it.
+-- Makes `entry` the only one at its score. It adds before it removes,
+-- because a full Redis refuses a script's ZADD only if the script has written nothing yet.
 local function replace(key, score, entry)
   local earlier = redis.call('ZRANGEBYSCORE', key, digits(score), digits(score))[1]
   redis.call('ZADD', key, digits(score), entry)
@@ -62,6 +63,7 @@ local function is_tidying_due(last_slot, slot)
 end
 
 -- Adds an entry to an audit log, and drops old ones. Entries sort by id, which begins with the time in microseconds.
+-- The cutoff is in milliseconds: it is compared as a string, so acts as a prefix of those ids.
 local function audit(key, entry)
   redis.call('ZADD', key, 0, entry)
   redis.call('ZREMRANGEBYLEX', key, '-', '(' .. digits(store_time_ms() - AUDIT_DAYS * 86400000))
@@ -89,7 +91,8 @@ local function hold_if_restarted(fleet, hold_key)
   end
 end
 
--- Returns why `slot` cannot be committed now, or nil if it can.
+-- Returns why `slot` cannot be committed now, or nil if it can. 'late' also covers too early.
+-- A stepped fleet decides two ahead, because the commit itself moves its clock on by one slot.
 local function why_not_decide(fleet, hold_key, slot)
   if slot <= tonumber(redis.call('HGET', KEYS[1], 'committed') or -1) then return 'taken' end
   if slot ~= fleet.slot + (fleet.stepped and 2 or 1) then return 'late' end
