@@ -50,7 +50,7 @@ CrsOption = Annotated[
 ]
 
 
-def count_options(
+def parse(
     column: list[str] | None = None,
     date_order: DateOrder | None = None,
     position: str | None = None,

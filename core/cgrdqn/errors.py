@@ -1,6 +1,7 @@
 """The errors cgrdqn raises on purpose. Each message is written for the user to read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -30,6 +31,15 @@ class BusyError(UnavailableError):
     def __init__(self, message: str, retry_after_s: int = 1) -> None:
         super().__init__(message)
         self.retry_after_s = retry_after_s
+
+
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """Put `path` before the message of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def describe_invalid(problems: Sequence[Mapping[str, Any]], most: int = 3) -> str:

@@ -118,7 +118,7 @@ class Fleet:
         return max(self.clock.slot - self.spec.retention_slots, self.kept_from_slot)
 
     @property
-    def oldest_retained_slot(self) -> int:
+    def oldest_schedule_slot(self) -> int:
         """The oldest slot whose schedule is kept. Schedules are written, and so dropped, two slots early."""
         return self.oldest_kept_slot + 2 if self.oldest_kept_slot else 0
 

@@ -10,16 +10,7 @@ from pydantic import BaseModel
 from cgrdqn.client.http import Connection, Reply, fleet_path
 from cgrdqn.errors import ConflictError, NotFoundError, UnavailableError
 from cgrdqn.model.settings import Modality, Weather
-from cgrdqn.protocol.fleets import (
-    Clock,
-    FleetDrone,
-    FleetSite,
-    FleetSpec,
-    FleetStatus,
-    Perception,
-    Step,
-    Traffic,
-)
+from cgrdqn.protocol import fleets
 from cgrdqn.protocol.traffic import FrameStatus
 from cgrdqn.world.world import World
 
@@ -28,16 +19,16 @@ _ATTEMPTS = 5
 _POLL_S = 0.05
 
 
-def fleet_spec(world: World, scheduler: str, stepped: bool, *, raw: bool = False) -> FleetSpec:
+def fleet_spec(world: World, scheduler: str, stepped: bool, *, raw: bool = False) -> fleets.FleetSpec:
     scenario, placement = world.scenario, world.placement
     usual = ({"traffic_vph": fmean(site.hourly_vph)} if site.hourly_vph else {} for site in placement.sites)
     stations = zip(placement.drone_ids, placement.station.tolist(), strict=True)
-    return FleetSpec(
+    return fleets.FleetSpec(
         sites=tuple(
-            FleetSite(**site.model_dump(exclude={"hourly_vph"}) | flow)
+            fleets.FleetSite(**site.model_dump(exclude={"hourly_vph"}) | flow)
             for site, flow in zip(placement.sites, usual, strict=True)
         ),
-        drones=tuple(FleetDrone(id=name, lat=lat, lon=lon) for name, (lat, lon) in stations),
+        drones=tuple(fleets.FleetDrone(id=name, lat=lat, lon=lon) for name, (lat, lon) in stations),
         limits=scenario.limits,
         sensing=scenario.sensing,
         reward=scenario.reward,
@@ -47,7 +38,7 @@ def fleet_spec(world: World, scheduler: str, stepped: bool, *, raw: bool = False
         stepped=stepped,
         hover_power_w=scenario.airframe.hover_power_w,
         # Adapt only to real detectors' scores. A simulated confidence is a probability of detection.
-        perception=Perception(adapt_confidence=raw),
+        perception=fleets.Perception(adapt_confidence=raw),
         simulated=True,
     )
 
@@ -58,9 +49,9 @@ class Centre:
         self._weather: Weather | None = None
         self.frame_outcomes: dict[str, int] = {}
 
-    async def register(self, spec: FleetSpec) -> Clock:
+    async def register(self, spec: fleets.FleetSpec) -> fleets.Clock:
         with suppress(NotFoundError):
-            earlier = (await self._call("GET", "", None, FleetStatus)).spec
+            earlier = (await self._call("GET", "", None, fleets.FleetStatus)).spec
             if not earlier.simulated:
                 raise ConflictError(
                     f"fleet {self._fleet} exists and is not a simulated one. Choose another id"
@@ -69,15 +60,15 @@ class Centre:
                 raise ConflictError(
                     f"fleet {self._fleet} exists, and a stepped run needs a new one to repeat exactly"
                 )
-        return (await self._call("PUT", "", spec, FleetStatus)).clock
+        return (await self._call("PUT", "", spec, fleets.FleetStatus)).clock
 
-    async def publish(self, weather: Weather, traffic: Traffic) -> None:
+    async def publish(self, weather: Weather, traffic: fleets.Traffic) -> None:
         if weather != self._weather:
             self._weather = await self._call("PUT", "/weather", weather, Weather)
-        await self._call("PUT", "/traffic", traffic, Traffic)
+        await self._call("PUT", "/traffic", traffic, fleets.Traffic)
 
     async def step(self, slot: int) -> None:
-        await self._call("POST", "/step", Step(slot=slot), Clock)
+        await self._call("POST", "/step", fleets.Step(slot=slot), fleets.Clock)
 
     async def frames(self) -> FrameStatus:
         status = await self._call("GET", "/frames", None, FrameStatus)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cgrdqn.errors import InputError
+from cgrdqn.errors import InputError, naming
 from cgrdqn.files import read_bytes
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.settings import Modality
@@ -45,10 +45,8 @@ class RawFrames:
             return pcd_bytes(scan(pose, vehicles, rng)), pose
         path = self._pictures[rng.integers(len(self._pictures))]
         content = read_bytes(path, MAX_FRAME_BYTES)
-        try:
+        with naming(path):
             check_image(content, None)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
         return content, CameraPose(lat=lat, lon=lon, height_m=FLIGHT_HEIGHT_M, fov_deg=_FOV_DEG)
 
     @cached_property

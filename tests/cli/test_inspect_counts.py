@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from cgrdqn.errors import InputError
 from cgrdqn_cli import inspect
-from cgrdqn_cli.count_options import BIG_FILE_BYTES, count_options
+from cgrdqn_cli.count_options import BIG_FILE_BYTES, parse
 from cgrdqn_cli.main import app
 from support.running import ROOT
 
@@ -45,7 +45,7 @@ def test_the_report_explains_itself_and_keeps_text_as_text(tmp_path: Path) -> No
 )
 def test_bad_options_are_refused(options: dict) -> None:
     with pytest.raises(InputError, match=f"--{next(iter(options))}"):
-        count_options(**options)
+        parse(**options)
 
 
 def test_only_a_big_file_gets_a_progress_bar(monkeypatch: pytest.MonkeyPatch) -> None:

@@ -7,19 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Column, Table
 
-from cgrdqn_cli.count_options import (
-    ColumnOption,
-    CrsOption,
-    DateOrderOption,
-    DecimalOption,
-    EncodingOption,
-    IntervalOption,
-    PositionOption,
-    SheetOption,
-    TimezoneOption,
-    count_options,
-    reading_progress,
-)
+from cgrdqn_cli import count_options
 from cgrdqn_cli.reading_summary import add_outcome, summary_grid
 from cgrdqn_cli.terminal import JsonFlag, print_json, printable, results
 
@@ -29,24 +17,24 @@ if TYPE_CHECKING:
 
 def counts(
     file: Annotated[Path, typer.Argument(help="A CSV or xlsx file of traffic counts.", metavar="FILE")],
-    column: ColumnOption = None,
-    date_order: DateOrderOption = None,
-    position: PositionOption = None,
-    decimal: DecimalOption = None,
-    interval_min: IntervalOption = None,
-    encoding: EncodingOption = "utf-8",
-    sheet: SheetOption = None,
-    timezone: TimezoneOption = None,
-    crs: CrsOption = None,
+    column: count_options.ColumnOption = None,
+    date_order: count_options.DateOrderOption = None,
+    position: count_options.PositionOption = None,
+    decimal: count_options.DecimalOption = None,
+    interval_min: count_options.IntervalOption = None,
+    encoding: count_options.EncodingOption = "utf-8",
+    sheet: count_options.SheetOption = None,
+    timezone: count_options.TimezoneOption = None,
+    crs: count_options.CrsOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Show the sites in a file of traffic counts, the columns used and the rows skipped."""
     from cgrdqn.inputs.counts.reader import read_counts
 
-    options = count_options(
+    options = count_options.parse(
         column, date_order, position, decimal, interval_min, encoding, sheet, timezone, crs
     )
-    with reading_progress(file) as progress:
+    with count_options.reading_progress(file) as progress:
         found = read_counts(file, options, progress=progress)
     if as_json:
         span = {"start": found.start.isoformat(), "end": found.end.isoformat()}

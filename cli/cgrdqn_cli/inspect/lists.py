@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cgrdqn.inputs.tables.options import FLEET_ROLES, SITE_ROLES, ListOptions
-from cgrdqn_cli.count_options import (
-    CrsOption,
-    DecimalOption,
-    EncodingOption,
-    SheetOption,
-    column_option,
-    single_columns,
-)
+from cgrdqn_cli import count_options
 from cgrdqn_cli.reading_summary import add_outcome, summary_grid
 from cgrdqn_cli.terminal import JsonFlag, print_json, print_table, results
 
@@ -24,33 +17,35 @@ if TYPE_CHECKING:
 
 def sites(
     file: Annotated[Path, typer.Argument(help="Sites as GeoJSON, CSV or xlsx.", metavar="FILE")],
-    column: Annotated[list[str] | None, column_option(SITE_ROLES)] = None,
-    crs: CrsOption = None,
-    sheet: SheetOption = None,
-    decimal: DecimalOption = None,
-    encoding: EncodingOption = "utf-8",
+    column: Annotated[list[str] | None, count_options.column_option(SITE_ROLES)] = None,
+    crs: count_options.CrsOption = None,
+    sheet: count_options.SheetOption = None,
+    decimal: count_options.DecimalOption = None,
+    encoding: count_options.EncodingOption = "utf-8",
     as_json: JsonFlag = False,
 ) -> None:
     """Show the sites in a list of sites, the columns used and the rows skipped."""
     from cgrdqn.inputs.sites import read_sites
 
-    found = read_sites(file, ListOptions(single_columns(column, SITE_ROLES), encoding, sheet, crs, decimal))
+    columns = count_options.single_columns(column, SITE_ROLES)
+    found = read_sites(file, ListOptions(columns, encoding, sheet, crs, decimal))
     _show(found.reading, "sites", [site.model_dump() for site in found.sites], as_json)
 
 
 def fleet(
     file: Annotated[Path, typer.Argument(help="Drones as CSV or xlsx.", metavar="FILE")],
-    column: Annotated[list[str] | None, column_option(FLEET_ROLES)] = None,
-    crs: CrsOption = None,
-    sheet: SheetOption = None,
-    decimal: DecimalOption = None,
-    encoding: EncodingOption = "utf-8",
+    column: Annotated[list[str] | None, count_options.column_option(FLEET_ROLES)] = None,
+    crs: count_options.CrsOption = None,
+    sheet: count_options.SheetOption = None,
+    decimal: count_options.DecimalOption = None,
+    encoding: count_options.EncodingOption = "utf-8",
     as_json: JsonFlag = False,
 ) -> None:
     """Show the drones in a fleet list, the columns used and the rows skipped."""
     from cgrdqn.inputs.fleet import read_fleet
 
-    found = read_fleet(file, ListOptions(single_columns(column, FLEET_ROLES), encoding, sheet, crs, decimal))
+    columns = count_options.single_columns(column, FLEET_ROLES)
+    found = read_fleet(file, ListOptions(columns, encoding, sheet, crs, decimal))
     _show(found.reading, "drones", [asdict(drone) for drone in found.drones], as_json)
 
 

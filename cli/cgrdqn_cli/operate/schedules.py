@@ -6,29 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cgrdqn.errors import InputError
-from cgrdqn_cli.remote import (
-    LOCAL_URL,
-    AtOption,
-    FleetOption,
-    SinceOption,
-    SlotOption,
-    UntilOption,
-    UrlOption,
-    connect,
-)
+from cgrdqn_cli import remote, terminal
 from cgrdqn_cli.study.plan import show_schedule
-from cgrdqn_cli.terminal import (
-    CsvFlag,
-    JsonFlag,
-    local,
-    one_format,
-    print_csv,
-    print_json,
-    print_model,
-    print_rows,
-    printable,
-    results,
-)
 
 if TYPE_CHECKING:
     from cgrdqn.protocol.answers import SlotSchedule
@@ -39,12 +18,12 @@ SitesFlag = Annotated[
 
 
 def schedule(
-    fleet: FleetOption,
-    slot: SlotOption = None,
-    at: AtOption = None,
-    url: UrlOption = LOCAL_URL,
-    as_json: JsonFlag = False,
-    as_csv: CsvFlag = False,
+    fleet: remote.FleetOption,
+    slot: remote.SlotOption = None,
+    at: remote.AtOption = None,
+    url: remote.UrlOption = remote.LOCAL_URL,
+    as_json: terminal.JsonFlag = False,
+    as_csv: terminal.CsvFlag = False,
     by_site: SitesFlag = False,
 ) -> None:
     """Show the schedule that is running, or that of one slot, with the reason for every command."""
@@ -52,58 +31,59 @@ def schedule(
     from cgrdqn.protocol.answers import SlotSchedule
     from cgrdqn.protocol.tables import schedule_table
 
-    one_format(as_json, as_csv)
-    found = connect(url).get(f"{fleet_path(fleet)}/schedule", SlotSchedule, slot=slot, at=at)
+    terminal.one_format(as_json, as_csv)
+    found = remote.connect(url).get(f"{fleet_path(fleet)}/schedule", SlotSchedule, slot=slot, at=at)
     if as_json:
-        print_model(found)
+        terminal.print_model(found)
     elif as_csv:
-        print_csv(schedule_table([found], "sites" if by_site else "commands"))
+        terminal.print_csv(schedule_table([found], "sites" if by_site else "commands"))
     else:
-        heading = f"Slot {found.slot}, from {local(found.starts_at)}, by {decided_by(found)}"
-        results.print(printable(heading), "", sep="\n")
+        heading = f"Slot {found.slot}, from {terminal.local(found.starts_at)}, by {decided_by(found)}"
+        terminal.results.print(terminal.printable(heading), "", sep="\n")
         show_schedule(found)
 
 
 def schedules(
-    fleet: FleetOption,
-    since: SinceOption = None,
-    until: UntilOption = None,
+    fleet: remote.FleetOption,
+    since: remote.SinceOption = None,
+    until: remote.UntilOption = None,
     limit: Annotated[
         int | None, typer.Option(min=1, help="The most slots. Default: 20, or all since --since.")
     ] = None,
     drone: Annotated[str | None, typer.Option(help="Only this drone's commands.")] = None,
     site: Annotated[str | None, typer.Option(help="Only this site's results.")] = None,
-    url: UrlOption = LOCAL_URL,
-    as_json: JsonFlag = False,
-    as_csv: CsvFlag = False,
+    url: remote.UrlOption = remote.LOCAL_URL,
+    as_json: terminal.JsonFlag = False,
+    as_csv: terminal.CsvFlag = False,
     by_site: SitesFlag = False,
 ) -> None:
     """Show or export past schedules, newest first."""
     from cgrdqn.protocol.tables import schedule_table
 
-    one_format(as_json, as_csv)
+    terminal.one_format(as_json, as_csv)
     if since and until and since > until:
         raise InputError("--since is after --until")
     most = limit or (None if since else 20)
-    found = connect(url).schedules(fleet, most, since=since, until=until, drone=drone, site=site)
+    found = remote.connect(url).schedules(fleet, most, since=since, until=until, drone=drone, site=site)
     if as_json:
-        print_json({"schedules": [each.model_dump(mode="json") for each in found]})
+        terminal.print_json({"schedules": [each.model_dump(mode="json") for each in found]})
     elif as_csv:
         first = [each for each in [next(found, None)] if each]  # So that an error precedes the header.
         by_site = by_site or bool(site and not drone)
-        print_csv(schedule_table(chain(first, found), "sites" if by_site else "commands"))
+        terminal.print_csv(schedule_table(chain(first, found), "sites" if by_site else "commands"))
     elif drone:
-        rows = ([s.slot, local(s.starts_at), c.level or "off", c.detail] for s in found for c in s.commands)
-        print_rows(["slot", "from", "level", "why"], rows)
+        commands = ((s, c) for s in found for c in s.commands)
+        rows = ([s.slot, terminal.local(s.starts_at), c.level or "off", c.detail] for s, c in commands)
+        terminal.print_rows(["slot", "from", "level", "why"], rows)
     elif site:
         rows = (
-            [s.slot, local(s.starts_at), f"{r.accuracy:.3f}", r.cause or "met"]
+            [s.slot, terminal.local(s.starts_at), f"{r.accuracy:.3f}", r.cause or "met"]
             for s in found
             for r in s.sites
         )
-        print_rows(["slot", "from", "accuracy", "met, or why not"], rows)
+        terminal.print_rows(["slot", "from", "accuracy", "met, or why not"], rows)
     else:
-        print_rows(["slot", "from", "on", "W", "accuracy", "met", "by"], map(_overview, found))
+        terminal.print_rows(["slot", "from", "on", "W", "accuracy", "met", "by"], map(_overview, found))
 
 
 def decided_by(schedule: "SlotSchedule") -> str:
@@ -114,7 +94,7 @@ def decided_by(schedule: "SlotSchedule") -> str:
 def _overview(schedule: "SlotSchedule") -> list[object]:
     return [
         schedule.slot,
-        local(schedule.starts_at),
+        terminal.local(schedule.starts_at),
         f"{sum(command.active for command in schedule.commands)}/{schedule.max_active}",
         f"{schedule.power_w:.0f}/{schedule.max_power_w:.0f}",
         f"{schedule.accuracy:.3f}",

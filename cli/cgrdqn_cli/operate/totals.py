@@ -5,18 +5,8 @@ from typing import TYPE_CHECKING
 
 from rich.table import Table
 
+from cgrdqn_cli import terminal
 from cgrdqn_cli.remote import LOCAL_URL, FleetOption, SinceOption, UntilOption, UrlOption, connect
-from cgrdqn_cli.terminal import (
-    CsvFlag,
-    JsonFlag,
-    local,
-    one_format,
-    print_csv,
-    print_model,
-    printable,
-    results,
-    saving,
-)
 
 if TYPE_CHECKING:
     from cgrdqn.protocol.answers import PeriodTotals
@@ -29,39 +19,40 @@ def totals(
     since: SinceOption = None,
     until: UntilOption = None,
     url: UrlOption = LOCAL_URL,
-    as_json: JsonFlag = False,
-    as_csv: CsvFlag = False,
+    as_json: terminal.JsonFlag = False,
+    as_csv: terminal.CsvFlag = False,
 ) -> None:
     """Show energy and the share of sites met over a period. CSV has a row for each hour."""
     from cgrdqn.client.http import fleet_path
     from cgrdqn.protocol.answers import PeriodTotals, Totals
     from cgrdqn.protocol.tables import model_table
 
-    one_format(as_json, as_csv)
+    terminal.one_format(as_json, as_csv)
     found = connect(url).get(f"{fleet_path(fleet)}/totals", Totals, since=since, until=until)
     if as_json:
-        print_model(found)
+        terminal.print_model(found)
     elif as_csv:
-        print_csv(model_table(PeriodTotals, found.hours))
+        terminal.print_csv(model_table(PeriodTotals, found.hours))
     elif not (total := found.total):
-        results.print("The fleet has no slot that ended in that period.")
+        terminal.results.print("The fleet has no slot that ended in that period.")
     else:
-        results.print(_table(total, found.unmet_s))
+        terminal.results.print(_table(total, found.unmet_s))
 
 
 def _table(total: "PeriodTotals", unmet_s: dict[str, float]) -> Table:
     rows = {
-        "period": f"{local(total.since)} to {local(total.until)}",
+        "period": f"{terminal.local(total.since)} to {terminal.local(total.until)}",
         "slots": f"{total.slots:,} decided, {total.missed_slots:,} missed",
         "fallbacks": total.fallback_slots,
         "sites met": f"{total.met_share:.1%} as predicted, at a mean accuracy of {total.mean_accuracy:.3f}",
         "sensing": f"{total.sensing_wh:,.2f} Wh, of {total.commanded_wh:,.2f} commanded",
         "hovering": f"{total.flight_wh:,.1f} Wh",
-        "saved": total.always_on_wh and saving(total.sensing_wh, total.always_on_wh, total.flight_wh),
+        "saved": total.always_on_wh
+        and terminal.saving(total.sensing_wh, total.always_on_wh, total.flight_wh),
         "most unmet": ", ".join(f"{site} {s:,.0f} s" for site, s in islice(unmet_s.items(), _SITES_SHOWN)),
     }
     table = Table.grid(padding=(0, 2))
     for name, text in rows.items():
         if text:
-            table.add_row(name, printable(str(text)))
+            table.add_row(name, terminal.printable(str(text)))
     return table

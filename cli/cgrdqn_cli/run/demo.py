@@ -8,44 +8,28 @@ from typing import Annotated
 import typer
 
 from cgrdqn.errors import InputError
-from cgrdqn_cli.options import (
-    CloudsFlag,
-    DetectorOption,
-    FramesOption,
-    LiveFlag,
-    LossOption,
-    MapCreditOption,
-    MapTilesOption,
-    PolicyOption,
-    ScenarioOption,
-    SchedulerOption,
-    SeedOption,
-    SlotsOption,
-    WeatherOption,
-    console_settings,
-    load_policy,
-)
+from cgrdqn_cli import options
 from cgrdqn_cli.terminal import JsonFlag, notes
 
 
 def demo(
-    scenario: ScenarioOption = "reference",
-    loss: LossOption = None,
-    weather: WeatherOption = None,
-    seed: SeedOption = 0,
-    slots: SlotsOption = None,
-    live: LiveFlag = False,
-    scheduler: SchedulerOption = "cgr-dqn",
-    policy: PolicyOption = None,
+    scenario: options.ScenarioOption = "reference",
+    loss: options.LossOption = None,
+    weather: options.WeatherOption = None,
+    seed: options.SeedOption = 0,
+    slots: options.SlotsOption = None,
+    live: options.LiveFlag = False,
+    scheduler: options.SchedulerOption = "cgr-dqn",
+    policy: options.PolicyOption = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. Default: a free one.")] = 0,
     redis_url: Annotated[
         str | None, typer.Option(help="Default: a private server that keeps nothing afterwards.")
     ] = None,
-    clouds: CloudsFlag = False,
-    frames: FramesOption = None,
-    detector: DetectorOption = None,
-    map_tiles: MapTilesOption = None,
-    map_credit: MapCreditOption = "",
+    clouds: options.CloudsFlag = False,
+    frames: options.FramesOption = None,
+    detector: options.DetectorOption = None,
+    map_tiles: options.MapTilesOption = None,
+    map_credit: options.MapCreditOption = "",
     as_json: JsonFlag = False,
 ) -> None:
     """Start the service, a store and a simulated fleet, and watch them work."""
@@ -61,7 +45,7 @@ def demo(
     from cgrdqn_service.store.private import find_server
 
     world = World(load_scenario(scenario).under(weather, loss), seed)
-    loaded, console = load_policy(policy), console_settings(map_tiles, map_credit)
+    loaded, console = options.load_policy(policy), options.console_settings(map_tiles, map_credit)
     built_in(scheduler, loaded)
     own_store = redis_url not in (None, MEMORY_URL)
     if not redis_url and not find_server():

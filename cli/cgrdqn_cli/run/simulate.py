@@ -5,18 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cgrdqn_cli.options import (
-    CloudsFlag,
-    FramesOption,
-    LiveFlag,
-    LossOption,
-    ScenarioOption,
-    SchedulerOption,
-    SeedOption,
-    SlotsOption,
-    WeatherOption,
-    client_token,
-)
+from cgrdqn_cli import options
 from cgrdqn_cli.remote import LOCAL_URL, UrlOption
 from cgrdqn_cli.terminal import JsonFlag
 
@@ -26,15 +15,15 @@ def simulate(
     fleet: Annotated[
         str | None, typer.Option(help="A new fleet, or a live simulated one. Default: a new id.")
     ] = None,
-    scenario: ScenarioOption = "reference",
-    loss: LossOption = None,
-    weather: WeatherOption = None,
-    seed: SeedOption = 0,
-    slots: SlotsOption = None,
-    live: LiveFlag = False,
-    scheduler: SchedulerOption = "cgr-dqn",
-    clouds: CloudsFlag = False,
-    frames: FramesOption = None,
+    scenario: options.ScenarioOption = "reference",
+    loss: options.LossOption = None,
+    weather: options.WeatherOption = None,
+    seed: options.SeedOption = 0,
+    slots: options.SlotsOption = None,
+    live: options.LiveFlag = False,
+    scheduler: options.SchedulerOption = "cgr-dqn",
+    clouds: options.CloudsFlag = False,
+    frames: options.FramesOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Fly a simulated fleet against a running service."""
@@ -45,5 +34,5 @@ def simulate(
     from cgrdqn_drones.raw import RawFrames
 
     world = World(load_scenario(scenario).under(weather, loss), seed)
-    service = Service(url, client_token(), fleet or f"sim-{secrets.token_hex(3)}")
+    service = Service(url, options.client_token(), fleet or f"sim-{secrets.token_hex(3)}")
     fly(world, service, scheduler, slots, live, RawFrames(clouds, frames), as_json)

@@ -10,15 +10,7 @@ from typing import Annotated
 import typer
 
 from cgrdqn.errors import InputError
-from cgrdqn_cli.options import (
-    DataDirOption,
-    DetectorOption,
-    FramesRedisOption,
-    LogFormatOption,
-    RedisOption,
-    data_folder,
-    start_logs,
-)
+from cgrdqn_cli import options
 from cgrdqn_cli.study.detect import VehiclesOption
 
 _NICENESS = 10
@@ -26,16 +18,16 @@ _NICENESS = 10
 
 
 def worker(
-    detector: DetectorOption = None,
+    detector: options.DetectorOption = None,
     vehicles: VehiclesOption = None,
     pointnet: Annotated[
         Path | None, typer.Option(help="A PointNet file, instead of the shipped one.")
     ] = None,
     threads: Annotated[int, typer.Option(min=1, max=256, help="For the detector.")] = 1,
-    redis_url: RedisOption = None,
-    frames_redis_url: FramesRedisOption = None,
-    data_dir: DataDirOption = None,
-    log_format: LogFormatOption = None,
+    redis_url: options.RedisOption = None,
+    frames_redis_url: options.FramesRedisOption = None,
+    data_dir: options.DataDirOption = None,
+    log_format: options.LogFormatOption = None,
 ) -> None:
     """Find vehicles in the images and point clouds that drones upload. Run any number, on any machines."""
     from cgrdqn.model.settings import Modality
@@ -48,12 +40,13 @@ def worker(
 
     if redis_url == MEMORY_URL:
         raise InputError(f"a worker cannot share the service's {MEMORY_URL} store. It needs a real Redis")
-    start_logs(log_format)
+    options.start_logs(log_format)
     os.nice(_NICENESS)
     finders: dict[Modality, Finder] = {"lidar": (Lidar(pointnet) if pointnet else Lidar()).find}
     if detector:
         finders["rgb"] = Camera(detector, threads, vehicles=vehicles or ()).find
-    running = Worker(Store(redis_url or private_url(data_folder(data_dir)), frames_redis_url), finders)
+    store = Store(redis_url or private_url(options.data_folder(data_dir)), frames_redis_url)
+    running = Worker(store, finders)
 
     async def until_stopped() -> None:
         for number in (signal.SIGINT, signal.SIGTERM):

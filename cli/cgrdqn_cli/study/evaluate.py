@@ -8,14 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cgrdqn.errors import InputError
-from cgrdqn_cli.options import (
-    JobsOption,
-    LossOption,
-    PolicyOption,
-    ScenarioOption,
-    WeatherOption,
-    load_policy,
-)
+from cgrdqn_cli import options
 from cgrdqn_cli.terminal import JsonFlag, print_json, print_table, progress_bar, results
 
 if TYPE_CHECKING:
@@ -28,7 +21,7 @@ COMPARISON_SEED = 950_000
 
 
 def evaluate(
-    scenario: ScenarioOption = "reference",
+    scenario: options.ScenarioOption = "reference",
     schedulers: Annotated[
         str,
         typer.Option(
@@ -37,12 +30,12 @@ def evaluate(
     ] = "cgr-dqn,myopic,thrifty,greedy",
     episodes: Annotated[int, typer.Option(min=1, max=100_000)] = 20,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Of the first episode.")] = COMPARISON_SEED,
-    loss: LossOption = None,
-    weather: WeatherOption = None,
-    policy: PolicyOption = None,
+    loss: options.LossOption = None,
+    weather: options.WeatherOption = None,
+    policy: options.PolicyOption = None,
     csv: Annotated[Path | None, typer.Option(help="Write a row for each episode here.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML page with plots here.")] = None,
-    jobs: JobsOption = 1,
+    jobs: options.JobsOption = 1,
     as_json: JsonFlag = False,
 ) -> None:
     """Compare schedulers on paired episodes, with 95 % intervals."""
@@ -54,7 +47,7 @@ def evaluate(
             raise InputError(f"{path}: expected a file in a folder that exists")
     chosen = load_scenario(scenario).under(weather, loss)
     names = [name.strip() for name in schedulers.split(",")]
-    found = compare(chosen, names, range(seed, seed + episodes), load_policy(policy), jobs)
+    found = compare(chosen, names, range(seed, seed + episodes), options.load_policy(policy), jobs)
     if csv:
         found.episodes.to_csv(csv, index=False)
     if report:

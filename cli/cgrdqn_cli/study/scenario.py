@@ -12,20 +12,7 @@ from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables.options import FLEET_ROLES, SITE_ROLES, ListOptions
 from cgrdqn.inputs.weather.options import WeatherOptions
 from cgrdqn.model.settings import MAX_DRONES
-from cgrdqn_cli.count_options import (
-    ColumnOption,
-    CrsOption,
-    DateOrderOption,
-    DecimalOption,
-    EncodingOption,
-    IntervalOption,
-    PositionOption,
-    SheetOption,
-    TimezoneOption,
-    count_options,
-    reading_progress,
-    single_columns,
-)
+from cgrdqn_cli import count_options
 from cgrdqn_cli.data_options import BicyclesFlag, MonthOption, OriginOption, StationOption, parse_origin
 from cgrdqn_cli.terminal import JsonFlag, print_json, print_line
 
@@ -57,17 +44,17 @@ def scenario(
     ] = False,
     like: Annotated[str | None, typer.Option(help="Instead of your sites, a built-in scenario.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
-    column: ColumnOption = None,
+    column: count_options.ColumnOption = None,
     sites_column: Annotated[list[str] | None, _columns("site")] = None,
     fleet_column: Annotated[list[str] | None, _columns("fleet")] = None,
-    date_order: DateOrderOption = None,
-    position: PositionOption = None,
-    decimal: DecimalOption = None,
-    interval_min: IntervalOption = None,
-    encoding: EncodingOption = "utf-8",
-    sheet: SheetOption = None,
-    timezone: TimezoneOption = None,
-    crs: CrsOption = None,
+    date_order: count_options.DateOrderOption = None,
+    position: count_options.PositionOption = None,
+    decimal: count_options.DecimalOption = None,
+    interval_min: count_options.IntervalOption = None,
+    encoding: count_options.EncodingOption = "utf-8",
+    sheet: count_options.SheetOption = None,
+    timezone: count_options.TimezoneOption = None,
+    crs: count_options.CrsOption = None,
     station: StationOption = None,
     month: MonthOption = None,
     origin: OriginOption = None,
@@ -113,20 +100,20 @@ def scenario(
         first, plain = ListOptions({}, encoding, sheet, crs, decimal), ListOptions()
         counted = listed = listed_drones = None
         if sites:
-            named = single_columns(sites_column or (None if counts else column), SITE_ROLES)
+            named = count_options.single_columns(sites_column or (None if counts else column), SITE_ROLES)
             options = replace(plain if counts else first, columns=named, crs=crs)
             listed = _read_list(read_sites, sites, options, "--sites-column")
         if fleet:
-            named = single_columns(fleet_column, FLEET_ROLES)
+            named = count_options.single_columns(fleet_column, FLEET_ROLES)
             options = replace(plain if counts or sites else first, columns=named, crs=crs)
             listed_drones = _read_list(read_fleet, fleet, options, "--fleet-column")
         if counts:
             if listed and not timezone:  # The counts may have no positions to find the zone from.
                 timezone = zone_at(listed.sites[0].lat, listed.sites[0].lon).key
-            reading = count_options(
+            reading = count_options.parse(
                 column, date_order, position, decimal, interval_min, encoding, sheet, timezone, crs
             )
-            with reading_progress(counts) as progress:
+            with count_options.reading_progress(counts) as progress:
                 counted = read_counts(counts, reading, progress=progress)
         read = {"counts": counted, "sites": listed, "fleet": listed_drones}
         skipped = {kind: found.reading.skipped_rows for kind, found in read.items() if found}

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from cgrdqn.errors import InputError
+from cgrdqn.errors import InputError, naming
 from cgrdqn.inputs.tables import listing
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.inputs.tables.columns import is_named, plain
@@ -63,11 +63,9 @@ class FleetFile:
 
 def read_fleet(path: Path, options: ListOptions = ListOptions()) -> FleetFile:  # noqa: B008 (it is frozen)
     """Return a file's drones. Raise InputError, naming the file, if it is unreadable or ambiguous."""
-    try:
+    with naming(path):
         table = listing.parse_list(load(path, listing.MAX_BYTES), _NAMES, options, _could_be_drones)
         return _fleet(Listing(table, _NAMES, options))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _could_be_drones(header: list[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cgrdqn.errors import InputError
+from cgrdqn.errors import InputError, naming
 from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.options import Role
 from cgrdqn.inputs.tables import listing, positions
@@ -48,10 +48,8 @@ class SitesFile:
 
 def read_sites(path: Path, options: ListOptions = ListOptions()) -> SitesFile:  # noqa: B008 (it is frozen)
     """Return a file's sites. Raise InputError, naming the file, if it is unreadable or ambiguous."""
-    try:
+    with naming(path):
         return _sites(_listing(path, options))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _listing(path: Path, options: ListOptions) -> Listing:

@@ -5,27 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import AwareDatetime, BaseModel, Field, model_validator
 
+from cgrdqn.model import settings
 from cgrdqn.model.energy import DEFAULT_HOVER_POWER_W
-from cgrdqn.model.settings import (
-    MAX_DRONES,
-    MAX_SITES,
-    NOT_BOOLEAN,
-    Amount,
-    Confidence,
-    ConfidenceTable,
-    Frozen,
-    Latitude,
-    Limits,
-    Longitude,
-    Name,
-    Rules,
-    Share,
-    SlotSeconds,
-    Watts,
-    Weather,
-    at_most,
-    refuse_repeats,
-)
 from cgrdqn.model.site import WatchedSite
 from cgrdqn.protocol.reports import Counter, DroneId
 
@@ -38,54 +19,54 @@ TOKEN_PATTERN = r"[!-~]+"
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
 
 
-class Perception(Frozen):
+class Perception(settings.Frozen):
     """Which frames are processed, and whether the detectors' confidence affects the schedule."""
 
-    min_frame_confidence: Share = 0.3
+    min_frame_confidence: settings.Share = 0.3
     """A frame is dropped if its sensor's confidence, in the present light and weather, is under this."""
-    min_frame_gain: Share = 0.01
+    min_frame_gain: settings.Share = 0.01
     """A frame is dropped if it adds less accuracy than this at every site, as a repeat in one slot does."""
     adapt_confidence: bool = True
     """Whether a fall in a detector's scores lowers the confidence in its sensor."""
 
 
 class FleetSite(WatchedSite):
-    dwell_s: Annotated[float, Field(ge=1, le=3_600), NOT_BOOLEAN] = 30
+    dwell_s: Annotated[float, Field(ge=1, le=3_600), settings.NOT_BOOLEAN] = 30
     """A vehicle's assumed time within the site's radius. It gives the flow when no speed is known."""
 
 
-class FleetDrone(Frozen):
+class FleetDrone(settings.Frozen):
     """A drone that is expected, and its station."""
 
     id: DroneId
-    lat: Latitude
-    lon: Longitude
+    lat: settings.Latitude
+    lon: settings.Longitude
 
 
-class FleetSpec(Rules):
-    sites: Annotated[tuple[FleetSite, ...], Field(min_length=1), at_most(MAX_SITES)]
-    drones: Annotated[tuple[FleetDrone, ...], at_most(MAX_DRONES)] = ()
+class FleetSpec(settings.Rules):
+    sites: Annotated[tuple[FleetSite, ...], Field(min_length=1), settings.at_most(settings.MAX_SITES)]
+    drones: Annotated[tuple[FleetDrone, ...], settings.at_most(settings.MAX_DRONES)] = ()
     """The console shows these until they are heard from. Any drone may report, listed or not."""
-    scheduler: Name = "cgr-dqn"
-    slot_s: SlotSeconds = 2
+    scheduler: settings.Name = "cgr-dqn"
+    slot_s: settings.SlotSeconds = 2
     """Fixed for the fleet's life."""
     stepped: bool = False
     """Whether slots advance by request instead of by the store's clock. Fixed for the fleet's life."""
-    retention_s: Annotated[int, Field(ge=3_600, le=31 * 86_400), NOT_BOOLEAN] = 6 * 3_600
+    retention_s: Annotated[int, Field(ge=3_600, le=31 * 86_400), settings.NOT_BOOLEAN] = 6 * 3_600
     """How long schedules, load history and vehicle counts are kept. Hourly totals stay for 400 days."""
-    confidence: ConfidenceTable = ConfidenceTable()
-    min_detection_confidence: Share = 0.25
+    confidence: settings.ConfidenceTable = settings.ConfidenceTable()
+    min_detection_confidence: settings.Share = 0.25
     """Weaker detections are not counted."""
     perception: Perception = Perception()
-    hover_power_w: Watts = DEFAULT_HOVER_POWER_W
+    hover_power_w: settings.Watts = DEFAULT_HOVER_POWER_W
     """A drone's hover power. It is used only to compare sensing energy with flight energy."""
     simulated: bool = False
     """Whether the simulator may join this fleet. Leave it false for a real one."""
 
     @model_validator(mode="after")
     def _ids_differ(self) -> Self:
-        refuse_repeats("site", (site.id for site in self.sites))
-        refuse_repeats("drone", (drone.id for drone in self.drones))
+        settings.refuse_repeats("site", (site.id for site in self.sites))
+        settings.refuse_repeats("drone", (drone.id for drone in self.drones))
         return self
 
     @property
@@ -108,9 +89,9 @@ class FleetStatus(BaseModel):
     id: str
     spec: FleetSpec
     clock: Clock
-    weather: Weather
-    confidence: Confidence
-    limits_in_force: Limits | None = None
+    weather: settings.Weather
+    confidence: settings.Confidence
+    limits_in_force: settings.Limits | None = None
     """The spec's limits, with this slot's overrides applied."""
     weather_observed_at: datetime | None = None
     """Null if no weather has been reported, and clear air is assumed."""
@@ -118,16 +99,16 @@ class FleetStatus(BaseModel):
     """Whether the weather is over 90 minutes old and not overridden. Stale weather is still used."""
 
 
-class WeatherReport(Weather):
+class WeatherReport(settings.Weather):
     observed_at: AwareDatetime | None = None
     """Default: when the service gets it."""
 
 
-class Traffic(Frozen):
-    flow_vph: Annotated[dict[Name, Amount], Field(max_length=MAX_SITES)]
+class Traffic(settings.Frozen):
+    flow_vph: Annotated[dict[settings.Name, settings.Amount], Field(max_length=settings.MAX_SITES)]
     """By site id. A site left out goes back to its fused flow, or else its usual one."""
 
 
-class Step(Frozen):
+class Step(settings.Frozen):
     slot: Counter | None = None
     """The slot to step to. Naming it makes the request safe to repeat."""

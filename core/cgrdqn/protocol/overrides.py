@@ -7,18 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from cgrdqn.model.settings import (
-    NOT_BOOLEAN,
-    Amount,
-    DroneCount,
-    Frozen,
-    Level,
-    Limits,
-    Name,
-    Percent,
-    Share,
-    Weather,
-)
+from cgrdqn.model import settings
 from cgrdqn.protocol.access import Why
 from cgrdqn.protocol.fleets import Id
 from cgrdqn.protocol.reports import DroneId
@@ -27,17 +16,17 @@ from cgrdqn.protocol.schedule import Order
 MAX_LIFE_S = 31 * 86_400
 
 
-class ForceDrone(Frozen):
+class ForceDrone(settings.Frozen):
     kind: Literal["drone"]
     drone: DroneId
-    level: Level
+    level: settings.Level
     """0 holds it off."""
 
     def __str__(self) -> str:
         return f"drone {self.drone} " + (f"on at level {self.level}" if self.level else "off")
 
 
-class Release(Frozen):
+class Release(settings.Frozen):
     """Confirms that a lost drone is not sensing, which frees its place under K. The drone is held off."""
 
     kind: Literal["release"]
@@ -47,17 +36,17 @@ class Release(Frozen):
         return f"drone {self.drone} released"
 
 
-class SetPriority(Frozen):
+class SetPriority(settings.Frozen):
     kind: Literal["priority"]
-    site: Name
-    priority: Amount
+    site: settings.Name
+    priority: settings.Amount
     """Replaces the site's own priority, whose default is 1."""
 
     def __str__(self) -> str:
         return f"site {self.site} at priority {self.priority:g}"
 
 
-class Pause(Frozen):
+class Pause(settings.Frozen):
     """Switches every drone off, even one that is forced on."""
 
     kind: Literal["pause"]
@@ -66,14 +55,14 @@ class Pause(Frozen):
         return "fleet paused"
 
 
-class SetLimits(Frozen):
+class SetLimits(settings.Frozen):
     """Changes the fleet's limits. A limit that is left out stays as it is."""
 
     kind: Literal["limits"]
-    max_active: DroneCount | None = None
-    max_power_w: Amount | None = None
-    min_accuracy: Share | None = None
-    battery_reserve_pct: Percent | None = None
+    max_active: settings.DroneCount | None = None
+    max_power_w: settings.Amount | None = None
+    min_accuracy: settings.Share | None = None
+    battery_reserve_pct: settings.Percent | None = None
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
@@ -89,11 +78,11 @@ class SetLimits(Frozen):
         return ", ".join(f"{name} {value:g}" for name, value in self.changed.items())
 
 
-class SetWeather(Frozen):
+class SetWeather(settings.Frozen):
     """Replaces the reported weather."""
 
     kind: Literal["weather"]
-    weather: Weather
+    weather: settings.Weather
 
     def __str__(self) -> str:
         return f"visibility {self.weather.visibility_m:g} m, rain {self.weather.precipitation_mm_h:g} mm/h"
@@ -104,10 +93,10 @@ Change = Annotated[
 ]
 
 
-class OverrideRequest(Frozen):
+class OverrideRequest(settings.Frozen):
     change: Change
     reason: Why
-    expires_in_s: Annotated[int, Field(ge=1, le=MAX_LIFE_S), NOT_BOOLEAN]
+    expires_in_s: Annotated[int, Field(ge=1, le=MAX_LIFE_S), settings.NOT_BOOLEAN]
     """Counted from its first slot, and rounded up to whole slots."""
     id: Id | None = None
     """Choosing it makes the request safe to repeat."""
@@ -142,7 +131,7 @@ class Steering:
     pause: Order | None = None
     priority: dict[str, float] = field(default_factory=dict)
     changed_limits: dict[str, float] = field(default_factory=dict)
-    weather: Weather | None = None
+    weather: settings.Weather | None = None
 
     @classmethod
     def in_slot(cls, overrides: Iterable[Override], slot: int) -> Self:
@@ -152,7 +141,7 @@ class Steering:
                 steering._add(override)
         return steering
 
-    def limits(self, own: Limits) -> Limits:
+    def limits(self, own: settings.Limits) -> settings.Limits:
         return own.model_copy(update=self.changed_limits)
 
     def orders_for(self, drones: Iterable[str]) -> dict[str, Order]:

@@ -5,19 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
-from cgrdqn.model.settings import (
-    MODALITIES,
-    NOT_BOOLEAN,
-    Frozen,
-    Latitude,
-    Level,
-    Longitude,
-    Percent,
-    Sensors,
-    Share,
-    Watts,
-    at_most,
-)
+from cgrdqn.model import settings
 
 REPORT_ATTEMPTS = 4
 MAX_BATCH = 1_000
@@ -34,15 +22,15 @@ def checked_drone_id(name: str) -> str:
 
 
 DroneId = Annotated[str, AfterValidator(checked_drone_id)]
-Counter = Annotated[int, Field(ge=0, lt=10**13), NOT_BOOLEAN]
+Counter = Annotated[int, Field(ge=0, lt=10**13), settings.NOT_BOOLEAN]
 """Bounded to 13 digits, because the store's Lua prints only 14."""
-Speed = Annotated[float, Field(ge=-200, le=200), NOT_BOOLEAN]
+Speed = Annotated[float, Field(ge=-200, le=200), settings.NOT_BOOLEAN]
 
 
-class Placed(Frozen):
-    lat: Latitude | None = None
+class Placed(settings.Frozen):
+    lat: settings.Latitude | None = None
     """Left out, with `lon`, while there is no fix."""
-    lon: Longitude | None = None
+    lon: settings.Longitude | None = None
 
     @model_validator(mode="after")
     def _has_both_or_neither(self) -> Self:
@@ -56,11 +44,11 @@ class DroneState(Placed):
 
     north_m_s: Speed = 0
     east_m_s: Speed = 0
-    battery_pct: Percent | None = None
-    load: Share | None = None
+    battery_pct: settings.Percent | None = None
+    load: settings.Share | None = None
     """The share of its processing capacity in use."""
-    sensors: Sensors = MODALITIES
-    unit_power_w: Watts = 10
+    sensors: settings.Sensors = settings.MODALITIES
+    unit_power_w: settings.Watts = 10
     """Sensing power at level 1."""
 
 
@@ -69,13 +57,13 @@ class Report(DroneState):
     """A number that rises with every restart. The `boots` route issues it."""
     seq: Counter
     """A number that rises with every report of a boot. A retry repeats it."""
-    level: Level = 0
+    level: settings.Level = 0
     """The level that the drone is really running."""
     uploads_sent: Counter = 0
     """The number of its latest upload, so that lost ones are noticed even if none follows."""
-    acknowledged_level: Level | None = None
+    acknowledged_level: settings.Level | None = None
     """From a bridge: the last level whose commands the aircraft accepted."""
-    observed_level: Level | None = None
+    observed_level: settings.Level | None = None
     """From a bridge: the level that the aircraft's own telemetry shows, if it shows one."""
     lost: bool | None = None
     """From a bridge: whether contact with the aircraft is lost."""
@@ -92,8 +80,8 @@ class RelayedReport(Report):
     drone: DroneId
 
 
-class ReportBatch(Frozen):
-    reports: Annotated[tuple[RelayedReport, ...], at_most(MAX_BATCH)]
+class ReportBatch(settings.Frozen):
+    reports: Annotated[tuple[RelayedReport, ...], settings.at_most(MAX_BATCH)]
 
 
 class Boot(BaseModel):

@@ -8,18 +8,9 @@ from fastapi_offline import FastAPIOffline
 
 from cgrdqn.protocol.views import ConsoleSettings
 from cgrdqn.scheduling.policy import Policy
-from cgrdqn_service.api import problems
+from cgrdqn_service.api import problems, routes
 from cgrdqn_service.api.guard import Guard, GuardedRoute
-from cgrdqn_service.api.routes import (
-    TAGS,
-    administration,
-    answers,
-    console,
-    control,
-    fleets,
-    perception,
-    protocol,
-)
+from cgrdqn_service.api.routes import administration, answers, console, control, fleets, perception, protocol
 from cgrdqn_service.replica import Replica
 from cgrdqn_service.store import Store
 
@@ -42,7 +33,7 @@ def create_app(
         title="cgrdqn",
         version=version("cgrdqn"),
         description="Authorize with an admin's bearer token, then try the examples from the top down.",
-        openapi_tags=[{"name": name} for name in TAGS],
+        openapi_tags=[{"name": name} for name in routes.TAGS],
         routes=guarded.routes,
         lifespan=lambda _: replica.running(),
         redoc_url=None,

@@ -114,10 +114,9 @@ def _life_slots(fleet: Fleet, request: OverrideRequest) -> int:
 
 def _repeated(fleet: Fleet, earlier: Override, request: OverrideRequest) -> Override:
     """Return `earlier` if the request is a retry of it. Otherwise the id is taken, so raise."""
-    same_length = earlier.cancelled_by or earlier.until_slot - earlier.from_slot == _life_slots(
-        fleet, request
-    )
-    if not same_length or (earlier.change, earlier.reason) != (request.change, request.reason):
+    same_length = earlier.until_slot - earlier.from_slot == _life_slots(fleet, request)
+    same_life = same_length or earlier.cancelled_by  # Cancelling has shortened it.
+    if not same_life or (earlier.change, earlier.reason) != (request.change, request.reason):
         raise ConflictError("another override already has that id")
     return earlier
 

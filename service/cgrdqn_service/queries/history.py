@@ -1,27 +1,16 @@
-"""Queries on a fleet's schedules, totals, drones and sites."""
+"""Queries on a fleet's schedules, drones and sites."""
 
 import numpy as np
 
 from cgrdqn.errors import NotFoundError
 from cgrdqn.model.settings import Name
-from cgrdqn.protocol.answers import (
-    DroneStatus,
-    LoadPage,
-    LoadSample,
-    SchedulePage,
-    SiteStatus,
-    SlotSchedule,
-    Totals,
-    VehicleCount,
-    VehiclePage,
-)
+from cgrdqn.protocol import answers
 from cgrdqn.protocol.reports import DroneId
 from cgrdqn.protocol.tables import RowKind
 from cgrdqn.scheduling.estimation import Links
 from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.job_queue import JobQueue
-from cgrdqn_service.queries.periods import Interval, Period, paged
-from cgrdqn_service.queries.totals import totals
+from cgrdqn_service.queries.periods import Period, paged
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.records import DroneMemory
@@ -38,7 +27,7 @@ class ScheduleFilter(Period):
     rows: RowKind = "commands"
     """What a row of CSV stands for."""
 
-    def narrowed(self, schedule: SlotSchedule) -> SlotSchedule:
+    def narrowed(self, schedule: answers.SlotSchedule) -> answers.SlotSchedule:
         schedule.commands = [command for command in schedule.commands if self.drone in (None, command.drone)]
         schedule.sites = [site for site in schedule.sites if self.site in (None, site.id)]
         return schedule
@@ -48,7 +37,7 @@ class HistoryQueries:
     def __init__(self, store: Store) -> None:
         self._store, self.queue = store, JobQueue("queries")
 
-    async def schedules(self, fleet_id: str, query: ScheduleFilter) -> SchedulePage:
+    async def schedules(self, fleet_id: str, query: ScheduleFilter) -> answers.SchedulePage:
         fleet, fleets = await self._store.fleets.get(fleet_id), self._store.fleets
         rows = await fleets.drone_count(fleet_id) + len(fleet.spec.sites)
         span = query.span(fleet, most=_MAX_PAGE_ROWS // rows)
@@ -64,46 +53,45 @@ class HistoryQueries:
         sites = {site.id for site in fleet.spec.sites} | {site.id for s in page for site in s.sites}
         if query.site and query.site not in sites and query.before_slot is None:
             raise NotFoundError("no such site in this fleet, or on this page of its history")
-        return SchedulePage(schedules=page, next_before_slot=cursor)
+        return answers.SchedulePage(schedules=page, next_before_slot=cursor)
 
-    async def totals(self, fleet_id: str, interval: Interval) -> Totals:
-        return await totals(self._store, self.queue, fleet_id, interval)
-
-    async def load(self, fleet_id: str, drone: str, period: Period) -> LoadPage:
+    async def load(self, fleet_id: str, drone: str, period: Period) -> answers.LoadPage:
         fleet = await self._store.fleets.get(fleet_id)
         span = period.span(fleet)
         (entries,) = await self._store.history.load(fleet_id, [drone], span)
         if not entries and not any(await self._store.history.load(fleet_id, [drone], Span(limit=1))):
             raise NotFoundError("no such drone has reported to this fleet within its retention")
         page, cursor = paged(entries, [entry.slot for entry in entries], span)
-        samples = [LoadSample(time=fleet.clock.start_of(entry.slot), **entry._asdict()) for entry in page]
-        return LoadPage(samples=samples, next_before_slot=cursor)
+        samples = [
+            answers.LoadSample(time=fleet.clock.start_of(entry.slot), **entry._asdict()) for entry in page
+        ]
+        return answers.LoadPage(samples=samples, next_before_slot=cursor)
 
-    async def vehicles(self, fleet_id: str, site: str, period: Period) -> VehiclePage:
+    async def vehicles(self, fleet_id: str, site: str, period: Period) -> answers.VehiclePage:
         fleet = await self._store.fleets.get(fleet_id)
         if site not in (known.id for known in fleet.spec.sites):
             raise NotFoundError("no such site in this fleet")
         span = period.span(fleet)
         (entries,) = await self._store.history.vehicles(fleet_id, [site], span)
         page, cursor = paged(entries, [slot for slot, _ in entries], span)
-        return VehiclePage(counts=[_count(fleet, *entry) for entry in page], next_before_slot=cursor)
+        return answers.VehiclePage(counts=[_count(fleet, *entry) for entry in page], next_before_slot=cursor)
 
-    async def sites(self, fleet_id: str) -> list[SiteStatus]:
+    async def sites(self, fleet_id: str) -> list[answers.SiteStatus]:
         fleet = await self._store.fleets.get(fleet_id)
         ids = [site.id for site in fleet.spec.sites]
         latest = await self._store.history.vehicles(fleet_id, ids, Span(limit=1))
         return [
-            SiteStatus(id=name, last_count=_count(fleet, *entries[0]) if entries else None)
+            answers.SiteStatus(id=name, last_count=_count(fleet, *entries[0]) if entries else None)
             for name, entries in zip(ids, latest, strict=True)
         ]
 
-    async def drones(self, fleet_id: str) -> list[DroneStatus]:
+    async def drones(self, fleet_id: str) -> list[answers.DroneStatus]:
         fleet, drones, memory = await self._store.fleets.get_whole(fleet_id)
         latest = await self._store.history.load(fleet_id, [drone.id for drone in drones], Span(limit=1))
         recent = np.array([memory.drones.get(drone.id, DroneMemory()).recent for drone in drones])
         recent = recent.reshape(-1, 2)
         return [
-            DroneStatus(
+            answers.DroneStatus(
                 id=drone.id,
                 silent=fleet.is_silent(drone),
                 report_slot=drone.report_slot,
@@ -115,5 +103,5 @@ class HistoryQueries:
         ]
 
 
-def _count(fleet: Fleet, slot: int, vehicles: int) -> VehicleCount:
-    return VehicleCount(slot=slot, time=fleet.clock.start_of(slot), vehicles=vehicles)
+def _count(fleet: Fleet, slot: int, vehicles: int) -> answers.VehicleCount:
+    return answers.VehicleCount(slot=slot, time=fleet.clock.start_of(slot), vehicles=vehicles)

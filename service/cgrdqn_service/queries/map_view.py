@@ -52,7 +52,7 @@ async def view(store: Store, queue: JobQueue, fleet_id: str, moment: Moment) -> 
         clock=fleet.clock.as_reply,
         slot_ms=fleet.clock.slot_ms,
         oldest_slot=min(
-            fleet.clock.slot, max(await history.first_scheduled(fleet_id), fleet.oldest_retained_slot)
+            fleet.clock.slot, max(await history.first_scheduled(fleet_id), fleet.oldest_schedule_slot)
         ),
         stepped=fleet.spec.stepped,
         simulated=fleet.spec.simulated,

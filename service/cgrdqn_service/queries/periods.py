@@ -77,9 +77,9 @@ class Moment(Frozen):
             slot = max(fleet.clock.slot, fleet.committed_slot if fleet.health.slots == 1 else 0)
         if slot > max(fleet.clock.slot, fleet.committed_slot):
             raise NotFoundError(f"slot {slot} is not decided yet. Slot {fleet.clock.slot} is running")
-        if slot < fleet.oldest_retained_slot:
+        if slot < fleet.oldest_schedule_slot:
             raise NotFoundError(
-                f"slot {slot} is past the retention. Detail is kept from slot {fleet.oldest_retained_slot}"
+                f"slot {slot} is past the retention. Detail is kept from slot {fleet.oldest_schedule_slot}"
             )
         return slot
 

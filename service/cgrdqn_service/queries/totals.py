@@ -14,7 +14,7 @@ from cgrdqn_service.tally import Tally, added
 _NOTHING = Tally.model_validate(dict.fromkeys(Tally.model_fields, 0) | {"unmet_s": {}})
 
 
-async def totals(store: Store, queue: JobQueue, fleet_id: str, interval: Interval) -> Totals:
+async def totals_over(store: Store, queue: JobQueue, fleet_id: str, interval: Interval) -> Totals:
     fleet = await store.fleets.get(fleet_id)
     slots = _covered(fleet, await store.history.summarised_slots(fleet_id), interval)
     if not slots:
@@ -41,16 +41,16 @@ def _covered(fleet: Fleet, summarised: range, interval: Interval) -> range:
     first, last = max(first, summarised.start), int(min(last, end - 1))
     if first > last:
         return range(0)
-    if first < fleet.oldest_retained_slot:
+    if first < fleet.oldest_schedule_slot:
         first = clock.slots_of_hour(clock.hour_of(first)).start
     last_hour = clock.slots_of_hour(clock.hour_of(last))
-    if max(first, last_hour.start) < fleet.oldest_retained_slot:
+    if max(first, last_hour.start) < fleet.oldest_schedule_slot:
         last = last_hour[-1]
     return _overlap(range(first, last + 1), range(summarised.start, end))
 
 
 def _needs_detail(fleet: Fleet, part: range, hour: int) -> bool:
-    return part != fleet.clock.slots_of_hour(hour) and part.start >= fleet.oldest_retained_slot
+    return part != fleet.clock.slots_of_hour(hour) and part.start >= fleet.oldest_schedule_slot
 
 
 def _overlap(one: range, other: range) -> range:

@@ -6,16 +6,13 @@ from typing import Any
 
 from cgrdqn.protocol.access import Action, AuditEntry, AuditPage, Principal
 from cgrdqn_service.store import scripts
-from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.keys import AUDIT_KEY, Keys
 
 log = logging.getLogger(__name__)
 
 
-class AuditStore:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
+class AuditStore(StorePart):
     async def entry(
         self, by: Principal, action: Action, summary: str, reason: str | None = None, **detail: Any
     ) -> AuditEntry:

@@ -105,6 +105,13 @@ class Connection:
         self._layout_checked = True
 
 
+class StorePart:
+    """The base of each part of the store that needs only the connection."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+
 def _in_memory() -> Callable[[], Any]:
     from fakeredis import FakeAsyncRedis, FakeServer
 

@@ -13,7 +13,7 @@ from cgrdqn.perception.gains import frame_gains
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn_service.fleet import Fleet, Health
 from cgrdqn_service.store import scripts
-from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.records import Memory
@@ -73,10 +73,7 @@ def _lease_fields(schedule: SlotSchedule, state: FleetState) -> Iterator[tuple[s
                 yield f"{command.drone}:{modality}", f"{gain:.4f}"
 
 
-class DecisionStore:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
+class DecisionStore(StorePart):
     async def claim(self, fleet: str, slot: int, replica: str, *, take_over: bool) -> DecisionVerdict:
         """Tell the other replicas that this one is deciding `slot`. `take_over` overrides a claim."""
         keys = [Keys(fleet).fleet, Keys(fleet).hold]

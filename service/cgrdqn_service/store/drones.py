@@ -12,7 +12,7 @@ from cgrdqn.protocol.uploads import Upload
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.audit import log_entry, stored
-from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.records import HistoryEntry
 from cgrdqn_service.store.scans import StoredScan
@@ -22,10 +22,7 @@ _as_report = TypeAdapter(Report).serializer.to_json
 """Serialises a report, leaving out the `drone` field of a relayed one."""
 
 
-class DroneStore:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
+class DroneStore(StorePart):
     async def next_boot(self, fleet: str, drone: str) -> int:
         keys = Keys(fleet)
         return (await self._connection.run(scripts.BOOT, [keys.fleet, keys.uplinks], drone)).boot

@@ -15,7 +15,7 @@ from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.fleet import Definition, Drone, Fleet, Health, Overrides
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.audit import log_entry, stored
-from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.keys import FLEETS_KEY, Keys
 from cgrdqn_service.store.records import Memory
 from cgrdqn_service.store.scripts import Read
@@ -51,10 +51,7 @@ class Vitals(NamedTuple):
     """Slots that have begun with no schedule since the last commit."""
 
 
-class FleetStore:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
+class FleetStore(StorePart):
     async def ids(self) -> list[str]:
         async with self._connection.open() as redis:
             return sorted(name.decode() for name in await redis.smembers(FLEETS_KEY))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn.protocol.traffic import TrafficFigure
 from cgrdqn_service.store import scripts
-from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.records import HistoryEntry
@@ -30,11 +30,8 @@ class Span(NamedTuple):
         return Span(1, slot, slot)
 
 
-class HistoryStore:
+class HistoryStore(StorePart):
     """Large entries are unpacked lazily, so that the caller can do that off the event loop."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
 
     async def schedules(self, fleet: str, span: Span) -> Iterable[SlotSchedule]:
         packed = await self._read(Keys(fleet).schedules, span)

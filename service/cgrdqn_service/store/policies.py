@@ -5,16 +5,13 @@ from cgrdqn.protocol.access import AuditEntry
 from cgrdqn.protocol.policies import PolicyList
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.audit import log_entry, stored
-from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.keys import AUDIT_KEY, POLICIES_KEY, policy_key
 
 NO_SUCH_POLICY = "the service keeps no policy with that digest. `cgrdqn policy add` gives it one"
 
 
-class PolicyStore:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
+class PolicyStore(StorePart):
     async def get(self) -> tuple[PolicyList, bytes]:
         """Return the list, and its stored text to pass to `replace` as `before`."""
         async with self._connection.open() as redis:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cgrdqn_service.store import scripts
-from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.keys import FLEETS_KEY, REPLICAS_KEY
 
 _ALIVE_MS = 1_500
@@ -25,10 +25,7 @@ class Replicas:
         return {fleet: turn for turn, fleet in enumerate(self.fleets)}
 
 
-class ReplicaStore:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
+class ReplicaStore(StorePart):
     async def beat(self, replica: str, policy: str) -> Replicas:
         return await self._run(replica, policy, _ALIVE_MS)
 

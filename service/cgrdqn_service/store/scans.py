@@ -14,7 +14,7 @@ from cgrdqn.protocol.uploads import Pose, Upload
 from cgrdqn.traffic.fusion_state import FusionState
 from cgrdqn.traffic.quarters import Quarters
 from cgrdqn_service.store import scripts
-from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.scripts import UnfusedSlot
 
@@ -66,10 +66,7 @@ class Fused(NamedTuple):
     fusion: FusionState
 
 
-class ScanStore:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
+class ScanStore(StorePart):
     async def unfused(self, fleet: str) -> list[UnfusedSlot]:
         """Return the latest few ended slots that have scans not yet fused, oldest first."""
         keys = Keys(fleet)

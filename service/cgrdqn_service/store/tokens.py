@@ -3,14 +3,11 @@
 from cgrdqn.protocol.access import AuditEntry, Principal
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.audit import log_entry, stored
-from cgrdqn_service.store.connection import MAX_TOKENS, Connection
+from cgrdqn_service.store.connection import MAX_TOKENS, StorePart
 from cgrdqn_service.store.keys import AUDIT_KEY, TOKENS_KEY, TOKENS_MARK_KEY
 
 
-class TokenStore:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
+class TokenStore(StorePart):
     async def put(self, digest: str, principal: Principal | None, entry: AuditEntry) -> None:
         """Store a token's principal under its hash, or with None revoke the token."""
         record = principal.model_dump_json() if principal else ""

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from cgrdqn.errors import InputError
+from cgrdqn.errors import InputError, naming
 from cgrdqn.files import read_bytes
 
 MAX_PICKLE_BYTES = 32_000_000
@@ -60,10 +60,8 @@ def load_plain(path: Path) -> Any:
     """Return the pickle's data. Parts may be shared or circular, so walk only as deep as you expect."""
     content = read_bytes(path, MAX_PICKLE_BYTES)
     try:
-        with warnings.catch_warnings(action="ignore"):  # About escapes in protocol 0's strings.
+        with naming(path), warnings.catch_warnings(action="ignore"):  # About escapes in protocol 0's strings.
             return _Reader().read(content)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError):
         raise InputError(f"{path}: not a pickle, or a truncated or damaged one") from None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cgrdqn.errors import InputError
+from cgrdqn.errors import InputError, naming
 from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.column_roles import could_be_counts, familiarity, find_column_roles
 from cgrdqn.inputs.counts.options import CountOptions, Role
@@ -76,10 +76,8 @@ def read_counts(
     """
     if options.timezone:
         zone_named(options.timezone)
-    try:
+    with naming(path):
         return _read(path, options, progress or (lambda share: None))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _read(path: Path, options: CountOptions, progress: Callable[[float], None]) -> CountFile:

@@ -42,10 +42,8 @@ def find_streams(rows: Rows, roles: ColumnRoles) -> tuple[Ints, list[str]]:
         stream_times = np.count_nonzero(np.bincount(stream_time[unresolved]))
         # A part has few labels, where a measurement or a row number has many.
         for name in sorted((n for n in rows.cells.columns if n not in used), key=lambda n: len(labels(n)[1])):
-            if (
-                np.count_nonzero(np.bincount((finer := pair(stream_time, labels(name)[0]))[unresolved]))
-                > stream_times
-            ):
+            finer = pair(stream_time, labels(name)[0])
+            if np.count_nonzero(np.bincount(finer[unresolved])) > stream_times:
                 if len(rows.site_ids) == 1 and not roles.columns.keys() & {Role.SITE, *POSITION_ROLES}:
                     raise InputError(
                         f"rows of one time differ in column {quoted(name)}; give --column site=NAME "
@@ -87,9 +85,8 @@ def _skip_by_label(
 def _adds_up_the_others(rows: Rows, label: Ints, site_time: Ints) -> Mask:
     """Mark the labels whose counts equal the sum of the others: a numeric code for "all vehicles"."""
     chosen = rows.kept & np.isin(site_time, site_time[:: len(site_time) // 2_000 + 1])
-    sums = (
-        pd.Series(np.nansum(rows.vehicles[chosen], axis=1)).groupby([site_time[chosen], label[chosen]]).sum()
-    )
+    vehicles = pd.Series(np.nansum(rows.vehicles[chosen], axis=1))
+    sums = vehicles.groupby([site_time[chosen], label[chosen]]).sum()
     by_label = sums.unstack(fill_value=0).reindex(columns=range(label.max() + 1), fill_value=0).to_numpy()
     comparable = (by_label > 0) & ((by_label > 0).sum(axis=1, keepdims=True) > 2)
     agrees = comparable & (2 * by_label == by_label.sum(axis=1, keepdims=True))

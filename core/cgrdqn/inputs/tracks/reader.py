@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cgrdqn.errors import InputError
+from cgrdqn.errors import InputError, naming
 from cgrdqn.inputs.tracks.geotrax import read_geotrax
 from cgrdqn.inputs.tracks.samples import Samples
 from cgrdqn.inputs.tracks.sumo import read_sumo
@@ -62,9 +62,8 @@ def read_tracks(path: Path, origin: tuple[float, float] | None = None, bicycles:
             head = file.read(1_000)
         gzipped = head.startswith(b"\x1f\x8b")
         is_xml = gzipped or head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
-        return _to_tracks(read_sumo(path, gzipped) if is_xml else read_geotrax(path), origin, bicycles)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        with naming(path):
+            return _to_tracks(read_sumo(path, gzipped) if is_xml else read_geotrax(path), origin, bicycles)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 

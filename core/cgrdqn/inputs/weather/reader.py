@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from cgrdqn.errors import InputError
+from cgrdqn.errors import InputError, naming
 from cgrdqn.files import read_text
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.inputs.weather.dates import bare_times, stamped_times
@@ -48,10 +48,8 @@ def read_weather(
 ) -> Observations:
     """Return one station's observations. Raise InputError, naming the file, if it cannot be read so."""
     text = read_text(path, MAX_BYTES)
-    try:
+    with naming(path):
         return _read(path, text, options or WeatherOptions(), now or datetime.now(UTC))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _read(path: Path, text: str, options: WeatherOptions, now: datetime) -> Observations:

@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
-from cgrdqn.errors import InputError
+from cgrdqn.errors import InputError, naming
 from cgrdqn.files import read_bytes
 from cgrdqn.perception.camera.image_headers import JPEG, PNG, Header, read_header
 
@@ -39,10 +39,8 @@ def check_image(content: bytes, media_type: str | None) -> None:
 
 def load_image(path: Path) -> Pixels:
     content = read_bytes(path, MAX_IMAGE_BYTES)
-    try:
+    with naming(path):
         return read_image(content)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def read_image(content: bytes) -> Pixels:

@@ -132,6 +132,5 @@ def _merge(views: Views, detections: PooledDetections, matches: Matches, scene: 
     site[vehicle] = detections.site
     confidence = mean(detections.confidence[:, None], omega)[:, 0]
     ambiguous = guessed | (np.bincount(vehicle, matches.contested) > 0)
-    return Candidates(
-        site, place_m, velocity_m_s, confidence, scans, scene.counts_for(site, place_m), ambiguous
-    )
+    inside = scene.counts_for(site, place_m)
+    return Candidates(site, place_m, velocity_m_s, confidence, scans, inside, ambiguous)

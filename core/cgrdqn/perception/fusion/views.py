@@ -68,10 +68,8 @@ class Views:
         origin_m, sigma_m = self.origin_m[view], self.sigma_m[view, None]
         sigmas_squared = ((north_m - origin_m[:, :1]) ** 2 + (east_m - origin_m[:, 1:]) ** 2) / sigma_m**2
         share = np.exp(-sigmas_squared / 2) * (sigmas_squared <= 9)
-        has_footprint = np.flatnonzero(self.has_footprint[view])
-        share[has_footprint] = self._encloses(
-            view[has_footprint], north_m[has_footprint], east_m[has_footprint]
-        )
+        rows = np.flatnonzero(self.has_footprint[view])
+        share[rows] = self._encloses(view[rows], north_m[rows], east_m[rows])
         chance: Floats = self.peak[view, None] * share
         return chance
 
@@ -195,9 +193,8 @@ def _views_in_reach(scans: Sequence[Scan], scene: Scene) -> Views:
 
     drones: dict[str, int] = {}
     drone = np.array([drones.setdefault(each.drone, len(drones)) for each in scans], np.int64)
-    strength = np.nan_to_num([each.strength for each in scans]).clip(
-        _FOOTPRINT_RECALL[modality] * has_footprint, 1
-    )
+    least_recall = _FOOTPRINT_RECALL[modality] * has_footprint
+    strength = np.nan_to_num([each.strength for each in scans]).clip(least_recall, 1)
     views = Views(
         site=site,
         scan=scan,

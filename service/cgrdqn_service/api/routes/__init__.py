@@ -27,6 +27,7 @@ READERS: tuple[Role, ...] = ("operator", "viewer")
 
 FleetInPath = Annotated[str, path("example", ID_PATTERN)]
 DroneInPath = Annotated[DroneId, path("d1")]
+SiteInPath = Annotated[str, path("market")]
 
 
 def file_body(*media_types: str) -> dict[str, Any]:

@@ -5,17 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from cgrdqn.protocol import policies
 from cgrdqn.protocol.access import IssuedToken, Principal, TokenList, TokenRequest
 from cgrdqn.protocol.fleets import ID_PATTERN
-from cgrdqn.protocol.policies import (
-    DIGEST_PATTERN,
-    MAX_POLICY_BYTES,
-    KeptPolicy,
-    PolicyList,
-    ReplicaList,
-    RollBack,
-    UsePolicy,
-)
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.examples import example
 from cgrdqn_service.api.guard import Caller, allow
@@ -24,7 +16,7 @@ from cgrdqn_service.replica import Replica
 
 
 def add_routes(router: APIRouter, replica: Replica) -> None:
-    tokens, policies = replica.tokens, replica.policies
+    tokens, keeper = replica.tokens, replica.policies
 
     @router.post("/v1/tokens", tags=["Tokens"])
     @allow(max_body_bytes=16_000)
@@ -53,36 +45,38 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         return caller
 
     @router.post("/v1/policies", tags=["Policies"], openapi_extra=file_body())
-    @allow(max_body_bytes=MAX_POLICY_BYTES)
-    async def add_policy(request: Request, by: Caller) -> KeptPolicy:
+    @allow(max_body_bytes=policies.MAX_POLICY_BYTES)
+    async def add_policy(request: Request, by: Caller) -> policies.KeptPolicy:
         """Check a policy file in a simulation of a few seconds, and store it without using it yet."""
-        return await policies.add(await request.body(), by)
+        return await keeper.add(await request.body(), by)
 
     @router.get("/v1/policies", tags=["Policies"])
     @allow(*READERS)
-    async def list_policies() -> PolicyList:
-        return await policies.list()
+    async def list_policies() -> policies.PolicyList:
+        return await keeper.list()
 
     @router.post("/v1/policies/use", tags=["Policies"])
     @allow(max_body_bytes=16_000)
-    async def use_policy(request: UsePolicy, by: Caller) -> PolicyList:
+    async def use_policy(request: policies.UsePolicy, by: Caller) -> policies.PolicyList:
         """Use a stored policy. Every replica switches within a second, between two decisions."""
-        return await policies.use(request, by)
+        return await keeper.use(request, by)
 
     @router.post("/v1/policies/rollback", tags=["Policies"])
     @allow("operator", max_body_bytes=16_000)
-    async def roll_back_policy(request: RollBack, by: Caller) -> PolicyList:
+    async def roll_back_policy(request: policies.RollBack, by: Caller) -> policies.PolicyList:
         """Go back to the policy that was in use before."""
-        return await policies.roll_back(request, by)
+        return await keeper.roll_back(request, by)
 
     @router.delete("/v1/policies/{digest}", tags=["Policies"])
     @allow()
-    async def remove_policy(digest: Annotated[str, Path(pattern=DIGEST_PATTERN)], by: Caller) -> PolicyList:
-        return await policies.remove(digest, by)
+    async def remove_policy(
+        digest: Annotated[str, Path(pattern=policies.DIGEST_PATTERN)], by: Caller
+    ) -> policies.PolicyList:
+        return await keeper.remove(digest, by)
 
     @router.get("/v1/replicas", tags=["Health"])
     @allow(*READERS)
-    async def list_replicas() -> ReplicaList:
+    async def list_replicas() -> policies.ReplicaList:
         return await replica.peers()
 
     @router.get(
@@ -91,5 +85,5 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @allow(*READERS, cached_token_ok=True)
     async def metrics() -> Response:
         """Return metrics in Prometheus's text format."""
-        text = await replica.metrics.exposition(replica.id, policies.current.digest)
+        text = await replica.metrics.exposition(replica.id, keeper.current.digest)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

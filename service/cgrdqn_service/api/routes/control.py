@@ -11,7 +11,7 @@ from cgrdqn.protocol.overrides import Override, OverrideList, OverrideRequest
 from cgrdqn.protocol.tables import model_table
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.examples import example, path
-from cgrdqn_service.api.exports import OR_CSV, csv_response
+from cgrdqn_service.api.exports import OR_CSV, json_or_csv
 from cgrdqn_service.api.guard import Caller, allow
 from cgrdqn_service.api.routes import FLEET, READERS, FleetInPath
 from cgrdqn_service.queries.periods import Formatted
@@ -69,6 +69,4 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
 
 
 def _audit_answer(page: AuditPage, query: AuditQuery, request: Request) -> object:
-    if query.format == "json":
-        return page
-    return csv_response(model_table(AuditEntry, page.entries), request, before=page.next_before)
+    return json_or_csv(query, page, model_table(AuditEntry, page.entries), request, before=page.next_before)

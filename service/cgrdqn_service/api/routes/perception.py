@@ -10,10 +10,9 @@ from cgrdqn.perception.lidar.clouds import check_cloud
 from cgrdqn.protocol.tables import model_table
 from cgrdqn.protocol.traffic import FleetTraffic, FrameStatus, TrafficFigure, TrafficPage
 from cgrdqn.protocol.uploads import MAX_FRAME_BYTES, CloudInfo, FrameReply, ImageInfo
-from cgrdqn_service.api.examples import path
-from cgrdqn_service.api.exports import OR_CSV, csv_response
+from cgrdqn_service.api.exports import OR_CSV, csv_response, json_or_csv
 from cgrdqn_service.api.guard import allow
-from cgrdqn_service.api.routes import DRONE, FLEET, READERS, DroneInPath, FleetInPath, file_body
+from cgrdqn_service.api.routes import DRONE, FLEET, READERS, DroneInPath, FleetInPath, SiteInPath, file_body
 from cgrdqn_service.queries.periods import Period
 from cgrdqn_service.queries.traffic import TrafficFilter, traffic_history, traffic_now
 from cgrdqn_service.replica import Replica
@@ -72,14 +71,9 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     )
     @allow(*READERS)
     async def site_traffic(
-        fleet: FleetInPath,
-        site: Annotated[str, path("market")],
-        period: Annotated[Period, Query()],
-        request: Request,
+        fleet: FleetInPath, site: SiteInPath, period: Annotated[Period, Query()], request: Request
     ) -> object:
         """List the site's fused figures, newest first. A slot in which no drone saw it is left out."""
         page = await traffic_history(store, fleet, site, period)
-        if period.format == "json":
-            return page
         table = model_table(TrafficFigure, page.figures)
-        return csv_response(table, request, before_slot=page.next_before_slot)
+        return json_or_csv(period, page, table, request, before_slot=page.next_before_slot)

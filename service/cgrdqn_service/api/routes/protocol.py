@@ -7,16 +7,8 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from cgrdqn.errors import InputError
+from cgrdqn.protocol import reports
 from cgrdqn.protocol.fleets import Clock, Step
-from cgrdqn.protocol.reports import (
-    MAX_BATCH,
-    BatchReply,
-    Boot,
-    RelayedReport,
-    Report,
-    ReportBatch,
-    ReportReply,
-)
 from cgrdqn.protocol.uploads import Upload, UploadReply
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.bodies import MAX_LISTED_ERRORS, describe_body
@@ -26,16 +18,16 @@ from cgrdqn_service.api.routes import DRONE, FLEET, DroneInPath, FleetInPath
 from cgrdqn_service.replica import Replica
 from cgrdqn_service.store.connection import FLEET_IS_FULL
 
-_BATCH = TypeAdapter(ReportBatch)
+_BATCH = TypeAdapter(reports.ReportBatch)
 
 
 def add_routes(router: APIRouter, replica: Replica) -> None:
     exchange = replica.exchange
 
-    @router.post(DRONE + "/reports", tags=["Slot protocol"], response_model=ReportReply)
+    @router.post(DRONE + "/reports", tags=["Slot protocol"], response_model=reports.ReportReply)
     @allow("gateway", "drone", max_body_bytes=16_000, direct=True)
     async def report(
-        fleet: FleetInPath, drone: DroneInPath, body: Annotated[Report, example(examples.REPORT)]
+        fleet: FleetInPath, drone: DroneInPath, body: Annotated[reports.Report, example(examples.REPORT)]
     ) -> object:
         """Report a drone's state and get its leases. Safe to repeat. Its first report joins the fleet."""
         return await exchange.report(fleet, drone, body)
@@ -48,9 +40,11 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         """Upload a drone's detections. Safe to repeat."""
         return await exchange.upload(fleet, drone, body)
 
-    @router.post(FLEET + "/reports", tags=["Slot protocol"], response_model=BatchReply)
+    @router.post(FLEET + "/reports", tags=["Slot protocol"], response_model=reports.BatchReply)
     @allow("gateway", max_body_bytes=1_000_000, direct=True, parser=_parse_batch)
-    async def relay(fleet: FleetInPath, body: Annotated[ReportBatch, example(examples.BATCH)]) -> object:
+    async def relay(
+        fleet: FleetInPath, body: Annotated[reports.ReportBatch, example(examples.BATCH)]
+    ) -> object:
         """Relay many drones' reports from a ground station. Each is accepted or refused separately."""
         refused = body.refused if isinstance(body, _PartlyValidBatch) else {}
         places = [index for index in range(len(body.reports) + len(refused)) if index not in refused]
@@ -63,9 +57,9 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
 
     @router.post(DRONE + "/boots", tags=["Slot protocol"])
     @allow("gateway", "drone")
-    async def boot(fleet: FleetInPath, drone: DroneInPath) -> Boot:
+    async def boot(fleet: FleetInPath, drone: DroneInPath) -> reports.Boot:
         """Return a boot number for a drone that has just started and keeps no counter of its own."""
-        return Boot(boot=await replica.store.drones.next_boot(fleet, drone))
+        return reports.Boot(boot=await replica.store.drones.next_boot(fleet, drone))
 
     @router.post(FLEET + "/step", tags=["Slot protocol"])
     @allow("gateway")
@@ -74,12 +68,12 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         return await replica.fleets.step(fleet, step.slot if step else None)
 
 
-class _PartlyValidBatch(ReportBatch):
+class _PartlyValidBatch(reports.ReportBatch):
     refused: dict[int, str]
     """What is wrong with each invalid report, by its index in the batch as sent."""
 
 
-def _parse_batch(content: bytes) -> ReportBatch:
+def _parse_batch(content: bytes) -> reports.ReportBatch:
     """Parse a batch, setting invalid reports aside. Any other error refuses the whole batch."""
     try:
         return _BATCH.validate_json(content)
@@ -87,12 +81,12 @@ def _parse_batch(content: bytes) -> ReportBatch:
         if error.error_count() > MAX_LISTED_ERRORS or any(len(fault["loc"]) < 2 for fault in error.errors()):
             raise InputError(describe_body(error)) from None
     sent = from_json(content)["reports"]
-    if len(sent) > MAX_BATCH:
-        raise InputError(f"reports: a batch holds at most {MAX_BATCH:,}")
+    if len(sent) > reports.MAX_BATCH:
+        raise InputError(f"reports: a batch holds at most {reports.MAX_BATCH:,}")
     good, refused = [], {}
     for place, report in enumerate(sent):
         try:
-            good.append(RelayedReport.model_validate(report))
+            good.append(reports.RelayedReport.model_validate(report))
         except ValidationError as error:
             refused[place] = describe_body(error).removeprefix("body: ")
     return _PartlyValidBatch(reports=tuple(good), refused=refused)
