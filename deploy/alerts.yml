@@ -26,7 +26,7 @@ groups:
         expr: max by (fleet) (increase(cgrdqn_fleet_fallbacks_total[10m])) > 3
         labels: {severity: warning}
         annotations:
-          summary: "myopic keeps standing in for fleet {{ $labels.fleet }}'s scheduler, which is late or failing."
+          summary: "margin keeps standing in for fleet {{ $labels.fleet }}'s scheduler, which is late or failing."
 
       - alert: CgrdqnStoreAway
         expr: max(cgrdqn_store_up) == 0 or absent(cgrdqn_store_up)

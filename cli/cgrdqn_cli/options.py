@@ -19,7 +19,7 @@ ScenarioOption = Annotated[
     typer.Option("--scenario", help="reference, district, city, cameras, or a file.", metavar="NAME_OR_FILE"),
 ]
 SchedulerOption = Annotated[
-    str, typer.Option("--scheduler", help="cgr-dqn, myopic, thrifty, greedy or pso.", metavar="NAME")
+    str, typer.Option("--scheduler", help="cgr-dqn, margin, myopic, thrifty, greedy or pso.", metavar="NAME")
 ]
 PolicyOption = Annotated[
     Path | None,

@@ -68,6 +68,17 @@ class Drone:
     uploads_arrived: int
     backlog: int
     """How many of its frames are waiting for a worker."""
+    last_upload_slot: int = 0
+    upload_slots: int = 0
+    """Bit k says whether an upload arrived k slots before `last_upload_slot`."""
+
+    def uploaded_in(self, slot: int) -> bool:
+        return slot <= self.last_upload_slot and bool(self.upload_slots >> (self.last_upload_slot - slot) & 1)
+
+    @property
+    def records_on_board(self) -> bool:
+        stated = self.report.records_on_board
+        return not (self.uploads_sent or self.report.uploads_sent) if stated is None else stated
 
 
 class Health(BaseModel):

@@ -28,7 +28,7 @@ _COUNTERS = {
     "slots": "Slots that got a schedule",
     "missed_slots": "Slots that began with no schedule",
     "late_slots": "Schedules committed after drones had begun to ask for them",
-    "fallbacks": "Slots in which myopic stood in for the fleet's scheduler",
+    "fallbacks": "Slots in which margin stood in for the fleet's scheduler",
 }
 
 

@@ -24,6 +24,7 @@ def drone_state(drones: Drones, index: int) -> DroneState:
         load=drones.load[index],
         sensors=tuple(m for m, has in zip(MODALITIES, drones.sensors[index], strict=True) if has),
         unit_power_w=drones.unit_power_w[index],
+        records_on_board=False,
     )
 
 

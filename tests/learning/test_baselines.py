@@ -46,4 +46,4 @@ def test_a_baseline_learns_a_trivial_task_and_its_file_plays_as_it_did(name, tmp
     results = list(run_episode(scenario, 900_000, load_baseline(name, trainer.policy_path)))
     assert {int(result.levels[0]) for result in results} == {3}
     assert sum(result.outcome.reward for result in results) == pytest.approx(trainer.best.mean_return)
-    assert trainer.validations[-1].world_slots == recipe.world_slots(recipe.episodes, 30)
+    assert trainer.validations[-1].world_slots == recipe.world_slots(recipe.episodes)

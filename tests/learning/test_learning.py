@@ -3,18 +3,18 @@ import json
 import numpy as np
 import pytest
 
-from support.running import cgrdqn
+from support.running import ROOT, cgrdqn
 
 torch = pytest.importorskip("torch", reason="training needs the train extra")
 
 from cgrdqn.errors import InputError
+from cgrdqn.learning import reliability
 from cgrdqn.learning.experience import play
 from cgrdqn.learning.export import import_policy
 from cgrdqn.learning.learner import Learner
 from cgrdqn.learning.network import Acting, Batch, QNetwork
 from cgrdqn.learning.recipe import Recipe
 from cgrdqn.learning.trainer import Trainer
-from cgrdqn.learning.trust import fit_trust
 from cgrdqn.scheduling.cgr_dqn import CgrDqn, prepare
 from cgrdqn.scheduling.features import STATE_FEATURES
 from cgrdqn.scheduling.policy import Policy
@@ -25,6 +25,7 @@ from cgrdqn.world.scenario import Grid, Scenario, load_scenario
 SMALL = Scenario(format=1, name="small", episode_slots=10, grid=Grid(sites=2, drones=5))
 QUICK = Recipe(
     trust_episodes=1,
+    trust_slots=10,
     trust_updates=5,
     episodes=4,
     episode_slots=10,
@@ -51,7 +52,10 @@ def test_the_exported_network_agrees_with_torch(policy, name):
     acting, episode = Acting(shipped_network(policy), policy.emphasis), Episode(load_scenario(name), 0)
     for _ in range(3):
         features = prepare(episode.state, policy).features
-        assert policy.trust(features.state) == pytest.approx(acting.trust(features.state), abs=1e-5)
+        for served, trained in zip(
+            policy.reliability(features.state), acting.reliability(features.state), strict=True
+        ):
+            assert served == pytest.approx(trained, abs=1e-5)
         assert policy.prices(features) == pytest.approx(acting.prices(features), abs=1e-5)
         assert np.abs(policy.prices(features)).max() > 0.01
         episode.step(CgrDqn(policy).decide(episode.state))
@@ -68,7 +72,7 @@ def test_fleets_in_a_batch_do_not_mix(policy):
 def test_the_online_network_picks_the_next_action_and_the_target_network_values_it(policy):
     learner = Learner(shipped_network(policy), QUICK)
     with torch.no_grad():
-        learner.target.price_head[-1].bias += 40  # It would switch every drone on.
+        learner.target.price_head[-1].bias -= 400  # It would switch off every drone that it may.
     episode = Episode(SMALL, 0)
     transition, _ = next(play(episode, policy, QUICK, 0, np.random.default_rng(0)))
 
@@ -134,16 +138,22 @@ def test_it_learns_to_warm_up_a_cheaper_drone_which_no_single_slot_repays():
     ]
 
 
-def test_trust_finds_the_quantile():
+def test_reliability_finds_the_chances_of_setbacks_and_the_quantile_of_the_other_slots():
     network, rng = QNetwork(), np.random.default_rng(0)
     features = np.zeros((4000, len(STATE_FEATURES)), np.float32)
-    fit_trust(
-        network,
-        [(features, rng.uniform(0.5, 1, (4000, 3)))],
-        Recipe(trust_updates=300, trust_quantile=0.2),
-        rng,
+    ratios = rng.uniform(0.8, 1, (4000, 3)) * rng.choice([1, 0, 0.7], (4000, 3), p=[0.7, 0.1, 0.2])
+    reliability.fit(network, [(features, ratios)], Recipe(trust_updates=400, trust_quantile=0.25), rng)
+    trust, setbacks = Acting(network, None).reliability(features[:1])
+    assert trust == pytest.approx(np.full((1, 3), 0.85), abs=0.01)
+    assert setbacks == pytest.approx(np.full((1, 3, 2), [0.1, 0.2]), abs=0.02)
+
+
+def test_a_policy_of_format_1_can_be_trained_on_and_starts_with_its_own_prices():
+    old, state = Policy(ROOT / "tests/released/policy-1.onnx"), Episode(load_scenario("district"), 0).state
+    acting = Acting(shipped_network(old), old.emphasis)
+    assert acting.prices(prepare(state, acting).features) == pytest.approx(
+        old.prices(prepare(state, old).features), abs=1e-5
     )
-    assert Acting(network, None).trust(features[:1]) == pytest.approx(np.full((1, 3), 0.6), abs=0.02)
 
 
 def test_a_seed_repeats_and_another_differs(tmp_path):

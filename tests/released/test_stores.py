@@ -59,7 +59,7 @@ def test_a_store_from_release_0_1_opens_whole_and_carries_on(own_redis):
             assert not fleet.report("d1", 3)["accepted"]
             assert fleet.override("drone", drone="d1", level=2).is_success
             assert [levels(fleet.step())["d1"] for _ in range(3)] == [2, 2, 0]  # It then falls silent.
-            assert (fleet.get("/totals")["total"]["slots"], store.get("cgrdqn:layout")) == (1, b"2")
+            assert (fleet.get("/totals")["total"]["slots"], store.get("cgrdqn:layout")) == (1, b"3")
 
 
 def test_the_layout_2_store_has_every_kind_of_key(store):

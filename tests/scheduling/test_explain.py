@@ -26,8 +26,8 @@ def planned(drones, levels=None, **settings):
         (None, ["needed"], [{"battery_pct": 20}], {}),
         ("no_drone_in_reach", ["no_site_in_reach"], [FAR], {}),
         ("no_drone_in_reach", ["best_effort"], [NEAR], {}),
-        ("no_drone_in_reach", ["low_battery"], [{"battery_pct": 19.9}], {}),
-        ("no_drone_in_reach", ["silent", "no_position"], [{"silent": True}, {"lat": None, "lon": None}], {}),
+        ("drone_unavailable", ["low_battery"], [{"battery_pct": 19.9}], {}),
+        ("drone_unavailable", ["silent", "no_position"], [{"silent": True}, {"lat": None, "lon": None}], {}),
         ("no_drone_in_reach", ["too_little_gain"], [{"lat": 10.0021}], {}),
         ("weather", ["best_effort"], [{}], FOG),
         ("weather", ["left_dark"], [{}], FOG | {"limits": {"best_effort": False}}),
@@ -42,6 +42,29 @@ def test_causes_and_reasons(cause, reasons, drones, settings):
     schedule = planned(drones, **settings)
     assert (schedule.sites[0].met, schedule.sites[0].cause) == (cause is None, cause)
     assert [command.reason for command in schedule.commands] == reasons
+
+
+@pytest.mark.parametrize(
+    ("second", "why"),
+    [
+        ({"silent": True}, "it has not reported lately"),
+        ({"battery_pct": 5}, "its battery, at 5.0 %, is under the reserve"),
+    ],
+)
+def test_a_site_that_needs_its_second_drone_names_it_and_not_the_weather(second, why):
+    site = planned([{}, second, FAR | {"silent": True}], **FOG).sites[0]
+    assert (site.cause, site.detail) == ("drone_unavailable", f"d1 is missing: {why}")
+
+
+def test_the_weather_is_the_cause_where_the_missing_drone_would_not_be_enough():
+    assert planned([{}, {"lat": 10.002, "silent": True}], **FOG).sites[0].cause == "weather"
+
+
+def test_drones_that_cannot_be_used_do_not_count_as_a_crowd():
+    flat = [{"id": f"flat{n}", **HERE, "battery_pct": 0} for n in range(960)]
+    sites = [{"id": f"s{n}", **HERE} for n in range(209)] + [{"id": "far", **FAR}]
+    schedule = planned([{}, *flat], sites=sites)
+    assert (schedule.commands[0].level, sum(site.met for site in schedule.sites)) == (3, 209)
 
 
 def test_a_scheduler_that_could_have_met_a_site_is_named_as_the_cause():

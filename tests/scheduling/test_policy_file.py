@@ -15,7 +15,7 @@ def set_manifest(model, change):
 
 
 def newer_format(model):
-    next(entry for entry in model.metadata_props if entry.key == "cgrdqn.format").value = "2"
+    next(entry for entry in model.metadata_props if entry.key == "cgrdqn.format").value = "3"
 
 
 def nan_weights(model):
@@ -27,10 +27,10 @@ def nan_weights(model):
     ("damage", "message"),
     [
         (lambda model: model.ClearField("metadata_props"), "not a cgrdqn policy"),
-        (newer_format, "policy format 2; this release reads 1"),
+        (newer_format, "policy format 3; this release reads up to 2"),
         (
-            lambda model: set_manifest(model, lambda m: m | {"features": m["features"][::-1]}),
-            "other features",
+            lambda model: set_manifest(model, lambda m: m | {"features": [["luck", 0, 1], *m["features"]]}),
+            "cannot give it the feature 'luck'",
         ),
         (lambda model: set_manifest(model, lambda m: m | {"emphasis": 3}), "bad manifest: emphasis"),
         (lambda model: model.graph.output.pop(), "does not run"),

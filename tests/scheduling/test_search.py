@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from cgrdqn.model.outcome import evaluate
 from cgrdqn.model.settings import Limits
-from cgrdqn.scheduling.cgr_dqn import CgrDqn, Emphasis
+from cgrdqn.scheduling.cgr_dqn import CgrDqn, Emphasis, Reliability
+from cgrdqn.scheduling.features import PLAN, STATE
 from cgrdqn.scheduling.registry import built_in
 from cgrdqn.scheduling.scheduler import Myopic
 from cgrdqn.scheduling.search import guarded, pose, repriced, score
@@ -17,7 +18,7 @@ from cgrdqn.world.scenario import Scenario, load_scenario
 from support import oracle
 
 seeds = st.integers(0, 10**6)
-SCHEDULERS = ["cgr-dqn", "myopic", "thrifty", "greedy", "pso"]
+SCHEDULERS = ["cgr-dqn", "margin", "myopic", "thrifty", "greedy", "pso"]
 HERE, FAR = {"lat": 10, "lon": 20}, {"lat": 10.1, "lon": 20}
 
 
@@ -28,13 +29,16 @@ def state_of(snapshot):
 class Wild:
     """A network that says anything."""
 
-    emphasis = Emphasis(power=5, miss=0)
+    emphasis = Emphasis(power=5, miss=1)
+    scalings = STATE, PLAN
 
     def __init__(self, seed):
         self.rng = np.random.default_rng(seed)
 
-    def trust(self, features):
-        return self.rng.uniform(-1, 2, (len(features), 3))
+    def reliability(self, features):
+        return Reliability(
+            self.rng.uniform(-1, 2, (len(features), 3)), self.rng.uniform(0, 0.5, (len(features), 3, 2))
+        )
 
     def prices(self, features):
         return self.rng.normal(0, 1e3, (len(features.state), 3))
@@ -42,9 +46,10 @@ class Wild:
 
 class Blank:
     emphasis = Emphasis(power=0, miss=0)
+    scalings = STATE, PLAN
 
-    def trust(self, features):
-        return np.ones((len(features), 3))
+    def reliability(self, features):
+        return Reliability(np.ones((len(features), 3)), np.zeros((len(features), 3, 2)))
 
     def prices(self, features):
         return np.zeros((len(features.state), 3))
@@ -71,11 +76,11 @@ def test_the_priced_search_equals_full_enumeration(seed, size):
 
 
 @given(seeds, st.integers(2, 6))
-def test_no_bound_prunes_the_best_schedule_under_trust_and_a_miss_price(seed, size):
+def test_no_bound_prunes_the_best_schedule_under_trust_a_margin_and_a_miss_price(seed, size):
     state, rng = state_of(oracle.random_snapshot(seed, size)), np.random.default_rng(seed)
     plain = pose(state)
     problem = plain.priced(-0.02 * state.power_w)._replace(
-        trust=rng.uniform(0.7, 1, (size, 4)), miss_price=0.5
+        trust=rng.uniform(0.7, 1, (size, 4)), miss_price=0.5, margin=rng.choice([0, 0.04])
     )
     schedules = map(np.array, itertools.product(range(4), repeat=size))
     best = max((round(met, 9), q) for met, q in (score(problem, s) for s in schedules if state.allows(s)))
@@ -123,7 +128,7 @@ def test_with_nothing_to_spend_all_are_off(name, policy, limits, size):
     assert built_in(name, policy).decide(state).tolist() == [0] * size
 
 
-@pytest.mark.parametrize("name", SCHEDULERS[:4])
+@pytest.mark.parametrize("name", SCHEDULERS[:5])
 def test_ties_go_to_the_lowest_id_in_any_order(name, policy):
     drones = [{"id": drone, **HERE, "level": 3} for drone in "cab"]
     state = state_of({"limits": {"max_active": 1}, "sites": [{"id": "s", **HERE}], "drones": drones})

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from cgrdqn.scheduling.cgr_dqn import CgrDqn
+from cgrdqn.scheduling.delivery import with_trials
 from cgrdqn.world.episode import Episode, run_episode
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import World
@@ -37,11 +38,15 @@ class Relayed(Episode):
                 fleet.upload(drone, int(sent_before[index] + number + 1))
             if self.heard[index]:
                 state = messages.drone_state(result.state.drones, index).model_dump()
-                fleet.report(drone, world.slot, uploads_sent=int(self.uploads_sent[index]), **state)
+                state |= {"level": int(result.levels[index]), "uploads_sent": int(self.uploads_sent[index])}
+                fleet.report(drone, world.slot, **state)
         return result
 
 
-@pytest.mark.parametrize(("name", "weather", "loss"), [("reference", "rain", 0.5), ("district", "fog", 0.15)])
+@pytest.mark.parametrize(
+    ("name", "weather", "loss"),
+    [("reference", "rain", 0.5), ("district", "fog", 0.15), ("harsh", "day", 0.3)],
+)
 def test_given_the_same_observations_they_choose_the_same_schedule(service, policy, name, weather, loss):
     scenario = load_scenario(name).under(weather, loss)
     scenario = scenario.model_copy(
@@ -49,7 +54,7 @@ def test_given_the_same_observations_they_choose_the_same_schedule(service, poli
     )
     episode, reasons = Relayed(scenario, 4, service), set()
     for _ in range(30):
-        offline = CgrDqn(policy).decide(episode.state)
+        offline = with_trials(episode.state, CgrDqn(policy).decide(episode.state))
         on = {drone: level for drone, level in zip(episode.state.drones.ids, offline, strict=True) if level}
         assert {c["drone"]: c["level"] for c in episode.served["commands"] if c["active"]} == on
         reasons |= {command["reason"] for command in episode.served["commands"]}

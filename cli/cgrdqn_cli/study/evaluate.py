@@ -27,7 +27,7 @@ def evaluate(
         typer.Option(
             help="Names, NAME=FILE or module:Class, with commas. The first is compared with the rest."
         ),
-    ] = "cgr-dqn,myopic,thrifty,greedy",
+    ] = "cgr-dqn,margin,myopic,thrifty,greedy",
     episodes: Annotated[int, typer.Option(min=1, max=100_000)] = 20,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Of the first episode.")] = COMPARISON_SEED,
     loss: options.LossOption = None,

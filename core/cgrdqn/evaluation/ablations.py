@@ -6,35 +6,41 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cgrdqn.model.arrays import Floats, Ints
-from cgrdqn.model.settings import TOP_LEVEL
 from cgrdqn.model.state import FleetState
-from cgrdqn.scheduling.cgr_dqn import CgrDqn, Emphasis, Network, prepare
-from cgrdqn.scheduling.features import Features, Singles
+from cgrdqn.scheduling.cgr_dqn import CgrDqn, Emphasis, Network, Reliability, prepare
+from cgrdqn.scheduling.features import Features, Scaling, Singles
+from cgrdqn.scheduling.margin import Margin
 from cgrdqn.scheduling.model_free import with_equal_omega
 from cgrdqn.scheduling.search import repriced
-
-_HAND_SET_TRUST = 0.98
-"""The highest return of 0.97, 0.98 and 0.99 on validation seeds."""
 
 
 @dataclass(frozen=True)
 class _Altered:
-    network: Network
-    emphasis: Emphasis
-    fixed_trust: float | None = None
-    price_share: float = 1
+    """A network with some of its outputs turned off."""
 
-    def trust(self, state_features: Singles) -> Floats:
-        if self.fixed_trust is None:
-            return self.network.trust(state_features)
-        return np.full((len(state_features), TOP_LEVEL), self.fixed_trust)
+    network: Network
+    with_trust: bool = True
+    with_setbacks: bool = True
+    with_prices: bool = True
+
+    @property
+    def emphasis(self) -> Emphasis:
+        return self.network.emphasis
+
+    @property
+    def scalings(self) -> tuple[Scaling, Scaling]:
+        return self.network.scalings
+
+    def reliability(self, state_features: Singles) -> Reliability:
+        trust, setbacks = self.network.reliability(state_features)
+        return Reliability(trust if self.with_trust else np.ones_like(trust), self.with_setbacks * setbacks)
 
     def prices(self, features: Features) -> Floats:
-        return self.price_share * self.network.prices(features)
+        return self.with_prices * self.network.prices(features)
 
 
 def ablations(network: Network) -> dict[str, Callable[[FleetState], Ints]]:
-    whole, emphasis = CgrDqn(network), network.emphasis
+    whole = CgrDqn(network)
 
     def no_eta(state: FleetState) -> Ints:
         reward = state.rules.reward.model_copy(update={"marginal": 0})
@@ -49,7 +55,8 @@ def ablations(network: Network) -> dict[str, Callable[[FleetState], Ints]]:
         "no-eta": no_eta,
         "fixed-omega": lambda state: whole.decide(with_equal_omega(state)),
         "no-guard": no_guard,
-        "no-prices": CgrDqn(_Altered(network, emphasis, price_share=0)).decide,
-        "no-trust": CgrDqn(_Altered(network, emphasis, fixed_trust=1)).decide,
-        "no-network": CgrDqn(_Altered(network, emphasis, _HAND_SET_TRUST, price_share=0)).decide,
+        "no-prices": CgrDqn(_Altered(network, with_prices=False)).decide,
+        "no-trust": CgrDqn(_Altered(network, with_trust=False)).decide,
+        "no-setbacks": CgrDqn(_Altered(network, with_setbacks=False)).decide,
+        "no-network": Margin(emphasis=network.emphasis).decide,
     }

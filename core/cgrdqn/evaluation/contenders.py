@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from cgrdqn.evaluation.planner import plan_ahead
 from cgrdqn.model.arrays import Ints
 from cgrdqn.model.state import FleetState
 from cgrdqn.scheduling import model_free
+from cgrdqn.scheduling.margin import Margin
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.registry import built_ins
 from cgrdqn.world.episode import Episode
@@ -33,6 +35,8 @@ def scheduler_named(name: str, policy: Policy) -> Decide:
     kind, _, file = name.partition("=")
     if kind in model_free.NAMES:
         return model_free.load_baseline(kind, Path(file) if file else None).decide
+    if kind == "margin" and file:
+        return Margin(_margin(file)).decide
     if kind == "cgr-dqn" and file:
         name, policy = kind, Policy(Path(file))
     known: dict[str, Decide] = {scheduler.name: scheduler.decide for scheduler in built_ins(policy)}
@@ -43,6 +47,13 @@ def scheduler_named(name: str, policy: Policy) -> Decide:
         return _plugged_in(name)
     choices = ", ".join([*known, *model_free.NAMES])
     raise InputError(f"no scheduler {name!r}. Choose from {choices}, or module:Class")
+
+
+def _margin(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (margin := float(text)) < 1:
+            return margin
+    raise InputError(f"margin={text:.20}: expected an accuracy to add to the threshold, such as margin=0.04")
 
 
 def _plugged_in(name: str) -> Decide:

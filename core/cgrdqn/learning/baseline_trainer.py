@@ -42,7 +42,7 @@ class BaselineTrainer:
     def run(self, on_episode: Callable[[int], None] = lambda done: None) -> None:
         """Train. `on_episode` gets the progress in CGR-DQN's episodes, as in `Trainer.run`."""
         recipe, learner, scenario = self._recipe, self._learner, self._scenario
-        interval = recipe.world_slots(recipe.episodes, scenario.episode_slots) // _VALIDATIONS
+        interval = recipe.world_slots(recipe.episodes) // _VALIDATIONS
         scheduler, kept = ModelFree(self._name, self._scores), learner.network
         for number in range(1, _VALIDATIONS + 1):
             learner.learn(interval)

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from cgrdqn.model.arrays import Ints
 from cgrdqn.model.settings import TOP_LEVEL
-from cgrdqn.scheduling.features import STATE_FEATURES, Singles
+from cgrdqn.scheduling.features import BASIC_FEATURES, Singles
 from cgrdqn.scheduling.model_free import from_ranked, ranked_view
 from cgrdqn.world.episode import Episode
 from cgrdqn.world.scenario import Scenario, load_scenario
@@ -24,7 +24,7 @@ class FleetEnv(gymnasium.Env[Singles, Ints]):
     def __init__(self, scenario: str | Scenario = "reference") -> None:
         self.scenario = load_scenario(scenario) if isinstance(scenario, str) else scenario
         drones = self.scenario.grid.drones if self.scenario.grid else len(self.scenario.drones)
-        self.observation_space = spaces.Box(-1, 1, (drones * len(STATE_FEATURES),), np.float32)
+        self.observation_space = spaces.Box(-1, 1, (drones * len(BASIC_FEATURES),), np.float32)
         self.action_space = spaces.MultiDiscrete([TOP_LEVEL + 1] * drones)
 
     def reset(

@@ -25,7 +25,7 @@ def export_policy(network: QNetwork, recipe: Recipe, provenance: dict[str, objec
         features=feature_list(), emphasis=recipe.emphasis, recipe=recipe.model_dump() | provenance
     )
     metadata = {FORMAT_KEY: str(FORMAT), MANIFEST_KEY: manifest.model_dump_json()}
-    export_network(network, example, ["trust", "prices"], metadata, path, any_rows=True)
+    export_network(network, example, ["trust", "lost", "weakened", "prices"], metadata, path, any_rows=True)
 
 
 def export_network(
@@ -61,8 +61,15 @@ def import_policy(policy: Policy, network: QNetwork) -> None:
     """Load a policy file's weights into `network`. The file has no value head, so that stays as it is."""
     stored = onnx.load_from_string(policy.content).graph.initializer
     weights = {weight.name: torch.tensor(onnx.numpy_helper.to_array(weight)) for weight in stored}
+    own, named = network.state_dict(), [name for name, *_ in policy.manifest.features]
     try:
-        network.load_state_dict(weights | network.value_head.state_dict(prefix="value_head."))
+        # A policy trained on fewer features gives the others no weight, and one of format 1 has no setbacks.
+        for layer in ("trust_branch", "setback_branch", "encoder"):
+            if (given := weights.get(key := f"{layer}.0.weight")) is not None:
+                columns = [[*STATE_FEATURES, *PLAN_FEATURES].index(name) for name in named[: given.shape[1]]]
+                weights[key] = torch.zeros_like(own[key]).index_copy(1, torch.tensor(columns), given)
+        fresh = {key: own[key] for key in own if key.startswith(("value_head.", "setback_branch."))}
+        network.load_state_dict(fresh | weights)
     except RuntimeError:
         raise InputError(
             f"{policy.path}: its layers are not this release's, so it cannot be trained on"

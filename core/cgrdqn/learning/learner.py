@@ -36,7 +36,7 @@ class Learner:
         # Twins share V and their random draws, so the gap between their TD errors isolates the prices.
         gap = (error[::2] - error[1::2]) * sites[::2]
         huber = torch.nn.functional.huber_loss(gap, torch.zeros_like(gap), delta=0.5)
-        loss = error.square().mean() + recipe.twin_weight * huber
+        loss = 2 * torch.nn.functional.huber_loss(error, torch.zeros_like(error)) + recipe.twin_weight * huber
         self.optimiser.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self.online.parameters(), _MAX_GRADIENT_NORM)

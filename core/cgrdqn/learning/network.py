@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.settings import TOP_LEVEL
-from cgrdqn.scheduling.cgr_dqn import Emphasis
-from cgrdqn.scheduling.features import PLAN_FEATURES, STATE_FEATURES, Features, Singles
+from cgrdqn.scheduling.cgr_dqn import Emphasis, Reliability
+from cgrdqn.scheduling.features import PLAN, PLAN_FEATURES, STATE, STATE_FEATURES, Features, Singles
 
 _WIDTH = 64
 _PRICE_SCALE = 0.25
@@ -51,17 +51,27 @@ class QNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.trust_branch = _layers(len(STATE_FEATURES), TOP_LEVEL)
+        self.setback_branch = _layers(len(STATE_FEATURES), 2 * TOP_LEVEL)
         self.encoder = _layers(len(STATE_FEATURES) + len(PLAN_FEATURES), _WIDTH)
         self.value_head = _layers(_WIDTH, 1)
         self.price_head = _layers(3 * _WIDTH, 1 + TOP_LEVEL)
         with torch.no_grad():
             self.trust_branch.get_parameter("4.bias").fill_(4)  # Start with trust near 1 and zero prices.
+            self.setback_branch.get_parameter("4.bias").fill_(-8)
             for parameter in [*self.price_head[-1].parameters(), *self.value_head[-1].parameters()]:
                 parameter.zero_()
 
     def trust(self, state: Tensor) -> Tensor:
         """Return (D, 3) the share of each drone's predicted quality to count on, at levels 1 to 3."""
         return torch.sigmoid(self.trust_branch(state))
+
+    def outcome_logits(self, state: Tensor) -> Tensor:
+        """Return (D, 3, 3): at each level, the logits of a sound, a lost and a weakened slot."""
+        return nn.functional.pad(self.setback_branch(state).reshape(-1, TOP_LEVEL, 2), (1, 0))
+
+    def setbacks(self, state: Tensor) -> Tensor:
+        """Return (D, 3, 2): at each level, the chances of a lost and of a weakened slot."""
+        return self.outcome_logits(state).softmax(dim=2)[:, :, 1:]
 
     def value_and_prices(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Return (B,) each fleet's value V, and (D, 3) each drone's prices."""
@@ -72,10 +82,14 @@ class QNetwork(nn.Module):
         # Most of a price is for being warm in the next slot, which every level gives alike.
         return _VALUE_SCALE * self.value_head(fleet)[:, 0], _PRICE_SCALE * (raw[:, :1] + raw[:, 1:] / 4)
 
-    def forward(self, state: Tensor, plan: Tensor, neighbours: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, state: Tensor, plan: Tensor, neighbours: Tensor) -> tuple[Tensor, ...]:
         """Return trust and prices for one fleet. This is the graph that a policy file holds."""
         members = torch.ones_like(state[:, :1]).T
-        return self.trust(state), self.value_and_prices(Batch(state, plan, neighbours, members))[1]
+        return (
+            self.trust(state),
+            *self.setbacks(state).unbind(2),
+            self.value_and_prices(Batch(state, plan, neighbours, members))[1],
+        )
 
 
 @dataclass(frozen=True)
@@ -84,10 +98,14 @@ class Acting:
 
     network: QNetwork
     emphasis: Emphasis
+    scalings = STATE, PLAN
 
     @torch.inference_mode()
-    def trust(self, state_features: Singles) -> Floats:
-        return self.network.trust(torch.from_numpy(state_features)).numpy().astype(np.float64)
+    def reliability(self, state_features: Singles) -> Reliability:
+        state = torch.from_numpy(state_features)
+        return Reliability(
+            self.network.trust(state).double().numpy(), self.network.setbacks(state).double().numpy()
+        )
 
     @torch.inference_mode()
     def prices(self, features: Features) -> Floats:

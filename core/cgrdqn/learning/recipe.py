@@ -18,10 +18,11 @@ class Recipe(Frozen):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     emphasis: Emphasis = Emphasis()
 
-    trust_episodes: Annotated[int, Field(ge=0)] = 100
+    trust_episodes: Annotated[int, Field(ge=0)] = 264
     """Episodes for fitting trust, which is fitted first and then frozen."""
+    trust_slots: _Positive = 150
     trust_updates: _Positive = 6_000
-    trust_quantile: Annotated[float, Field(gt=0, lt=1)] = 0.2
+    trust_quantile: Annotated[float, Field(gt=0, lt=1)] = 0.05
     """The quantile of true over predicted quality that trust fits. Lower meets more sites, for more power."""
 
     episodes: _Positive = 126
@@ -37,16 +38,16 @@ class Recipe(Frozen):
     """The factor on epsilon after each episode. Epsilon starts at 1."""
     twin_weight: Annotated[float, Field(ge=0)] = 30
     """Weight of the difference between two actions' TD errors in one state. 0 is the published loss."""
-    realised_reward: bool = True
+    realised_reward: bool = False
     """Whether the TD target takes the realised reward, as published, or the predicted one."""
 
     validate_every: _Positive = 42
     validation_episodes: _Positive = 5
     """Episodes of each scenario in a validation."""
 
-    def world_slots(self, episodes: int, full_episode_slots: int) -> int:
+    def world_slots(self, episodes: int) -> int:
         """Return the slots simulated after `episodes`, twins included. Baselines get the same budget."""
-        return self.trust_episodes * full_episode_slots + 2 * episodes * self.episode_slots
+        return self.trust_episodes * self.trust_slots + 2 * episodes * self.episode_slots
 
 
 # The best of three settings each on validation seeds. All three tied for a2c.

@@ -10,18 +10,17 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from cgrdqn.errors import InputError
+from cgrdqn.learning import reliability
 from cgrdqn.learning.experience import play
 from cgrdqn.learning.export import export_policy, import_policy
 from cgrdqn.learning.learner import Learner
 from cgrdqn.learning.network import Acting, QNetwork
 from cgrdqn.learning.recipe import Recipe
-from cgrdqn.learning.trust import Sample, fit_trust, observe_trust
 from cgrdqn.learning.validation import Validation, save_curve, validate
 from cgrdqn.scheduling.cgr_dqn import CgrDqn
 from cgrdqn.scheduling.policy import Policy
-from cgrdqn.scheduling.scheduler import Myopic
 from cgrdqn.world.episode import Episode
-from cgrdqn.world.scenario import Grid, Scenario, load_scenario
+from cgrdqn.world.scenario import Conditions, Grid, Scenario, load_scenario
 from cgrdqn.world.world import FIRST_VALIDATION_SEED, SlotResult
 
 _AS_GIVEN = -1
@@ -30,9 +29,12 @@ _AS_GIVEN = -1
 
 def mixed_scenarios() -> list[Scenario]:
     """Return scenarios of several sizes and densities, since prices learned on one transfer poorly."""
-    reference, district, cameras = map(load_scenario, ("reference", "district", "cameras"))
+    reference, district, cameras, harsh = map(load_scenario, ("reference", "district", "cameras", "harsh"))
+    lossy = reference.model_copy(
+        update={"name": "lossy", "conditions": Conditions(loss=(0.15, 0.2, 0.25, 0.3, 0.4, 0.5))}
+    )
     pairs = Scenario(format=1, name="pairs", grid=Grid(sites=4, drones=9, spacing_m=600, station_radius_m=10))
-    return [reference, district, reference, pairs, district, reference, cameras]
+    return [reference, district, lossy, harsh, pairs, reference, district, lossy, harsh, reference, cameras]
 
 
 class Trainer:
@@ -74,7 +76,7 @@ class Trainer:
             if self._provenance["started_from"] and not self.validations:
                 self._validate(_AS_GIVEN, log)  # So that what is kept is never worse than the start.
             if not self.validations or self.validations[-1].episode == _AS_GIVEN:
-                self._learn_trust(on_episode)
+                self._learn_reliability(on_episode)
                 self._validate(0, log)
             for number in range(self.validations[-1].episode, recipe.episodes):
                 log.add_scalar("loss", self._learn_episode(number), number)
@@ -87,14 +89,14 @@ class Trainer:
             self._scenarios[number % len(self._scenarios)], int(rng.integers(FIRST_VALIDATION_SEED))
         )
 
-    def _learn_trust(self, on_episode: Callable[[int], None]) -> None:
+    def _learn_reliability(self, on_episode: Callable[[int], None]) -> None:
         rng = np.random.default_rng([self._recipe.seed, 0])
-        samples: list[Sample] = []
+        samples: list[reliability.Sample] = []
         for number in range(self._recipe.trust_episodes):
-            samples += observe_trust(self._episode(number, rng), Myopic(), rng)
+            samples += reliability.observe(self._episode(number, rng), self._recipe.trust_slots, rng)
             on_episode(number + 1)
         if samples:
-            fit_trust(self._network, samples, self._recipe, rng)
+            reliability.fit(self._network, samples, self._recipe, rng)
 
     def _learn_episode(self, number: int) -> float:
         recipe, learner = self._recipe, self._learner
@@ -108,7 +110,7 @@ class Trainer:
 
     def _validate(self, episode: int, log: SummaryWriter) -> None:
         recipe, scheduler = self._recipe, CgrDqn(self._acting)
-        slots = 0 if episode == _AS_GIVEN else recipe.world_slots(episode, self._scenarios[0].episode_slots)
+        slots = 0 if episode == _AS_GIVEN else recipe.world_slots(episode)
         validation = validate(
             scheduler, self._scenarios, recipe.validation_episodes, self._objective, episode, slots
         )

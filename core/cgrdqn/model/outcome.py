@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats, Ints, sum_by
+from cgrdqn.model.record import TrackRecord
 from cgrdqn.model.settings import ROUNDING, TOP_LEVEL
 from cgrdqn.model.state import FleetState
 
@@ -27,6 +28,17 @@ def missed(state: FleetState, levels: Ints) -> Floats:
 
 def site_accuracy(state: FleetState, levels: Ints) -> Floats:
     return (1 - missed(state, levels)) @ state.omega
+
+
+def achieved_accuracy(state: FleetState, delivered: Ints) -> Floats:
+    """Return (S,) each site's accuracy from the drones whose data arrived, at the levels that they ran.
+
+    `site_accuracy` weighs each drone by the chance that an upload arrives. Here that is known.
+    """
+    drones = len(delivered)
+    return site_accuracy(
+        state.with_drones(delivery=np.ones(drones), record=TrackRecord.blank(drones)), delivered
+    )
 
 
 def is_met(state: FleetState, accuracy: Floats) -> Bools:

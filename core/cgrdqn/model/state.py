@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from cgrdqn.errors import InputError
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.geodesy import pairs_within
+from cgrdqn.model.record import TrackRecord
 from cgrdqn.model.settings import MODALITIES, ROUNDING, TOP_LEVEL, Modality, Rules, Sensing
 
 _TRAFFIC_FLOOR = 0.05
+_NO_RECORD = TrackRecord.blank(0)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,12 @@ class Drones:
     level: Ints
     """The level in the previous slot; 0 is off."""
     silent: Bools
+    record: TrackRecord = _NO_RECORD
+    """Blank if left out."""
+
+    def __post_init__(self) -> None:
+        if self.record is _NO_RECORD:
+            object.__setattr__(self, "record", TrackRecord.blank(len(self.ids)))
 
 
 @dataclass(frozen=True)
@@ -87,10 +96,15 @@ class FleetState:
         return self.drones.battery_pct < self.rules.limits.battery_reserve_pct
 
     @cached_property
+    def available(self) -> Bools:
+        """(N,) drones that may be switched on: heard, with a position, and above the battery reserve."""
+        available: Bools = ~(self.low_battery | self.drones.silent | np.isnan(self.drones.position[:, 0]))
+        return available
+
+    @cached_property
     def eligible(self) -> Bools:
-        """(N,) drones that a schedule may switch on."""
-        eligible: Bools = ~(self.low_battery | self.drones.silent | np.isnan(self.drones.position[:, 0]))
-        return eligible
+        """(N,) drones that a scheduler may count on: available, and not benched for a fault."""
+        return self.available & ~self.drones.record.benched
 
     @cached_property
     def resource(self) -> Ints:
@@ -121,7 +135,13 @@ class FleetState:
 
     @cached_property
     def _pairs(self) -> tuple[Ints, Ints, Floats]:
-        return pairs_within(self.drones.position, self.sites.position, 3 * float(self.sigma_m.max()))
+        position, reach_m = self.drones.position, 3 * float(self.sigma_m.max())
+        try:
+            return pairs_within(position, self.sites.position, reach_m)
+        except InputError:  # Too many pairs. Drones that cannot be used must not count against that limit.
+            return pairs_within(
+                np.where(self.eligible[:, None], position, np.nan), self.sites.position, reach_m
+            )
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -131,7 +151,7 @@ class FleetState:
         view = self.confidence * np.exp(-(sigmas_away**2) / 2) * (sigmas_away <= 3)
         view = np.where(drones.sensors[drone], view, view[:, ::-1])  # A lone sensor fills both channels.
 
-        arrival = 1 - (1 - drones.delivery[:, None]) ** self.resource
+        arrival = 1 - (1 - (drones.delivery * ~drones.record.benched)[:, None]) ** self.resource
         strength = np.array([0, *sensing.fidelity]) * arrival * self.fitness[:, None]
         return Coverage(drone, site, distance_m, strength[drone, :, None] * view[:, None, :])
 
@@ -141,7 +161,7 @@ class FleetState:
     def allows(self, levels: Ints) -> bool:
         return bool(
             levels.shape == self.eligible.shape
-            and ((levels >= 0) & (levels <= TOP_LEVEL * self.eligible)).all()
+            and ((levels >= 0) & (levels <= TOP_LEVEL * self.available)).all()
             and np.count_nonzero(levels) <= self.max_active
             and self.total_power_w(levels) <= self.max_power_w + ROUNDING
         )

@@ -14,7 +14,7 @@ class SlotSchedule(Schedule):
     policy: str | None
     """The start of the policy file's SHA-256, if a policy decided."""
     fallback: str | None
-    """Why `myopic` decided instead of the fleet's scheduler, if it did."""
+    """Why `margin` decided instead of the fleet's scheduler, if it did."""
     replica: str | None = None
     overrides: tuple[str, ...] = ()
     """The ids of the overrides in force."""

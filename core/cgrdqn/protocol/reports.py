@@ -50,6 +50,9 @@ class DroneState(Placed):
     sensors: settings.Sensors = settings.MODALITIES
     unit_power_w: settings.Watts = 10
     """Sensing power at level 1."""
+    records_on_board: bool | None = None
+    """True if it keeps what it senses, so that its reported level shows what it achieved. False if it uploads
+    in every slot that it is on. If left out, it is taken as true until the first upload."""
 
 
 class Report(DroneState):

@@ -13,6 +13,7 @@ Cause = Literal[
     "power_cap",
     "scheduler",
     "override",
+    "drone_unavailable",
 ]
 Reason = Literal[
     "needed",
@@ -31,6 +32,8 @@ Reason = Literal[
     "forced_off",
     "paused",
     "released",
+    "faulty",
+    "trial",
 ]
 
 
@@ -50,6 +53,8 @@ class SiteResult(BaseModel):
     """Why it is unmet."""
     best_accuracy: float
     """The accuracy with every eligible drone warm and at the top level, ignoring K and the power cap."""
+    detail: str | None = None
+    """For `drone_unavailable`: which drones are missing, and why."""
 
 
 class Command(BaseModel):

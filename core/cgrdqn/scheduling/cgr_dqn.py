@@ -6,7 +6,7 @@ The predicted R scales each drone's quality by its trust, a share that the netwo
 """
 
 from dataclasses import dataclass
-from typing import Annotated, Protocol
+from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 from pydantic import Field
@@ -15,11 +15,13 @@ from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.outcome import Outcome
 from cgrdqn.model.settings import Frozen
 from cgrdqn.model.state import FleetState
-from cgrdqn.scheduling.features import Encoder, Features, Singles, mean_unit_power_w
+from cgrdqn.scheduling.features import Encoder, Features, Scaling, Singles, mean_unit_power_w
 from cgrdqn.scheduling.search import Problem, guarded, improved, pose, repriced
 
 _LEAST_RELATIVE_WEIGHT = 0.5
 """A floor on site weight, relative to the mean. Without it a quiet site would never repay a warm-up."""
+_LEAST_SETBACK = 0.003
+"""A smaller chance would change no choice, and only slow the search."""
 
 
 class Emphasis(Frozen):
@@ -27,11 +29,18 @@ class Emphasis(Frozen):
 
     power: Annotated[float, Field(ge=0, le=100)] = 0.5
     """The price of one level of a drone of the fleet's mean power."""
-    miss: Annotated[float, Field(ge=0, le=100)] = 1.5
+    miss: Annotated[float, Field(ge=0, le=100)] = 20
     """The price of an unmet site."""
 
     def per_watt(self, state: FleetState) -> float:
         return self.power / mean_unit_power_w(state) / len(state.sites.ids)
+
+    def added_to(self, problem: Problem, state: FleetState) -> Problem:
+        """Return the state's `problem` with these costs in its objective."""
+        return problem.priced(-self.per_watt(state) * state.power_w)._replace(
+            miss_price=self.per_miss(state),
+            weight=np.maximum(problem.weight, _LEAST_RELATIVE_WEIGHT / len(problem.weight)),
+        )
 
     def applied(self, state: FleetState, outcome: Outcome) -> float:
         """Return the policy's objective: the reward, less these costs."""
@@ -42,15 +51,27 @@ class Emphasis(Frozen):
         return self.miss / len(state.sites.ids)
 
 
-class Network(Protocol):
-    """A policy's network. `trust` and `prices` return (N, 3): a value for each drone at levels 1 to 3."""
+class Reliability(NamedTuple):
+    """How far each drone can be counted on, at levels 1 to 3."""
 
+    trust: Floats
+    """(N, 3) the share of its predicted quality to count on, when it has no setback."""
+    setbacks: Floats
+    """(N, 3, 2) the chances that its slot is lost, and that it is weakened."""
+
+
+class Network(Protocol):
     @property
     def emphasis(self) -> Emphasis: ...
 
-    def trust(self, state_features: Singles) -> Floats: ...
+    @property
+    def scalings(self) -> tuple[Scaling, Scaling]:
+        """Of the state features and the plan features that it reads."""
 
-    def prices(self, features: Features) -> Floats: ...
+    def reliability(self, state_features: Singles) -> Reliability: ...
+
+    def prices(self, features: Features) -> Floats:
+        """Return (N, 3), for levels 1 to 3."""
 
 
 @dataclass(frozen=True)
@@ -71,17 +92,16 @@ class Decision:
 
 def prepare(state: FleetState, network: Network) -> Decision:
     """Return the slot's `Decision`, with the network's trust and emphasis applied but not its prices."""
-    encoder, emphasis = Encoder(state), network.emphasis
-    state_features = encoder.state_features()
+    encoder, (state_scaling, plan_scaling) = Encoder(state), network.scalings
+    state_features = encoder.state_features(state_scaling)
     plain = pose(state)
     start = guarded(plain, state.drones.level)
-    problem = plain.priced(-emphasis.per_watt(state) * state.power_w)._replace(
-        trust=_with_off(np.clip(network.trust(state_features), 0, 1), 1),
-        miss_price=emphasis.per_miss(state),
-        weight=np.maximum(plain.weight, _LEAST_RELATIVE_WEIGHT / len(plain.weight)),
+    trust, setbacks = network.reliability(state_features)
+    problem = network.emphasis.added_to(plain, state)._replace(
+        trust=_with_off(trust.clip(0, 1), 1), setbacks=_with_off(setbacks * (setbacks >= _LEAST_SETBACK), 0)
     )
     planned = improved(problem._replace(quality=pose(state.warmed_up).quality), start)
-    features = Features(state_features, encoder.plan_features(planned), encoder.neighbours())
+    features = Features(state_features, encoder.plan_features(planned, plan_scaling), encoder.neighbours())
     return Decision(problem, start, features)
 
 
@@ -98,4 +118,7 @@ class CgrDqn:
 
 
 def _with_off(by_level: Floats, off: float) -> Floats:
-    return np.column_stack([np.full(len(by_level), off, np.float64), by_level])
+    """Return (N, 4, ...) from (N, 3, ...), with `off` at level 0."""
+    whole = np.full((len(by_level), 1 + by_level.shape[1], *by_level.shape[2:]), off, np.float64)
+    whole[:, 1:] = by_level
+    return whole

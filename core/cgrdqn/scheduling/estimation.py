@@ -10,12 +10,17 @@ import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.geodesy import displace
+from cgrdqn.model.record import TrackRecord
 from cgrdqn.model.settings import Rules
 from cgrdqn.model.state import Drones, FleetState, Sites
+from cgrdqn.protocol.reports import REPORT_ATTEMPTS
+from cgrdqn.scheduling.delivery import Deliveries, updated_record
 
 _MAX_TREND_SLOTS = 3
 _LINK_MEMORY_S = 180
 _LINK_PRIOR_UPLOADS = 1
+_MOST_NEW_UPLOADS = 20
+_MOST_POOLED_UPLOADS = 200
 _MAX_DEAD_RECKONING_S = 10
 _MAX_ACCELERATION_M_S2 = 1
 """Extrapolation is capped at this: a steady turn continues, but a sharp manoeuvre soon ends."""
@@ -44,27 +49,43 @@ class Reports:
 
 @dataclass(frozen=True)
 class Links:
-    """Each drone's uplink statistics, carried from one decision to the next."""
+    """What is known of each drone's link and conduct, carried from one decision to the next."""
 
     totals: Floats
     """(N, 2) `Reports.uploads` as last seen."""
     recent: Floats
     """(N, 2) uploads sent and lost, exponentially decayed."""
+    record: TrackRecord
 
     @staticmethod
     def fresh(drones: int) -> "Links":
-        return Links(np.zeros((drones, 2)), np.zeros((drones, 2)))
+        return Links(np.zeros((drones, 2)), np.zeros((drones, 2)), TrackRecord.blank(drones))
 
-    def updated(self, totals: Floats, elapsed_s: float) -> "Links":
-        recent = self.recent * np.exp(-elapsed_s / _LINK_MEMORY_S) + totals - self.totals
-        return Links(totals, recent)
+    def updated(self, reports: Reports, ended: Deliveries, elapsed_s: float) -> "Links":
+        """Return these after the latest slot to have `ended`, `elapsed_s` since the last update."""
+        new = reports.uploads - self.totals
+        recent = self.recent * np.exp(-elapsed_s / _LINK_MEMORY_S) + new
+        # A drone that has hardly uploaded is given the benefit of the fleet's loss.
+        delivery = delivery_of(self.recent)
+        loss = 1 - np.minimum(delivery, pooled_delivery(delivery, np.maximum(self.recent[:, 0], 0)))
+        lease_loss = (1 - (1 - loss) ** 2) ** REPORT_ATTEMPTS
+        record = updated_record(
+            self.record, ended, new.clip(0, _MOST_NEW_UPLOADS), lease_loss, loss, reports.position, elapsed_s
+        )
+        return Links(reports.uploads, recent, record)
 
-    @property
-    def delivery(self) -> Floats:
-        """(N,) share of uploads delivered, exponentially decayed, with a prior of one success."""
-        sent, lost = np.maximum(self.recent, 0).T
-        delivery: Floats = np.clip(1 - lost / (sent + _LINK_PRIOR_UPLOADS), 0, 1)
-        return delivery
+
+def delivery_of(recent: Floats) -> Floats:
+    """Return (N,) the share of uploads delivered, from `Links.recent`, with a prior of one success."""
+    sent, lost = np.maximum(recent, 0).T
+    delivery: Floats = (1 - lost / (sent + _LINK_PRIOR_UPLOADS)).clip(0, 1)
+    return delivery
+
+
+def pooled_delivery(delivery: Floats, evidence: Floats) -> float:
+    """Return the fleet's mean delivery, weighted by each drone's uploads up to a limit."""
+    weight = np.minimum(evidence, _MOST_POOLED_UPLOADS)
+    return float(1 - (1 - delivery) @ weight / (weight.sum() + 1))
 
 
 class Situation(NamedTuple):
@@ -118,8 +139,9 @@ def _dead_reckoned(reports: Reports, links: Links, commanded: Ints, situation: S
         battery_pct=reports.battery_pct,
         load=np.minimum(1, load + reports.backlog),
         load_trend=trend[:, 0],
-        delivery=links.delivery,
+        delivery=delivery_of(links.recent),
         delivery_evidence=np.maximum(links.recent[:, 0], 0),
         level=commanded,
         silent=reports.lost | (age_slots - 1 > situation.rules.limits.silent_after_slots),
+        record=links.record,
     )

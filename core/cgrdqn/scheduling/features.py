@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from cgrdqn.model.arrays import Floats, Ints, sum_by
 from cgrdqn.model.outcome import site_accuracy
 from cgrdqn.model.settings import TOP_LEVEL
-from cgrdqn.model.state import FleetState
+from cgrdqn.model.state import Drones, FleetState
+from cgrdqn.scheduling.estimation import pooled_delivery
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 Singles = NDArray[np.float32]
 
-STATE_FEATURES = {
+BASIC_FEATURES = {
     "eligible": (0, 1),
     "was_on": (0, 1),
     "level_before": (0, 3),
@@ -45,6 +46,19 @@ STATE_FEATURES = {
     "home_unmet_s": (0, 60),
     "home_margin_before": (-0.15, 0.1),
 }
+"""What the model-free baselines and the Gymnasium environment observe, and policy format 1 knew."""
+STATE_FEATURES = BASIC_FEATURES | {
+    "loss": (0, 0.7),
+    "latest_loss": (0, 1),
+    "unheard_share": (0, 0.2),
+    "unheard_streak": (0, 3),
+    "lease_miss_share": (0, 0.5),
+    "dark_streak": (0, 3),
+    "fleet_loss": (0, 0.5),
+    "fleet_loss_spread": (0, 0.2),
+    "fleet_unheard_share": (0, 0.08),
+    "fleet_lease_miss_share": (0, 0.3),
+}
 PLAN_FEATURES = {
     "planned_on": (0, 1),
     "planned_level": (0, 3),
@@ -69,6 +83,26 @@ class Features:
     """(N, NEIGHBOURS): the strongest drones at a drone's home site, padded with the drone itself."""
 
 
+class Scaling:
+    """An ordered choice of features, each min-max scaled from its own range to -1..1."""
+
+    def __init__(self, ranges: Mapping[str, tuple[float, float]]) -> None:
+        self.ranges = dict(ranges)
+        self._low, high = np.array(list(ranges.values()), np.float32).reshape(-1, 2).T
+        self._span = high - self._low
+
+    def table(self, columns: Mapping[str, ArrayLike], count: int) -> Singles:
+        """Return (count, features)."""
+        table = np.empty((len(self.ranges), count), np.float32)
+        for row, name in enumerate(self.ranges):
+            table[row] = columns[name]
+        scaled: Singles = np.ascontiguousarray(((table.T - self._low) / self._span).clip(0, 1) * 2 - 1)
+        return scaled
+
+
+BASIC, STATE, PLAN = map(Scaling, (BASIC_FEATURES, STATE_FEATURES, PLAN_FEATURES))
+
+
 class Encoder:
     """Computes `Features` from a fleet's state.
 
@@ -88,15 +122,15 @@ class Encoder:
         self._home = self._spread(coverage.site[self.home_pair], count)
         self._unit_w = mean_unit_power_w(state)
 
-    def state_features(self) -> Singles:
+    def state_features(self, scaling: Scaling = STATE) -> Singles:
         state, drones, home = self._state, self._state.drones, self._home
         coverage, count = self._warm.coverage, len(home)
         cover = self._spread(self._pair_cover[self.home_pair], count)
         evidence = np.minimum(drones.delivery_evidence, 200)
-        fleet_delivery = 1 - (1 - drones.delivery) @ evidence / (evidence.sum() + 1)
+        fleet_delivery = pooled_delivery(drones.delivery, evidence)
         to_spare_pct = np.nan_to_num(drones.battery_pct, nan=100) - state.rules.limits.battery_reserve_pct
         relative_power = drones.unit_power_w / self._unit_w
-        columns = {
+        columns: dict[str, ArrayLike] = {
             "eligible": state.eligible,
             "was_on": drones.level > 0,
             "level_before": drones.level,
@@ -127,9 +161,9 @@ class Encoder:
             "home_unmet_s": state.sites.unmet_s[home],
             "home_margin_before": self._home_margin(drones.level),
         }
-        return _scaled(columns, STATE_FEATURES, count)
+        return scaling.table(columns | _record_columns(drones, evidence, fleet_delivery), count)
 
-    def plan_features(self, planned: Ints) -> Singles:
+    def plan_features(self, planned: Ints, scaling: Scaling = PLAN) -> Singles:
         state, home, sites = self._state, self._home, len(self._state.sites.ids)
         units = state.power_w / self._unit_w
         power, power_before = (
@@ -137,7 +171,7 @@ class Encoder:
         )
         cold = (planned > 0) & (state.drones.level == 0)
         at_home = sum_by(home, np.column_stack([power, cold, power_before - power]), sites)[home]
-        columns = {
+        columns: dict[str, ArrayLike] = {
             "planned_on": planned > 0,
             "planned_level": planned,
             "home_planned_margin": self._home_margin(planned),
@@ -147,7 +181,7 @@ class Encoder:
             "spare_drones_a_site": (state.max_active - np.count_nonzero(planned)) / sites,
             "spare_power_a_site": (state.max_power_w / self._unit_w - power.sum()) / sites,
         }
-        return _scaled(columns, PLAN_FEATURES, len(home))
+        return scaling.table(columns, len(home))
 
     def neighbours(self) -> Ints:
         coverage = self._warm.coverage
@@ -178,16 +212,27 @@ class Encoder:
         return spread
 
 
+def _record_columns(drones: Drones, evidence: Floats, fleet_delivery: float) -> dict[str, ArrayLike]:
+    """Return the features of the track records. A silent or faulty drone says nothing about the others."""
+    record = drones.record
+    sound = ~drones.silent & (record.fault == 0)
+    return {
+        "loss": 1 - drones.delivery,
+        "latest_loss": record.latest_uploads_lost / (record.latest_uploads + 1),
+        "unheard_share": record.unheard / (record.slots + 1),
+        "unheard_streak": record.unheard_streak,
+        "lease_miss_share": record.leases_missed / (record.leases + 1),
+        "dark_streak": record.dark_streak,
+        "fleet_loss": 1 - fleet_delivery,
+        "fleet_loss_spread": np.sqrt(
+            (drones.delivery - fleet_delivery) ** 2 @ evidence / (evidence.sum() + 1)
+        ),
+        "fleet_unheard_share": record.unheard @ sound / (record.slots @ sound + 1),
+        "fleet_lease_miss_share": record.leases_missed @ sound / (record.leases @ sound + 1),
+    }
+
+
 def mean_unit_power_w(state: FleetState) -> float:
-    return float(state.drones.unit_power_w.mean())
-
-
-def _scaled(
-    columns: Mapping[str, ArrayLike], ranges: Mapping[str, tuple[float, float]], count: int
-) -> Singles:
-    table = np.empty((len(ranges), count), np.float32)
-    for row, name in enumerate(ranges):
-        table[row] = columns[name]
-    low, high = np.array(list(ranges.values()), np.float32).T
-    scaled: Singles = np.ascontiguousarray(np.clip((table.T - low) / (high - low), 0, 1) * 2 - 1)
-    return scaled
+    """Return the drones' mean unit power, winsorised so that one wild claim cannot reprice the fleet."""
+    power_w = state.drones.unit_power_w
+    return float(np.minimum(power_w, 5 * np.sort(power_w)[(len(power_w) - 1) // 2]).mean())

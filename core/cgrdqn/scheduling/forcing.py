@@ -11,6 +11,7 @@ from cgrdqn.model.outcome import is_met, reachable_accuracy
 from cgrdqn.model.settings import ROUNDING
 from cgrdqn.model.state import Coverage, FleetState
 from cgrdqn.protocol.schedule import Order, Schedule
+from cgrdqn.scheduling.delivery import with_trials
 from cgrdqn.scheduling.explain import explain
 from cgrdqn.scheduling.scheduler import Scheduler
 
@@ -35,7 +36,7 @@ def obstacles(state: FleetState, orders: Orders) -> dict[str, str]:
                 f"its battery, at {state.drones.battery_pct[drone]:g} %, is under the reserve of "
                 f"{state.rules.limits.battery_reserve_pct:g} %"
             )
-        elif not state.eligible[drone]:
+        elif not state.available[drone]:
             found[name] = "it is silent" if state.drones.silent[drone] else "its position is unknown"
         elif active >= state.max_active:
             found[name] = f"that makes {active + 1} forced on, and K (max_active) is {state.max_active}"
@@ -49,21 +50,26 @@ def obstacles(state: FleetState, orders: Orders) -> dict[str, str]:
 
 
 def decide_under(scheduler: Scheduler, state: FleetState, orders: Orders) -> Ints:
-    """Return levels that obey the feasible orders. The scheduler gets the rest of K and the power cap."""
+    """Return levels that obey the feasible orders, with faulty drones' trials in any places left spare."""
     forced = _forced_levels(state, orders)
+    return with_trials(state, _decide_around(scheduler, state, forced), barred=forced != _FREE)
+
+
+def _decide_around(scheduler: Scheduler, state: FleetState, forced: Ints) -> Ints:
+    """Return the forced levels, and the scheduler's choice within the rest of K and the power cap."""
     if (forced == _FREE).all():
         return scheduler.decide(state)
     pinned, free = np.maximum(forced, 0), forced == _FREE
     if not (free & state.eligible).any():
         return pinned
-    counted_on = pinned > 0
+    shown = pinned > 0
     while True:
-        chosen = scheduler.decide(_scheduler_view(state, forced, counted_on))
+        chosen = scheduler.decide(_scheduler_view(state, forced, shown))
         levels: Ints = np.where(free, chosen, pinned)
-        ignored = counted_on & (chosen == 0)
+        ignored = shown & (chosen == 0)
         if np.count_nonzero(levels) <= state.max_active or not ignored.any():
             return levels
-        counted_on = counted_on & ~ignored  # K is exceeded: retry with their places reserved.
+        shown = shown & ~ignored  # It gave their places away: hide them, lower K and retry.
 
 
 def explain_under(state: FleetState, levels: Ints, scheduler: str, orders: Orders) -> Schedule:
@@ -71,17 +77,19 @@ def explain_under(state: FleetState, levels: Ints, scheduler: str, orders: Order
     if not orders:
         return explain(state, levels, scheduler)
     forced, blocked = _forced_levels(state, orders), obstacles(state, orders)
-    schedule = explain(_without(state, forced == 0), levels, scheduler)
+    notes = {name: order.detail for name, order in orders.items() if not order.level}
+    schedule = explain(_silenced(state, forced == 0), levels, scheduler, notes)
     for command in schedule.commands:
         if command.drone in blocked:
             command.detail += f". Its override cannot be obeyed: {blocked[command.drone]}"
         elif order := orders.get(command.drone):
             command.reason, command.detail = order.reason, order.detail
     warm = state.warmed_up
-    ceiling = _Pinned(_without(warm, forced == 0).drones, warm.sites, warm.confidence, warm.rules, forced)
-    forfeited = is_met(warm, reachable_accuracy(warm)) & ~is_met(warm, reachable_accuracy(ceiling))
-    for site in np.flatnonzero(forfeited):
-        schedule.sites[site].cause = "override"
+    obeying = _Pinned(_silenced(warm, forced == 0).drones, warm.sites, warm.confidence, warm.rules, forced)
+    for site in np.flatnonzero(
+        is_met(warm, reachable_accuracy(warm)) & ~is_met(warm, reachable_accuracy(obeying))
+    ):
+        schedule.sites[site].cause, schedule.sites[site].detail = "override", None
     return schedule
 
 
@@ -113,17 +121,17 @@ def _forced_levels(state: FleetState, orders: Orders) -> Ints:
     return np.array([obeyed.get(name, _FREE) for name in state.drones.ids], np.int64)
 
 
-def _without(state: FleetState, drones: Bools) -> FleetState:
+def _silenced(state: FleetState, drones: Bools) -> FleetState:
     return state.with_drones(silent=state.drones.silent | drones)
 
 
-def _scheduler_view(state: FleetState, forced: Ints, counted_on: Bools) -> FleetState:
-    """Return the state that the scheduler sees. A forced drone not `counted_on` is hidden and lowers K."""
-    unseen = (forced > 0) & ~counted_on
+def _scheduler_view(state: FleetState, forced: Ints, shown: Bools) -> FleetState:
+    """Return the state that the scheduler sees. A forced drone not `shown` is hidden and lowers K."""
+    unseen = (forced > 0) & ~shown
     rules = state.rules.with_limits(
         max_active=state.max_active - int(unseen.sum()),
         max_power_w=max(0.0, state.max_power_w - state.total_power_w(np.maximum(forced, 0))),
     )
     return _Pinned(
-        _without(state, unseen | (forced == 0)).drones, state.sites, state.confidence, rules, forced
+        _silenced(state, unseen | (forced == 0)).drones, state.sites, state.confidence, rules, forced
     )

@@ -12,13 +12,13 @@ from cgrdqn.model.arrays import Ints
 from cgrdqn.model.outcome import site_accuracy
 from cgrdqn.model.settings import TOP_LEVEL
 from cgrdqn.model.state import FleetState
-from cgrdqn.scheduling.features import STATE_FEATURES, Encoder, Singles
+from cgrdqn.scheduling.features import BASIC, BASIC_FEATURES, Encoder, Singles
 from cgrdqn.scheduling.policy import MAX_BYTES, SHIPPED, open_network
 
 PUBLISHED, ABLATED, ACTOR_CRITICS = "cgr-dqn-published", "dqn", ("a2c", "ppo")
 NAMES = (PUBLISHED, ABLATED, *ACTOR_CRITICS)
 FORMAT_KEY, NAME_KEY = "cgrdqn.baseline.format", "cgrdqn.baseline"
-_RANKED_BY = list(STATE_FEATURES).index("cover_per_power")
+_RANKED_BY = list(BASIC_FEATURES).index("cover_per_power")
 
 
 def ranked_view(state: FleetState) -> tuple[Singles, Ints]:
@@ -26,7 +26,7 @@ def ranked_view(state: FleetState) -> tuple[Singles, Ints]:
 
     Drones are sorted, eligible and efficient first, so that a flat network need not learn every order.
     """
-    features = Encoder(state).state_features()
+    features = Encoder(state).state_features(BASIC)
     order = np.lexsort((-features[:, _RANKED_BY], ~state.eligible))
     return features[order].ravel(), order
 

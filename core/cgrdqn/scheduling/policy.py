@@ -13,12 +13,16 @@ from cgrdqn.errors import InputError, describe_invalid
 from cgrdqn.files import read_bytes
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.settings import TOP_LEVEL, Frozen
-from cgrdqn.scheduling.cgr_dqn import Emphasis
-from cgrdqn.scheduling.features import NEIGHBOURS, PLAN_FEATURES, STATE_FEATURES, Features, Singles
+from cgrdqn.scheduling.cgr_dqn import Emphasis, Reliability
+from cgrdqn.scheduling.features import NEIGHBOURS, PLAN_FEATURES, STATE_FEATURES, Features, Scaling, Singles
 
-FORMAT = 1
+FORMAT = 2
+_RELIABILITY_OUTPUTS = {"1": ["trust"], "2": ["trust", "lost", "weakened"]}
+"""By format. A policy of format 1 expects no setbacks."""
 FORMAT_KEY, MANIFEST_KEY = "cgrdqn.format", "cgrdqn.manifest"
 SHIPPED = Path(cgrdqn_models.__file__).with_name("policy.onnx")
+RETIRED = {"e09ccba3ba69": SHIPPED.with_name("policy-0.2.onnx")}
+"""By digest, what earlier releases shipped, so that the slots that they decided can be replayed."""
 MAX_BYTES = 50_000_000
 
 
@@ -52,46 +56,59 @@ class Policy:
         self._session = open_network(self.content, path)
         self.manifest = self._read_manifest()
         self.emphasis = self.manifest.emphasis
-        for output in ("trust", "prices"):
-            self._run(output, _without_plan(np.zeros((2, len(STATE_FEATURES)), np.float32)))
+        state, plan = (
+            Scaling({name: (low, high) for name, low, high in self.manifest.features if name in known})
+            for known in (STATE_FEATURES, PLAN_FEATURES)
+        )
+        self.scalings = state, plan
+        self._run(
+            [*self._outputs, "prices"], self._without_plan(np.zeros((2, len(state.ranges)), np.float32))
+        )
 
-    def trust(self, state_features: Singles) -> Floats:
-        return self._run("trust", _without_plan(state_features))
+    def reliability(self, state_features: Singles) -> Reliability:
+        outputs = self._run(self._outputs, self._without_plan(state_features))
+        setbacks = np.zeros((*outputs.shape[1:], 2))
+        if len(outputs) > 1:
+            setbacks[..., 0], setbacks[..., 1] = outputs[1:].clip(0, 1)
+        return Reliability(outputs[0], setbacks / np.maximum(1, setbacks.sum(axis=2, keepdims=True)))
 
     def prices(self, features: Features) -> Floats:
-        return self._run("prices", features)
+        prices: Floats = self._run(["prices"], features)[0]
+        return prices
 
-    def _run(self, output: str, features: Features) -> Floats:
+    def _run(self, outputs: list[str], features: Features) -> Floats:
+        """Return (outputs, N, 3)."""
         inputs = {"state": features.state, "plan": features.plan, "neighbours": features.neighbours}
         try:
-            result = np.asarray(self._session.run([output], inputs)[0], np.float64)
+            result = np.array(self._session.run(outputs, inputs), np.float64)
         except Exception as error:
             raise InputError(f"{self.path}: its network does not run: {error!s:.200}") from None
-        if result.shape != (len(features.state), TOP_LEVEL) or not np.isfinite(result).all():
-            raise InputError(f"{self.path}: its {output} output is not three finite numbers for each drone")
+        if result.shape[1:] != (len(features.state), TOP_LEVEL) or not np.isfinite(result).all():
+            raise InputError(f"{self.path}: its output is not three finite numbers for each drone")
         return result
+
+    def _without_plan(self, state_features: Singles) -> Features:
+        """Return features with an empty plan: reliability comes before the plan, and does not read it."""
+        drones = len(state_features)
+        plan = np.zeros((drones, len(self.scalings[1].ranges)), np.float32)
+        return Features(state_features, plan, np.zeros((drones, NEIGHBOURS), np.int64))
 
     def _read_manifest(self) -> Manifest:
         metadata = self._session.get_modelmeta().custom_metadata_map
         if FORMAT_KEY not in metadata:
             raise InputError(f"{self.path}: an ONNX network, but not a cgrdqn policy")
-        if metadata[FORMAT_KEY] != str(FORMAT):
+        if metadata[FORMAT_KEY] not in _RELIABILITY_OUTPUTS:
             raise InputError(
-                f"{self.path}: policy format {metadata[FORMAT_KEY]:.20}; this release reads {FORMAT}"
+                f"{self.path}: policy format {metadata[FORMAT_KEY]:.20}; this release reads up to {FORMAT}"
             )
+        self._outputs = _RELIABILITY_OUTPUTS[metadata[FORMAT_KEY]]
         try:
             manifest = Manifest.model_validate_json(metadata.get(MANIFEST_KEY, ""))
         except ValidationError as error:
             raise InputError(f"{self.path}: bad manifest: {describe_invalid(error.errors())}") from None
-        if manifest.features != feature_list():
-            raise InputError(
-                f"{self.path}: trained on other features or scaling than this release's. Retrain it"
-            )
+        for name, low, high in manifest.features:
+            if name not in STATE_FEATURES | PLAN_FEATURES or not low < high:
+                raise InputError(
+                    f"{self.path}: this release cannot give it the feature {name!r:.50}. Retrain it"
+                )
         return manifest
-
-
-def _without_plan(state_features: Singles) -> Features:
-    """Return features with an all-zero plan. Trust is computed before the plan, and ignores it."""
-    drones = len(state_features)
-    plan = np.zeros((drones, len(PLAN_FEATURES)), np.float32)
-    return Features(state_features, plan, np.zeros((drones, NEIGHBOURS), np.int64))

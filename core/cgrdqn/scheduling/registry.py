@@ -3,13 +3,14 @@
 from cgrdqn.errors import InputError
 from cgrdqn.scheduling.baselines import Greedy, Thrifty
 from cgrdqn.scheduling.cgr_dqn import CgrDqn
+from cgrdqn.scheduling.margin import Margin
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.pso import ParticleSwarm
 from cgrdqn.scheduling.scheduler import Myopic, Scheduler
 
 
 def built_ins(policy: Policy) -> list[Scheduler]:
-    return [CgrDqn(policy), Myopic(), Thrifty(), Greedy(), ParticleSwarm()]
+    return [CgrDqn(policy), Margin(), Myopic(), Thrifty(), Greedy(), ParticleSwarm()]
 
 
 def built_in(name: str, policy: Policy) -> Scheduler:

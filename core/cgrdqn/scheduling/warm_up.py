@@ -1,7 +1,8 @@
 """Compiling the search before the first slot needs it."""
 
-from cgrdqn.scheduling.scheduler import Myopic
-from cgrdqn.scheduling.search import EXACT_UP_TO
+import numpy as np
+
+from cgrdqn.scheduling.search import EXACT_UP_TO, guarded, pose, repriced
 from cgrdqn.scheduling.snapshot import Snapshot
 
 
@@ -13,4 +14,6 @@ def compile_search() -> None:
             "sites": [{"id": "s", "lat": 0, "lon": 0}],
             "drones": [{"id": str(number), "lat": 0, "lon": 0} for number in range(drones)],
         }
-        Myopic().decide(Snapshot.model_validate(snapshot).state())
+        problem = pose(Snapshot.model_validate(snapshot).state())
+        risky = problem._replace(setbacks=problem.setbacks + 0.1)
+        repriced(risky, guarded(problem, np.zeros(drones, np.int64)))

@@ -9,6 +9,7 @@ import numpy as np
 from cgrdqn.model.arrays import Bools, Ints
 from cgrdqn.model.outcome import is_met, site_accuracy
 from cgrdqn.protocol.reports import REPORT_ATTEMPTS
+from cgrdqn.scheduling.delivery import NO_REPORT, Deliveries, with_trials
 from cgrdqn.scheduling.estimation import Links, Reports, Situation, estimate
 from cgrdqn.scheduling.scheduler import Scheduler
 from cgrdqn.world.scenario import Scenario
@@ -49,6 +50,7 @@ class Episode:
         return twin
 
     def step(self, commanded: Ints) -> SlotResult:
+        commanded = with_trials(self.state, commanded)
         unmet = ~is_met(self.state, site_accuracy(self.state, commanded))
         self._unmet_s = (self._unmet_s + self.world.scenario.slot_s) * unmet
         return self._run_slot(commanded, commanded * self.answered)
@@ -57,36 +59,40 @@ class Episode:
         """Estimate the next slot's state from earlier reports, then upload, report and run this slot."""
         world, scenario = self.world, self.world.scenario
         if world.slot:
-            self._links = self._links.updated(self._reports.uploads, scenario.slot_s)
+            self._links = self._links.updated(self._reports, self.deliveries, scenario.slot_s)
             sites = replace(self._sites, unmet_s=self._unmet_s)
             situation = Situation(world.slot + 1, scenario.slot_s, sites, self._confidence, scenario)
             self.state = estimate(self._reports, self._links, commanded, situation)
         self._sites, self._confidence = world.sites(self._unmet_s), world.confidence
-        self._exchange(leased * world.on_station)
+        self._exchange(commanded, world.powered(leased))
         return world.run_slot(leased)
 
-    def _exchange(self, levels: Ints) -> None:
+    def _exchange(self, commanded: Ints, levels: Ints) -> None:
         world, reports = self.world, self._reports
+        loss, uploading = world.trouble.loss[:, None], levels * world.trouble.working
         resource = np.array(world.scenario.sensing.resource_by_level)
         rng = np.random.default_rng([world.seed, world.slot, 0])
-        requests, replies = rng.random((2, len(levels), REPORT_ATTEMPTS)) >= world.loss
+        requests, replies = rng.random((2, len(levels), REPORT_ATTEMPTS)) >= loss
         self.heard: Bools = requests.any(axis=1)
         """(N,) the drones whose report arrived in the slot just run."""
         self.answered: Bools = (requests & replies).any(axis=1)
         """(N,) the drones that got a reply in that slot, and so hold a lease for the next."""
 
-        self.delivered: Bools = (rng.random((len(levels), resource[-1])) >= world.loss) & (
-            np.arange(resource[-1]) < resource[levels, None]
+        self.delivered: Bools = (rng.random((len(levels), resource[-1])) >= loss) & (
+            np.arange(resource[-1]) < resource[uploading, None]
         )
         """(N, top resource) which of that slot's uploads arrived."""
         # Without a report, the service knows of uploads up to the last one that arrived.
         last_arrived = (self.delivered * np.arange(1, resource[-1] + 1)).max(axis=1)
         known_sent = np.where(last_arrived > 0, self.uploads_sent + last_arrived, reports.uploads[:, 0])
-        self.uploads_sent = self.uploads_sent + resource[levels]
+        self.uploads_sent = self.uploads_sent + resource[uploading]
         self.uploads_arrived = self.uploads_arrived + self.delivered.sum(axis=1)
         known_sent = np.where(self.heard, self.uploads_sent, known_sent)
 
-        heard = self.heard
+        heard, nobody = self.heard, np.zeros_like(self.heard)
+        reported = np.where(heard, levels, NO_REPORT)
+        self.deliveries: Deliveries = Deliveries(commanded, reported, last_arrived > 0, nobody, nobody)
+        """What the service would know of that slot."""
         entry = np.column_stack([np.full(len(heard), world.slot), world.load, world.velocity_m_s])
         history = np.stack([reports.history[:, 1], entry], axis=1)
         self._reports = replace(

@@ -35,9 +35,10 @@ from cgrdqn.model.settings import (
 from cgrdqn.model.site import DEFAULT_TRAFFIC_VPH, WatchedSite
 from cgrdqn.protocol.reports import DroneId
 from cgrdqn.world.data_files import TrackFile, WeatherFile, path_from
+from cgrdqn.world.faults import Faults
 
 FORMAT = 1
-BUILT_IN = ("reference", "district", "city", "cameras")
+BUILT_IN = ("reference", "district", "city", "cameras", "harsh")
 _MAX_BYTES = 4_000_000
 
 _Flow = Annotated[float, Field(ge=0, le=100_000), NOT_BOOLEAN]
@@ -102,6 +103,7 @@ class Scenario(Rules):
     conditions: Conditions = Conditions()
     confidence: ConfidenceTable = ConfidenceTable()
     airframe: Airframe = Airframe()
+    faults: Faults = Faults()
     weather: WeatherFile | None = None
     tracks: TrackFile | None = None
     grid: Grid | None = None

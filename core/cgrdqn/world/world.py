@@ -13,6 +13,7 @@ from cgrdqn.model.settings import WEATHERS, Weather, WeatherName
 from cgrdqn.model.state import Drones, FleetState, Sites, site_weights
 from cgrdqn.model.weather import confidence_in, with_sun
 from cgrdqn.world.data_files import TrackFile, WeatherFile
+from cgrdqn.world.faults import Faults, Trouble
 from cgrdqn.world.placement import draw_placement
 from cgrdqn.world.scenario import Scenario
 from cgrdqn.world.traffic import Traffic
@@ -74,6 +75,10 @@ class World:
         self.levels = np.zeros(drones, np.int64)
         """The levels really run in the previous slot."""
         self._back_at_s = np.zeros(drones)
+        self.trouble = Trouble.at_start(
+            scenario.faults, self.loss, drones, np.random.default_rng([seed, 0, 6])
+        )
+        self._has_faults = scenario.faults != Faults()
         self._begin_slot()
 
     def _follow_weather(self, source: WeatherFile) -> None:
@@ -121,17 +126,21 @@ class World:
             battery_pct=self.battery_pct,
             load=self.load,
             load_trend=np.zeros(count),
-            delivery=np.full(count, 1 - self.loss),
+            delivery=(1 - self.trouble.loss) * self.trouble.working,
             delivery_evidence=np.full(count, np.inf),
             level=self.levels,
             silent=np.zeros(count, np.bool_),
         )
         return FleetState(drones, self.sites(np.zeros(len(self.site_ids))), self.confidence, self.scenario)
 
+    def powered(self, leased: Ints) -> Ints:
+        """Return (N,) the levels that the drones run in this slot, and report, given their leases."""
+        return leased * (self.on_station & self.trouble.powered)
+
     def run_slot(self, leased: Ints) -> SlotResult:
         """Run the current slot at the leased levels, and begin the next."""
         airframe, slot_s = self.scenario.airframe, self.scenario.slot_s
-        state, levels = self.true_state(), leased * self.on_station
+        state, levels = self.true_state(), self.powered(leased)
         energy = energy_aloft(
             np.where(self.on_station, slot_s, 0.0),
             state.resource[levels],
@@ -146,6 +155,8 @@ class World:
         self.battery_pct = np.maximum(0, self.battery_pct - airframe.drained_pct(energy))
         self.levels = levels
         self.slot += 1
+        if self._has_faults:
+            self.trouble = self.trouble.after(slot_s, np.random.default_rng([self.seed, self.slot, 6]))
         self._begin_slot()
         return result
 
@@ -196,7 +207,7 @@ class World:
         targets = Sites((), position, np.zeros(len(site)), np.zeros(len(site)))
         state = self.true_state().with_drones(delivery=np.ones(len(levels)))
         coverage = replace(state, sites=targets).coverage
-        chance = coverage.at(levels) * self.placement.sensors[coverage.drone]
+        chance = coverage.at(levels * self.trouble.working) * self.placement.sensors[coverage.drone]
         pair, modality = np.nonzero(rng.random(chance.shape) < chance)
         drone, vehicle = coverage.drone[pair], coverage.site[pair]
         return Sightings(site, position, drone, vehicle, modality, chance[pair, modality], ids, speed_m_s)

@@ -9,8 +9,9 @@ from cgrdqn.model.arrays import Ints
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn.scheduling.cgr_dqn import CgrDqn
 from cgrdqn.scheduling.forcing import decide_under, explain_under
+from cgrdqn.scheduling.margin import Margin
 from cgrdqn.scheduling.registry import built_in
-from cgrdqn.scheduling.scheduler import Myopic, Scheduler
+from cgrdqn.scheduling.scheduler import Scheduler
 from cgrdqn_service.decision.policies import PolicyKeeper
 from cgrdqn_service.decision.state import Observation, observe
 from cgrdqn_service.metrics import Metrics
@@ -64,9 +65,9 @@ class Decider:
             fallback = f"{scheduler.name} {'was late' if isinstance(error, TimeoutError) else 'failed'}"
             fields = {"event": "fallback", "fleet": fleet_id, "slot": slot}
             log.warning(
-                "fleet %s, slot %d: %s (%r); using myopic", fleet_id, slot, fallback, error, extra=fields
+                "fleet %s, slot %d: %s (%r); using margin", fleet_id, slot, fallback, error, extra=fields
             )
-            scheduler = Myopic()
+            scheduler = Margin()
             levels = await asyncio.to_thread(_allowed_levels, scheduler, observation)
 
         def build_commit() -> Commit:

@@ -12,7 +12,7 @@ from pathlib import Path
 from cgrdqn.errors import ConflictError, InputError, NotFoundError
 from cgrdqn.protocol.access import AuditEntry, Principal
 from cgrdqn.protocol.policies import KeptPolicy, PolicyCheck, PolicyList, RollBack, UsePolicy
-from cgrdqn.scheduling.policy import Policy
+from cgrdqn.scheduling.policy import RETIRED, Policy
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.policies import NO_SUCH_POLICY
@@ -55,6 +55,8 @@ class PolicyKeeper:
         for policy in (self.current, self._own):
             if policy.digest == digest:
                 return policy
+        if digest in RETIRED:
+            return await asyncio.to_thread(Policy, RETIRED[digest])
         content = await self._store.policies.content(digest)
         return await asyncio.to_thread(Policy, Path(f"policy {digest}"), content)
 

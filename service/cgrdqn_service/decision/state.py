@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cgrdqn.model.record import TrackRecord
 from cgrdqn.model.settings import Rules
 from cgrdqn.model.state import FleetState, Sites, sensor_table, site_weights
 from cgrdqn.protocol.answers import SlotSchedule
+from cgrdqn.protocol.fleets import FleetSpec
 from cgrdqn.protocol.overrides import Steering
 from cgrdqn.protocol.schedule import Order
+from cgrdqn.scheduling.delivery import NO_REPORT, Deliveries
 from cgrdqn.scheduling.estimation import Links, Reports, Situation, estimate, held_levels
 from cgrdqn.scheduling.search.problem import URGENCY_S
 from cgrdqn_service.decision.ledger import ended_tallies, health_after, tally_of
@@ -35,14 +38,20 @@ class Observation:
     def commit(self, schedule: SlotSchedule) -> Commit:
         (fleet, _, before), state = self.whole, self.state
         postings = ended_tallies(fleet, state, self.histories, before, schedule.slot)
-        links = zip(schedule.commands, self.links.totals.tolist(), self.links.recent.tolist(), strict=True)
+        levels_before = state.drones.level.tolist()
+        links = zip(
+            schedule.commands,
+            self.links.totals.tolist(),
+            self.links.recent.tolist(),
+            levels_before,
+            strict=True,
+        )
         waits = zip(schedule.sites, state.sites.unmet_s.tolist(), strict=True)
         unended = [tally for tally in before.unended if tally.first_slot not in postings.slots]
         memory = Memory(
             slot=schedule.slot,
-            drones={
-                command.drone: DroneMemory(command.level, totals, recent) for command, totals, recent in links
-            },
+            drones={command.drone: DroneMemory(command.level, *rest) for command, *rest in links},
+            records=self.links.record.pack(),
             unmet_s={site.id: waited_s + fleet.spec.slot_s for site, waited_s in waits if not site.met},
             unended=[*unended, tally_of(fleet, state, schedule)],
             hour=postings.hours[max(postings.hours)] if postings.hours else before.hour,
@@ -61,9 +70,9 @@ def observe(
     links = Links(
         np.array([drone.totals for drone in remembered], float).reshape(-1, 2),
         np.array([drone.recent for drone in remembered], float).reshape(-1, 2),
-    ).updated(reports.uploads, (slot - memory.slot) * spec.slot_s)
-    # After a slot with no schedule, every drone is off.
-    commanded = np.array([drone.level for drone in remembered], np.int64) * (memory.slot == slot - 1)
+        _with_stations(memory.track_record(reports.ids), reports.ids, spec),
+    ).updated(reports, deliveries_in(whole, histories, slot - 2), (slot - memory.slot) * spec.slot_s)
+    commanded = memory.commanded(reports.ids, slot - 1)
 
     priority = np.array([steering.priority.get(site.id, site.priority) for site in spec.sites], float)
     waited_s = np.array([memory.unmet_s.get(site.id, 0) for site in spec.sites], float)
@@ -81,6 +90,28 @@ def observe(
     holding = np.flatnonzero(held_levels(reports, state.drones))
     orders = steering.orders_for(reports.ids) | {reports.ids[drone]: _HOLDS for drone in holding}
     return Observation(whole, histories, state, links, orders, steering.ids)
+
+
+def deliveries_in(whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int) -> Deliveries:
+    """Return what is known of one of the last two slots scheduled, once it has ended."""
+    drones = whole.drones
+    reported = [next((e.level for e in entries if e.slot == slot), NO_REPORT) for entries in histories]
+    return Deliveries(
+        commanded=whole.memory.commanded([drone.id for drone in drones], slot),
+        reported=np.array(reported, np.int64),
+        uploaded=np.array([drone.uploaded_in(slot) for drone in drones], np.bool_),
+        records_on_board=np.array([drone.records_on_board for drone in drones], np.bool_),
+        shadowed=np.array([drone.report.switched is False for drone in drones], np.bool_),
+    )
+
+
+def _with_stations(record: TrackRecord, drones: tuple[str, ...], spec: FleetSpec) -> TrackRecord:
+    """Return the records with each unknown post taken from the drone's station, if the spec lists one."""
+    if len(unknown := np.flatnonzero(np.isnan(record.post_lat))):
+        stations = {drone.id: (drone.lat, drone.lon) for drone in spec.drones}
+        for index in unknown:
+            record.post_lat[index], record.post_lon[index] = stations.get(drones[index], (np.nan, np.nan))
+    return record
 
 
 def _remembered(memory: Memory, drone: Drone) -> DroneMemory:

@@ -7,7 +7,7 @@ from cgrdqn.model.settings import Name
 from cgrdqn.protocol import answers
 from cgrdqn.protocol.reports import DroneId
 from cgrdqn.protocol.tables import RowKind
-from cgrdqn.scheduling.estimation import Links
+from cgrdqn.scheduling.estimation import delivery_of
 from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.queries.periods import Period, paged
@@ -99,7 +99,7 @@ class HistoryQueries:
                 commanded=entries[0].commanded if entries else 0,
                 delivery=delivery,
             )
-            for drone, entries, delivery in zip(drones, latest, Links(recent, recent).delivery, strict=True)
+            for drone, entries, delivery in zip(drones, latest, delivery_of(recent), strict=True)
         ]
 
 

@@ -23,7 +23,7 @@ MAX_TOKENS = 100_000
 FLEET_IS_FULL = f"the fleet already has {MAX_DRONES:,} drones, the limit. DELETE one that has left"
 _DEADLINE_S = 0.9
 """The limit on a call, with its wait for a connection and its retry, so a request fails within 1 s."""
-_EXTENDED_LAYOUTS = {b"1"}
+_EXTENDED_LAYOUTS = {b"1", b"2"}
 """Older layouts that need no migration, as this one only adds keys and fields to them."""
 _CONNECTIONS = 64
 _REFUSALS = {

@@ -169,12 +169,13 @@ def _whole(name: str, read: Read) -> WholeFleet:
 
 def _drone(name: bytes, report: bytes, uplink: bytes, backlog: int) -> Drone:
     _boot, _seq, slot, text = report.split(b" ", 3)
-    _boot, highest, base, arrived = uplink.split()
+    _, highest, base, arrived, *upload_slots = map(int, uplink.split())
     return Drone(
         name.decode(),
         Report.model_validate_json(text),
         int(slot),
-        int(base) + int(highest),
-        int(arrived),
+        base + highest,
+        arrived,
         backlog,
+        *upload_slots,
     )

@@ -1,7 +1,7 @@
 """A decision's inputs, packed so that it can be replayed exactly.
 
 An entry is a line of JSON, then each column's bytes, compressed. The line gives the entry's version.
-To add a column, add it to `Drones` with a default, and list it here under a new version.
+A later version appends its own columns, and gives `Drones` defaults for entries that lack them.
 """
 
 import zlib
@@ -11,28 +11,28 @@ import numpy as np
 from pydantic import BaseModel
 
 from cgrdqn.errors import ConflictError
+from cgrdqn.model.record import TrackRecord
 from cgrdqn.model.settings import Rules
 from cgrdqn.model.state import Drones, FleetState, Sites
 from cgrdqn.protocol.schedule import Order
 
+VERSION = 2
+"""Version 2 ends with the drones' track records."""
 _DRONE_COLUMNS = {
-    1: {
-        "position": "(2,)<f8",
-        "velocity_m_s": "(2,)<f8",
-        "sensors": "(2,)?",
-        "unit_power_w": "<f8",
-        "battery_pct": "<f8",
-        "load": "<f8",
-        "load_trend": "<f8",
-        "delivery": "<f8",
-        "delivery_evidence": "<f8",
-        "level": "<i8",
-        "silent": "?",
-    }
+    "position": "(2,)<f8",
+    "velocity_m_s": "(2,)<f8",
+    "sensors": "(2,)?",
+    "unit_power_w": "<f8",
+    "battery_pct": "<f8",
+    "load": "<f8",
+    "load_trend": "<f8",
+    "delivery": "<f8",
+    "delivery_evidence": "<f8",
+    "level": "<i8",
+    "silent": "?",
 }
-"""By version: each column's name and NumPy type, in the order stored."""
+"""Each column's name and NumPy type, in the order stored."""
 _SITE_COLUMNS = {"position": "(2,)<f8", "weight": "<f8", "unmet_s": "<f8"}
-VERSION = max(_DRONE_COLUMNS)
 
 
 class _Head(BaseModel):
@@ -64,10 +64,12 @@ class Inputs(NamedTuple):
         )
         columns = (
             getattr(table, name).astype(np.dtype(kind).base).tobytes()
-            for table, kinds in ((state.drones, _DRONE_COLUMNS[VERSION]), (state.sites, _SITE_COLUMNS))
+            for table, kinds in ((state.drones, _DRONE_COLUMNS), (state.sites, _SITE_COLUMNS))
             for name, kind in kinds.items()
         )
-        return zlib.compress(b"".join([head.model_dump_json().encode(), b"\n", *columns]), level=1)
+        return zlib.compress(
+            b"".join([head.model_dump_json().encode(), b"\n", *columns, state.drones.record.pack()]), level=1
+        )
 
     @staticmethod
     def unpack(packed: bytes) -> "Inputs":
@@ -78,7 +80,7 @@ class Inputs(NamedTuple):
                 f"slot {head.slot} was decided by a later release, so this one cannot read it"
             )
         for count, kinds in (
-            (len(head.drones), _DRONE_COLUMNS[head.version]),
+            (len(head.drones), _DRONE_COLUMNS),
             (len(head.sites), _SITE_COLUMNS),
         ):
             columns = {}
@@ -86,5 +88,8 @@ class Inputs(NamedTuple):
                 columns[name] = np.frombuffer(rest, kind, count, offset).copy()
                 offset += columns[name].nbytes
             tables.append(columns)
-        drones, sites = Drones(head.drones, **tables[0]), Sites(head.sites, **tables[1])
+        record = (
+            TrackRecord.unpack(rest[offset:]) if head.version >= 2 else TrackRecord.blank(len(head.drones))
+        )
+        drones, sites = Drones(head.drones, **tables[0], record=record), Sites(head.sites, **tables[1])
         return Inputs(FleetState(drones, sites, np.array(head.confidence), head.rules), head.orders)

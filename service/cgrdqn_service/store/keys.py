@@ -1,6 +1,6 @@
 """The Redis layout. A fleet's keys share one hash tag, so that a script may touch them together."""
 
-LAYOUT = 2
+LAYOUT = 3
 LAYOUT_KEY = "cgrdqn:layout"
 FLEETS_KEY = "cgrdqn:fleets"
 REPLICAS_KEY = "cgrdqn:replicas"

@@ -1,10 +1,14 @@
 """What one decision leaves for the next, and an entry of a drone's history."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from pydantic import BaseModel
+import numpy as np
+from pydantic import BaseModel, ConfigDict
 from pydantic_core import to_json
 
+from cgrdqn.model.arrays import Ints
+from cgrdqn.model.record import TrackRecord
 from cgrdqn.protocol.reports import Report
 from cgrdqn_service.tally import Tally
 
@@ -15,18 +19,43 @@ class DroneMemory(NamedTuple):
     level: int = 0
     totals: tuple[float, float] = (0, 0)
     recent: tuple[float, float] = (0, 0)
+    level_before: int = 0
+    """In the slot before `level`'s."""
 
 
 class Memory(BaseModel):
     """What a decision leaves for the next. It is committed with the schedule, so any replica can carry on."""
 
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
     slot: int = -1
     drones: dict[str, DroneMemory] = {}
+    records: bytes = b""
+    """The drones' packed `TrackRecord`, in the order of `drones`."""
     unmet_s: dict[str, float] = {}
     unended: list[Tally] = []
     """A tally for each slot that is scheduled but has not ended."""
     hour: Tally | None = None
     """The latest hour's summary so far."""
+
+    def commanded(self, drones: Sequence[str], slot: int) -> Ints:
+        """Return (N,) the levels committed for `self.slot` or the slot before; 0 for any other slot."""
+        known = (self.drones.get(drone, DroneMemory()) for drone in drones)
+        levels = [(each.level, each.level_before) for each in known]
+        ago = self.slot - slot
+        return np.array([each[ago] if ago in (0, 1) else 0 for each in levels], np.int64)
+
+    def track_record(self, drones: Sequence[str]) -> TrackRecord:
+        """Return these drones' records, blank for any that is new."""
+        table = np.array(TrackRecord.blank(len(drones)))
+        if self.records:
+            stored, place = (
+                np.array(TrackRecord.unpack(self.records)),
+                {name: n for n, name in enumerate(self.drones)},
+            )
+            places = np.array([place.get(drone, -1) for drone in drones], np.int64)
+            table[:, places >= 0] = stored[:, places[places >= 0]]
+        return TrackRecord(*table)
 
 
 class HistoryEntry(NamedTuple):

@@ -82,7 +82,7 @@ export function Notices({ view, feed, stale, live, onLive }) {
         "",
         `No drone has reported yet. ${view.drones.length ? `The map shows ${counted(view.drones.length, "station")}.` : ""}`,
       ],
-    view.decided?.fallback && ["warn", `myopic decided this slot, because ${view.decided.fallback}.`],
+    view.decided?.fallback && ["warn", `margin decided this slot, because ${view.decided.fallback}.`],
     live && pause && ["warn", `Paused by ${pause.author} until ${time(pause.expires_at)}: ${pause.reason}`],
     live &&
       view.weather_stale && [

@@ -16,7 +16,7 @@ def committed(fleet):
     return {schedule["slot"]: schedule for schedule in fleet.get("/schedules")["schedules"]}
 
 
-def test_myopic_stands_in_for_a_policy_that_fails(policy):
+def test_margin_stands_in_for_a_policy_that_fails(policy):
     def fail(_):
         raise InputError("broken")
 
@@ -27,14 +27,14 @@ def test_myopic_stands_in_for_a_policy_that_fails(policy):
         fleet.report("d1", 1)
         schedule = fleet.step()
     assert (schedule["scheduler"], schedule["fallback"], schedule["policy"]) == (
-        "myopic",
+        "margin",
         "cgr-dqn failed",
         None,
     )
     assert schedule["commands"][0]["active"]
 
 
-def test_myopic_stands_in_for_a_policy_that_is_late(policy):
+def test_margin_stands_in_for_a_policy_that_is_late(policy):
     stuck, released = copy(policy), threading.Event()
     stuck.prices = lambda _: released.wait()
     try:
@@ -44,7 +44,7 @@ def test_myopic_stands_in_for_a_policy_that_is_late(policy):
             schedule = until(lambda: next((s for s in committed(fleet).values() if s["commands"]), None))
     finally:
         released.set()
-    assert (schedule["scheduler"], schedule["fallback"]) == ("myopic", "cgr-dqn was late")
+    assert (schedule["scheduler"], schedule["fallback"]) == ("margin", "cgr-dqn was late")
 
 
 def test_two_replicas_that_disagree_never_give_two_leases_for_one_slot(own_redis, policy):

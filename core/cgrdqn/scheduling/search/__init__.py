@@ -11,6 +11,7 @@ from cgrdqn.model.arrays import Ints
 from cgrdqn.model.settings import TOP_LEVEL
 from cgrdqn.scheduling.search.anneal import anneal
 from cgrdqn.scheduling.search.exact import improve_window
+from cgrdqn.scheduling.search.hedge import hedge
 from cgrdqn.scheduling.search.local import descend, fleet_totals
 from cgrdqn.scheduling.search.problem import Problem, pose
 from cgrdqn.scheduling.search.score import TIE, score
@@ -38,7 +39,10 @@ def guarded(problem: Problem, before: Ints) -> Ints:
 
 def repriced(problem: Problem, start: Ints) -> Ints:
     """Return the best schedule with prices that meets as much weight as the allowed schedule `start`."""
-    return improved(problem, start, guard_settled=True)
+    levels = improved(problem, start, guard_settled=True)
+    if problem.setbacks.any():
+        hedge(problem, levels)
+    return levels
 
 
 def _usable(problem: Problem) -> Ints:

@@ -1,4 +1,4 @@
-"""Branch and bound over a window of drones, with all others held as they are."""
+"""Branch and bound over a window of drones, with all others held as they are. It ignores setbacks."""
 
 from typing import NamedTuple
 
@@ -17,15 +17,17 @@ from cgrdqn.scheduling.search.score import (
     add_drone,
     penalty,
     score_sites,
-    tally_sites,
+    tally_site,
+    unallocating,
 )
 
 ACCURACY, ACTIVE, POWER_W = range(3)
 """Entries of `totals`, the fleet-wide sums that a window needs and keeps up to date."""
+_OWN_VALUE = 0
 
 
 class _Window(NamedTuple):
-    """W drones and the T sites that they reach."""
+    """W drones, the T sites that they reach, and the search's working memory."""
 
     drones: Ints
     sites: Ints
@@ -34,6 +36,13 @@ class _Window(NamedTuple):
     accuracy_elsewhere: float
     least_missed: Floats
     """(W + 1, W + 1, T, 2): at [d, k], the lowest miss chance that k drones from the d-th on can give."""
+    tally: Floats
+    """(W + 1, T, COLUMNS) for the node at each depth."""
+    used: Floats
+    """(W + 1, 3) for the node at each depth: the drones' own value, the places used, and the power."""
+    chosen: Ints
+    best: Ints
+    """(W,) levels: the present node's, and the best so far."""
     slope: Floats
     """(T, 5) scratch: by modality, the Q added and the penalty removed per unit of q; then the penalty."""
     offers: Floats
@@ -49,46 +58,72 @@ def improve_window(
     `guard_settled` says not to look for more weight met, which prunes far more. The search stops after
     `nodes` nodes with the best so far. `row` is scratch, all -1. Returns whether anything changed.
     """
-    size = len(drones)
-    sites = _sites_reached(problem, drones, row)
-    before, best = levels[drones], levels[drones]
-    best_met, accuracy_here, best_value = score_sites(problem, levels, sites)
-    best_value += problem.accuracy_term * np.log1p(totals[ACCURACY])
-    best_accuracy, best_power_w = totals[ACCURACY], totals[POWER_W]
-    elsewhere = totals[ACCURACY] - accuracy_here
+    size, sites, before = len(drones), _sites_reached(problem, drones, row), levels[drones]
+    met, accuracy_here, value = score_sites(problem, levels, sites)
+    value += problem.accuracy_term * np.log1p(totals[ACCURACY])
     window = _Window(
-        drones,
-        sites,
-        row,
-        elsewhere,
-        _least_missed(problem, drones, row, len(sites)),
-        np.empty((len(sites), 5)),
-        np.empty((size, TOP_LEVEL + 1, 2)),
+        drones=drones,
+        sites=sites,
+        row=row,
+        accuracy_elsewhere=totals[ACCURACY] - accuracy_here,
+        least_missed=_least_missed(problem, drones, row, len(sites)),
+        tally=np.empty((size + 1, len(sites), COLUMNS)),
+        used=np.zeros((size + 1, 3)),
+        chosen=np.zeros(size, np.int64),
+        best=levels[drones],
+        slope=np.empty((len(sites), 5)),
+        offers=np.empty((size, TOP_LEVEL + 1, 2)),
     )
+    window.used[0, ACTIVE], window.used[0, POWER_W] = totals[ACTIVE], totals[POWER_W]
+    for drone in drones:
+        window.used[0, ACTIVE] -= levels[drone] > 0
+        window.used[0, POWER_W] -= problem.power_w[drone, levels[drone]]
+        value += problem.own_value[drone, levels[drone]]
+        levels[drone] = 0
+    for site in sites:
+        tally_site(problem, levels, site, window.tally[0], row[site])
+    _branch_and_bound(problem, window, totals, met, value, guard_settled, nodes)
 
-    # A node at depth d has chosen for the first d drones, and is itself the schedule with the rest off.
-    tally = np.empty((size + 1, len(sites), COLUMNS))
-    active, power_w, own = np.empty(size + 1, np.int64), np.empty(size + 1), np.zeros(size + 1)
-    active[0], power_w[0] = totals[ACTIVE], totals[POWER_W]
+    changed = False
+    totals[ACTIVE] = window.used[0, ACTIVE]
+    for index, drone in enumerate(drones):
+        levels[drone] = window.best[index]
+        totals[ACTIVE] += levels[drone] > 0
+        changed |= levels[drone] != before[index]
+    for site in sites:
+        row[site] = -1
+    return changed
+
+
+@unallocating
+def _branch_and_bound(
+    problem: Problem,
+    window: _Window,
+    totals: Floats,
+    best_met: float,
+    best_value: float,
+    guard_settled: bool,
+    nodes: int,
+) -> None:
+    """Search depth first, updating `window.best`, and its accuracy and power in `totals`.
+
+    A node at depth d has chosen for the first d drones, and is itself the schedule with the rest off.
+    """
+    drones, chosen, best, used = window.drones, window.chosen, window.best, window.used
     least_step_w = np.inf
     for drone in drones:
-        active[0] -= levels[drone] > 0
-        power_w[0] -= problem.power_w[drone, levels[drone]]
-        best_value += problem.own_value[drone, levels[drone]]
         least_step_w = min(least_step_w, problem.power_w[drone, 1])
-        levels[drone] = 0
-    tally_sites(problem, levels, sites, tally[0])
-
-    chosen = np.zeros(size, np.int64)
     depth = 0
     for _ in range(nodes):
-        affordable = (problem.max_power_w - power_w[depth]) / least_step_w
-        spare = int(max(0, min(size - depth, problem.max_active - active[depth], affordable)))
-        met, could_meet, accuracy, value, fillable = _appraise(problem, window, tally[depth], depth, spare)
-        value += own[depth]
-        if _beats(met - best_met, value - best_value, best_power_w - power_w[depth], drones, chosen, best):
-            best_met, best_value, best_accuracy, best_power_w = met, value, accuracy, power_w[depth]
-            best[:] = chosen
+        power_w = used[depth, POWER_W]
+        affordable = (problem.max_power_w - power_w) / least_step_w
+        spare = int(max(0, min(len(drones) - depth, problem.max_active - used[depth, ACTIVE], affordable)))
+        met, could_meet, accuracy, value, fillable = _appraise(problem, window, depth, spare)
+        value += used[depth, _OWN_VALUE]
+        if _beats(met - best_met, value - best_value, totals[POWER_W] - power_w, drones, chosen, best):
+            best_met, best_value, totals[ACCURACY], totals[POWER_W] = met, value, accuracy, power_w
+            for index in range(len(drones)):
+                best[index] = chosen[index]
 
         promising = spare > 0 and could_meet >= best_met - TIE
         if promising and (guard_settled or could_meet <= best_met + TIE):
@@ -104,26 +139,16 @@ def improve_window(
                 depth -= 1
                 continue
             chosen[depth] -= 1
-            if power_w[depth] + problem.power_w[drones[depth], chosen[depth]] <= problem.max_power_w:
+            if used[depth, POWER_W] + problem.power_w[drones[depth], chosen[depth]] <= problem.max_power_w:
                 break
         if depth < 0:
             break
         drone, level = drones[depth], chosen[depth]
-        _switch_on(problem, tally, depth, row, drone, level)
-        active[depth + 1] = active[depth] + (level > 0)
-        power_w[depth + 1] = power_w[depth] + problem.power_w[drone, level]
-        own[depth + 1] = own[depth] + problem.own_value[drone, level]
+        _switch_on(problem, window.tally, depth, window.row, drone, level)
+        used[depth + 1, _OWN_VALUE] = used[depth, _OWN_VALUE] + problem.own_value[drone, level]
+        used[depth + 1, ACTIVE] = used[depth, ACTIVE] + (level > 0)
+        used[depth + 1, POWER_W] = used[depth, POWER_W] + problem.power_w[drone, level]
         depth += 1
-
-    changed = False
-    totals[ACCURACY], totals[ACTIVE], totals[POWER_W] = best_accuracy, active[0], best_power_w
-    for index, drone in enumerate(drones):
-        levels[drone] = best[index]
-        totals[ACTIVE] += best[index] > 0
-        changed |= best[index] != before[index]
-    for site in sites:
-        row[site] = -1
-    return changed
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -156,10 +181,11 @@ def _beats(
 
 @njit(cache=True, nogil=True, inline="always")
 def _appraise(
-    problem: Problem, window: _Window, tally: Floats, depth: int, spare: int
+    problem: Problem, window: _Window, depth: int, spare: int
 ) -> tuple[float, float, float, float, float]:
     """Return a node's weight met, an upper bound on that, G, the sites' Q, and the penalty removable."""
     rgb, lidar, least, slope = problem.omega[0], problem.omega[1], window.least_missed, window.slope
+    tally = window.tally[depth]
     met = could_meet = value = fillable = 0.0
     accuracy = window.accuracy_elsewhere
     for row, site in enumerate(window.sites):
@@ -171,6 +197,7 @@ def _appraise(
             met += problem.guard_weight[site] * (miss_rgb + miss_lidar <= allowance + ROUNDING)
 
         miss_rgb, miss_lidar = rgb * tally[row, NONE], lidar * tally[row, NONE + 1]
+        allowance -= problem.margin
         short, per_unit = miss_rgb + miss_lidar - allowance, weight * problem.shortfall_term
         least_short = miss_rgb * least_rgb + miss_lidar * least_lidar - allowance
         owed = penalty(short, per_unit, problem.miss_price)

@@ -11,7 +11,7 @@ from cgrdqn.scheduling.search.score import score_sites, usage
 
 _WINDOW = 6
 _WINDOW_ACTIVE = 4
-_WINDOW_NODES = 2_000
+_WINDOW_NODES = np.int64(2_000)  # For a Python constant, Numba would compile the exact search again.
 _MAX_SWEEPS = 6
 
 
@@ -39,7 +39,7 @@ def descend(problem: Problem, levels: Ints, guard_settled: bool) -> None:
                 drones = window[:size]
                 before = levels[drones]
                 if size and improve_window(
-                    problem, levels, totals, drones, row, guard_settled, _WINDOW_NODES
+                    problem, levels, totals, drones, row, guard_settled, int(_WINDOW_NODES)
                 ):
                     _mark_stale(problem, drones, before, levels, stale)
 

@@ -15,6 +15,8 @@ URGENCY_S = 60
 _FAINT = 0.1
 _LEAST_GUARD_WEIGHT = 1e-9
 """A floor, so that a site of zero weight is still met when no other site suffers."""
+SETBACK_SHARES = (0.0, 0.7)
+"""What is left of a drone's q when its slot is lost, and when it is weakened, as by a cold start."""
 
 
 class Problem(NamedTuple):
@@ -35,12 +37,16 @@ class Problem(NamedTuple):
     """(N, 4): the part of Q that depends on one drone alone, its price less the cost of its power."""
     trust: Floats
     """(N, 4): the factor, at most 1, on quality q when computing Q. The guard uses q unscaled."""
+    setbacks: Floats
+    """(N, 4, 2) the chances that a drone's q is cut to each share in SETBACK_SHARES."""
     miss_price: float
     """What Q loses for each site that the trusted q leaves unmet."""
     weight: Floats
     guard_weight: Floats
     omega: Floats
     min_accuracy: float
+    margin: float
+    """How far above `min_accuracy` Q counts a site as met. The guard ignores it."""
     accuracy_term: float
     marginal_term: float
     shortfall_term: float
@@ -112,11 +118,13 @@ def pose(state: FleetState) -> Problem:
         power_w=state.power_w,
         own_value=-cost_per_watt(state) * state.power_w,
         trust=np.ones_like(state.power_w),
+        setbacks=np.zeros((*state.power_w.shape, 2)),
         miss_price=0.0,
         weight=state.sites.weight,
         guard_weight=shares(wanted * urgency),
         omega=state.omega,
         min_accuracy=float(state.rules.limits.min_accuracy),
+        margin=0.0,
         accuracy_term=float(terms.accuracy),
         marginal_term=float(terms.marginal),
         shortfall_term=float(terms.shortfall),

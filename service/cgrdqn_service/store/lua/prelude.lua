@@ -3,6 +3,7 @@
 local TIDY_SLOTS = 32
 local AUDIT_DAYS = 400
 local REORDER_WINDOW = 64
+local UPLOAD_SLOTS_KEPT = 24
 local SCANS_KEPT_MS = 30000
 
 local function digits(number)
@@ -103,10 +104,11 @@ end
 -- Returns a drone's upload counters, given that it has sent `number` uploads in `boot`; nil for an earlier boot.
 -- Its total sent is base + highest. A new drone counts from `start`, so that earlier uploads don't count as lost.
 local function uplink(stored, boot, number, start)
-  local link = {boot = boot, highest = 0, base = 0 - start, arrived = 0}
+  local link = {boot = boot, highest = 0, base = 0 - start, arrived = 0, slot = 0, slots = 0}
   if stored then
-    local a, b, c, d = string.match(stored, '(%S+) (%S+) (%S+) (%S+)')
-    link = {boot = tonumber(a), highest = tonumber(b), base = tonumber(c), arrived = tonumber(d)}
+    local a, b, c, d, e, f = string.match(stored, '(%S+) (%S+) (%S+) (%S+) ?(%S*) ?(%S*)')
+    link = {boot = tonumber(a), highest = tonumber(b), base = tonumber(c), arrived = tonumber(d),
+      slot = tonumber(e) or 0, slots = tonumber(f) or 0}
   end
   if boot < link.boot then return nil end
   if boot > link.boot then link.boot, link.base, link.highest = boot, link.base + link.highest, 0 end
@@ -115,7 +117,7 @@ local function uplink(stored, boot, number, start)
 end
 
 local function uplink_text(link)
-  return string.format('%d %d %d %d', link.boot, link.highest, link.base, link.arrived)
+  return string.format('%d %d %d %d %d %d', link.boot, link.highest, link.base, link.arrived, link.slot, link.slots)
 end
 
 -- Returns the drone's counters if this upload is new. Otherwise nil, and 'full' if the fleet has no room for it.
@@ -127,10 +129,15 @@ local function new_upload(uplinks_key, arrivals_key, drone, boot, seq, max_drone
   return not redis.call('ZSCORE', arrivals_key, digits(link.base + seq)) and link or nil
 end
 
-local function count_upload(uplinks_key, arrivals_key, drone, link, seq)
+-- Bit k of link.slots says whether an upload arrived k slots before link.slot.
+local function count_upload(fleet, uplinks_key, arrivals_key, drone, link, seq)
   redis.call('ZADD', arrivals_key, digits(link.base + seq), digits(link.base + seq))
   redis.call('ZREMRANGEBYRANK', arrivals_key, 0, -REORDER_WINDOW - 1)
   link.arrived = link.arrived + 1
+  if fleet.slot ~= link.slot or link.slots == 0 then
+    local passed = math.min(math.abs(fleet.slot - link.slot), UPLOAD_SLOTS_KEPT)
+    link.slot, link.slots = fleet.slot, math.floor(link.slots * 2 ^ passed % 2 ^ UPLOAD_SLOTS_KEPT) + 1
+  end
   redis.call('HSET', uplinks_key, drone, uplink_text(link))
 end
 

@@ -12,7 +12,7 @@ local slot = digits(fleet.slot)
 local function take(key, counts, drone, boot, seq, age_ms, scan)
   local link, refusal = new_upload(uplinks, KEYS[key], drone, tonumber(boot), tonumber(seq), max_drones)
   if not link then return refusal or 'repeat' end
-  count_upload(uplinks, KEYS[key], drone, link, seq)
+  count_upload(fleet, uplinks, KEYS[key], drone, link, seq)
 
   local last_slot, filed = string.match(redis.call('HGET', latest, drone) or '', '(%d+) (%d+)')
   filed = last_slot == slot and tonumber(filed) or 0
