@@ -36,7 +36,7 @@ class Observation:
     overrides: list[str]
 
     def commit(self, schedule: SlotSchedule) -> Commit:
-        (fleet, _, before), state = self.whole, self.state
+        fleet, before, state = self.whole.fleet, self.whole.memory, self.state
         postings = ended_tallies(fleet, state, self.histories, before, schedule.slot)
         levels_before = state.drones.level.tolist()
         links = zip(
@@ -64,7 +64,7 @@ def observe(
     whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int, steering: Steering
 ) -> Observation:
     """Return what a scheduler sees for `slot`. `histories` has each drone's last two, newest first."""
-    fleet, drones, memory = whole
+    fleet, drones, memory, _ = whole
     spec, reports = fleet.spec, _reports(drones, histories, steering)
     remembered = [_remembered(memory, drone) for drone in drones]
     links = Links(

@@ -86,7 +86,7 @@ class HistoryQueries:
         ]
 
     async def drones(self, fleet_id: str) -> list[answers.DroneStatus]:
-        fleet, drones, memory = await self._store.fleets.get_whole(fleet_id)
+        fleet, drones, memory, _ = await self._store.fleets.get_whole(fleet_id)
         latest = await self._store.history.load(fleet_id, [drone.id for drone in drones], Span(limit=1))
         recent = np.array([memory.drones.get(drone.id, DroneMemory()).recent for drone in drones])
         recent = recent.reshape(-1, 2)

@@ -43,7 +43,7 @@ class Commit(NamedTuple):
         }
         histories = (keys.schedules, keys.inputs, keys.tallies, keys.summaries)
         return Commit(
-            [keys.fleet, keys.hold, *histories, keys.leases(schedule.slot)],
+            [keys.fleet, keys.hold, *histories, keys.flags, keys.leases(schedule.slot)],
             [
                 schedule.slot,
                 fleet.definition.revision,

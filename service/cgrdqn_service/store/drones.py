@@ -7,6 +7,7 @@ from pydantic_core import to_json
 
 from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn.protocol.access import AuditEntry
+from cgrdqn.protocol.faults import FaultKind
 from cgrdqn.protocol.reports import Report
 from cgrdqn.protocol.uploads import Upload
 from cgrdqn_service.clock import SlotClock
@@ -62,6 +63,13 @@ class DroneStore(StorePart):
             scan = StoredScan.of_upload(drone, upload)
             values += to_json([*vehicles.values()]), drone, upload.boot, upload.seq, upload.age_ms or 0, scan
         return (await self._connection.run(scripts.UPLOAD, touched, revision, MAX_DRONES, *values)).each
+
+    async def flag(self, fleet: str, faults: Sequence[tuple[str, FaultKind]]) -> None:
+        """Flag each drone with a kind of fault. A flag lapses a minute after it was last set."""
+        if faults:
+            keys = Keys(fleet)
+            words = (word for fault in faults for word in fault)
+            await self._connection.run(scripts.FLAG, [keys.fleet, keys.flags], *words)
 
     async def remove(self, fleet: str, drone: str, entry: AuditEntry) -> None:
         keys = Keys(fleet)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from cgrdqn.errors import ConflictError
 from cgrdqn.protocol.access import AuditEntry
+from cgrdqn.protocol.faults import FAULT_WORDS, FaultKind
 from cgrdqn.protocol.fleets import FleetSpec, Traffic, WeatherReport
 from cgrdqn.protocol.overrides import Override, OverrideList
 from cgrdqn.protocol.reports import Report
@@ -42,6 +43,8 @@ class WholeFleet(NamedTuple):
     fleet: Fleet
     drones: list[Drone]
     memory: Memory
+    flags: dict[str, list[FaultKind]]
+    """The flags in force, by id. An id that has never reported may have some."""
 
 
 class Vitals(NamedTuple):
@@ -107,7 +110,7 @@ class FleetStore(StorePart):
 
     async def get_whole(self, fleet: str) -> WholeFleet:
         keys = Keys(fleet)
-        hashes = [keys.fleet, keys.reports, keys.uplinks, keys.backlog]
+        hashes = [keys.fleet, keys.reports, keys.uplinks, keys.backlog, keys.flags]
         read = await self._connection.run(scripts.READ_FLEET, hashes, *_FIELDS, "memory")
         return await asyncio.to_thread(_whole, fleet, read)
 
@@ -159,12 +162,22 @@ def _fleet(name: str, read: Read) -> Fleet:
 
 
 def _whole(name: str, read: Read) -> WholeFleet:
-    reports, uplinks, backlog = read.hashes
+    reports, uplinks, backlog, flags = read.hashes
     drones = [
         _drone(drone, reports[drone], uplinks[drone], int(backlog.get(drone, 0))) for drone in sorted(reports)
     ]
     memory = Memory.model_validate_json(read.fields[-1] or "{}")
-    return WholeFleet(_fleet(name, read), drones, memory)
+    return WholeFleet(_fleet(name, read), drones, memory, _flags(flags, read.now_ms))
+
+
+def _flags(stored: dict[bytes, bytes], now_ms: int) -> dict[str, list[FaultKind]]:
+    """Return the flags that have not lapsed, without any kind that only a later release knows."""
+    flags: dict[str, list[FaultKind]] = {}
+    for field in sorted(field for field, until_ms in stored.items() if int(until_ms) > now_ms):
+        drone, _, kind = field.decode().rpartition(":")
+        if kind in FAULT_WORDS:
+            flags.setdefault(drone, []).append(kind)
+    return flags
 
 
 def _drone(name: bytes, report: bytes, uplink: bytes, backlog: int) -> Drone:

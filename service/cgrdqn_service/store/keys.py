@@ -36,6 +36,7 @@ class Keys:
         self.hold = self.prefix + "hold"
         self.reports = self.prefix + "reports"
         self.uplinks = self.prefix + "uplinks"
+        self.flags = self.prefix + "flags"
         self.schedules = self.prefix + "schedules"
         self.inputs = self.prefix + "inputs"
         self.tallies = self.prefix + "tallies"

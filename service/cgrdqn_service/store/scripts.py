@@ -135,6 +135,7 @@ CLOSE_FLEET, FORGET_FLEET = Script("fleets/close", Changed), Script("fleets/forg
 CLAIM, COMMIT = Script("decisions/claim", Decided), Script("decisions/commit", Decided)
 BOOT, REMOVE_DRONE = Script("drones/boot", Booted), Script("drones/remove", Changed)
 REPORT, UPLOAD = Script("drones/report", Reported), Script("drones/upload", Uploaded)
+FLAG = Script("drones/flag", Changed)
 OFFER_FRAME, FINISH_FRAME = Script("perception/frame", Offered), Script("perception/finish", Changed)
 READ_UNFUSED, SAVE_FUSED = Script("perception/unfused", Unfused), Script("perception/fused", Changed)
 PUT_TOKEN, FIND_TOKEN = Script("put_token", Changed), Script("find_token", TokenRecord)

@@ -5,6 +5,8 @@ local AUDIT_DAYS = 400
 local REORDER_WINDOW = 64
 local UPLOAD_SLOTS_KEPT = 24
 local SCANS_KEPT_MS = 30000
+local FLAG_KEPT_MS = 60000
+local MOST_FLAGS = 4000
 
 local function digits(number)
   return string.format('%.0f', number)
@@ -74,6 +76,13 @@ end
 -- Whether this audit entry is already logged, which means that the call is a retry after a lost reply.
 local function is_logged(key, entry)
   return redis.call('ZSCORE', key, entry) ~= false
+end
+
+-- Flags a drone with a kind of fault, until FLAG_KEPT_MS from now. commit.lua drops the flags that have lapsed.
+local function flag(fleet, flags_key, drone, kind)
+  local field, kept_ms = drone .. ':' .. kind, math.max(FLAG_KEPT_MS, 2 * fleet.slot_ms)
+  if redis.call('HLEN', flags_key) >= MOST_FLAGS and redis.call('HEXISTS', flags_key, field) == 0 then return end
+  redis.call('HSET', flags_key, field, digits(fleet.now_ms + kept_ms))
 end
 
 -- Forbids committing any slot that begins before `time_ms`.
