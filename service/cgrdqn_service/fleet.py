@@ -16,6 +16,7 @@ from cgrdqn.protocol.overrides import Override, OverrideList, Steering
 from cgrdqn.protocol.reports import Report
 from cgrdqn.traffic.fusion_state import FusionState
 from cgrdqn_service.clock import SlotClock
+from cgrdqn_service.tally import planned
 
 MAX_BACKLOG = 8
 """The most frames of one drone that may wait for a worker."""
@@ -91,8 +92,13 @@ class Health(BaseModel):
     power_w: float = 0
     max_power_w: float = 0
     sites: int = 0
-    unmet_sites: int = 0
-    accuracy: float = 0
+    planned_unmet_sites: int = planned("unmet_sites", default=0)
+    planned_accuracy: float = planned("accuracy", default=0)
+    achieved_unmet_sites: int | None = None
+    achieved_accuracy: float | None = None
+    """These two are of the latest slot to have ended. None if that has no achieved figure."""
+    faults: dict[str, int] = {}
+    """The number of drones with each kind of fault."""
     overrides: int = 0
     weather_stale: bool = False
     slots: int = 0

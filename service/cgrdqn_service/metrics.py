@@ -7,6 +7,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 
 from cgrdqn.errors import UnavailableError
+from cgrdqn.protocol.faults import FAULT_WORDS
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.fleets import Vitals
 
@@ -19,8 +20,10 @@ _GAUGES = {
     "power_w": ("power_watts", "Sensing power commanded"),
     "max_power_w": ("max_power_watts", "The cap on sensing power"),
     "sites": ("sites", "Watched sites"),
-    "unmet_sites": ("unmet_sites", "Sites predicted to be under the accuracy threshold"),
-    "accuracy": ("accuracy_ratio", "Predicted accuracy, weighted over the sites"),
+    "achieved_unmet_sites": ("unmet_sites", "Sites unmet in the last ended slot, by what ran and arrived"),
+    "achieved_accuracy": ("accuracy_ratio", "That slot's modelled accuracy, weighted over the sites"),
+    "planned_unmet_sites": ("planned_unmet_sites", "Sites that the last schedule expects to be unmet"),
+    "planned_accuracy": ("planned_accuracy_ratio", "The accuracy that it expects, weighted over the sites"),
     "overrides": ("overrides", "Overrides in force"),
     "weather_stale": ("weather_stale", "Whether the last weather report is over 90 minutes old"),
 }
@@ -99,8 +102,16 @@ class _Scrape:
             families[field] = GaugeMetricFamily(f"cgrdqn_fleet_{name}", meaning, labels=["fleet"])
         for field, meaning in _COUNTERS.items():
             families[field] = CounterMetricFamily(f"cgrdqn_fleet_{field}", meaning, labels=["fleet"])
+        faulty = GaugeMetricFamily(
+            "cgrdqn_fleet_faulty_drones", "Drones with each kind of fault", labels=["fleet", "kind"]
+        )
         for fleet, (health, late_slots, slots_behind) in (self._fleets or {}).items():
             values = dict(health, late_slots=late_slots, missed_slots=health.missed_slots + slots_behind)
+            if slots_behind > 1:  # The last ended slot had no schedule, so every drone was off.
+                values |= {"achieved_unmet_sites": health.sites, "achieved_accuracy": 0}
             for field, family in families.items():
-                family.add_metric([fleet], values[field])
-        yield from families.values()
+                if values[field] is not None:
+                    family.add_metric([fleet], values[field])
+            for kind in FAULT_WORDS:
+                faulty.add_metric([fleet, kind], health.faults.get(kind, 0))
+        yield from (*families.values(), faulty)

@@ -18,6 +18,13 @@ FLEET_KEYS = """fleet reports uplinks leases:0 leases:1 hold schedules inputs ta
     arrivals:*"""
 POLICY = RELEASED / "policy-1.onnx"
 QUEUE = "cgrdqn:frames:lidar"
+TOTALS = "/v1/fleets/town/totals"
+
+
+def renamed_as_planned(period):
+    """Release 0.2 gave planned figures under the names that the achieved ones now have, and had no others."""
+    planned = {f"planned_{name}": period[name] for name in ("met_share", "mean_accuracy")}
+    return period | planned | {"met_share": None, "mean_accuracy": None, "achieved_slots": 0}
 
 
 def restore(store, layout):
@@ -73,7 +80,38 @@ def test_the_layout_2_store_has_every_kind_of_key(store):
 
 def test_every_answer_of_layout_2_still_holds(town):
     answers = {route: town.http.get(route).json() for route in LAYOUT_2["answers"]}
-    assert differences(answers, LAYOUT_2["answers"]) == []
+    totals = LAYOUT_2["answers"][TOTALS]
+    as_planned = {
+        "total": renamed_as_planned(totals["total"]),
+        "hours": list(map(renamed_as_planned, totals["hours"])),
+        "planned_unmet_s": totals["unmet_s"],
+    }
+    assert differences(answers, LAYOUT_2["answers"] | {TOTALS: as_planned}) == []
+    assert (answers[TOTALS].keys() - as_planned.keys(), answers[TOTALS]["unmet_s"]) == ({"unmet_s"}, {})
+
+
+def test_only_slots_decided_since_the_upgrade_have_achieved_figures(town):
+    first = town.step()["slot"]
+    town.step()
+    total = town.get("/totals")["total"]
+    assert (total["slots"], total["achieved_slots"], total["met_share"]) == (6, 0, None)
+    town.step()
+    found = town.get("/totals")
+    assert (found["total"]["slots"], found["total"]["achieved_slots"], found["total"]["met_share"]) == (
+        7,
+        1,
+        0,
+    )
+    assert set(found["unmet_s"].values()) == {300}
+    assert [s["slot"] for s in town.get("/schedules")["schedules"] if s["achieved"]] == [first]
+
+
+def test_a_slot_decided_by_the_policy_that_0_2_shipped_replays_though_nobody_added_that(store, town):
+    town.http.post("/v1/policies/rollback", json={"reason": "to the shipped one"}).raise_for_status()
+    town.http.delete(f"/v1/policies/{LAYOUT_2['policy']}").raise_for_status()
+    assert not store.exists(f"cgrdqn:policy:{LAYOUT_2['policy']}")
+    replay = town.get("/replay", slot=4)
+    assert (replay["changes"], replay["replayed"]["policy"]) == ([], LAYOUT_2["policy"])
 
 
 def test_each_stored_slot_replays_as_it_was_decided(town):

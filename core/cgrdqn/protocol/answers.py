@@ -4,11 +4,27 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+from cgrdqn.protocol.faults import DroneFault
 from cgrdqn.protocol.reports import HeardDrone
 from cgrdqn.protocol.schedule import Schedule
 
 
+class SiteAchieved(BaseModel):
+    id: str
+    accuracy: float
+    met: bool
+
+
+class Achieved(BaseModel):
+    """The sensing model's accuracy, given the levels really run and the uploads that arrived."""
+
+    accuracy: float
+    sites: list[SiteAchieved]
+
+
 class SlotSchedule(Schedule):
+    """A slot's schedule. Its figures are the planned ones, but for those under `achieved`."""
+
     slot: int
     starts_at: datetime
     policy: str | None
@@ -18,6 +34,8 @@ class SlotSchedule(Schedule):
     replica: str | None = None
     overrides: tuple[str, ...] = ()
     """The ids of the overrides in force."""
+    achieved: Achieved | None = None
+    """Null until the slot has ended and the next decision is made, and for a slot decided before 0.3."""
 
 
 class Page(BaseModel):
@@ -74,10 +92,18 @@ class DroneStatus(HeardDrone):
     commanded: int
     """The level commanded for that report's slot, to compare with its `level`."""
     delivery: float
+    faults: tuple[DroneFault, ...] = ()
+
+
+class FlaggedId(BaseModel):
+    id: str
+    faults: list[DroneFault]
 
 
 class DroneList(BaseModel):
     drones: list[DroneStatus]
+    unreported: list[FlaggedId] = []
+    """Ids that are flagged but have no report, such as one that has only uploaded."""
 
 
 class Explanation(BaseModel):
@@ -112,9 +138,11 @@ class PeriodTotals(BaseModel):
     missed_slots: int
     """Slots with no schedule, in which every drone was off."""
     fallback_slots: int
-    met_share: float
-    """The share of site-slots met, as the model predicted. No site is met in a missed slot."""
-    mean_accuracy: float
+    met_share: float | None
+    """The achieved share of site-slots met, over `achieved_slots` and `missed_slots`, in which none is met.
+    Null if there were schedules, but none has an achieved figure."""
+    mean_accuracy: float | None
+    """Achieved, likewise: the sensing model's, given the levels really run and the uploads that arrived."""
     commanded_wh: float
     sensing_wh: float
     """Sensing energy at the reported levels, or at the commanded ones where no report came."""
@@ -122,6 +150,11 @@ class PeriodTotals(BaseModel):
     """The sensing energy if every flying drone had run at the top level."""
     flight_wh: float
     """Flight energy, from the fleet's `hover_power_w`. No schedule changes it."""
+    achieved_slots: int
+    """Those of `slots` that have an achieved figure. Slots decided before release 0.3 have none."""
+    planned_met_share: float
+    """The share that the schedules expected, over `slots` and `missed_slots`."""
+    planned_mean_accuracy: float
 
 
 class Totals(BaseModel):
@@ -129,4 +162,6 @@ class Totals(BaseModel):
     """Totals over the period that they state. Null if none of its slots has ended in the fleet's life."""
     hours: list[PeriodTotals]
     unmet_s: dict[str, float]
-    """Seconds that each site was unmet in scheduled slots, longest first. Sites with none are left out."""
+    """Seconds that each site was unmet in `achieved_slots`, longest first. Sites with none are left out."""
+    planned_unmet_s: dict[str, float]
+    """Likewise, as the schedules expected, in all scheduled slots."""

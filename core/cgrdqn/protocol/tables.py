@@ -15,6 +15,7 @@ from cgrdqn.protocol.schedule import Command, SiteResult
 
 RowKind = Literal["commands", "sites"]
 _SLOT_COLUMNS = ("slot", "starts_at", "scheduler", "policy", "fallback")
+_ACHIEVED_COLUMNS = ("achieved_accuracy", "achieved_met")
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
 """Matches before a formula at the start of a cell. In much of Europe, a semicolon also starts a cell."""
 
@@ -30,13 +31,20 @@ def model_table(kind: type[BaseModel], models: Iterable[BaseModel]) -> Table:
 
 def schedule_table(schedules: Iterable[SlotSchedule], kind: RowKind) -> Table:
     """Return a row for each command of each slot, or for each site."""
-    fields = (Command if kind == "commands" else SiteResult).model_fields
+    fields = Command.model_fields if kind == "commands" else [*SiteResult.model_fields, *_ACHIEVED_COLUMNS]
     rows = (
-        [*(getattr(schedule, column) for column in _SLOT_COLUMNS), *dict(entry).values()]
+        [*(getattr(schedule, column) for column in _SLOT_COLUMNS), *cells]
         for schedule in schedules
-        for entry in getattr(schedule, kind)
+        for cells in _entries(schedule, kind)
     )
     return Table([*_SLOT_COLUMNS, *("site" if name == "id" else name for name in fields)], rows)
+
+
+def _entries(schedule: SlotSchedule, kind: RowKind) -> Iterable[Iterable[object]]:
+    if kind == "commands":
+        return (dict(command).values() for command in schedule.commands)
+    achieved = {s.id: (s.accuracy, s.met) for s in schedule.achieved.sites} if schedule.achieved else {}
+    return ([*dict(site).values(), *achieved.get(site.id, (None, None))] for site in schedule.sites)
 
 
 def csv_lines(table: Table) -> Iterator[str]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from cgrdqn.model.settings import Limits, Modality, Weather
+from cgrdqn.protocol.faults import DroneFault
 from cgrdqn.protocol.fleets import Clock
 from cgrdqn.protocol.overrides import Override
 from cgrdqn.protocol.schedule import Cause
@@ -23,9 +24,13 @@ class SiteView(BaseModel):
     lat: float
     lon: float
     accuracy: float | None = None
-    """Null in a slot with no schedule, as are `cause`, `best_accuracy` and `weight`."""
+    """Planned, as `met` is. Null in a slot with no schedule, as are `cause`, `best_accuracy` and `weight`."""
     met: bool = False
     cause: Cause | None = None
+    detail: str | None = None
+    achieved_accuracy: float | None = None
+    achieved_met: bool | None = None
+    """These two are of the view's `achieved_slot`."""
     best_accuracy: float | None = None
     weight: float | None = None
     traffic: TrafficFigure | None = None
@@ -52,6 +57,8 @@ class DroneView(BaseModel):
     """Its command's reason, or `no_schedule`, or `not_heard` for a listed drone that has not reported."""
     detail: str
     silent: bool
+    faults: list[DroneFault] = []
+    """Those of its track record and, for the present slot, its flags."""
     astray: bool = False
     """Whether its last report, from this slot or the previous, gave a level other than the commanded one."""
     reported_level: int | None = None
@@ -79,6 +86,9 @@ class View(BaseModel):
     slot: int
     starts_at: datetime
     decided: Decided | None
+    achieved_slot: int | None = None
+    """The slot whose achieved figures are shown: this one if they are known, else the latest ended one."""
+    achieved_accuracy: float | None = None
     limits: Limits
     sites: list[SiteView]
     drones: list[DroneView]
@@ -105,6 +115,10 @@ class Column(BaseModel):
     """A level, or `-` if no report came."""
     accuracy: float
     min_site_accuracy: float
+    """These two are planned."""
+    achieved_accuracy: float | None = None
+    achieved_min_site_accuracy: float | None = None
+    """Null until the slot has ended."""
     power_w: float
     max_power_w: float
     vehicles: float | None

@@ -12,8 +12,10 @@ from cgrdqn.scheduling.forcing import decide_under, explain_under
 from cgrdqn.scheduling.margin import Margin
 from cgrdqn.scheduling.registry import built_in
 from cgrdqn.scheduling.scheduler import Scheduler
+from cgrdqn_service.decision.achieved import Ended
 from cgrdqn_service.decision.policies import PolicyKeeper
 from cgrdqn_service.decision.state import Observation, observe
+from cgrdqn_service.faults import log_changes
 from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.decisions import Commit
@@ -53,6 +55,7 @@ class Decider:
         fleet, spec = whole.fleet, whole.fleet.spec
         histories = await self._store.history.load(fleet_id, [d.id for d in whole.drones], Span(limit=2))
         observation = await asyncio.to_thread(observe, whole, histories, slot, fleet.steering_in(slot))
+        ended = await Ended.read(self._store.history, observation, slot)
 
         scheduler, fallback = built_in(spec.scheduler, policy), None
         deadline_s = _STEPPED_DEADLINE_S if spec.stepped else _DEADLINE_SLOTS * spec.slot_s
@@ -80,9 +83,13 @@ class Decider:
                 replica=self.replica,
                 overrides=tuple(observation.overrides),
             )
-            return observation.commit(schedule)
+            return observation.commit(schedule, ended.closing())
 
-        return await self._store.decisions.commit(await asyncio.to_thread(build_commit))
+        verdict = await self._store.decisions.commit(await asyncio.to_thread(build_commit))
+        if verdict == "ok":
+            log_changes(fleet_id, whole.memory.faults, observation.faults)
+            await self._store.drones.flag(fleet_id, [(d, "excess_power") for d in observation.overclaiming])
+        return verdict
 
 
 def _allowed_levels(scheduler: Scheduler, observation: Observation) -> Ints:

@@ -1,19 +1,37 @@
 """The accounting done with each decision: a fleet's totals and its health."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
 from cgrdqn.model.energy import energy_aloft
 from cgrdqn.model.state import FleetState
 from cgrdqn.protocol.answers import SlotSchedule
+from cgrdqn_service.faults import FaultsByDrone
 from cgrdqn_service.fleet import Fleet, Health
 from cgrdqn_service.store.records import HistoryEntry, Memory
-from cgrdqn_service.tally import Postings, Tally, added
+from cgrdqn_service.tally import Achievement, Postings, Tally, added
+
+
+class Closing(NamedTuple):
+    """What happened in the slots whose books a decision closes."""
+
+    histories: list[list[HistoryEntry]]
+    achieved: dict[int, tuple[tuple[str, ...], Achievement]]
+    """By slot, its sites' ids and what they achieved."""
+    ran_slot: int
+    ran: list[str]
+    """These two are as in `Memory`."""
+
+
+def has_ended(tally: Tally, deciding: int) -> bool:
+    """Return whether a slot's tally is from before the running slot, `deciding - 1`."""
+    return tally.first_slot < deciding - 1
 
 
 def tally_of(fleet: Fleet, state: FleetState, schedule: SlotSchedule) -> Tally:
-    """Return one slot's totals, assuming that every drone runs as commanded."""
+    """Return one slot's planned totals. `ended_tallies` adds what it achieved."""
     spec, drones = fleet.spec, state.drones
     aloft_s = np.where(drones.silent | np.isnan(drones.position[:, 0]), 0.0, spec.slot_s)
     resource = state.resource[[command.level for command in schedule.commands]]
@@ -22,39 +40,62 @@ def tally_of(fleet: Fleet, state: FleetState, schedule: SlotSchedule) -> Tally:
         first_slot=schedule.slot,
         last_slot=schedule.slot,
         fallbacks=int(schedule.fallback is not None),
-        met_share=sum(site.met for site in schedule.sites) / len(schedule.sites),
-        accuracy=schedule.accuracy,
+        planned_met_share=sum(site.met for site in schedule.sites) / len(schedule.sites),
+        planned_accuracy=schedule.accuracy,
+        achieved_slots=1,
         commanded_wh=energy.sensing_wh.sum(),
         sensing_wh=energy.sensing_wh.sum(),
         always_on_wh=energy.always_on_wh.sum(),
         flight_wh=energy.flight_wh.sum(),
-        unmet_s={site.id: spec.slot_s for site in schedule.sites if not site.met},
+        planned_unmet_s={site.id: spec.slot_s for site in schedule.sites if not site.met},
     )
 
 
-def ended_tallies(
-    fleet: Fleet, state: FleetState, histories: list[list[HistoryEntry]], memory: Memory, slot: int
-) -> Postings:
-    """Return the tallies of slots before the running one, `slot - 1`, corrected by the levels reported."""
+def ended_tallies(fleet: Fleet, state: FleetState, closing: Closing, memory: Memory, slot: int) -> Postings:
+    """Return the tallies of the slots that have ended, with the energy used and the accuracy achieved."""
     spec, extra_wh = fleet.spec, defaultdict[int, float](float)
-    for unit_power_w, entries in zip(state.drones.unit_power_w.tolist(), histories, strict=True):
+    for unit_power_w, entries in zip(state.drones.unit_power_w.tolist(), closing.histories, strict=True):
         for entry in (entry for entry in entries if entry.level != entry.commanded):
             extra = state.resource[entry.level] - state.resource[entry.commanded]
             extra_wh[entry.slot] += energy_aloft(spec.slot_s, extra, unit_power_w, spec.sensing, 0).sensing_wh
 
-    postings = Postings({}, {})
+    postings = Postings({}, {}, {ended: achieved for ended, (_, achieved) in closing.achieved.items()})
     latest = {fleet.clock.hour_of(memory.hour.first_slot): memory.hour} if memory.hour else {}
     for tally in memory.unended:
-        if (ended := tally.first_slot) < slot - 1:
+        if has_ended(tally, slot):
+            ended = tally.first_slot
             sensing_wh = max(0.0, tally.commanded_wh + extra_wh[ended])
-            postings.slots[ended] = tally = tally.model_copy(update={"sensing_wh": sensing_wh})
+            update = {"sensing_wh": sensing_wh} | _achieved_fields(closing, ended, spec.slot_s)
+            postings.slots[ended] = tally = tally.model_copy(update=update)
             hour = fleet.clock.hour_of(ended)
             postings.hours[hour] = latest[hour] = added([latest[hour], tally]) if hour in latest else tally
     return postings
 
 
-def health_after(fleet: Fleet, state: FleetState, schedule: SlotSchedule) -> Health:
-    before = fleet.health
+def _achieved_fields(closing: Closing, slot: int, slot_s: float) -> dict[str, object]:
+    if slot not in closing.achieved:
+        return {"achieved_slots": 0}
+    sites, achieved = closing.achieved[slot]
+    return {
+        "achieved_met_share": (len(sites) - len(achieved.unmet)) / len(sites),
+        "achieved_accuracy": achieved.accuracy,
+        "achieved_unmet_s": {sites[index]: slot_s for index in achieved.unmet},
+    }
+
+
+def health_after(
+    fleet: Fleet,
+    state: FleetState,
+    schedule: SlotSchedule,
+    postings: Postings,
+    memory: Memory,
+    faults: FaultsByDrone,
+) -> Health:
+    before, ended, unmet, accuracy = fleet.health, schedule.slot - 2, None, None
+    if achieved := postings.achievements.get(ended):
+        unmet, accuracy = len(achieved.unmet), achieved.accuracy
+    elif memory.hour and ended not in postings.slots:  # It had no schedule, so every drone was off.
+        unmet, accuracy = len(schedule.sites), 0
     missed = schedule.slot - fleet.committed_slot - 1 if before.slots else 0
     return Health(
         drones=len(schedule.commands),
@@ -64,8 +105,11 @@ def health_after(fleet: Fleet, state: FleetState, schedule: SlotSchedule) -> Hea
         power_w=schedule.power_w,
         max_power_w=schedule.max_power_w,
         sites=len(schedule.sites),
-        unmet_sites=sum(not site.met for site in schedule.sites),
-        accuracy=schedule.accuracy,
+        planned_unmet_sites=sum(not site.met for site in schedule.sites),
+        planned_accuracy=schedule.accuracy,
+        achieved_unmet_sites=unmet,
+        achieved_accuracy=accuracy,
+        faults=Counter(kind for kinds in faults.values() for kind in kinds),
         overrides=len(schedule.overrides),
         weather_stale=fleet.has_stale_weather,
         slots=before.slots + 1,

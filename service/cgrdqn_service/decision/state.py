@@ -1,20 +1,25 @@
 """From the store's records to the state that a scheduler sees, and from its schedule to what is stored."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from cgrdqn.model.arrays import Floats
 from cgrdqn.model.record import TrackRecord
 from cgrdqn.model.settings import Rules
 from cgrdqn.model.state import FleetState, Sites, sensor_table, site_weights
 from cgrdqn.protocol.answers import SlotSchedule
+from cgrdqn.protocol.faults import FAULT_WORDS
 from cgrdqn.protocol.fleets import FleetSpec
 from cgrdqn.protocol.overrides import Steering
 from cgrdqn.protocol.schedule import Order
 from cgrdqn.scheduling.delivery import NO_REPORT, Deliveries
-from cgrdqn.scheduling.estimation import Links, Reports, Situation, estimate, held_levels
+from cgrdqn.scheduling.estimation import Links, Reports, Situation, estimate, held_levels, overclaiming
 from cgrdqn.scheduling.search.problem import URGENCY_S
-from cgrdqn_service.decision.ledger import ended_tallies, health_after, tally_of
+from cgrdqn_service.decision.absent import name_absent_drones
+from cgrdqn_service.decision.ledger import Closing, ended_tallies, health_after, tally_of
+from cgrdqn_service.faults import FaultsByDrone, faults_of
 from cgrdqn_service.fleet import MAX_BACKLOG, Drone
 from cgrdqn_service.store.decisions import Commit
 from cgrdqn_service.store.fleets import WholeFleet
@@ -34,16 +39,26 @@ class Observation:
     links: Links
     orders: dict[str, Order]
     overrides: list[str]
+    most_granted_w: Floats
+    overclaiming: list[str]
+    """The drones whose power is not believed."""
 
-    def commit(self, schedule: SlotSchedule) -> Commit:
+    @cached_property
+    def faults(self) -> FaultsByDrone:
+        return faults_of(self.state.drones.ids, self.links.record, self.whole.flags)
+
+    def commit(self, schedule: SlotSchedule, closing: Closing) -> Commit:
         fleet, before, state = self.whole.fleet, self.whole.memory, self.state
-        postings = ended_tallies(fleet, state, self.histories, before, schedule.slot)
+        name_absent_drones(schedule, state, self.orders, fleet.spec)
+        postings = ended_tallies(fleet, state, closing, before, schedule.slot)
         levels_before = state.drones.level.tolist()
+        granted_w = state.drones.unit_power_w * state.resource[[c.level for c in schedule.commands]]
         links = zip(
             schedule.commands,
             self.links.totals.tolist(),
             self.links.recent.tolist(),
             levels_before,
+            np.maximum(self.most_granted_w, granted_w).tolist(),
             strict=True,
         )
         waits = zip(schedule.sites, state.sites.unmet_s.tolist(), strict=True)
@@ -55,8 +70,11 @@ class Observation:
             unmet_s={site.id: waited_s + fleet.spec.slot_s for site, waited_s in waits if not site.met},
             unended=[*unended, tally_of(fleet, state, schedule)],
             hour=postings.hours[max(postings.hours)] if postings.hours else before.hour,
+            ran_slot=closing.ran_slot,
+            ran=closing.ran,
+            faults={drone: list(kinds) for drone, kinds in self.faults.items()},
         )
-        health = health_after(fleet, state, schedule)
+        health = health_after(fleet, state, schedule, postings, memory, self.faults)
         return Commit.of(fleet, schedule, Inputs(state, self.orders), memory, health, postings)
 
 
@@ -65,8 +83,9 @@ def observe(
 ) -> Observation:
     """Return what a scheduler sees for `slot`. `histories` has each drone's last two, newest first."""
     fleet, drones, memory, _ = whole
-    spec, reports = fleet.spec, _reports(drones, histories, steering)
     remembered = [_remembered(memory, drone) for drone in drones]
+    most_granted_w = np.array([drone.most_granted_w for drone in remembered], float)
+    spec, reports = fleet.spec, _reports(drones, histories, steering, most_granted_w)
     links = Links(
         np.array([drone.totals for drone in remembered], float).reshape(-1, 2),
         np.array([drone.recent for drone in remembered], float).reshape(-1, 2),
@@ -87,9 +106,27 @@ def observe(
     rules = Rules(limits=steering.limits(spec.limits), sensing=spec.sensing, reward=spec.reward)
     situation = Situation(slot, spec.slot_s, sites, fleet.confidence_in(slot), rules)
     state = estimate(reports, links, commanded, situation)
-    holding = np.flatnonzero(held_levels(reports, state.drones))
+    held = held_levels(reports, state.drones)
+    holding, doubted = np.flatnonzero(held), np.flatnonzero(overclaiming(reports, held, rules))
     orders = steering.orders_for(reports.ids) | {reports.ids[drone]: _HOLDS for drone in holding}
-    return Observation(whole, histories, state, links, orders, steering.ids)
+    orders |= {name: order for name, order in _flagged(state, whole.flags).items() if name not in orders}
+    return Observation(
+        whole,
+        histories,
+        state,
+        links,
+        orders,
+        steering.ids,
+        most_granted_w,
+        [reports.ids[n] for n in doubted],
+    )
+
+
+def _flagged(state: FleetState, flags: FaultsByDrone) -> dict[str, Order]:
+    """Return an order for each silent drone that is flagged, so that its command gives the flag as why."""
+    silent = (state.drones.ids[drone] for drone in np.flatnonzero(state.drones.silent)) if flags else ()
+    words = {name: "; ".join(FAULT_WORDS[kind] for kind in flags[name]) for name in silent if name in flags}
+    return {name: Order(0, "faulty", f"{why}. It has no recent report") for name, why in words.items()}
 
 
 def deliveries_in(whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int) -> Deliveries:
@@ -120,7 +157,9 @@ def _remembered(memory: Memory, drone: Drone) -> DroneMemory:
     return known if known.totals[0] <= drone.uploads_sent else DroneMemory(known.level)
 
 
-def _reports(drones: list[Drone], histories: list[list[HistoryEntry]], steering: Steering) -> Reports:
+def _reports(
+    drones: list[Drone], histories: list[list[HistoryEntry]], steering: Steering, most_granted_w: Floats
+) -> Reports:
     reports, released = [drone.report for drone in drones], steering.released
     history = np.full((len(drones), 2, 4), np.nan)
     for row, entries in zip(history, histories, strict=True):
@@ -137,6 +176,7 @@ def _reports(drones: list[Drone], histories: list[list[HistoryEntry]], steering:
         uploads=np.array(uploads, float).reshape(-1, 2),
         backlog=np.array([drone.backlog for drone in drones]) / MAX_BACKLOG,
         lost=np.array([bool(report.lost) for report in reports], np.bool_),
+        most_granted_w=most_granted_w,
         latched_level=np.array(
             [d.report.level if d.report.switched and d.id not in released else 0 for d in drones], np.int64
         ),

@@ -1,5 +1,7 @@
 """Queries on a fleet's schedules, drones and sites."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from cgrdqn.errors import NotFoundError
@@ -8,12 +10,14 @@ from cgrdqn.protocol import answers
 from cgrdqn.protocol.reports import DroneId
 from cgrdqn.protocol.tables import RowKind
 from cgrdqn.scheduling.estimation import delivery_of
+from cgrdqn_service.faults import described, faults_of
 from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.queries.periods import Period, paged
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.records import DroneMemory
+from cgrdqn_service.tally import Achievement
 
 _MAX_PAGE_ROWS = 50_000
 """The most commands and site results on one page of schedules."""
@@ -30,7 +34,21 @@ class ScheduleFilter(Period):
     def narrowed(self, schedule: answers.SlotSchedule) -> answers.SlotSchedule:
         schedule.commands = [command for command in schedule.commands if self.drone in (None, command.drone)]
         schedule.sites = [site for site in schedule.sites if self.site in (None, site.id)]
+        if achieved := schedule.achieved:
+            achieved.sites = [site for site in achieved.sites if self.site in (None, site.id)]
         return schedule
+
+
+def with_achieved(
+    schedules: Iterable[answers.SlotSchedule], achievements: Iterable[Achievement]
+) -> Iterator[answers.SlotSchedule]:
+    """Yield the schedules, each with what its slot achieved if that is known."""
+    by_slot = {achievement.slot: achievement for achievement in achievements}
+    for schedule in schedules:
+        achieved = by_slot.get(schedule.slot)
+        if achieved and (sites := achieved.by_site([site.id for site in schedule.sites])):
+            schedule.achieved = answers.Achieved(accuracy=achieved.accuracy, sites=sites)
+        yield schedule
 
 
 class HistoryQueries:
@@ -42,7 +60,8 @@ class HistoryQueries:
         rows = await fleets.drone_count(fleet_id) + len(fleet.spec.sites)
         span = query.span(fleet, most=_MAX_PAGE_ROWS // rows)
         found = await self._store.history.schedules(fleet_id, span)
-        schedules = await self.queue.run(lambda: list(map(query.narrowed, found)))
+        achieved = await self._store.history.achievements(fleet_id, span)
+        schedules = await self.queue.run(lambda: list(map(query.narrowed, with_achieved(found, achieved))))
         page, cursor = paged(schedules, [schedule.slot for schedule in schedules], span)
         # A drone that has been removed still has its history.
         if query.drone and not (
@@ -85,12 +104,14 @@ class HistoryQueries:
             for name, entries in zip(ids, latest, strict=True)
         ]
 
-    async def drones(self, fleet_id: str) -> list[answers.DroneStatus]:
-        fleet, drones, memory, _ = await self._store.fleets.get_whole(fleet_id)
-        latest = await self._store.history.load(fleet_id, [drone.id for drone in drones], Span(limit=1))
+    async def drones(self, fleet_id: str) -> answers.DroneList:
+        fleet, drones, memory, flags = await self._store.fleets.get_whole(fleet_id)
+        ids = [drone.id for drone in drones]
+        latest = await self._store.history.load(fleet_id, ids, Span(limit=1))
+        faults = faults_of(ids, memory.track_record(ids), flags)
         recent = np.array([memory.drones.get(drone.id, DroneMemory()).recent for drone in drones])
         recent = recent.reshape(-1, 2)
-        return [
+        statuses = [
             answers.DroneStatus(
                 id=drone.id,
                 silent=fleet.is_silent(drone),
@@ -98,9 +119,14 @@ class HistoryQueries:
                 report=drone.report,
                 commanded=entries[0].commanded if entries else 0,
                 delivery=delivery,
+                faults=tuple(described(faults, drone.id)),
             )
             for drone, entries, delivery in zip(drones, latest, delivery_of(recent), strict=True)
         ]
+        others = [
+            answers.FlaggedId(id=name, faults=described(faults, name)) for name in sorted(flags.keys() - ids)
+        ]
+        return answers.DroneList(drones=statuses, unreported=others)
 
 
 def _count(fleet: Fleet, slot: int, vehicles: int) -> answers.VehicleCount:

@@ -10,6 +10,7 @@ from cgrdqn.model.settings import MODALITIES, TOP_LEVEL
 from cgrdqn.model.state import FleetState
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn.protocol.views import Bridged, Cover, Decided, DroneView, SiteView, View
+from cgrdqn_service.faults import described, faults_of
 from cgrdqn_service.fleet import Drone, Fleet
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.queries.periods import Moment
@@ -17,6 +18,7 @@ from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.records import HistoryEntry
+from cgrdqn_service.tally import Achievement
 
 _MAX_COVER = 12
 _MIN_COVER_ACCURACY = 0.05
@@ -29,9 +31,14 @@ async def view(store: Store, queue: JobQueue, fleet_id: str, moment: Moment) -> 
     schedules = await history.schedules(fleet_id, Span.only(slot))
     inputs = await history.inputs(fleet_id, Span.only(slot))
     found, is_now = await queue.run(lambda: _from_decision(schedules, inputs)), slot >= fleet.clock.slot
-    heard = (await store.fleets.get_whole(fleet_id)).drones if is_now else []
+    whole = await store.fleets.get_whole(fleet_id) if is_now else None
+    heard, faults = (whole.drones, whole.flags) if whole else ([], {})
+    achieved = None
     if found:
         schedule, state, sites, drones = found
+        faults = faults_of(state.drones.ids, state.drones.record, faults)
+        latest = Span(1, min(slot, fleet.clock.slot - 2), slot)
+        achieved = _add_achieved(sites, await history.achievements(fleet_id, latest))
     else:
         sites = [SiteView(id=site.id, lat=site.lat, lon=site.lon) for site in fleet.spec.sites]
         drones = [_unscheduled(fleet, drone) for drone in heard]
@@ -42,13 +49,19 @@ async def view(store: Store, queue: JobQueue, fleet_id: str, moment: Moment) -> 
     for site, figures in zip(sites, traffic, strict=True):
         site.traffic = figures[0] if figures else None
     _add_bridged(drones, heard)
+    drones += _expected(fleet, drones) if found or is_now else []
+    drones += map(_only_flagged, sorted(faults.keys() - {drone.id for drone in drones}))
+    for drone in drones:
+        drone.faults = described(faults, drone.id)
     return View(
         slot=slot,
         starts_at=fleet.clock.start_of(slot),
         decided=Decided.model_validate(schedule, from_attributes=True) if found else None,
+        achieved_slot=achieved.slot if achieved else None,
+        achieved_accuracy=achieved.accuracy if achieved else None,
         limits=state.rules.limits if found else fleet.steering_in(slot).limits(fleet.spec.limits),
         sites=sites,
-        drones=drones + (_expected(fleet, drones) if found or is_now else []),
+        drones=drones,
         clock=fleet.clock.as_reply,
         slot_ms=fleet.clock.slot_ms,
         oldest_slot=min(
@@ -130,6 +143,22 @@ def _expected(fleet: Fleet, heard: list[DroneView]) -> list[DroneView]:
         for drone in fleet.spec.drones
         if drone.id not in ids
     ]
+
+
+def _only_flagged(name: str) -> DroneView:
+    return DroneView(
+        id=name, lat=None, lon=None, reason="not_heard", detail="it has not reported", silent=True
+    )
+
+
+def _add_achieved(sites: list[SiteView], achievements: Iterable[Achievement]) -> Achievement | None:
+    """Add a slot's achieved figures, and return them, unless they are of other sites."""
+    for achievement in achievements:
+        if figures := achievement.by_site([site.id for site in sites]):
+            for site, figure in zip(sites, figures, strict=True):
+                site.achieved_accuracy, site.achieved_met = figure.accuracy, figure.met
+            return achievement
+    return None
 
 
 def _add_reports(drones: list[DroneView], histories: list[list[HistoryEntry]]) -> None:

@@ -10,8 +10,10 @@ from cgrdqn.protocol.schedule import Command
 from cgrdqn.scheduling.cgr_dqn import CgrDqn
 from cgrdqn.scheduling.forcing import decide_under, explain_under
 from cgrdqn.scheduling.registry import built_in
+from cgrdqn_service.decision.absent import name_absent_drones
 from cgrdqn_service.decision.policies import PolicyKeeper
 from cgrdqn_service.job_queue import JobQueue
+from cgrdqn_service.queries.history import with_achieved
 from cgrdqn_service.queries.periods import Moment
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
@@ -66,6 +68,7 @@ class Replays:
 
     async def replay(self, fleet_id: str, query: ReplayQuery) -> Replay:
         original = await self.schedule(fleet_id, query)
+        spec = (await self._store.fleets.get(fleet_id)).spec
         stored = await self._store.history.inputs(fleet_id, Span.only(original.slot))
         name = query.scheduler or (CgrDqn.name if query.policy else original.scheduler)
         if query.policy and name != CgrDqn.name:
@@ -77,8 +80,11 @@ class Replays:
         def decide_again() -> SlotSchedule:
             for state, orders in stored:
                 schedule = explain_under(state, decide_under(scheduler, state, orders), name, orders)
+                name_absent_drones(schedule, state, orders, spec)
                 maker = {"policy": policy.digest if name == CgrDqn.name else None, "fallback": None}
-                return original.model_copy(update=dict(schedule) | maker | {"replica": None})
+                return original.model_copy(
+                    update=dict(schedule) | maker | {"replica": None, "achieved": None}
+                )
             raise NotFoundError(
                 "what that slot was decided from is not kept, as it is from before an upgrade"
             )
@@ -93,7 +99,8 @@ class Replays:
 
     async def _find(self, fleet_id: str, slot: int) -> SlotSchedule | None:
         found = await self._store.history.schedules(fleet_id, Span.only(slot))
-        return await asyncio.to_thread(lambda: next(iter(found), None))
+        achieved = await self._store.history.achievements(fleet_id, Span.only(slot))
+        return await asyncio.to_thread(lambda: next(with_achieved(found, achieved), None))
 
 
 def _command_in_words(schedule: SlotSchedule | None, command: Command | None) -> tuple[str, str]:

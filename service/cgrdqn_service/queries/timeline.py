@@ -46,12 +46,15 @@ def _column(
 ) -> Column:
     commanded = {c.drone: "s" if c.reason == "silent" else str(c.level) for c in schedule.commands}
     loads = [entry.load for entry in reports.values() if entry.load is not None]
+    achieved = schedule.achieved
     return Column(
         slot=schedule.slot,
         commanded="".join(commanded.get(drone, "-") for drone in drones),
         reported="".join(str(reports[drone].level) if drone in reports else "-" for drone in drones),
         accuracy=schedule.accuracy,
         min_site_accuracy=min(site.accuracy for site in schedule.sites),
+        achieved_accuracy=achieved.accuracy if achieved else None,
+        achieved_min_site_accuracy=min(site.accuracy for site in achieved.sites) if achieved else None,
         power_w=schedule.power_w,
         max_power_w=schedule.max_power_w,
         vehicles=fmean(seen) if seen else None,

@@ -11,14 +11,15 @@ from cgrdqn_service.queries.periods import Interval
 from cgrdqn_service.store import Store
 from cgrdqn_service.tally import Tally, added
 
-_NOTHING = Tally.model_validate(dict.fromkeys(Tally.model_fields, 0) | {"unmet_s": {}})
+_NO_SITES: dict[str, dict[str, float]] = {"planned_unmet_s": {}, "achieved_unmet_s": {}}
+_NOTHING = Tally.model_validate(dict.fromkeys(Tally.model_fields, 0) | _NO_SITES)
 
 
 async def totals_over(store: Store, queue: JobQueue, fleet_id: str, interval: Interval) -> Totals:
     fleet = await store.fleets.get(fleet_id)
     slots = _covered(fleet, await store.history.summarised_slots(fleet_id), interval)
     if not slots:
-        return Totals(total=None, hours=[], unmet_s={})
+        return Totals(total=None, hours=[], unmet_s={}, planned_unmet_s={})
     clock = fleet.clock
     hours = range(clock.hour_of(slots[0]), clock.hour_of(slots[-1]) + 1)
     slots_by_hour = {hour: _overlap(clock.slots_of_hour(hour), slots) for hour in hours}
@@ -64,28 +65,35 @@ def _added_up(
     summaries: Iterable[Tally],
     partial_hours: dict[int, Iterable[Tally]],
 ) -> Totals:
-    by_hour, unmet_s = dict.fromkeys(slots_by_hour, _NOTHING), Counter[str]()
+    by_hour, unmet_s, planned_s = dict.fromkeys(slots_by_hour, _NOTHING), Counter[str](), Counter[str]()
     for summary in summaries:
         hour = clock.hour_of(summary.first_slot)
         whole = hour not in partial_hours or (summary.first_slot in slots and summary.last_slot in slots)
         tally = summary if whole else added([_NOTHING, *partial_hours[hour]])
-        unmet_s.update(tally.unmet_s)
-        by_hour[hour] = tally.model_copy(update={"unmet_s": {}})
+        unmet_s.update(tally.achieved_unmet_s)
+        planned_s.update(tally.planned_unmet_s)
+        by_hour[hour] = tally.model_copy(update=_NO_SITES)
     return Totals(
         total=_period_totals(clock, slots, added(list(by_hour.values()))),
         hours=[_period_totals(clock, slots_by_hour[hour], tally) for hour, tally in by_hour.items()],
         unmet_s={site: round(seconds, 3) for site, seconds in unmet_s.most_common()},
+        planned_unmet_s={site: round(seconds, 3) for site, seconds in planned_s.most_common()},
     )
 
 
 def _period_totals(clock: SlotClock, slots: range, tally: Tally) -> PeriodTotals:
+    counted = len(slots) - tally.slots + tally.achieved_slots
+    is_known = tally.achieved_slots or not tally.slots
     return PeriodTotals(
         since=clock.start_of(slots.start),
         until=clock.start_of(slots.stop),
         slots=tally.slots,
         missed_slots=len(slots) - tally.slots,
         fallback_slots=tally.fallbacks,
-        met_share=tally.met_share / len(slots),
-        mean_accuracy=tally.accuracy / len(slots),
+        met_share=tally.achieved_met_share / counted if is_known else None,
+        mean_accuracy=tally.achieved_accuracy / counted if is_known else None,
+        achieved_slots=tally.achieved_slots,
+        planned_met_share=tally.planned_met_share / len(slots),
+        planned_mean_accuracy=tally.planned_accuracy / len(slots),
         **tally.model_dump(include={"commanded_wh", "sensing_wh", "always_on_wh", "flight_wh"}),
     )

@@ -38,10 +38,10 @@ class Commit(NamedTuple):
     ) -> "Commit":
         keys = Keys(fleet.id)
         ledger = {
-            kind: {score: tally.model_dump_json() for score, tally in tallies.items()}
-            for kind, tallies in postings._asdict().items()
+            kind: {score: entry.model_dump_json() for score, entry in entries.items()}
+            for kind, entries in postings._asdict().items()
         }
-        histories = (keys.schedules, keys.inputs, keys.tallies, keys.summaries)
+        histories = (keys.schedules, keys.inputs, keys.tallies, keys.summaries, keys.achieved)
         return Commit(
             [keys.fleet, keys.hold, *histories, keys.flags, keys.leases(schedule.slot)],
             [

@@ -13,7 +13,7 @@ from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.records import HistoryEntry
 from cgrdqn_service.store.scans import unpacked_figure
-from cgrdqn_service.tally import Tally
+from cgrdqn_service.tally import Achievement, Tally
 
 _TALLIES_PER_CALL = 500
 
@@ -39,6 +39,13 @@ class HistoryStore(StorePart):
 
     async def inputs(self, fleet: str, span: Span) -> Iterable[Inputs]:
         return (Inputs.unpack(entry) for entry, _ in await self._read(Keys(fleet).inputs, span))
+
+    async def packed_inputs(self, fleet: str, span: Span) -> dict[int, bytes]:
+        return {int(slot): entry for entry, slot in await self._read(Keys(fleet).inputs, span)}
+
+    async def achievements(self, fleet: str, span: Span) -> Iterable[Achievement]:
+        stored = await self._read(Keys(fleet).achieved, span)
+        return (Achievement.model_validate_json(entry) for entry, _ in stored)
 
     async def tallies(self, fleet: str, first_slot: int, last_slot: int) -> Iterable[Tally]:
         return await self._tallies(Keys(fleet).tallies, first_slot, last_slot)

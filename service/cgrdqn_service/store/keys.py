@@ -40,6 +40,7 @@ class Keys:
         self.schedules = self.prefix + "schedules"
         self.inputs = self.prefix + "inputs"
         self.tallies = self.prefix + "tallies"
+        self.achieved = self.prefix + "achieved"
         self.summaries = self.prefix + "summaries"
         self.audit = self.prefix + "audit"
         self.scans = self.prefix + "looks"

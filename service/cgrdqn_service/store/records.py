@@ -21,6 +21,7 @@ class DroneMemory(NamedTuple):
     recent: tuple[float, float] = (0, 0)
     level_before: int = 0
     """In the slot before `level`'s."""
+    most_granted_w: float = 0
 
 
 class Memory(BaseModel):
@@ -37,6 +38,11 @@ class Memory(BaseModel):
     """A tally for each slot that is scheduled but has not ended."""
     hour: Tally | None = None
     """The latest hour's summary so far."""
+    ran_slot: int = -1
+    ran: list[str] = []
+    """The drones that really ran in `ran_slot`, the last slot closed, and so were warm in the next."""
+    faults: dict[str, list[str]] = {}
+    """Each faulty drone's kinds of fault, so that whichever replica decides next logs only the changes."""
 
     def commanded(self, drones: Sequence[str], slot: int) -> Ints:
         """Return (N,) the levels committed for `self.slot` or the slot before; 0 for any other slot."""
@@ -66,9 +72,14 @@ class HistoryEntry(NamedTuple):
     battery_pct: float | None
     level: int
     commanded: int
+    lat: float | None = None
+    lon: float | None = None
+    """Kept only if `level` is above 0, as nothing needs the position of a drone that is off."""
 
     @staticmethod
     def report_fields(report: Report) -> bytes:
-        """Return the report's fields as JSON without brackets. report.lua adds `slot` and `commanded`."""
+        """Return the entry as JSON without brackets. report.lua adds `slot`, and puts `commanded` for #."""
         fields = [report.load, report.north_m_s, report.east_m_s, report.battery_pct, report.level]
-        return to_json(fields)[1:-1]
+        if not report.level or report.lat is None or report.lon is None:
+            return b"%b,#" % to_json(fields)[1:-1]
+        return b"%b,#,%.6f,%.6f" % (to_json(fields)[1:-1], report.lat, report.lon)

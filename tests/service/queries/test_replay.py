@@ -65,7 +65,7 @@ def test_a_replay_repeats_the_decision_exactly_and_another_scheduler_sees_the_sa
         found = fleet.get("/replay", slot=schedule["slot"])
         assert (found["original"], found["replayed"], found["changes"]) == (
             schedule,
-            schedule | {"replica": None},
+            schedule | {"replica": None, "achieved": None},
             [],
         )
     greedy = fleet.get("/replay", scheduler="greedy")
@@ -88,9 +88,12 @@ def afternoon(service):
     for slot in range(40):
         fleet.report("d1", slot, level=slot % 4, load=0.9 * (slot % 3 == 0))
         schedule = fleet.step()
+        if slot in slots:
+            achieved = fleet.get("/schedule", slot=slot)["achieved"]
+            slots[slot]["met_share"] = sum(site["met"] for site in achieved["sites"]) / 2
         slots[schedule["slot"]] = {
             "since": datetime.fromisoformat(schedule["starts_at"]),
-            "met_share": sum(site["met"] for site in schedule["sites"]) / 2,
+            "planned_met_share": sum(site["met"] for site in schedule["sites"]) / 2,
             "commanded_wh": schedule["power_w"] / 12,
             "sensing_wh": schedule["slot"] % 4 * 10 / 12,
         }
@@ -101,7 +104,8 @@ def assert_adds_up(total, slots):
     since, until = (datetime.fromisoformat(total[end]) for end in ("since", "until"))
     inside = [slot for slot in slots.values() if since <= slot["since"] < until]
     assert (total["slots"], total["missed_slots"]) == (len(inside), 0)
-    assert total["met_share"] == pytest.approx(sum(slot["met_share"] for slot in inside) / len(inside))
+    for field in ("met_share", "planned_met_share"):
+        assert total[field] == pytest.approx(sum(slot[field] for slot in inside) / len(inside))
     for field in ("commanded_wh", "sensing_wh"):
         assert total[field] == pytest.approx(sum(slot[field] for slot in inside))
     assert (total["always_on_wh"], total["flight_wh"]) == pytest.approx((len(inside) * 2.5, len(inside) * 10))
@@ -112,7 +116,7 @@ def test_totals_outlive_the_detail(afternoon):
     assert fleet.call("GET", "/schedule", slot=5).status_code == 404
     found = fleet.get("/totals")
     assert found["total"]["slots"] == 38  # Slots 2 to 39 have ended.
-    assert found["unmet_s"]["far"] == 38 * 300
+    assert found["unmet_s"]["far"] == found["planned_unmet_s"]["far"] == 38 * 300
     for total in (found["total"], *found["hours"]):
         assert_adds_up(total, slots)
     rows = list(csv.DictReader(io.StringIO(fleet.call("GET", "/totals", format="csv").text)))
@@ -130,7 +134,12 @@ def test_a_period_is_exact_where_detail_is_kept_and_else_states_the_hours_that_i
             after = datetime.fromisoformat(total["until"]) - until - timedelta(minutes=5)
             assert timedelta(0) <= min(before, after) <= max(before, after) < timedelta(hours=1)
             assert first < 30 or before == after == timedelta(0)
-    assert fleet.get("/totals", until="2001-01-01T00:00Z") == {"total": None, "hours": [], "unmet_s": {}}
+    assert fleet.get("/totals", until="2001-01-01T00:00Z") == {
+        "total": None,
+        "hours": [],
+        "unmet_s": {},
+        "planned_unmet_s": {},
+    }
 
 
 def test_raising_the_retention_does_not_turn_detail_that_has_gone_into_an_outage(afternoon):

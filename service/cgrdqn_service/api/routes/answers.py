@@ -48,14 +48,15 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @router.get(FLEET + "/totals", tags=["Answers"], response_model=answers.Totals, responses=OR_CSV)
     @allow(*READERS)
     async def totals(fleet: FleetInPath, interval: Annotated[Interval, Query()], request: Request) -> object:
-        """Return the energy used and the share of sites met over a period, in all and by the hour."""
+        """Return the energy used and the share of sites met, achieved and planned, in all and by the hour."""
         found = await totals_over(replica.store, queries.queue, fleet, interval)
         return json_or_csv(interval, found, model_table(answers.PeriodTotals, found.hours), request)
 
     @router.get(FLEET + "/drones", tags=["Answers"])
     @allow(*READERS, "gateway")
     async def list_drones(fleet: FleetInPath) -> answers.DroneList:
-        return answers.DroneList(drones=await queries.drones(fleet))
+        """List each drone's last report, and its faults."""
+        return await queries.drones(fleet)
 
     @router.get(DRONE + "/why", tags=["Answers"])
     @allow(*READERS)

@@ -1,6 +1,6 @@
 -- Commits the next slot's schedule. The first writer wins, and what is committed never changes.
 -- It also moves a stepped fleet on one slot. ARGV[9...] are the fields of the slot's leases hash.
-local hold, schedules, inputs, tallies, summaries, flags, leases = unpack(KEYS, 2)
+local hold, schedules, inputs, tallies, summaries, achieved, flags, leases = unpack(KEYS, 2)
 local slot, revision, schedule, input, memory, health = tonumber(ARGV[1]), unpack(ARGV, 2, 6)
 local ledger, summary_hours = cjson.decode(ARGV[7]), tonumber(ARGV[8])
 
@@ -24,6 +24,7 @@ end
 remember(fleet, schedules, slot, schedule)
 remember(fleet, inputs, slot, input)
 for ended, tally in pairs(ledger.slots) do remember(fleet, tallies, tonumber(ended), tally) end
+for ended, entry in pairs(ledger.achievements) do remember(fleet, achieved, tonumber(ended), entry) end
 for hour, tally in pairs(ledger.hours) do
   replace(summaries, tonumber(hour), tally)
   redis.call('ZREMRANGEBYSCORE', summaries, '-inf', digits(hour - summary_hours))
