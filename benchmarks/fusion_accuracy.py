@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from cgrdqn.perception.fusion import Scene, fuse
+from cgrdqn.perception.fusion import Scene, fuse, fuse_and_judge
 from cgrdqn.perception.lidar import Lidar
 from cgrdqn.perception.lidar.clouds import pcd_bytes
 from cgrdqn.scheduling.policy import Policy
@@ -88,9 +88,8 @@ def measured(slots, seed, case):
         scans = [each.scan for each in taken]
         if raw:
             scans = [scanned(scan, track_replay.vehicles(time_s).position, rng) for scan in scans]
-        figures = {"fused": fuse(scans, scene)} | (
-            rivals(scans, scene, result, arrived) if with_rivals else {}
-        )
+        fusion = fuse_and_judge(scans, scene)
+        figures = {"fused": fusion.figures} | (rivals(scans, scene, result, arrived) if with_rivals else {})
         moments = {time_s} | {figure.time_s for each in figures.values() for figure in each}
         truth = {moment: track_replay.vehicles(moment) for moment in moments}
         detected = np.concatenate([[-1], *(each.vehicle for each in taken)])
@@ -105,6 +104,8 @@ def measured(slots, seed, case):
                 and not raw
                 and time_s % track_replay.tracks.duration_s >= world.scenario.slot_s,
                 "site": site,
+                "drones": len({scan.drone for scan in scans}),
+                "flagged": len(fusion.faults),
                 "weather": world.weather_name,
                 "met": result.outcome.met[site],
                 "G": result.outcome.site_accuracy[site],
@@ -146,6 +147,8 @@ def report(rows):
     weathers = ", ".join(f"{name} {error(own):.1%}" for name, own in fused.groupby("weather"))
     print(f"  fused: {within:.1%} of single figures within 10 %; slot error in {weathers}")
     print(f"  an empty met site gets {fused[fused.true == 0].vehicles.mean():.2f} vehicles on average")
+    slots = rows.drop_duplicates(["seed", "slot"])
+    print(f"  flagged, though none is faulty: {slots.flagged.sum()} of {slots.drones.sum()} drone-slots")
     unmet = rows[~rows.met & (rows.method == "fused")]
     known = unmet.dropna(subset="true")
     print(

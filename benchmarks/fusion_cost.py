@@ -63,6 +63,7 @@ CASES = {
     "4 million detections at one point": lambda: heap(0, 0.0),
     "4 million within a metre": lambda: heap(0.2, 0.001),
     "4 million over a city": lambda: heap(20, 100.0),
+    "4 million that could all stand there": lambda: heap(60, 100.0),
 }
 
 if __name__ == "__main__":

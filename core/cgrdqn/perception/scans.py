@@ -32,3 +32,5 @@ class Scan:
     strength: float
     """The model's quality q right below the drone, from confidence, fidelity, load and warm-up alone."""
     detections: Detections
+    reported_origin: tuple[float, float] | None = None
+    """Where the drone last said it was. Without `origin`, it tells what this scan can dispute in others."""

@@ -6,6 +6,8 @@ from itertools import islice
 
 import numpy as np
 
+from cgrdqn.model.settings import MODALITIES
+from cgrdqn.perception.fusion.screening import NEVER_OVERCROWDED, overcrowded
 from cgrdqn.protocol.uploads import Upload
 from cgrdqn_service.fleet import Definition
 
@@ -36,3 +38,12 @@ def count_vehicles(uploads: Sequence[Upload], definition: Definition) -> list[di
             counts[site] = max(count, counts.get(site, 0))
         counted.append({spec.sites[site].id: count for site, count in sorted(counts.items())})
     return counted
+
+
+def is_possible(upload: Upload, min_confidence: float) -> bool:
+    """Return whether the vehicles that each sensor detected could all stand where it puts them."""
+    sure = [d for d in upload.detections if d.confidence >= min_confidence]
+    if len(sure) <= NEVER_OVERCROWDED:
+        return True
+    places = ([(d.lat, d.lon) for d in sure if d.modality == each] for each in MODALITIES)
+    return not overcrowded([np.array(each, np.float64).reshape(-1, 2) for each in places]).any()

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -10,19 +11,22 @@ import numpy as np
 
 from cgrdqn.errors import NotFoundError, UnavailableError
 from cgrdqn.model.arrays import Floats
+from cgrdqn.model.geodesy import earth_centred
 from cgrdqn.model.settings import MODALITIES, TOP_LEVEL, Modality
 from cgrdqn.model.state import omega_of
 from cgrdqn.perception.fusion import Scene
 from cgrdqn.perception.scans import Detections, Scan
 from cgrdqn.protocol.answers import SlotSchedule
+from cgrdqn.protocol.faults import FaultKind
+from cgrdqn.protocol.fleets import FleetSpec
 from cgrdqn.protocol.traffic import TrafficFigure
-from cgrdqn.traffic.figures import ScannedSlot, fuse_slot
+from cgrdqn.traffic.figures import FusedSlot, ScannedSlot, fuse_slot
 from cgrdqn.traffic.quarters import QUARTER_S
 from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.inputs import Inputs
-from cgrdqn_service.store.scans import Fused, StoredScan, scans_in
+from cgrdqn_service.store.scans import Fused, Retraction, StoredScan, scans_in
 from cgrdqn_service.store.scripts import UnfusedSlot
 
 log = logging.getLogger(__name__)
@@ -35,6 +39,15 @@ class _Context(NamedTuple):
     """The slot's schedule and inputs. Empty if it had no schedule."""
     earlier: dict[str, TrafficFigure]
     """Each site's figure from an earlier fusion of this slot, if a late scan has reopened it."""
+
+
+class _Drone(NamedTuple):
+    """A drone as its slot's decision knew it."""
+
+    strength: float
+    """The factor that scales the slot's confidence."""
+    sensors: Sequence[Modality]
+    position: tuple[float, float] | None
 
 
 class Fuser:
@@ -70,6 +83,7 @@ class Fuser:
             return
         contexts = [await self._context(fleet, slot.slot) for slot in slots]
         fused = await asyncio.wrap_future(self._thread.submit(_fuse_slots, fleet, slots, contexts))
+        await store.drones.flag(fleet_id, fused.faults)
 
         closed = {
             site: before.quarter
@@ -98,12 +112,17 @@ def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], contexts: list[_Context]
     spec, before = fleet.spec, fleet.fusion
     sites = {site.id: before.sites[site.id] for site in spec.sites if site.id in before.sites}
     fusion = before.model_copy(
-        update={"version": before.version + 1, "sites": sites, "confidence": dict(before.confidence)}
+        update={"version": before.version + 1, "sites": sites, "scores": dict(before.scores)}
     )
     sigma_m = np.array([spec.sensing.sigma_rgb_m, spec.sensing.sigma_lidar_m])
     figures: list[tuple[str, TrafficFigure]] = []
+    faults: list[tuple[str, FaultKind]] = []
+    retractions: list[Retraction] = []
     for slot, (decision, earlier) in zip(slots, contexts, strict=True):
         confidence, drones = _as_decided(fleet, slot.slot, decision)
+        if drones:
+            carriers = Counter(modality for drone in drones.values() for modality in drone.sensors)
+            fusion.sole_sensors = [modality for modality, count in carriers.items() if count == 1]
         scans = [
             scan
             for time_s, stored in scans_in(slot)
@@ -118,14 +137,40 @@ def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], contexts: list[_Context]
             omega_of(confidence, spec.sensing),
         )
         scanned = ScannedSlot(slot.slot, fleet.clock.start_of(slot.slot).timestamp(), scans, scene, earlier)
-        figures += fuse_slot(spec, scanned, fusion).items()
-    return Fused(slots, figures, fusion)
+        fused = fuse_slot(spec, scanned, fusion)
+        figures += fused.figures.items()
+        faults += fused.faults.items()
+        retractions += _retractions(spec, scanned, fused)
+    return Fused(slots, figures, fusion, faults, retractions)
+
+
+def _retractions(spec: FleetSpec, scanned: ScannedSlot, fused: FusedSlot) -> list[Retraction]:
+    """Return the counts that faulty drones' uploads gave on arrival, where they were above the others'."""
+
+    def counts(scan: Scan) -> Counter[int]:
+        sites = scanned.scene.site_of(earth_centred(scan.detections.position))
+        return Counter(sites[sites >= 0].tolist())
+
+    uploaded = [scan for scan in scanned.scans if scan.detections.footprint is None]
+    if not (wrong := {pair for s in uploaded if s.drone in fused.faults for pair in counts(s).items()}):
+        return []
+    right: Counter[int] = Counter()
+    for scan in uploaded:
+        if scan.drone not in fused.faults:
+            right |= counts(scan)
+    retractions = []
+    for site, count in sorted(wrong):
+        name = spec.sites[site].id
+        if count > right[site]:
+            is_seen = right[site] or name in fused.figures
+            retractions.append(Retraction(name, scanned.slot, count, right[site] if is_seen else None))
+    return retractions
 
 
 def _as_decided(
     fleet: Fleet, slot: int, decision: Iterable[tuple[SlotSchedule, Inputs]]
-) -> tuple[Floats, dict[str, tuple[float, list[Modality]]]]:
-    """Return the slot's confidence and, by drone, the factor that scales it and the sensors carried."""
+) -> tuple[Floats, dict[str, _Drone]]:
+    """Return the slot's confidence, and its drones by id."""
     for schedule, (state, _) in decision:
         # A drone that uploads while commanded off is taken at the top level, which corrects its counts least.
         levels = np.array([command.level for command in schedule.commands], np.int64)
@@ -135,9 +180,8 @@ def _as_decided(
             [m for m, has in zip(MODALITIES, row, strict=True) if has]
             for row in state.drones.sensors.tolist()
         )
-        return state.confidence, dict(
-            zip(state.drones.ids, zip(strength.tolist(), sensors, strict=True), strict=True)
-        )
+        drones = map(_Drone, strength.tolist(), sensors, map(tuple, state.drones.position.tolist()))
+        return state.confidence, dict(zip(state.drones.ids, drones, strict=True))
     return fleet.confidence_in(slot), {}
 
 
@@ -145,12 +189,12 @@ def _by_modality(
     stored: StoredScan,
     time_s: float,
     confidence: Floats,
-    drone: tuple[float, list[Modality]] | None,
+    drone: _Drone | None,
     min_confidence: float,
 ) -> Iterable[Scan]:
     """Split a stored scan into one `Scan` for each sensor used."""
     rows = np.array(stored.detections, float).reshape(-1, 6)
-    strength, carried = drone or (1.0, [] if len(rows) else MODALITIES)
+    strength, carried, position = drone or _Drone(1.0, [] if len(rows) else MODALITIES, None)
     origin = stored.origin and (stored.origin[0], stored.origin[1])
     footprint = None if stored.footprint is None else np.array(stored.footprint, float).reshape(-1, 2)
     for index, modality in enumerate(MODALITIES):
@@ -158,4 +202,4 @@ def _by_modality(
         if len(own) or modality in (stored.sensors or carried):
             own = own[own[:, 3] >= min_confidence]
             found = Detections(own[:, :2], own[:, 3], own[:, 4:], footprint)
-            yield Scan(stored.drone, modality, time_s, origin, strength * confidence[index], found)
+            yield Scan(stored.drone, modality, time_s, origin, strength * confidence[index], found, position)

@@ -9,6 +9,7 @@ from pydantic_core import from_json, to_json
 
 from cgrdqn.model.settings import MODALITIES, Modality
 from cgrdqn.perception.scans import Detections
+from cgrdqn.protocol.faults import FaultKind
 from cgrdqn.protocol.traffic import TrafficFigure
 from cgrdqn.protocol.uploads import Pose, Upload
 from cgrdqn.traffic.fusion_state import FusionState
@@ -60,10 +61,22 @@ def scans_in(slot: UnfusedSlot) -> Iterable[tuple[float, StoredScan]]:
     return ((time_ms / 1000, StoredScan(*from_json(text))) for text, time_ms in sorted(times_ms.items()))
 
 
+class Retraction(NamedTuple):
+    """A site's vehicle count that came from a faulty drone."""
+
+    site: str
+    slot: int
+    wrong: int
+    right: int | None
+    """The other drones' count, or None if none saw the site."""
+
+
 class Fused(NamedTuple):
     slots: list[UnfusedSlot]
     figures: list[tuple[str, TrafficFigure]]
     fusion: FusionState
+    faults: list[tuple[str, FaultKind]]
+    retractions: list[Retraction]
 
 
 class ScanStore(StorePart):
@@ -83,13 +96,16 @@ class ScanStore(StorePart):
                 keys.unfused,
                 *(keys.traffic(site) for site, _ in fused.figures),
                 *map(keys.quarters, quarters),
+                *(keys.vehicles(each.site) for each in fused.retractions),
             ],
             fused.fusion.version,
             fused.fusion.model_dump_json(),
             to_json(slots),
             len(fused.figures),
+            len(quarters),
             *(_packed(figure) for _, figure in fused.figures),
             *(each.first.to_bytes(4) + each.flow_vph.astype("<f4").tobytes() for each in quarters.values()),
+            *(to_json(each[1:]) for each in fused.retractions),
         )
 
     async def quarters(self, fleet: str, sites: list[str]) -> list[Quarters]:

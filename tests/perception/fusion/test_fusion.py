@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cgrdqn.model.geodesy import displace, pairs_within
-from cgrdqn.perception.fusion import Scene, fuse, merged_vehicles
+from cgrdqn.perception.fusion import Scene, fuse, fuse_and_judge, merged_vehicles
 from cgrdqn.perception.fusion.views import spread_points
 from cgrdqn.perception.lidar import Lidar
 from cgrdqn.perception.lidar.clouds import pcd_bytes
@@ -193,7 +193,8 @@ def test_the_order_of_arrival_changes_nothing():
 
 
 def test_a_heap_of_detections_at_one_point_is_not_multiplied():
-    assert only([scan(f"d{n}", np.zeros((2000, 2))) for n in range(20)]).detected == 2000
+    assert only([scan(f"d{n}", np.zeros((15, 2))) for n in range(20)]).detected == 15
+    assert fuse([scan(f"d{n}", np.zeros((2000, 2))) for n in range(20)], scene()) == []
 
 
 def test_any_scans_give_sound_figures():
@@ -221,3 +222,29 @@ def test_flow_rests_on_speed_where_there_is_one():
     assert flow_vph(2, 10, 50, 30) == (pytest.approx(720, rel=0.13), "speed")
     assert flow_vph(2, 0, 50, 30) == (0, "speed")
     assert flow_vph(2, None, 50, 30) == flow_vph(2, np.nan, 50, 30) == (240, "dwell")
+
+
+def test_a_drone_that_sees_only_a_jams_fringe_disputes_nothing():
+    jam = 48 * spread_points(150)
+    fringe = jam[jam[:, 1] > 44]
+    unplaced = scan("b", fringe, over=None)
+    for other in (
+        scan("b", fringe, over=(0, 190)),
+        replace(unplaced, reported_origin=tuple(at((0, 190))[0])),
+    ):
+        fusion = fuse_and_judge([scan("a", jam), other], scene())
+        assert fusion.faults == {}
+        assert fusion.figures[0].detected == 150
+
+
+def test_a_blind_drone_and_one_that_sees_phantoms_are_told_from_the_rest():
+    scans = [scan("a", QUEUE), scan("b", QUEUE), scan("blind", []), scan("x", 48 * spread_points(300))]
+    fusion = fuse_and_judge(scans, scene())
+    assert fusion.faults == {"blind": "missed_vehicles", "x": "phantom_vehicles"}
+    assert fusion.figures == fuse(scans[:2], scene())
+
+
+@pytest.mark.parametrize("over", [(0, 0), None])
+def test_a_few_stray_detections_are_dropped_without_blame(over):
+    fusion = fuse_and_judge([scan("a", [*QUEUE, (0, 900), (1e5, 0)], over=over, velocity=(1, 0))], scene())
+    assert (fusion.faults, len(fusion.used[0].detections.confidence)) == ({}, len(QUEUE))

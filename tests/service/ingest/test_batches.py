@@ -116,4 +116,7 @@ def test_uploads_that_arrive_together_count_as_they_would_apart(own_redis, polic
             (True, {"market": 3, "north": 0}),
         ]
         counts = [fleet.pages(f"/sites/{site['id']}/vehicles", "counts") for site in sites]
-    assert [[count["vehicles"] for count in site] for site in counts] == [[3], [1_500]]
+    assert [[count["vehicles"] for count in site] for site in counts] == [
+        [3],
+        [1],
+    ]  # 1,500 cannot stand there.

@@ -1,15 +1,18 @@
-"""Fusion's steps (choose views, match, merge, count), and the figures that result."""
+"""Fusion's steps (screen, choose views, settle disputes, match, merge, count), and its figures."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.geodesy import displace
 from cgrdqn.perception.fusion.counting import Candidates, CountEstimate, count
+from cgrdqn.perception.fusion.disputes import settle
 from cgrdqn.perception.fusion.matching import Matches, PooledDetections, gather, match
 from cgrdqn.perception.fusion.scene import Scene
+from cgrdqn.perception.fusion.screening import ScanFault, screen
 from cgrdqn.perception.fusion.views import Views, choose_views, distinct
 from cgrdqn.perception.scans import Scan
 
@@ -57,9 +60,38 @@ class MergedVehicles:
     """The chance that it is not a false detection."""
 
 
+class Fusion(NamedTuple):
+    figures: list[SiteFigure]
+    faults: dict[str, ScanFault]
+    """By drone, why its scans were set aside."""
+    used: list[Scan]
+    """The scans that the figures rest on, without their stray detections."""
+
+
+class _Evidence(NamedTuple):
+    """What is believed of a slot's scans."""
+
+    scans: list[Scan]
+    views: Views
+    detections: PooledDetections
+    moment_s: Floats
+    faults: dict[str, ScanFault]
+
+
 def fuse(scans: Sequence[Scan], scene: Scene) -> list[SiteFigure]:
     """Return a figure for each site that one slot's scans saw well enough, in order of site."""
-    candidates, counts, moment_s = _fused(scans, scene)
+    return fuse_and_judge(scans, scene).figures
+
+
+def fuse_and_judge(scans: Sequence[Scan], scene: Scene) -> Fusion:
+    """Return the figures of `fuse`, with the drones that it found faulty and the scans that it used."""
+    evidence = _believed(scans, scene)
+    used = [evidence.scans[scan] for scan in np.unique(evidence.views.scan).tolist()]
+    return Fusion(_figures(evidence, scene), evidence.faults, used)
+
+
+def _figures(evidence: _Evidence, scene: Scene) -> list[SiteFigure]:
+    candidates, counts = _counted(evidence, scene)
     sites, speed_m_s = scene.tree.n, np.hypot(*candidates.velocity_m_s.T)
     speed_m_s[speed_m_s < _STANDING_M_S] = 0
     detected = np.bincount(candidates.site[candidates.inside], None, sites)
@@ -81,7 +113,7 @@ def fuse(scans: Sequence[Scan], scene: Scene) -> list[SiteFigure]:
             high=float(high[site]),
             detected=int(detected[site]),
             seen_share=float(counts.seen_share[site]),
-            time_s=float(moment_s[site]),
+            time_s=float(evidence.moment_s[site]),
             speed_m_s=float(total_m_s[site] / timed[site]) if has_speed[site] else None,
         )
         for site in np.flatnonzero(known).tolist()
@@ -90,13 +122,14 @@ def fuse(scans: Sequence[Scan], scene: Scene) -> list[SiteFigure]:
 
 def merged_vehicles(scans: Sequence[Scan], scene: Scene) -> MergedVehicles:
     """Return the vehicles that `fuse` finds, including those at sites seen too poorly for a figure."""
-    candidates, counts, moment_s = _fused(scans, scene)
+    evidence = _believed(scans, scene)
+    candidates, counts = _counted(evidence, scene)
     kept = candidates.inside
     site = candidates.site[kept]
     return MergedVehicles(
         site=site,
         position=displace(scene.site_position[site], candidates.place_m[kept]),
-        time_s=moment_s[site],
+        time_s=evidence.moment_s[site],
         velocity_m_s=candidates.velocity_m_s[kept],
         confidence=candidates.confidence[kept],
         scans=candidates.scans[kept],
@@ -104,13 +137,35 @@ def merged_vehicles(scans: Sequence[Scan], scene: Scene) -> MergedVehicles:
     )
 
 
-def _fused(scans: Sequence[Scan], scene: Scene) -> tuple[Candidates, CountEstimate, Floats]:
-    scans = distinct(scans)
-    views, moment_s = choose_views(scans, scene)
-    detections = gather(scans, views, moment_s, scene)
+def _believed(scans: Sequence[Scan], scene: Scene) -> _Evidence:
+    """Choose the views, without what is impossible or outvoted.
+
+    A drone that sees phantoms is believed at no site. The views are then chosen again, since it may have
+    displaced others.
+    """
+    kept, faults = screen(distinct(scans), scene)
+    for is_last in (False, True):
+        views, moment_s = choose_views(kept, scene)
+        detections = gather(kept, views, moment_s, scene)
+        verdicts = settle(views, detections, scene)
+        scan_of = dict(zip(views.drone.tolist(), views.scan.tolist(), strict=True))
+        found = {kept[scan_of[drone]].drone: fault for drone, fault in verdicts.faults.items()}
+        phantoms = {drone: fault for drone, fault in found.items() if fault == "phantom_vehicles"}
+        if is_last or not phantoms:
+            break
+        faults |= phantoms
+        kept = [scan for scan in kept if scan.drone not in phantoms]
+    if not verdicts.believed.all():
+        views = views[verdicts.believed]
+        detections = gather(kept, views, moment_s, scene)
+    return _Evidence(kept, views, detections, moment_s, faults | found)
+
+
+def _counted(evidence: _Evidence, scene: Scene) -> tuple[Candidates, CountEstimate]:
+    views, detections = evidence.views, evidence.detections
     matches = match(detections)
     candidates = _merge(views, detections, matches, scene)
-    return candidates, count(views, detections, matches, candidates, scene), moment_s
+    return candidates, count(views, detections, matches, candidates, scene)
 
 
 def _merge(views: Views, detections: PooledDetections, matches: Matches, scene: Scene) -> Candidates:

@@ -21,6 +21,8 @@ class Scene:
     """(2,) RGB and LiDAR."""
     omega: Floats
     """(2,) RGB and LiDAR."""
+    usual_vehicles: Floats | None = None
+    """(S,) how many are usually present. It only breaks a tie between a busy scan and an empty one."""
 
     @cached_property
     def tree(self) -> KDTree:

@@ -50,6 +50,10 @@ class Views:
     sigma_m: Floats
     origin_m: Floats
     """(W, 2)"""
+    has_origin: Bools
+    """Whether the scan says where it was taken. If not, `origin_m` is the site's centre."""
+    reported_m: Floats
+    """(W, 2) `origin_m` where `has_origin`, else where the drone last said it was, else NaN."""
     has_footprint: Bools
     """Whether the scan has a footprint (the ground it searched), as one from a raw image or cloud does."""
     corners_m: Floats
@@ -190,6 +194,8 @@ def _views_in_reach(scans: Sequence[Scan], scene: Scene) -> Views:
     lost, found_at = _sites_with_detections(scans, np.flatnonzero(~known & ~has_footprint), scene)
     scan, site = np.concatenate([scan, lost]), np.concatenate([site, found_at])
     origin_m = np.concatenate([origin_m, np.zeros((len(lost), 2))])
+    reported = np.array([scans[each].reported_origin or (np.nan, np.nan) for each in lost]).reshape(-1, 2)
+    reported_m = np.concatenate([origin_m[: len(row)], scene.on_map(found_at, earth_centred(reported))])
 
     drones: dict[str, int] = {}
     drone = np.array([drones.setdefault(each.drone, len(drones)) for each in scans], np.int64)
@@ -204,6 +210,8 @@ def _views_in_reach(scans: Sequence[Scan], scene: Scene) -> Views:
         peak=strength[scan],
         sigma_m=scene.sigma_m[modality[scan]],
         origin_m=origin_m,
+        has_origin=np.arange(len(scan)) < len(row),
+        reported_m=reported_m,
         has_footprint=has_footprint[scan],
         corners_m=np.zeros((len(scan), corners_m.shape[1], 2)),
     )
