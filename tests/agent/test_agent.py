@@ -8,6 +8,7 @@ import pytest
 
 from cgrdqn.agent import Agent, Detection, DroneState
 from cgrdqn.errors import ConflictError, InputError, NotFoundError
+from support.flags import flags_of
 from support.running import ROOT, SITE, TOKEN, environment, free_port, process, until
 
 OVERHEAD = DroneState(lat=SITE["lat"], lon=SITE["lon"], battery_pct=80)
@@ -109,3 +110,46 @@ def test_the_example_drone_gets_switched_on(service):
 def test_importing_the_agent_loads_nothing_heavy():
     code = "import sys, cgrdqn.agent; sys.exit(any(m in sys.modules for m in ('numpy', 'fastapi', 'redis')))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_of_two_agents_with_one_boot_number_one_is_leased_and_the_other_stands_by(service):
+    fleet = service.new_fleet(limits={"max_active": 1})
+    fleet.report("d1", 1, boot=9 * 10**12)  # Ahead of the clock, so that both are issued the next number.
+
+    class Together(httpx.AsyncHTTPTransport):
+        booted = asyncio.Barrier(2)
+
+        async def handle_async_request(self, request):
+            response = await super().handle_async_request(request)
+            if request.url.path.endswith("/boots"):
+                await self.booted.wait()
+            return response
+
+    async def both():
+        connect = partial(Agent, service.url, fleet.id, "d1", TOKEN, min_timeout_s=30)
+        async with connect(transport=Together()) as one, connect(transport=Together()) as other:
+            for _ in range(4):
+                fleet.step()
+                replies = await asyncio.gather(one.report(OVERHEAD), other.report(OVERHEAD))
+                assert sorted(reply.contested for reply in replies) == [False, True]
+            assert sorted(len(reply.leases) for reply in replies) == [0, 2]
+            waiting = one if replies[0].contested else other
+            assert not await waiting.upload([])
+            for _ in range(3):
+                fleet.step()
+                reply = await waiting.report(OVERHEAD)
+            assert (len(reply.leases), await waiting.upload([])) == (2, True)
+
+    asyncio.run(both())
+    assert flags_of(fleet) == {"d1": ["shared_id"]}
+
+
+def test_a_new_agent_waits_out_a_boot_number_that_none_can_exceed(service):
+    fleet = service.new_fleet()
+    fleet.report("d1", 1, boot=10**13 - 1)
+
+    async def fly():
+        async with Agent(service.url, fleet.id, "d1", TOKEN, min_timeout_s=30) as agent:
+            return [fleet.step() and (await agent.report(OVERHEAD)).accepted for _ in range(4)]
+
+    assert asyncio.run(fly()) == [False, False, True, True]

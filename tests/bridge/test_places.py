@@ -15,6 +15,7 @@ from cgrdqn.bridge.registry import Registry
 from cgrdqn.bridge.running import run_live
 from cgrdqn.client.http import Connection
 from cgrdqn.errors import ConflictError, NotFoundError
+from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn.protocol.reports import DroneState
 from cgrdqn_drones.autopilot import Autopilot, Faults
 from support.running import SITE, TOKEN
@@ -247,3 +248,59 @@ def test_a_bridge_that_is_refused_still_switches_off_and_names_what_it_could_not
     assert [text for text in told if "never confirmed" in text] == [
         "mav2: never confirmed off, so it may still be sensing"
     ]
+
+
+def test_a_new_bridge_waits_out_a_higher_boot_that_one_drone_left(rig):
+    fleet = rig({})
+    fleet.force(mav1=1, mav2=1)
+    fleet.fleet.report("mav2", 1, boot=10**13 - 1)
+    fleet.start_bridge()
+    assert fleet.fly(10) == [1, 1]
+    assert [text for text in fleet.told if "holds its id" in text] == [
+        "mav2: another process holds its id, so it is off until that falls silent"
+    ]
+
+
+def test_a_new_bridge_gives_up_on_an_id_that_stays_anothers(rig):
+    fleet = rig({})
+    fleet.start_bridge()
+
+    def fly_beside_the_other():
+        for seq in range(10):
+            fleet.fleet.report("mav2", seq, boot=10**13 - 1)
+            fleet.fly(1)
+
+    with pytest.raises(ConflictError, match="another bridge"):
+        fly_beside_the_other()
+
+
+def test_an_absurd_claim_that_was_left_on_does_not_keep_the_bridges_aircraft_off(rig):
+    fleet = rig({"max_active": 2})
+    fleet.fleet.report("old", 1, switched=True, lost=True, level=3, unit_power_w=10_000)
+    fleet.start_bridge()
+    fleet.force(mav1=3, mav2=0)
+    assert fleet.fly(8) == [3, 0]
+
+
+def test_a_payload_found_on_and_then_lost_keeps_its_power_from_drones_outside_the_bridge(rig):
+    fleet = rig({"max_active": 3, "max_power_w": 40})
+    fleet.force(mav1=0, mav2=0)
+    fleet.deaf.add(1)
+    fleet.start_bridge()
+    fleet.fly(2)
+    fleet.unheard.add(1)
+    fleet.fly(5)
+    schedule = fleet.fleet.step()
+    assert (schedule["max_active"], schedule["max_power_w"]) == (2, 10)
+
+
+def test_an_aircraft_that_the_service_refuses_does_not_stop_the_others(rig):
+    fleet = rig({})
+    fleet.force(mav1=1)
+    fleet.fleet.ok("DELETE", "/drones/mav2")
+    for batch in (range(1, 1_000), range(1_000, MAX_DRONES)):
+        fleet.fleet.ok(
+            "POST", "/reports", {"reports": [{"drone": f"d{n}", "boot": 1, "seq": 1} for n in batch]}
+        )
+    assert fleet.fly(4) == [1, 0]
+    assert len([text for text in fleet.told if text.startswith("mav2: the service refused")]) == 1

@@ -1,6 +1,8 @@
 """A drone's side of the slot protocol."""
 
 import asyncio
+import logging
+import secrets
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,6 +17,8 @@ from cgrdqn.errors import ConflictError, UnavailableError
 from cgrdqn.model.settings import Frozen, Modality
 from cgrdqn.protocol.reports import REPORT_ATTEMPTS, Boot, DroneState, Report, ReportReply
 from cgrdqn.protocol.uploads import CameraPose, Detection, FrameReply, Pose, Upload, UploadReply
+
+log = logging.getLogger(__name__)
 
 _TIMEOUT_SLOTS = 1 / 16
 """A report's timeout, in slots. Short enough for every attempt to fit in what is left of the slot."""
@@ -42,6 +46,8 @@ class Agent:
         self.leases = Leases()
         self._leases_changed = asyncio.Event()
         self._boot: int | None = None
+        self._instance = secrets.token_urlsafe(9)
+        self._was_accepted = self._is_waiting = False
         self._reports_sent = self._uploads_sent = 0
         self._state = DroneState()
         self._slot_s = self._timeout_s = self._next_report_s = 0.0
@@ -96,15 +102,20 @@ class Agent:
         if self._boot is not None:
             self._reports_sent += 1
             numbers = {"boot": self._boot, "seq": self._reports_sent, "uploads_sent": self._uploads_sent}
-            report = Report(**dict(state), **numbers, level=level)
+            report = Report(**dict(state), **numbers, instance=self._instance, level=level)
             answered = await self._retry("reports", report, ReportReply)
         if answered is None:
             self._next_report_s = began_s + (self._slot_s or 1)
             return None
 
         (reply, sent_s), received_s = answered, self._clock()
-        if reply.superseded:
+        if reply.superseded and self._was_accepted:
             raise ConflictError("another process has started under this drone's id. Give each drone its own")
+        if (is_waiting := reply.superseded or reply.contested) and not self._is_waiting:
+            log.warning(
+                "another process holds this drone's id, so this one stays off until that falls silent"
+            )
+        self._was_accepted, self._is_waiting = self._was_accepted or not is_waiting, is_waiting
         self.leases.accept(reply, sent_s, received_s)
         self._leases_changed.set()
         self._slot_s, self._next_report_s = reply.slot_ms / 1000, received_s + reply.next_report_in_ms / 1000
@@ -115,7 +126,7 @@ class Agent:
         self, detections: Sequence[Detection], *, age_s: float = 0, sensors: Sequence[Modality] | None = None
     ) -> bool:
         """Send detections made `age_s` ago, and return whether that was confirmed. It is never retried."""
-        if self._boot is None:
+        if self._boot is None or self._is_waiting:
             return False
         upload = Upload(
             boot=self._boot,
@@ -130,7 +141,7 @@ class Agent:
 
     async def upload_frame(self, content: bytes, pose: Pose, *, age_s: float = 0) -> FrameReply | None:
         """Send an image (with a `CameraPose`) or a point cloud. Return None if lost or the queue is full."""
-        if self._boot is None:
+        if self._boot is None or self._is_waiting:
             return None
         numbers = {"boot": self._boot, "seq": self._uploads_sent + 1, "age_ms": round(age_s * 1000)}
         route = "images" if isinstance(pose, CameraPose) else "clouds"

@@ -1,5 +1,6 @@
 """The bridge's side of the slot protocol: sends a batch of reports a slot, and can create the fleet."""
 
+import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,14 +8,16 @@ from pydantic import BaseModel
 
 from cgrdqn.bridge.registry import Registry
 from cgrdqn.client.http import Connection, fleet_path
-from cgrdqn.errors import ConflictError, InputError, NotFoundError
+from cgrdqn.errors import ConflictError, NotFoundError
 from cgrdqn.model.settings import Limits
 from cgrdqn.protocol.fleets import Clock, FleetSite, FleetSpec, FleetStatus, Step
-from cgrdqn.protocol.reports import BatchReply, Boot, HeardDrone, RelayedReport, ReportBatch
+from cgrdqn.protocol.reports import BatchReply, Boot, HeardDrone, RelayedReply, RelayedReport, ReportBatch
 
 _PATIENT_S = 30
 _DEFAULT_SLOT_S = 2
 _MIN_TIMEOUT_S = 0.5
+_SPARE_SLOTS = 3
+"""How much longer than `silent_after_slots` to wait for a drone's id, in case reports are lost."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,11 @@ class Gateway:
         self._stepped = False
         self._sited: set[str] = set()
         self._boot: int | None = None
-        self._seq = 0
+        self._seq, self._instance = 0, secrets.token_urlsafe(9)
+        self._held: set[str] = set()
+        self._refused: set[str] = set()
+        self._waiting_since: dict[str, int] = {}
+        """The slot in which each drone's id was first found to be another process's."""
 
     @property
     def slot_s(self) -> float:
@@ -123,25 +130,44 @@ class Gateway:
         self._seq += 1
         sent_s = clock()
         as_lost = {"boot": self._boot, "seq": self._seq, "lost": True, "lat": None, "lon": None}
-        reports = (
+        unsigned = (
             *(each.report(self._boot, self._seq, sent_s, leaving=leaving) for each in by_id.values()),
             *(RelayedReport(drone=name, **dict(last) | as_lost) for name, last in left_on.items()),
         )
+        reports = tuple(report.model_copy(update={"instance": self._instance}) for report in unsigned)
         answer = await self.connection.call(
             "POST", f"{self._path}/reports", ReportBatch(reports=reports), BatchReply, self._timeout_s
         )
         now_s = clock()
-        if answer.refused:
-            refused = answer.refused[0]
-            raise InputError(f"the service refused {reports[refused.index].drone}: {refused.detail}")
+        for refused in answer.refused:  # It gets no lease, and so stays off. The others fly on.
+            if (drone := reports[refused.index].drone) not in self._refused:
+                self._refused.add(drone)
+                self.registry.tell(now_s, f"{drone}: the service refused its report: {refused.detail}")
         for reply in answer.replies:
-            if reply.superseded:
-                raise ConflictError(f"another bridge has started to report {reply.drone}, so this one stops")
+            self._check_holder(reply, self.fleet.spec.limits, now_s)
             if reply.drone in by_id:
                 by_id[reply.drone].accept_leases(reply, sent_s, now_s)
             elif reply.drone in left_on and any(lease.reason == "released" for lease in reply.leases):
                 self.registry.limiter.release(reply.drone)
-        return min(reply.next_report_in_ms for reply in answer.replies) / 1000
+        return min((reply.next_report_in_ms / 1000 for reply in answer.replies), default=self.slot_s)
+
+    def _check_holder(self, reply: RelayedReply, limits: Limits, now_s: float) -> None:
+        """Raise if another live bridge has this drone, since the two would fight over its payload."""
+        drone = reply.drone
+        if not (reply.superseded or reply.contested):
+            self._held.add(drone)
+            self._waiting_since.pop(drone, None)
+            return
+        waited_slots = reply.slot - self._waiting_since.get(drone, reply.slot)
+        if (
+            reply.superseded and drone in self._held
+        ) or waited_slots > limits.silent_after_slots + _SPARE_SLOTS:
+            raise ConflictError(f"another bridge has started to report {drone}, so this one stops")
+        if drone not in self._waiting_since:
+            self._waiting_since[drone] = reply.slot
+            self.registry.tell(
+                now_s, f"{drone}: another process holds its id, so it is off until that falls silent"
+            )
 
     @property
     def _timeout_s(self) -> float:

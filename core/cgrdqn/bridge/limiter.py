@@ -47,5 +47,12 @@ class Limiter:
         """Return whether K and the power cap would still hold with `drone` on at `level`."""
         max_active, max_power_w = limits.for_fleet_of(len(self._drones) + len(self.left_on))
         running = self.maybe_on | {drone: (level, self._drones[drone].unit_power_w)}
-        power_w = sum(sensing.resource_by_level[held] * unit_w for held, unit_w in running.values())
+        # What is only an earlier report's word counts as one drone's worth at most. The service knows
+        # what it leased to such a drone, and leaves that out of every schedule.
+        share_w, heaviest_w = (
+            max_power_w / max(1, max_active),
+            max(d.unit_power_w for d in self._drones.values()),
+        )
+        drawn = ((sensing.resource_by_level[held], unit_w) for held, unit_w in running.values())
+        power_w = sum(min(units * unit_w, max(share_w, units * heaviest_w)) for units, unit_w in drawn)
         return len(running) <= max_active and power_w <= max_power_w + ROUNDING

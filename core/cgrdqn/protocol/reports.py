@@ -9,6 +9,8 @@ from cgrdqn.model import settings
 
 REPORT_ATTEMPTS = 4
 MAX_BATCH = 1_000
+HIGHEST_COUNT = 10**13 - 1
+"""13 digits, because the store's Lua prints only 14."""
 _DRONE_ID = re.compile(r"(?! |\.+$)[^{}:/\\\ufffd]{1,64}(?<! )")
 
 
@@ -22,8 +24,7 @@ def checked_drone_id(name: str) -> str:
 
 
 DroneId = Annotated[str, AfterValidator(checked_drone_id)]
-Counter = Annotated[int, Field(ge=0, lt=10**13), settings.NOT_BOOLEAN]
-"""Bounded to 13 digits, because the store's Lua prints only 14."""
+Counter = Annotated[int, Field(ge=0, lt=HIGHEST_COUNT + 1), settings.NOT_BOOLEAN]
 Speed = Annotated[float, Field(ge=-200, le=200), settings.NOT_BOOLEAN]
 
 
@@ -59,7 +60,9 @@ class Report(DroneState):
     boot: Counter
     """A number that rises with every restart. The `boots` route issues it."""
     seq: Counter
-    """A number that rises with every report of a boot. A retry repeats it."""
+    """A number that rises with every report of a boot. A retry repeats the whole report."""
+    instance: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")] | None = None
+    """Chosen at random when the process starts. It tells apart two processes with one id and boot number."""
     level: settings.Level = 0
     """The level that the drone is really running."""
     uploads_sent: Counter = 0
@@ -72,6 +75,10 @@ class Report(DroneState):
     """From a bridge: whether contact with the aircraft is lost."""
     switched: bool | None = None
     """From a bridge: whether it switches the payload. If so, `level` counts against K even while silent."""
+
+    @property
+    def has_bridge_fields(self) -> bool:
+        return not (self.acknowledged_level is self.observed_level is self.lost is self.switched is None)
 
 
 class HeardDrone(BaseModel):
@@ -105,9 +112,11 @@ class Lease(BaseModel):
 
 class ReportReply(BaseModel):
     accepted: bool
-    """False for a repeated or late report, which changes nothing. The leases are valid either way."""
+    """False for a repeated or late report, which changes nothing. Any leases are valid either way."""
     superseded: bool = False
-    """A later boot has reported under this id, so this one gets no leases."""
+    """A later boot has reported under this id, so this one gets no leases until that falls silent."""
+    contested: bool = False
+    """Another process holds this id, though not by a later boot. Likewise no leases until it falls silent."""
     slot: int
     slot_ms: int
     leases: list[Lease]

@@ -21,6 +21,8 @@ _LINK_MEMORY_S = 180
 _LINK_PRIOR_UPLOADS = 1
 _MOST_NEW_UPLOADS = 20
 _MOST_POOLED_UPLOADS = 200
+_OUTLYING_POWER = 5
+"""As a multiple of the fleet's median unit power."""
 _MAX_DEAD_RECKONING_S = 10
 _MAX_ACCELERATION_M_S2 = 1
 """Extrapolation is capped at this: a steady turn continues, but a sharp manoeuvre soon ends."""
@@ -45,6 +47,8 @@ class Reports:
     """Its bridge reports that it cannot hear the aircraft."""
     latched_level: Ints
     """The level that a bridged payload keeps when no lease comes. 0 for any other drone."""
+    most_granted_w: Floats | float = 0
+    """The most power that each drone has been leased in any slot."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,7 @@ class Situation(NamedTuple):
 def estimate(reports: Reports, links: Links, commanded: Ints, situation: Situation) -> FleetState:
     """Return the fleet as expected in the situation's slot. `commanded` is the previous slot's levels."""
     drones = _dead_reckoned(reports, links, commanded, situation)
-    rules = _rules_less_held(situation.rules, drones, held_levels(reports, drones))
+    rules = _rules_less_held(situation.rules, reports, held_levels(reports, drones))
     return FleetState(drones, situation.sites, situation.confidence, rules)
 
 
@@ -110,11 +114,37 @@ def held_levels(reports: Reports, drones: Drones) -> Ints:
     return reports.latched_level * drones.silent
 
 
-def _rules_less_held(rules: Rules, drones: Drones, held: Ints) -> Rules:
+def overclaiming(reports: Reports, held: Ints, rules: Rules) -> Bools:
+    """Return (N,) whose power is not believed: more than it may hold, or an outlier that no cap would fit."""
+    if not len(held):
+        return np.zeros(0, np.bool_)
+    unit_w, resource = reports.unit_power_w, np.array(rules.sensing.resource_by_level)
+    usual_w = np.sort(unit_w)[(len(unit_w) - 1) // 2]
+    outlying: Bools = unit_w > max(_OUTLYING_POWER * usual_w, rules.limits.for_fleet_of(len(held))[1])
+    if held.any():
+        outlying |= unit_w * resource[held] > _held_power_w(reports, held, rules)
+    return outlying
+
+
+def _held_power_w(reports: Reports, held: Ints, rules: Rules) -> Floats:
+    """Return (N,) the power set aside for each drone's held level: what it claims, up to one drone's worth.
+
+    That is the most of what it has been leased, an equal share of the cap, and what the fleet's median drone
+    draws at that level. The last two cover a payload that its bridge found already on.
+    """
+    max_active, max_power_w = rules.limits.for_fleet_of(len(held))
+    resource, others_w = np.array(rules.sensing.resource_by_level)[held], reports.unit_power_w[held == 0]
+    usual_w = resource * np.sort(others_w)[(len(others_w) - 1) // 2] if len(others_w) else 0
+    worth_w = np.maximum(np.maximum(reports.most_granted_w, usual_w), max_power_w / max(1, max_active))
+    held_w: Floats = np.minimum(reports.unit_power_w * resource, worth_w)
+    return held_w
+
+
+def _rules_less_held(rules: Rules, reports: Reports, held: Ints) -> Rules:
     if not held.any():
         return rules
     max_active, max_power_w = rules.limits.for_fleet_of(len(held))
-    held_w = float(drones.unit_power_w @ np.array(rules.sensing.resource_by_level)[held])
+    held_w = float(_held_power_w(reports, held, rules).sum())
     return rules.with_limits(
         max_active=max(0, max_active - int(np.count_nonzero(held))),
         max_power_w=max(0.0, max_power_w - held_w),

@@ -1,6 +1,7 @@
 """The checks before every route: the token, its role and scope, the rate limit and the body's size."""
 
 import codecs
+import inspect
 import math
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
@@ -51,7 +52,7 @@ def allow(
 
     A `frames` route takes raw frames, under a rate limit and a memory limit of their own.
     A `direct` route skips FastAPI's costly handling, for what every drone calls in every slot. It is
-    called with its path's parameters and its `body`, and its result is sent unvalidated.
+    called with its path's parameters, its `body` and any `caller`, and its result is sent unvalidated.
     With `cached_token_ok`, a token that was valid when the store was last reached is still accepted.
     """
 
@@ -153,6 +154,7 @@ class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Handler:
         guard, rule, name, usual = self.guard, self._rule, self.name, super().get_route_handler()
         parser, endpoint, path_fields = rule.parser, self.endpoint, self.dependant.path_params
+        wants_caller = "caller" in inspect.signature(endpoint).parameters
         if self.body_field and not parser:
             kind: Any = self.body_field.field_info.annotation
             parser = partial(parse, TypeAdapter(kind))
@@ -167,7 +169,8 @@ class GuardedRoute(APIRoute):
             for field in path_fields:
                 if faults := field.validate(request.path_params[field.name], loc=("path", field.name))[1]:
                     raise RequestValidationError(faults)
-            result = await endpoint(**request.path_params, body=parser(body))
+            caller = {"caller": request.scope["principal"]} if wants_caller else {}
+            result = await endpoint(**request.path_params, **caller, body=parser(body))
             return Response(to_json(result), media_type="application/json")
 
         async def handle(request: Request) -> Response:

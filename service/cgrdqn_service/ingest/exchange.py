@@ -10,9 +10,10 @@ from cgrdqn.protocol.uploads import Upload, UploadReply
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.fleet import Definition
 from cgrdqn_service.ingest.batcher import Batcher
-from cgrdqn_service.ingest.counting import count_vehicles
+from cgrdqn_service.ingest.counting import count_vehicles, is_possible
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.connection import FLEET_IS_FULL
+from cgrdqn_service.store.drones import Sent
 from cgrdqn_service.store.scripts import Receipt
 
 Reply = dict[str, Any]
@@ -35,19 +36,21 @@ class Exchange:
     def forget(self, fleet: str) -> None:
         self._definitions.pop(fleet, None)
 
-    async def report(self, fleet: str, drone: str, report: Report) -> Reply:
-        clock, receipt = await self._reports.add(fleet, (drone, report))
+    async def report(self, fleet: str, drone: str, report: Report, *, by_own_token: bool) -> Reply:
+        clock, receipt = await self._reports.add(fleet, Sent(drone, report, by_own_token))
         if receipt.outcome == "full":
             raise ConflictError(FLEET_IS_FULL)
-        return _reply(clock, receipt, drone)
+        return _reply(clock, receipt, drone, _awaits_lease(receipt))
 
     async def relay(self, fleet: str, reports: Sequence[RelayedReport]) -> list[Reply | None]:
         """Return a reply to each report, or None if the fleet is full. All get the same next report time."""
         if not reports:
             await self._store.fleets.get(fleet)
             return []
-        clock, receipts = await self._store.drones.reports(fleet, [(r.drone, r) for r in reports])
-        replies = {receipt: _reply(clock, receipt, reports[0].drone) for receipt in set(receipts)}
+        clock, receipts = await self._store.drones.reports(fleet, [Sent(r.drone, r) for r in reports])
+        distinct = set(receipts)
+        awaits_lease = any(map(_awaits_lease, distinct))
+        replies = {receipt: _reply(clock, receipt, reports[0].drone, awaits_lease) for receipt in distinct}
         return [
             {"drone": report.drone, **replies[receipt]} if receipt.outcome != "full" else None
             for report, receipt in zip(reports, receipts, strict=True)
@@ -59,9 +62,7 @@ class Exchange:
             raise ConflictError(FLEET_IS_FULL)
         return UploadReply(accepted=verdict == "accepted", vehicles=vehicles)
 
-    async def _take_reports(
-        self, fleet: str, reports: list[tuple[str, Report]]
-    ) -> list[tuple[SlotClock, Receipt]]:
+    async def _take_reports(self, fleet: str, reports: list[Sent]) -> list[tuple[SlotClock, Receipt]]:
         clock, receipts = await self._store.drones.reports(fleet, reports)
         return [(clock, receipt) for receipt in receipts]
 
@@ -71,12 +72,19 @@ class Exchange:
         while True:
             if definition := self._definitions.get(fleet):
                 counts = count_vehicles([upload for _, upload in uploads], definition)
-                if verdicts := await self._store.drones.uploads(fleet, uploads, counts, definition.revision):
+                least = definition.spec.min_detection_confidence
+                kept = [c if is_possible(u, least) else {} for (_, u), c in zip(uploads, counts, strict=True)]
+                if verdicts := await self._store.drones.uploads(fleet, uploads, kept, definition.revision):
                     return list(zip(verdicts, counts, strict=True))
             self._definitions[fleet] = (await self._store.fleets.get(fleet)).definition
 
 
-def _reply(clock: SlotClock, receipt: Receipt, drone: str) -> Reply:
+def _awaits_lease(receipt: Receipt) -> bool:
+    """Return whether reporting again in this slot may bring a lease for the next."""
+    return receipt.outcome in ("accepted", "repeat") and not receipt.next_slot
+
+
+def _reply(clock: SlotClock, receipt: Receipt, drone: str, awaits_lease: bool) -> Reply:
     slot, slot_ms = clock.slot, clock.slot_ms
     starts_in_ms = clock.starts_in_ms(slot)
     leases = [
@@ -93,17 +101,18 @@ def _reply(clock: SlotClock, receipt: Receipt, drone: str) -> Reply:
     return {
         "accepted": receipt.outcome == "accepted",
         "superseded": receipt.outcome == "superseded",
+        "contested": receipt.outcome == "contested",
         "slot": slot,
         "slot_ms": slot_ms,
         "leases": leases,
-        "next_report_in_ms": _next_report_in_ms(-starts_in_ms, slot_ms, drone, bool(receipt.next_slot)),
+        "next_report_in_ms": _next_report_in_ms(-starts_in_ms, slot_ms, drone, awaits_lease),
     }
 
 
-def _next_report_in_ms(into_slot_ms: int, slot_ms: int, drone: str, has_next_lease: bool) -> int:
+def _next_report_in_ms(into_slot_ms: int, slot_ms: int, drone: str, awaits_lease: bool) -> int:
     """Return the wait until the drone's own moment in a slot, or until the last call if it lacks a lease."""
     moment = _REPORTS_FROM + (_REPORTS_UNTIL - _REPORTS_FROM) * zlib.crc32(drone.encode()) / 2**32
     if into_slot_ms >= int(_REPORTS_FROM * slot_ms):
         in_time = into_slot_ms < int(_LAST_CALL * slot_ms)
-        moment = _LAST_CALL if in_time and not has_next_lease else 1 + moment
+        moment = _LAST_CALL if in_time and awaits_lease else 1 + moment
     return round(moment * slot_ms) - into_slot_ms

@@ -1,6 +1,7 @@
 """Storing drones' reports and uploads, and removing drones. Each call is one script, safe to repeat."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
@@ -8,7 +9,7 @@ from pydantic_core import to_json
 from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn.protocol.access import AuditEntry
 from cgrdqn.protocol.faults import FaultKind
-from cgrdqn.protocol.reports import Report
+from cgrdqn.protocol.reports import HIGHEST_COUNT, Report
 from cgrdqn.protocol.uploads import Upload
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.store import scripts
@@ -23,27 +24,40 @@ _as_report = TypeAdapter(Report).serializer.to_json
 """Serialises a report, leaving out the `drone` field of a relayed one."""
 
 
+class Sent(NamedTuple):
+    """A report as it arrived."""
+
+    drone: str
+    report: Report
+    by_own_token: bool = False
+
+    def line(self) -> bytes:
+        """Return its line for report.lua."""
+        drone, report, by_own_token = self
+        return b"%b\t%d %d %b %d %b %b %b\n" % (
+            drone.encode(),
+            report.boot,
+            report.seq,
+            (report.instance or ".").encode(),
+            report.uploads_sent,
+            b"drone" if by_own_token else b"gateway" if report.switched is None else b"bridge",
+            HistoryEntry.report_fields(report),
+            _as_report(report),
+        )
+
+
 class DroneStore(StorePart):
     async def next_boot(self, fleet: str, drone: str) -> int:
         keys = Keys(fleet)
-        return (await self._connection.run(scripts.BOOT, [keys.fleet, keys.uplinks], drone)).boot
+        touched = [keys.fleet, keys.reports, keys.uplinks]
+        return (await self._connection.run(scripts.BOOT, touched, drone, HIGHEST_COUNT)).boot
 
-    async def reports(
-        self, fleet: str, reports: Sequence[tuple[str, Report]]
-    ) -> tuple[SlotClock, list[Receipt]]:
-        """Store one or more reports, each given with its drone's id."""
+    async def reports(self, fleet: str, reports: Sequence[Sent]) -> tuple[SlotClock, list[Receipt]]:
         keys = Keys(fleet)
-        lines = b"".join(
-            b"%b\t%d %d %d %b %b\n"
-            % (drone.encode(), r.boot, r.seq, r.uploads_sent, HistoryEntry.report_fields(r), _as_report(r))
-            for drone, r in reports
-        )
-        histories = [keys.history(drone) for drone, _ in reports]
+        touched = [keys.fleet, keys.reports, keys.uplinks, keys.leases(0), keys.leases(1), keys.flags]
+        touched += (keys.history(sent.drone) for sent in reports)
         result = await self._connection.run(
-            scripts.REPORT,
-            [keys.fleet, keys.reports, keys.uplinks, keys.leases(0), keys.leases(1), *histories],
-            MAX_DRONES,
-            lines,
+            scripts.REPORT, touched, MAX_DRONES, b"".join(map(Sent.line, reports))
         )
         return SlotClock(result.now_ms, result.epoch_ms, result.slot_ms), result.receipts
 
@@ -56,7 +70,7 @@ class DroneStore(StorePart):
     ) -> list[UploadVerdict] | None:
         """Store uploads with their counts by site. Return None if the spec is no longer at `revision`."""
         keys = Keys(fleet)
-        touched = [keys.fleet, keys.uplinks, keys.scans, keys.unfused, keys.latest]
+        touched = [keys.fleet, keys.uplinks, keys.scans, keys.unfused, keys.latest, keys.flags]
         values: list[str | bytes | int] = []
         for (drone, upload), vehicles in zip(uploads, counts, strict=True):
             touched += keys.arrivals(drone), *map(keys.vehicles, vehicles)

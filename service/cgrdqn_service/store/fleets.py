@@ -181,8 +181,8 @@ def _flags(stored: dict[bytes, bytes], now_ms: int) -> dict[str, list[FaultKind]
 
 
 def _drone(name: bytes, report: bytes, uplink: bytes, backlog: int) -> Drone:
-    _boot, _seq, slot, text = report.split(b" ", 3)
-    _, highest, base, arrived, *upload_slots = map(int, uplink.split())
+    slot, text = report.split(b" ", 3)[2], report[report.index(b"{") :]
+    _, highest, base, arrived, *upload_slots = map(int, uplink.split()[:6])
     return Drone(
         name.decode(),
         Report.model_validate_json(text),

@@ -46,7 +46,7 @@ class Receipt(NamedTuple):
     """What became of one report."""
 
     outcome: str
-    """`accepted`, `repeat`, `superseded`, or `full` if the fleet has no room for the drone."""
+    """`accepted`, `repeat`, `late`, `superseded`, `contested`, or `full` if the fleet has no room for it."""
     this_slot: Grant | None = None
     next_slot: Grant | None = None
 

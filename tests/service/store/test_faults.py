@@ -156,7 +156,7 @@ def test_slots_are_decided_while_requests_hold_up_their_event_loop(own_redis, po
         def committed():
             return int(store.hget(f"cgrdqn:{{{fleet.id}}}:fleet", "committed") or 0)
 
-        async def block_for_two_decisions(*_):
+        async def block_for_two_decisions(*_, **__):
             first = until(committed)
             return until(lambda: committed() >= first + 2)
 

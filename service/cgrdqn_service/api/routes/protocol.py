@@ -1,8 +1,9 @@
 """The routes that drones and gateways call."""
 
+from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, HTTPException
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 
@@ -11,14 +12,18 @@ from cgrdqn.protocol import reports
 from cgrdqn.protocol.fleets import Clock, Step
 from cgrdqn.protocol.uploads import Upload, UploadReply
 from cgrdqn_service.api import examples
-from cgrdqn_service.api.bodies import MAX_LISTED_ERRORS, describe_body
+from cgrdqn_service.api.bodies import describe_body
 from cgrdqn_service.api.examples import example
-from cgrdqn_service.api.guard import allow
+from cgrdqn_service.api.guard import Caller, allow
 from cgrdqn_service.api.routes import DRONE, FLEET, DroneInPath, FleetInPath
 from cgrdqn_service.replica import Replica
 from cgrdqn_service.store.connection import FLEET_IS_FULL
 
 _BATCH = TypeAdapter(reports.ReportBatch)
+_NOT_A_BRIDGE = (
+    "only a gateway may send acknowledged_level, observed_level, lost or switched. "
+    "Leave them out, or use a gateway's token"
+)
 
 
 def add_routes(router: APIRouter, replica: Replica) -> None:
@@ -27,10 +32,17 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @router.post(DRONE + "/reports", tags=["Slot protocol"], response_model=reports.ReportReply)
     @allow("gateway", "drone", max_body_bytes=16_000, direct=True)
     async def report(
-        fleet: FleetInPath, drone: DroneInPath, body: Annotated[reports.Report, example(examples.REPORT)]
+        fleet: FleetInPath,
+        drone: DroneInPath,
+        body: Annotated[reports.Report, example(examples.REPORT)],
+        caller: Caller,
     ) -> object:
         """Report a drone's state and get its leases. Safe to repeat. Its first report joins the fleet."""
-        return await exchange.report(fleet, drone, body)
+        by_own_token = caller.role == "drone"
+        if by_own_token and body.has_bridge_fields:
+            await replica.store.drones.flag(fleet, [(drone, "bridge_fields")])
+            raise HTTPException(403, _NOT_A_BRIDGE)
+        return await exchange.report(fleet, drone, body, by_own_token=by_own_token)
 
     @router.post(DRONE + "/uploads", tags=["Slot protocol"])
     @allow("gateway", "drone", max_body_bytes=500_000, direct=True)
@@ -73,14 +85,22 @@ class _PartlyValidBatch(reports.ReportBatch):
     """What is wrong with each invalid report, by its index in the batch as sent."""
 
 
+def _listed_reports(content: bytes) -> list[object] | None:
+    """Return the unvalidated reports, or None if the body is anything but a list of them."""
+    with suppress(ValueError):
+        match from_json(content):
+            case {"reports": list(sent), **others} if not others:
+                return sent
+    return None
+
+
 def _parse_batch(content: bytes) -> reports.ReportBatch:
     """Parse a batch, setting invalid reports aside. Any other error refuses the whole batch."""
     try:
         return _BATCH.validate_json(content)
     except ValidationError as error:
-        if error.error_count() > MAX_LISTED_ERRORS or any(len(fault["loc"]) < 2 for fault in error.errors()):
+        if (sent := _listed_reports(content)) is None:
             raise InputError(describe_body(error)) from None
-    sent = from_json(content)["reports"]
     if len(sent) > reports.MAX_BATCH:
         raise InputError(f"reports: a batch holds at most {reports.MAX_BATCH:,}")
     good, refused = [], {}

@@ -3,6 +3,8 @@
 local TIDY_SLOTS = 32
 local AUDIT_DAYS = 400
 local REORDER_WINDOW = 64
+local MOST_SCANS_A_SLOT = 10  -- As many as the highest resource level sends.
+local UPLINK_QUIET_SLOTS, UPLINK_LONGEST_GAP_SLOTS = 3, 300
 local UPLOAD_SLOTS_KEPT = 24
 local SCANS_KEPT_MS = 30000
 local FLAG_KEPT_MS = 60000
@@ -110,31 +112,59 @@ local function why_not_decide(fleet, hold_key, slot)
   if not fleet.stepped and slot * fleet.slot_ms < tonumber(redis.call('GET', hold_key) or 0) then return 'held' end
 end
 
--- Returns a drone's upload counters, given that it has sent `number` uploads in `boot`; nil for an earlier boot.
--- Its total sent is base + highest. A new drone counts from `start`, so that earlier uploads don't count as lost.
-local function uplink(stored, boot, number, start)
-  local link = {boot = boot, highest = 0, base = 0 - start, arrived = 0, slot = 0, slots = 0}
-  if stored then
-    local a, b, c, d, e, f = string.match(stored, '(%S+) (%S+) (%S+) (%S+) ?(%S*) ?(%S*)')
-    link = {boot = tonumber(a), highest = tonumber(b), base = tonumber(c), arrived = tonumber(d),
-      slot = tonumber(e) or 0, slots = tonumber(f) or 0}
+-- Returns a drone's upload counters. Its total sent is base + highest. `heard` is the last slot in which its numbering
+-- was seen in use, and `former` the boot before. A new drone counts from `start`, so that earlier uploads aren't lost.
+local function uplink(stored, boot, start, slot)
+  if not stored then
+    return {boot = boot, highest = start, base = 0 - start, arrived = 0, slot = 0, slots = 0, heard = slot, former = -1}
   end
-  if boot < link.boot then return nil end
-  if boot > link.boot then link.boot, link.base, link.highest = boot, link.base + link.highest, 0 end
-  link.highest = math.max(link.highest, number)
-  return link
+  local a, b, c, d, e, f, g, h = string.match(stored, '(%S+) (%S+) (%S+) (%S+) ?(%S*) ?(%S*) ?(%S*) ?(%S*)')
+  return {boot = tonumber(a), highest = tonumber(b), base = tonumber(c), arrived = tonumber(d),
+    slot = tonumber(e) or 0, slots = tonumber(f) or 0, heard = tonumber(g) or 0, former = tonumber(h) or -1}
 end
 
 local function uplink_text(link)
-  return string.format('%d %d %d %d %d %d', link.boot, link.highest, link.base, link.arrived, link.slot, link.slots)
+  return string.format('%d %d %d %d %d %d %d %d',
+    link.boot, link.highest, link.base, link.arrived, link.slot, link.slots, link.heard, link.former)
+end
+
+-- Counts on from upload `number` of `boot`, leaving the totals as they are.
+local function renumber(link, boot, number)
+  if boot ~= link.boot then link.former = link.boot end
+  link.boot, link.base, link.highest = boot, link.base + link.highest - number, number
+end
+
+-- Whether upload `number` of `boot` is too far back to belong to the numbering in use.
+local function is_behind(link, boot, number)
+  if boot == link.boot then return number <= link.highest - REORDER_WINDOW end
+  return boot < link.boot or boot == link.former
+end
+
+-- Notes that `sent` uploads of `boot` have been sent. More than could have been sent since are not counted as lost.
+local function count_sent(link, boot, sent, slot)
+  local is_new_boot = boot ~= link.boot
+  if is_new_boot then renumber(link, boot, 0) end
+  local gap_slots = math.min(math.abs(slot - link.heard), UPLINK_LONGEST_GAP_SLOTS)
+  if sent - link.highest > REORDER_WINDOW + MOST_SCANS_A_SLOT * gap_slots then
+    renumber(link, boot, sent)
+    link.jumped = not is_new_boot
+  end
+  link.highest, link.heard = math.max(link.highest, sent), slot
 end
 
 -- Returns the drone's counters if this upload is new. Otherwise nil, and 'full' if the fleet has no room for it.
-local function new_upload(uplinks_key, arrivals_key, drone, boot, seq, max_drones)
+-- One that is behind is a late packet, unless the numbering in use has gone quiet.
+local function new_upload(fleet, uplinks_key, arrivals_key, drone, boot, seq, max_drones)
   local stored = redis.call('HGET', uplinks_key, drone)
   if not stored and redis.call('HLEN', uplinks_key) >= tonumber(max_drones) then return nil, 'full' end
-  local link = uplink(stored, boot, seq, seq - 1)
-  if not link or seq <= link.highest - REORDER_WINDOW then return nil end
+  local link = uplink(stored, boot, seq - 1, fleet.slot)
+  if is_behind(link, boot, seq) then
+    if math.abs(fleet.slot - link.heard) < UPLINK_QUIET_SLOTS then return nil end
+    renumber(link, boot, seq - 1)
+    link.jumped = true
+  end
+  count_sent(link, boot, seq - 1, fleet.slot)
+  link.highest = math.max(link.highest, seq)
   return not redis.call('ZSCORE', arrivals_key, digits(link.base + seq)) and link or nil
 end
 

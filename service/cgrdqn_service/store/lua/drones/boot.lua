@@ -1,4 +1,5 @@
--- Returns a boot number above any that the drone has used. Writes nothing, so a late request does no harm.
+-- Returns a boot number above the drone's last, if there is one. Writes nothing, so a late request does no harm.
+local reports, uplinks, drone, highest_boot = KEYS[2], KEYS[3], ARGV[1], tonumber(ARGV[2])
 if not open_fleet() then return {'no_fleet'} end
-local last = string.match(redis.call('HGET', KEYS[2], ARGV[1]) or '0', '%d+')
-return {'ok', math.max(store_time_ms(), last + 1)}
+local last = string.match(redis.call('HGET', reports, drone) or redis.call('HGET', uplinks, drone) or '0', '%d+')
+return {'ok', math.max(store_time_ms(), tonumber(last) < highest_boot and last + 1 or 0)}

@@ -108,7 +108,7 @@ local function judge(drone, holder, line)
     return is_holders and 'late' or boot < held_boot and 'superseded' or 'contested'
   end
   if is_holders and not has_instance then holder.wary = digits(fleet.slot + WARY_SLOTS) end
-  flag(fleet, flags, drone, boot < held_boot and not is_former and 'boot_went_back' or 'shared_id')
+  flag(fleet, flags, drone, boot < held_boot and 'boot_went_back' or 'shared_id')
   return boot < held_boot and 'superseded' or 'contested'
 end
 

@@ -7,7 +7,7 @@ local max_drones, max_backlog, max_frames, max_bytes = unpack(ARGV, 11)
 
 local fleet = open_fleet()
 if not fleet then return {'no_fleet'} end
-local link, refusal = new_upload(uplinks, arrivals, drone, tonumber(boot), tonumber(seq), max_drones)
+local link, refusal = new_upload(fleet, uplinks, arrivals, drone, tonumber(boot), tonumber(seq), max_drones)
 if refusal then return {refusal} end
 local waiting = tonumber(redis.call('HGET', backlog, drone) or 0)
 if not link then return {'repeat', waiting} end
