@@ -25,9 +25,9 @@ _WORKING = 3
 _BLIND_LOG_ODDS = 12
 """An empty scan is suspect if its log chance of missing all of another's vehicles is below minus this."""
 _CLEAR_SHARE = 0.5
-"""A witness answers only for ground where it has this share of its best chance. A real view may end sharply."""
+"""An empty scan is suspect if the log odds against missing all of another's vehicles are above this."""
 _UNPLACED_SHARE = 0.15
-"""A drone whose whereabouts are unknown may be far off, so it is held to only this share of its strength."""
+"""A drone of unknown whereabouts may be far off, so it is held to only this share of its strength."""
 
 
 @dataclass
