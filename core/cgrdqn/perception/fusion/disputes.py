@@ -23,9 +23,9 @@ _GENEROUS_SKILL = 3
 _WORKING = 3
 """A sensor that found this many at a site is not blind: false detections are seldom so many."""
 _BLIND_LOG_ODDS = 12
-"""An empty scan is suspect if its log chance of missing all of another's vehicles is below minus this."""
-_CLEAR_SHARE = 0.5
 """An empty scan is suspect if the log odds against missing all of another's vehicles are above this."""
+_CLEAR_SHARE = 0.5
+"""A witness answers only where it has this share of its best chance, as a real view may end sharply."""
 _UNPLACED_SHARE = 0.15
 """A drone of unknown whereabouts may be far off, so it is held to only this share of its strength."""
 
