@@ -18,9 +18,11 @@ from cgrdqn.errors import CgrdqnError, UnavailableError
 from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.settings import MODALITIES
 from cgrdqn.protocol.fleets import Traffic
+from cgrdqn.protocol.reports import ReportReply
 from cgrdqn.world.metrics import Metrics
 from cgrdqn.world.world import LEAD_IN_SLOTS, SlotResult, World
 from cgrdqn_drones import messages
+from cgrdqn_drones.achieved import Achieved
 from cgrdqn_drones.centre import Centre, fleet_spec
 from cgrdqn_drones.link import LossTally, LossyLink
 from cgrdqn_drones.raw import RawFrames
@@ -50,6 +52,17 @@ class _Sensed(NamedTuple):
     place: Floats
     vehicles: Floats
     detections: list[Detection]
+    level: int
+    """0 if its payload is off or dead, and so uploads nothing."""
+
+
+class _Drone(Agent):
+    """An agent whose payload may have no power, whatever its lease allows."""
+
+    is_powered = True
+
+    async def report(self, state: DroneState, level: int = 0) -> ReportReply | None:
+        return await super().report(state, level * self.is_powered)
 
 
 class SimulatedFleet:
@@ -65,7 +78,9 @@ class SimulatedFleet:
         self.world, self.metrics, self.tally = world, Metrics(), LossTally()
         self._service, self._scheduler, self._on_slot = service, scheduler, on_slot
         self._state, self._raw = world.true_state(), raw or RawFrames()
-        self._agents: list[Agent] = []
+        self._agents: list[_Drone] = []
+        self._links: list[LossyLink] = []
+        self.achieved = Achieved()
         self._peak_active, self._peak_power_w = 0, 0.0
         self._clock, self._virtual_s = clock, 0.0
         self._frames: dict[str, int] = {}
@@ -94,6 +109,7 @@ class SimulatedFleet:
                 await (self._step(centre, end) if stepped else self._fly(centre, next_slot_s, end))
             except* CgrdqnError as errors:
                 raise errors.exceptions[0] from None
+            self.achieved.end(self._uploads_through())
 
     def summary(self) -> Summary:
         world, metrics = self.world, self.metrics
@@ -113,6 +129,8 @@ class SimulatedFleet:
             peak_power_w=self._peak_power_w,
             met_share=metrics.met_share,
             mean_accuracy=metrics.mean_accuracy,
+            achieved_met_share=self.achieved.met_share,
+            achieved_mean_accuracy=self.achieved.mean_accuracy,
             total_return=metrics.total_return,
             switches=metrics.switches,
             sensing_wh=metrics.sensing_wh,
@@ -122,12 +140,15 @@ class SimulatedFleet:
             **asdict(self.tally),
         )
 
-    def _agent(self, index: int, stepped: bool) -> Agent:
+    def _agent(self, index: int, stepped: bool) -> _Drone:
         world, service = self.world, self._service
         rng = np.random.default_rng([world.seed, index, 2])
-        link = LossyLink(service.transport(), world.loss, rng, self.tally, real_time=not stepped)
+        link = LossyLink(
+            service.transport(), world.trouble.loss[index], rng, self.tally, real_time=not stepped
+        )
+        self._links.append(link)
         drone = world.placement.drone_ids[index]
-        connect = partial(Agent, service.url, service.fleet, drone, service.token, transport=link)
+        connect = partial(_Drone, service.url, service.fleet, drone, service.token, transport=link)
         if stepped:
             return connect(clock=lambda: self._virtual_s, min_timeout_s=_STEPPED_TIMEOUT_S)
         return connect(clock=self._clock)
@@ -139,7 +160,7 @@ class SimulatedFleet:
 
         async def exchange(index: int, level: int, found: _Sensed) -> None:
             async with turns:
-                await self._upload(index, level, found)
+                await self._upload(index, found)
                 await self._agents[index].report(self._read_state(index), level)
 
         while world.slot < end:
@@ -183,7 +204,7 @@ class SimulatedFleet:
                 levels, found = self._run_slot(switched.copy())
                 group.create_task(publish())
                 for index in np.flatnonzero(levels).tolist():
-                    group.create_task(self._upload(index, levels[index], found[index]))
+                    group.create_task(self._upload(index, found[index]))
             for flight in flights:
                 flight.cancel()
 
@@ -194,8 +215,9 @@ class SimulatedFleet:
         """Return the true flows, or none with raw frames, so that the service uses its own estimates."""
         return Traffic(flow_vph={}) if self._raw.modalities else messages.traffic(self.world)
 
-    async def _upload(self, index: int, level: int, sensed: _Sensed) -> None:
-        agent, raw, times = self._agents[index], self._raw, range(self._state.resource[level])
+    async def _upload(self, index: int, sensed: _Sensed) -> None:
+        agent, raw, level = self._agents[index], self._raw, sensed.level
+        times = range(self._state.resource[level])
         carried = [
             m for m, has in zip(MODALITIES, self.world.placement.sensors[index], strict=True) if has and level
         ]
@@ -212,22 +234,36 @@ class SimulatedFleet:
     def _leased(self, now_s: float) -> Ints:
         return np.array([agent.leases.level_at(now_s) for agent in self._agents])
 
+    def _uploads_through(self) -> Ints:
+        return np.array([link.uploads_through for link in self._links])
+
     def _note_peak(self, levels: Ints) -> None:
         self._peak_active = max(self._peak_active, int(np.count_nonzero(levels)))
         self._peak_power_w = max(self._peak_power_w, self._state.total_power_w(levels))
 
     def _run_slot(self, leased: Ints) -> tuple[Ints, list[_Sensed]]:
-        world = self.world
-        seen = world.sightings(leased * world.on_station, everywhere=True)
+        """Run the world's slot. Links and payloads stay as they were in it, while its messages are sent."""
+        world, through = self.world, self._uploads_through()
+        self.achieved.end(through)
+        powered = world.powered(np.ones_like(leased)).tolist()
+        for link, agent, loss, is_powered in zip(
+            self._links, self._agents, world.trouble.loss.tolist(), powered, strict=True
+        ):
+            link.loss, agent.is_powered = loss, bool(is_powered)
+        sensing = world.powered(leased) * world.trouble.working
+        seen = world.sightings(sensing, everywhere=True)
         at_s = None if self._virtual_s else self._clock()
         found = [
-            _Sensed(world.slot, at_s, place, seen.vehicle_position, detections)
-            for place, detections in zip(world.position, messages.detections(seen, leased), strict=True)
+            _Sensed(world.slot, at_s, place, seen.vehicle_position, detections, level)
+            for place, detections, level in zip(
+                world.position, messages.detections(seen, leased), sensing.tolist(), strict=True
+            )
         ]
         result = world.run_slot(leased)
         self._state = result.state
         self._note_peak(result.levels)
         if world.slot > LEAD_IN_SLOTS:
             self.metrics.add(result)
+            self.achieved.begin(result, through)
             self._on_slot(result)
         return result.levels, found

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import httpx
 import numpy as np
 
+_UPLOAD_ROUTES = ("/uploads", "/images", "/clouds")
+
 
 @dataclass
 class LossTally:
@@ -26,16 +28,19 @@ class LossyLink(httpx.AsyncBaseTransport):
         *,
         real_time: bool,
     ) -> None:
-        self._inner, self._loss, self._rng = inner, loss, rng
+        self._inner, self.loss, self._rng = inner, loss, rng
+        self.uploads_through = 0
+        """Uploads that the service took, whether or not the drone got the reply."""
         self._tally, self._real_time = tally, real_time
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        request_lost, reply_lost = self._rng.random(2) < self._loss
+        request_lost, reply_lost = self._rng.random(2) < self.loss
         self._tally.requests_sent += 1
         if request_lost:
             self._tally.requests_lost += 1
         else:
             response = await self._inner.handle_async_request(request)
+            self.uploads_through += response.is_success and request.url.path.endswith(_UPLOAD_ROUTES)
             if not reply_lost:
                 return response
             await response.aread()  # To the end, so that the connection can be used again.

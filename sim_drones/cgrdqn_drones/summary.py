@@ -20,6 +20,10 @@ class Summary(BaseModel):
     peak_power_w: float
     met_share: float
     mean_accuracy: float
+    """These two are from the sensing model at each link's true loss rate, as `evaluate` gives them."""
+    achieved_met_share: float
+    achieved_mean_accuracy: float
+    """These two are from the same model, given the uploads that really got through, as a service's are."""
     total_return: float
     switches: int
     sensing_wh: float
