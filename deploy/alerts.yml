@@ -13,7 +13,18 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "Over a tenth of fleet {{ $labels.fleet }}'s sites are unmet. `cgrdqn schedule` says why."
+          summary: "Over a tenth of fleet {{ $labels.fleet }}'s sites are unmet, by what drones ran and delivered."
+          description: >-
+            The schedules expect
+            {{ with printf "max(cgrdqn_fleet_planned_unmet_sites{fleet='%s'})" $labels.fleet | query }}{{ . | first | value }}{{ end }}
+            to be unmet. `cgrdqn schedule` says why, and `cgrdqn status` lists faulty drones.
+
+      - alert: CgrdqnFaultyDrones
+        expr: max by (fleet, kind) (cgrdqn_fleet_faulty_drones) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Fleet {{ $labels.fleet }} has drones with the fault {{ $labels.kind }}. `cgrdqn status` names them."
 
       - alert: CgrdqnSilentDrones
         expr: max by (fleet) (cgrdqn_fleet_silent_drones) > 0

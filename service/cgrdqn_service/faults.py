@@ -23,8 +23,8 @@ def faults_of(drones: Sequence[str], record: TrackRecord, flags: FaultsByDrone) 
     return faults | {drone: list(dict.fromkeys(faults.get(drone, []) + flags[drone])) for drone in flags}
 
 
-def described(faults: FaultsByDrone, drone: str) -> list[DroneFault]:
-    return [DroneFault.of(kind) for kind in faults.get(drone, ())]
+def described(faults: FaultsByDrone, drone: str) -> tuple[DroneFault, ...]:
+    return tuple(map(DroneFault.of, faults.get(drone, ())))
 
 
 def log_changes(fleet: str, before: dict[str, list[str]], after: FaultsByDrone) -> None:

@@ -25,12 +25,13 @@ def test_the_example_alerts_fire_when_they_should_on_metrics_that_exist(promtool
     fleet = service.new_fleet(stepped=False, slot_s=0.3)
     fleet.report("d1", 1, lat=10)
     silent = f'cgrdqn_fleet_silent_drones{{fleet="{fleet.id}"}} 1.0'
-    text = until(lambda: silent in (text := service.http.get("/metrics").text) and text)
+    unmet = f'cgrdqn_fleet_unmet_sites{{fleet="{fleet.id}"}} 1.0'
+    text = until(lambda: silent in (text := service.http.get("/metrics").text) and unmet in text and text)
     fleet.ok("DELETE", "")
     subprocess.run([promtool, "check", "metrics"], input=text, text=True, check=True)
-    assert f'cgrdqn_fleet_unmet_sites{{fleet="{fleet.id}"}} 1.0' in text
+    assert f'cgrdqn_fleet_planned_unmet_sites{{fleet="{fleet.id}"}} 1.0' in text
     alerted = set(re.findall(r"cgrdqn_\w+", (ROOT / "deploy/alerts.yml").read_text()))
-    assert len(alerted) == 6
+    assert len(alerted) == 8
     assert alerted <= set(re.findall(r"^\w+", text, re.MULTILINE))
 
 

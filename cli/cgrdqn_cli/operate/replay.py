@@ -43,7 +43,7 @@ def replay(
         ]
         for name, each in (("was", found.original), ("replayed", found.replayed))
     )
-    print_rows(["", "on", "W", "accuracy", "met", "by"], rows)
+    print_rows(["", "on", "W", "planned accuracy", "met", "by"], rows)
     results.print()
     details = {command.drone: command.detail for command in found.replayed.commands}
     changes = ([c.drone, c.was or "off", c.now or "off", details[c.drone]] for c in found.changes)

@@ -7,7 +7,7 @@ import typer
 
 from cgrdqn.errors import InputError
 from cgrdqn_cli import remote, terminal
-from cgrdqn_cli.study.plan import show_schedule
+from cgrdqn_cli.study.plan import achieved_in_words, show_schedule, site_verdict
 
 if TYPE_CHECKING:
     from cgrdqn.protocol.answers import SlotSchedule
@@ -40,7 +40,7 @@ def schedule(
     else:
         heading = f"Slot {found.slot}, from {terminal.local(found.starts_at)}, by {decided_by(found)}"
         terminal.results.print(terminal.printable(heading), "", sep="\n")
-        show_schedule(found)
+        show_schedule(found, found.achieved)
 
 
 def schedules(
@@ -77,13 +77,14 @@ def schedules(
         terminal.print_rows(["slot", "from", "level", "why"], rows)
     elif site:
         rows = (
-            [s.slot, terminal.local(s.starts_at), f"{r.accuracy:.3f}", r.cause or "met"]
+            [s.slot, terminal.local(s.starts_at), _site_achieved(s), f"{r.accuracy:.3f}", site_verdict(r)]
             for s in found
             for r in s.sites
         )
-        terminal.print_rows(["slot", "from", "accuracy", "met, or why not"], rows)
+        terminal.print_rows(["slot", "from", "achieved", "planned", "met as planned"], rows)
     else:
-        terminal.print_rows(["slot", "from", "on", "W", "accuracy", "met", "by"], map(_overview, found))
+        header = ["slot", "from", "on", "W", "achieved", "met", "planned", "met", "by"]
+        terminal.print_rows(header, map(_overview, found))
 
 
 def decided_by(schedule: "SlotSchedule") -> str:
@@ -91,12 +92,19 @@ def decided_by(schedule: "SlotSchedule") -> str:
     return schedule.scheduler + policy + (f" ({schedule.fallback})" if schedule.fallback else "")
 
 
+def _site_achieved(narrowed: "SlotSchedule") -> str:
+    return achieved_in_words(narrowed.achieved.sites[0]) if narrowed.achieved else "-"
+
+
 def _overview(schedule: "SlotSchedule") -> list[object]:
+    achieved = schedule.achieved
     return [
         schedule.slot,
         terminal.local(schedule.starts_at),
         f"{sum(command.active for command in schedule.commands)}/{schedule.max_active}",
         f"{schedule.power_w:.0f}/{schedule.max_power_w:.0f}",
+        achieved and f"{achieved.accuracy:.3f}",
+        achieved and f"{sum(site.met for site in achieved.sites)}/{len(achieved.sites)}",
         f"{schedule.accuracy:.3f}",
         f"{sum(site.met for site in schedule.sites)}/{len(schedule.sites)}",
         decided_by(schedule),

@@ -22,7 +22,7 @@ def totals(
     as_json: terminal.JsonFlag = False,
     as_csv: terminal.CsvFlag = False,
 ) -> None:
-    """Show energy and the share of sites met over a period. CSV has a row for each hour."""
+    """Show energy and the share of sites met, achieved and planned. CSV has a row for each hour."""
     from cgrdqn.client.http import fleet_path
     from cgrdqn.protocol.answers import PeriodTotals, Totals
     from cgrdqn.protocol.tables import model_table
@@ -39,12 +39,21 @@ def totals(
         terminal.results.print(_table(total, found.unmet_s))
 
 
+def _achieved(total: "PeriodTotals") -> str:
+    if total.met_share is None:
+        return "not known: no achieved figure was kept for these slots"
+    left_out = total.slots - total.achieved_slots
+    note = f", without {left_out:,} slots that have no such figure" if left_out else ""
+    return f"{total.met_share:.1%} achieved, at a mean accuracy of {total.mean_accuracy:.3f}{note}"
+
+
 def _table(total: "PeriodTotals", unmet_s: dict[str, float]) -> Table:
     rows = {
         "period": f"{terminal.local(total.since)} to {terminal.local(total.until)}",
         "slots": f"{total.slots:,} decided, {total.missed_slots:,} missed",
         "fallbacks": total.fallback_slots,
-        "sites met": f"{total.met_share:.1%} as predicted, at a mean accuracy of {total.mean_accuracy:.3f}",
+        "sites met": _achieved(total),
+        "planned": f"{total.planned_met_share:.1%}, at a mean accuracy of {total.planned_mean_accuracy:.3f}",
         "sensing": f"{total.sensing_wh:,.2f} Wh, of {total.commanded_wh:,.2f} commanded",
         "hovering": f"{total.flight_wh:,.1f} Wh",
         "saved": total.always_on_wh

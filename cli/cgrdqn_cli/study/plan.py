@@ -10,7 +10,8 @@ from cgrdqn_cli.options import PolicyOption, SchedulerOption, load_policy
 from cgrdqn_cli.terminal import JsonFlag, print_model, printable, results
 
 if TYPE_CHECKING:
-    from cgrdqn.protocol.schedule import Schedule
+    from cgrdqn.protocol.answers import Achieved, SiteAchieved
+    from cgrdqn.protocol.schedule import Schedule, SiteResult
 
 
 def plan(
@@ -32,20 +33,35 @@ def plan(
         show_schedule(schedule)
 
 
-def show_schedule(schedule: "Schedule") -> None:
+def site_verdict(site: "SiteResult") -> str:
+    """Return whether the schedule expects the site to be met and, if not, why."""
+    if not site.cause:
+        return "yes"
+    return f"no: {site.cause.replace('_', ' ')}" + (f" ({site.detail})" if site.detail else "")
+
+
+def achieved_in_words(site: "SiteAchieved") -> str:
+    return f"{site.accuracy:.3f} {'met' if site.met else 'unmet'}"
+
+
+def show_schedule(schedule: "Schedule", achieved: "Achieved | None" = None) -> None:
     drones = Table("drone", "level", "gain", "why", box=None, pad_edge=False)
     for command in schedule.commands:
         level = str(command.level or "off")
         drones.add_row(
             printable(command.drone), level, f"{command.marginal_gain:.3f}", printable(command.detail)
         )
-    sites = Table("site", "accuracy", "best", "met", box=None, pad_edge=False)
-    for site in schedule.sites:
-        met = f"no: {site.cause.replace('_', ' ')}" if site.cause else "yes"
-        sites.add_row(printable(site.id), f"{site.accuracy:.3f}", f"{site.best_accuracy:.3f}", met)
+    sites = Table(
+        "site", *["achieved"] * bool(achieved), "planned", "best", "met as planned", box=None, pad_edge=False
+    )
+    for index, site in enumerate(schedule.sites):
+        ended = [achieved_in_words(achieved.sites[index])] if achieved else []
+        planned = f"{site.accuracy:.3f}", f"{site.best_accuracy:.3f}", printable(site_verdict(site))
+        sites.add_row(printable(site.id), *ended, *planned)
     active = sum(command.active for command in schedule.commands)
     totals = (
         f"{schedule.scheduler}: {active} on (K = {schedule.max_active}), {schedule.power_w:.0f} W "
-        f"(cap {schedule.max_power_w:.0f} W), accuracy {schedule.accuracy:.3f}, reward {schedule.reward:.3f}"
+        f"(cap {schedule.max_power_w:.0f} W), planned accuracy {schedule.accuracy:.3f}, "
+        f"reward {schedule.reward:.3f}"
     )
     results.print(drones, "", sites, "", totals, sep="\n")

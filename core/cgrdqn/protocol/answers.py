@@ -97,7 +97,7 @@ class DroneStatus(HeardDrone):
 
 class FlaggedId(BaseModel):
     id: str
-    faults: list[DroneFault]
+    faults: tuple[DroneFault, ...]
 
 
 class DroneList(BaseModel):

@@ -57,7 +57,7 @@ class DroneView(BaseModel):
     """Its command's reason, or `no_schedule`, or `not_heard` for a listed drone that has not reported."""
     detail: str
     silent: bool
-    faults: list[DroneFault] = []
+    faults: tuple[DroneFault, ...] = ()
     """Those of its track record and, for the present slot, its flags."""
     astray: bool = False
     """Whether its last report, from this slot or the previous, gave a level other than the commanded one."""

@@ -119,7 +119,7 @@ class HistoryQueries:
                 report=drone.report,
                 commanded=entries[0].commanded if entries else 0,
                 delivery=delivery,
-                faults=tuple(described(faults, drone.id)),
+                faults=described(faults, drone.id),
             )
             for drone, entries, delivery in zip(drones, latest, delivery_of(recent), strict=True)
         ]

@@ -3,8 +3,9 @@
 import { html, useColours, useEffect, useRef, useSize } from "./ui.js";
 import { number, tenths } from "./words.js";
 
-const DASHES = { main: [], second: [2, 3], limit: [7, 4] };
+const DASHES = { main: [], second: [2, 3], plan: [4, 2], limit: [7, 4] };
 const HEIGHT = 104;
+const floored = (share) => (share == null ? null : tenths(share));
 const hundred = (share) => (share == null ? null : 100 * share);
 
 export function FleetCharts({ view, history, slot }) {
@@ -19,8 +20,9 @@ export function FleetCharts({ view, history, slot }) {
   const threshold = slots.map(() => hundred(view.limits.min_accuracy));
   return html`<section class="charts" aria-label="Charts">
     <${Chart} ...${shared} title="Accuracy, %" most=${100} floating digits=${1} series=${[
-      ["main", "Fleet", of((column) => tenths(column.accuracy))],
-      ["second", "Worst", of((column) => tenths(column.min_site_accuracy))],
+      ["main", "Achieved", of((column) => floored(column.achieved_accuracy))],
+      ["second", "Worst", of((column) => floored(column.achieved_min_site_accuracy))],
+      ["plan", "Planned", of((column) => tenths(column.accuracy))],
       ["limit", "Needed", threshold],
     ]} />
     <${Chart} ...${shared} title="Sensing power, W" series=${[
@@ -49,7 +51,7 @@ export function Chart({ title, times, series, marked, version, most, floating, d
   useEffect(() => {
     if (!width) return;
     const axis = { stroke: colours.faint, font: "11px system-ui, sans-serif", ticks: { show: false }, gap: 4 };
-    const ink = { main: colours.on, second: colours.near, limit: colours.ink };
+    const ink = { main: colours.on, second: colours.near, plan: colours.faint, limit: colours.ink };
     const clock = (_, ticks) => ticks.map((s) => new Date(s * 1000).toLocaleTimeString("en-GB").replace(/:00$/, ""));
     plot.current = new uPlot(
       {

@@ -15,6 +15,7 @@ export function DroneDetail({ id, view, call, history, slot, steer, onSelect }) 
     level = (value) => (value == null ? "no report" : value || "off");
   return html`<${Heading} id=${id} label=${label} onSelect=${onSelect} mark=${html`<${DroneMark} ...${drone} kind=${kind} />`} />
     <p class="why"><b>${drone.level ? `On at level ${drone.level}` : "Off"}:</b> ${drone.detail}.</p>
+    ${drone.faults.map((fault) => html`<p class="notice bad">Fault: ${fault.detail}.</p>`)}
     ${drone.astray && html`<p class="notice bad">${sentence(`it last reported ${drone.reported_level ? `running at level ${drone.reported_level}` : "being off"}, which is not what it was told`)}</p>`}
     <${Facts} facts=${{
       Commanded: level(drone.level),
@@ -52,13 +53,15 @@ export function SiteDetail({ id, view, call, history, slot, live, steer, onSelec
     () => 10000,
   ).value;
   if (!site) return html`<${Heading} id=${id} onSelect=${onSelect} label="Not watched in this slot" />`;
-  const { kind } = siteState(site, view.limits.min_accuracy),
+  const { kind, label: state } = siteState(site, view.limits.min_accuracy),
     drones = new Map(view.drones.map((d) => [d.id, d]));
-  const label = { met: "Met", unknown: "No schedule" }[kind] ?? "Unmet";
+  const label = kind === "met" || kind === "unknown" ? state : "Unmet";
   return html`<${Heading} id=${id} label=${label} onSelect=${onSelect} mark=${html`<${SiteMark} kind=${kind} />`} />
-    ${site.cause && html`<p class="why"><b>${CAUSES[site.cause][0]}.</b> ${CAUSES[site.cause][1]}</p>`}
+    ${site.cause && html`<p class="why"><b>${CAUSES[site.cause][0]}.</b> ${CAUSES[site.cause][1]} ${site.detail && `${site.detail}.`}</p>`}
+    ${site.met && site.achieved_met === false && html`<p class="why"><b>Short of plan.</b> The schedule expects to meet it, but too little ran or arrived.</p>`}
     <${Facts} facts=${{
-      Accuracy: accuracy(site.accuracy),
+      [view.achieved_slot === view.slot ? "Achieved" : "Achieved, last ended slot"]: accuracy(site.achieved_accuracy),
+      Planned: accuracy(site.accuracy),
       Threshold: percent(view.limits.min_accuracy, 1),
       "Best possible": accuracy(site.best_accuracy),
       "Share of weight": percent(site.weight, 1),

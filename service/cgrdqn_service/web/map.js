@@ -37,7 +37,7 @@ export function FleetMap({ view, settings, selected, onSelect }) {
       <li><${DroneMark} kind="off" battery_pct=${70} />Off</li>
       <li><${DroneMark} kind="off" battery_pct=${70} delivery=${0.6} />Poor link</li>
       <li><${DroneMark} kind="silent" />Silent</li>
-      <li><${DroneMark} kind="astray" />Not as commanded</li>
+      <li><${DroneMark} kind="astray" />Faulty, or not as told</li>
     </ul>
   </section>`;
 }
@@ -101,9 +101,9 @@ class Drawing {
         "site",
         site,
         L.latLng(site),
-        `${site.id}: ${accuracy(site.accuracy)}, ${label}`,
+        `${site.id}: ${accuracy(site.achieved_accuracy)} achieved, ${accuracy(site.accuracy)} planned, ${label}`,
         kind === "met" ? 2 : 4,
-        html`<${SiteMark} kind=${kind} /><span class="name"><i>${site.id}</i> <b>${accuracy(site.accuracy)}</b></span>`,
+        html`<${SiteMark} kind=${kind} /><span class="name"><i>${site.id}</i> <b>${accuracy(site.achieved_accuracy)}</b></span>`,
       );
     }
     const drones = view.drones.filter((drone) => drone.lat != null);

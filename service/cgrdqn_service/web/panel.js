@@ -4,7 +4,7 @@ import { DroneDetail, SiteDetail } from "./details.js";
 import { DroneMark, SiteMark } from "./marks.js";
 import { OverrideList } from "./overrides.js";
 import { html, useEffect, useRef, useState } from "./ui.js";
-import { accuracy, droneState, isRecent, number, percent, siteState } from "./words.js";
+import { accuracy, droneState, isRecent, needsAttention, number, percent, siteState } from "./words.js";
 
 const TABS = ["Sites", "Drones", "Overrides"];
 const MOST_ROWS = 250;
@@ -58,7 +58,7 @@ function List({ view, tab, filter, onSelect }) {
   const [focused, setFocused] = useState();
   const [kind, headings, all] =
     tab === "Sites"
-      ? ["site", ["Site", "State", "Accuracy", "Vehicles"], view.sites.map((site) => siteRow(site, view))]
+      ? ["site", ["Site", "State", "Achieved", "Vehicles"], view.sites.map((site) => siteRow(site, view))]
       : ["drone", ["Drone", "State", "Battery", "Link"], view.drones.map(droneRow)];
   const found = all.filter(
     (row) => row.id.toLowerCase().includes(filter.text.toLowerCase()) && (row.trouble || !filter.trouble),
@@ -90,7 +90,10 @@ function List({ view, tab, filter, onSelect }) {
 
 function siteRow(site, view) {
   const { kind, label } = siteState(site, view.limits.min_accuracy);
-  const figures = [accuracy(site.accuracy), isRecent(site.traffic, view) ? number(site.traffic.vehicles) : "?"];
+  const figures = [
+    accuracy(site.achieved_accuracy),
+    isRecent(site.traffic, view) ? number(site.traffic.vehicles) : "?",
+  ];
   return { id: site.id, label, figures, trouble: kind !== "met", mark: html`<${SiteMark} kind=${kind} />` };
 }
 
@@ -101,7 +104,7 @@ function droneRow(drone) {
     id: drone.id,
     label,
     figures,
-    trouble: drone.silent || drone.astray,
+    trouble: needsAttention(drone),
     mark: html`<${DroneMark} ...${drone} kind=${kind} />`,
   };
 }

@@ -1,15 +1,16 @@
 // The figures along the top, and the notices that say when they cannot be trusted.
 
 import { html, useEffect, useState } from "./ui.js";
-import { accuracy, age, counted, number, percent, time, weather } from "./words.js";
+import { accuracy, age, counted, needsAttention, number, percent, time, weather } from "./words.js";
 
 const STALE_MS = 6000;
 
 export function Figures({ view, total, onAttention }) {
   const { decided, sites, drones, limits } = view;
-  const met = sites.filter((site) => site.met).length,
+  const met = view.achieved_slot == null ? null : sites.filter((site) => site.achieved_met).length,
+    planned = sites.filter((site) => site.met).length,
     on = drones.filter((drone) => drone.level).length;
-  const troubled = drones.filter((drone) => drone.silent || drone.astray).length;
+  const troubled = drones.filter(needsAttention).length;
   const saved_wh = total && total.always_on_wh - total.sensing_wh;
   const observed = view.weather_observed_at;
   const overridden = view.overrides.some((override) => override.change.kind === "weather");
@@ -21,8 +22,8 @@ export function Figures({ view, total, onAttention }) {
         ? `observed ${age(view.clock.time_ms - Date.parse(observed))} ago`
         : "assumed: none reported";
   return html`<dl class="figures">
-    <${Figure} name="Sites met" value=${met} unit="of ${sites.length}" share=${met / sites.length}
-      note="accuracy ${accuracy(decided?.accuracy)}, threshold ${percent(limits.min_accuracy)}" />
+    <${Figure} name="Sites met" value=${number(decided ? met : 0)} unit="of ${sites.length}" share=${met / sites.length}
+      note="planned ${planned}; accuracy ${accuracy(view.achieved_accuracy)}, threshold ${percent(limits.min_accuracy)}" />
     <${Figure} name="Drones sensing" value=${on} unit="of ${drones.length}" share=${decided && on / (decided.max_active || 1)}
       note=${html`limit ${number(decided?.max_active ?? limits.max_active)}${
         troubled > 0 &&

@@ -42,6 +42,7 @@ export const CAUSES = {
   power_cap: ["Power cap", "Meeting it too would pass the power cap."],
   scheduler: ["Not yet raised", "The limits leave room, but it takes drones that are not yet warmed up or raised."],
   override: ["Override", "It could be met, but for an operator's override."],
+  drone_unavailable: ["Drone missing", "It could be met with a drone that cannot be used now."],
 };
 
 /** Whether a traffic figure is new enough to show without its age: at most 3 slots or 30 s old. */
@@ -50,10 +51,13 @@ export const isRecent = (figure, view) =>
 
 const NEAR = 0.1;
 
+/** A site's state, by what it achieved. The cause is the schedule's, unless that expects the site to be met. */
 export function siteState(site, threshold) {
   if (site.accuracy == null) return { kind: "unknown", label: "No schedule" };
-  if (site.met) return { kind: "met", label: "Met" };
-  return { kind: site.accuracy >= threshold - NEAR ? "near" : "far", label: CAUSES[site.cause]?.[0] ?? "Unmet" };
+  if (site.achieved_met == null) return { kind: "unknown", label: site.met ? "Planned met" : "Planned unmet" };
+  if (site.achieved_met) return { kind: "met", label: "Met" };
+  const kind = site.achieved_accuracy >= threshold - NEAR ? "near" : "far";
+  return { kind, label: site.met ? "Short of plan" : (CAUSES[site.cause]?.[0] ?? "Unmet") };
 }
 
 const OFF = {
@@ -64,7 +68,12 @@ const OFF = {
   released: "Released",
 };
 
+export const needsAttention = (drone) => drone.silent || drone.astray || drone.faults.length > 0;
+
 export function droneState(drone) {
+  if (drone.reason === "trial") return { kind: "astray", label: `On trial, level ${drone.level}` };
+  if (!drone.bridged?.lost && (drone.faults.length || drone.reason === "faulty"))
+    return { kind: "astray", label: drone.level ? `Faulty, level ${drone.level}` : "Faulty" };
   if (drone.bridged?.lost)
     return { kind: "silent", label: drone.bridged.switched && drone.bridged.level ? "Lost, holds a place" : "Lost" };
   if (drone.silent) return { kind: "silent", label: drone.reason === "not_heard" ? "Not heard yet" : "Silent" };

@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cgrdqn.protocol.views import ConsoleSettings
+from support.crew import Crew
 from support.running import SITE, TOKEN, served, until
 
 BRIDGE = {"id": "bridge", "lat": 52.4420, "lon": 13.5434}
@@ -88,7 +89,7 @@ def test_it_shows_the_fleet_and_why_and_follows_it_and_goes_back(town, visit):
         re.compile(r"90 % interval[78]\.\d \(\d to \d+\).*assumed dwell.*Forecast.*Detected 7")
     )
     page.locator(".ground .site.far").click()
-    expect(panel).to_contain_text(re.compile("too few or too far.*unknown: not seen"))
+    expect(panel).to_contain_text(re.compile("lost is missing: it has not reported.*unknown: not seen"))
     panel.get_by_role("button", name="lost").click()
     expect(panel).to_contain_text("Off: it has not reported lately")
     page.locator(".ground .drone.astray").click()
@@ -108,6 +109,28 @@ def test_it_shows_the_fleet_and_why_and_follows_it_and_goes_back(town, visit):
     expect(page.locator(".notices")).to_contain_text("not the present")
     page.get_by_role("button", name="Go live").click()
     expect(panel).to_contain_text("under the reserve")
+
+
+def test_it_shows_what_was_achieved_beside_the_plan_and_a_drones_fault(service, visit):
+    crew = Crew(service, {"dark": {}}, limits={"min_accuracy": 0.7})
+    crew.fly(5)
+    page = visit(f"{service.url}/console/#fleet={crew.fleet.id}&token={TOKEN}")
+    panel = page.locator(".panel")
+    expect(figure(page, "Sites met")).to_contain_text(re.compile("1 of 1.*planned 1;"))
+    crew.conduct["dark"] = {"uploads": False}
+    crew.fly()
+    expect(figure(page, "Sites met")).to_contain_text(re.compile("0 of 1.*planned 1; accuracy 0.0 %"))
+    page.locator(".ground .site.far").click()
+    expect(panel).to_contain_text(re.compile(r"Short of plan.*last ended slot0\.0 %Planned[789]\d"))
+
+    crew.fly(4)
+    expect(panel).to_contain_text(re.compile("Drone missing.*dark is missing: it says that it runs"))
+    expect(figure(page, "Drones sensing")).to_contain_text("1 needs attention")
+    page.locator(".ground .drone.astray").click()
+    expect(panel).to_contain_text(re.compile("Faulty.*Fault: it says that it runs, but no upload"))
+    assert "trial" in (crew.fly()["commands"][0]["reason"] for _ in range(20))
+    crew.fly()
+    expect(panel).to_contain_text("On trial")
 
 
 def test_an_operator_steers_by_keyboard_alone_and_sees_a_refusal(town, visit):
