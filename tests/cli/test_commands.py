@@ -32,7 +32,7 @@ def serving(data_dir):
 def test_plan_prints_a_schedule():
     schedule = json.loads(cgrdqn("plan", ROOT / "examples/snapshot.json", "--json").stdout)
     assert (schedule["scheduler"], schedule["commands"][3]["reason"]) == ("cgr-dqn", "low_battery")
-    assert "no: no drone in reach" in cgrdqn("plan", ROOT / "examples/snapshot.json").stdout
+    assert "no: drone unavailable (d" in cgrdqn("plan", ROOT / "examples/snapshot.json").stdout
 
 
 @pytest.mark.parametrize(

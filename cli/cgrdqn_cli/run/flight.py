@@ -76,10 +76,10 @@ def _summary_table(run: Summary) -> Table:
         "run", f"{run.slots} slots of {printable(run.scenario)} under {run.scheduler}, seed {run.seed}"
     )
     for name, share, accuracy, basis in (
-        ("sites met", run.met_share, run.mean_accuracy, "at each link's true loss rate"),
-        ("achieved", run.achieved_met_share, run.achieved_mean_accuracy, "by the uploads that got through"),
+        ("sites met", run.met_share, run.mean_accuracy, "by true loss rates"),
+        ("achieved", run.achieved_met_share, run.achieved_mean_accuracy, "by uploads that arrived"),
     ):
-        table.add_row(name, f"{share:.1%} of site-slots, mean accuracy {accuracy:.3f}, {basis}")
+        table.add_row(name, f"{share:.1%} of site-slots, accuracy {accuracy:.3f}, {basis}")
     power = f"{run.peak_power_w:.0f} W (cap {run.max_power_w:.0f} W)"
     table.add_row("peak", f"{run.peak_active} on (K = {run.max_active}), {power}")
     table.add_row("energy", f"{run.sensing_wh:.2f} Wh sensing, {run.flight_wh:.1f} Wh hovering")

@@ -22,8 +22,8 @@ export function Figures({ view, total, onAttention }) {
         ? `observed ${age(view.clock.time_ms - Date.parse(observed))} ago`
         : "assumed: none reported";
   return html`<dl class="figures">
-    <${Figure} name="Sites met" value=${number(decided ? met : 0)} unit="of ${sites.length}" share=${met / sites.length}
-      note="planned ${planned}; accuracy ${accuracy(view.achieved_accuracy)}, threshold ${percent(limits.min_accuracy)}" />
+    <${Figure} name="Sites met" value=${number(decided ? met : 0)} unit="of ${sites.length}, planned ${planned}" share=${met / sites.length}
+      note="accuracy ${accuracy(view.achieved_accuracy)}, threshold ${percent(limits.min_accuracy)}" />
     <${Figure} name="Drones sensing" value=${on} unit="of ${drones.length}" share=${decided && on / (decided.max_active || 1)}
       note=${html`limit ${number(decided?.max_active ?? limits.max_active)}${
         troubled > 0 &&

@@ -44,7 +44,7 @@ def test_an_override_holds_from_the_first_open_slot_until_it_expires(service):
     schedules = [fleet.step() for _ in range(3)]
     assert [schedule["overrides"] for schedule in schedules] == [[made["id"]], [made["id"]], []]
     assert [s["commands"][3]["reason"] == "forced_on" for s in schedules] == [True, True, False]
-    assert fleet.api.get("/schedule", slot=committed["slot"]) == committed
+    assert fleet.api.get("/schedule", slot=committed["slot"]) | {"achieved": None} == committed
     fleet.step()
     assert fleet.api.get("/overrides") == {"overrides": []}
 

@@ -116,10 +116,10 @@ def test_it_shows_what_was_achieved_beside_the_plan_and_a_drones_fault(service, 
     crew.fly(5)
     page = visit(f"{service.url}/console/#fleet={crew.fleet.id}&token={TOKEN}")
     panel = page.locator(".panel")
-    expect(figure(page, "Sites met")).to_contain_text(re.compile("1 of 1.*planned 1;"))
+    expect(figure(page, "Sites met")).to_contain_text("1 of 1, planned 1")
     crew.conduct["dark"] = {"uploads": False}
     crew.fly()
-    expect(figure(page, "Sites met")).to_contain_text(re.compile("0 of 1.*planned 1; accuracy 0.0 %"))
+    expect(figure(page, "Sites met")).to_contain_text(re.compile("0 of 1, planned 1.*accuracy 0.0 %"))
     page.locator(".ground .site.far").click()
     expect(panel).to_contain_text(re.compile(r"Short of plan.*last ended slot0\.0 %Planned[789]\d"))
 
