@@ -92,8 +92,8 @@ def test_a_trial_never_passes_k_and_a_drone_that_gets_none_is_not_benched_for_go
     with_dead(episode, [0])
     levels, _ = fly(episode, 40)
     assert (np.count_nonzero(levels, axis=1).max(), episode.state.eligible[0]) == (1, False)
-    fly(episode, 15)
-    assert episode.state.eligible[0]
+    with_dead(episode, [])
+    assert fly(episode, 15)[0][-1].tolist() == [3, 0, 0, 0]
 
 
 def test_a_drone_that_is_away_recharging_is_named_from_where_it_last_sensed():

@@ -9,6 +9,8 @@ from cgrdqn.errors import InputError
 from cgrdqn.model.arrays import Floats, Ints
 
 MAX_PAIRS = 200_000
+_FEW_PAIRS = 10_000
+"""Up to this many, measuring every pair is quicker than building trees."""
 _ELLIPSOID = Geod(ellps="WGS84")
 _TO_EARTH_CENTRED = Transformer.from_pipeline("+proj=cart +ellps=WGS84")
 
@@ -30,6 +32,11 @@ def pairs_within(origins: Floats, targets: Floats, reach_m: float) -> tuple[Ints
     Distances are chords, which are within a millionth of the ground distance up to 30 km and need no
     special case at the poles or the antimeridian. An origin at NaN reaches nothing.
     """
+    if len(origins) * len(targets) <= _FEW_PAIRS:
+        points = earth_centred(np.concatenate([origins, targets]))
+        distance_m = cdist(points[: len(origins)], points[len(origins) :])
+        origin, target = np.nonzero(distance_m <= reach_m)
+        return origin.copy(), target.copy(), distance_m[origin, target]
     placed = np.flatnonzero(~np.isnan(origins[:, 0]))
     here, there = _tree(origins[placed]), _tree(targets)
     if len(placed) * there.n > MAX_PAIRS and here.count_neighbors(there, reach_m) > MAX_PAIRS:
@@ -54,4 +61,4 @@ def _tree(positions: Floats) -> KDTree:
 def earth_centred(positions: Floats) -> Floats:
     """Return (n, 3) earth-centred coordinates in metres. A position that is not finite stays so."""
     lat, lon = positions.T
-    return np.column_stack(_TO_EARTH_CENTRED.transform(lon, lat, np.zeros(len(lat))))
+    return np.array(_TO_EARTH_CENTRED.transform(lon, lat, np.zeros(len(lat)))).T.copy()

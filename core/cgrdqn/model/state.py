@@ -117,6 +117,12 @@ class FleetState:
         return self.drones.unit_power_w[:, None] * self.resource
 
     @cached_property
+    def mean_unit_power_w(self) -> float:
+        """Winsorised at five times the median, so that one wild claim cannot reprice the fleet."""
+        power_w = self.drones.unit_power_w
+        return float(np.minimum(power_w, 5 * np.sort(power_w)[(len(power_w) - 1) // 2]).sum() / len(power_w))
+
+    @cached_property
     def omega(self) -> Floats:
         """(2,) the modalities' shares in fusion."""
         return omega_of(self.confidence, self.rules.sensing)
@@ -144,16 +150,21 @@ class FleetState:
             )
 
     @cached_property
-    def coverage(self) -> Coverage:
+    def _full_quality(self) -> Floats:
+        """(P, 4, 2) each pair's quality if its drone were warm and had no load."""
         sensing, drones = self.rules.sensing, self.drones
-        drone, site, distance_m = self._pairs
+        drone, _, distance_m = self._pairs
         sigmas_away = distance_m[:, None] / self.sigma_m
         view = self.confidence * np.exp(-(sigmas_away**2) / 2) * (sigmas_away <= 3)
         view = np.where(drones.sensors[drone], view, view[:, ::-1])  # A lone sensor fills both channels.
+        arrival = 1 - (1 - drones.delivery * ~drones.record.benched)[:, None] ** self.resource
+        quality: Floats = (arrival * (0, *sensing.fidelity))[drone, :, None] * view[:, None, :]
+        return quality
 
-        arrival = 1 - (1 - (drones.delivery * ~drones.record.benched)[:, None]) ** self.resource
-        strength = np.array([0, *sensing.fidelity]) * arrival * self.fitness[:, None]
-        return Coverage(drone, site, distance_m, strength[drone, :, None] * view[:, None, :])
+    @cached_property
+    def coverage(self) -> Coverage:
+        drone, site, distance_m = self._pairs
+        return Coverage(drone, site, distance_m, self._full_quality * self.fitness[drone, None, None])
 
     def total_power_w(self, levels: Ints) -> float:
         return float(self.drones.unit_power_w @ self.resource[levels])
@@ -182,8 +193,9 @@ class FleetState:
     @cached_property
     def warmed_up(self) -> "FleetState":
         """This state as if every drone had been on in the previous slot."""
-        warm = self.with_drones(level=np.ones_like(self.drones.level))
-        warm.__dict__["_pairs"] = self._pairs  # Reuse the cached pairs, as nothing has moved.
+        warm = self.with_drones(level=np.ones(len(self.drones.ids), np.int64))
+        for same in ("_pairs", "_full_quality", "eligible", "omega"):
+            warm.__dict__[same] = getattr(self, same)
         return warm
 
 

@@ -15,8 +15,9 @@ from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.outcome import Outcome
 from cgrdqn.model.settings import Frozen
 from cgrdqn.model.state import FleetState
-from cgrdqn.scheduling.features import Encoder, Features, Scaling, Singles, mean_unit_power_w
-from cgrdqn.scheduling.search import Problem, guarded, improved, pose, repriced
+from cgrdqn.scheduling.features import Encoder, Features, Scaling, Singles
+from cgrdqn.scheduling.search import Problem, guard_met, improved, pose, repriced
+from cgrdqn.scheduling.search.problem import warm_quality
 
 _LEAST_RELATIVE_WEIGHT = 0.5
 """A floor on site weight, relative to the mean. Without it a quiet site would never repay a warm-up."""
@@ -33,7 +34,7 @@ class Emphasis(Frozen):
     """The price of an unmet site."""
 
     def per_watt(self, state: FleetState) -> float:
-        return self.power / mean_unit_power_w(state) / len(state.sites.ids)
+        return self.power / state.mean_unit_power_w / len(state.sites.ids)
 
     def added_to(self, problem: Problem, state: FleetState) -> Problem:
         """Return the state's `problem` with these costs in its objective."""
@@ -95,12 +96,13 @@ def prepare(state: FleetState, network: Network) -> Decision:
     encoder, (state_scaling, plan_scaling) = Encoder(state), network.scalings
     state_features = encoder.state_features(state_scaling)
     plain = pose(state)
-    start = guarded(plain, state.drones.level)
+    start = guard_met(plain, state.drones.level)
     trust, setbacks = network.reliability(state_features)
     problem = network.emphasis.added_to(plain, state)._replace(
-        trust=_with_off(trust.clip(0, 1), 1), setbacks=_with_off(setbacks * (setbacks >= _LEAST_SETBACK), 0)
+        trust=_with_off(np.minimum(np.maximum(trust, 0), 1), 1),
+        setbacks=_with_off(setbacks * (setbacks >= _LEAST_SETBACK), 0),
     )
-    planned = improved(problem._replace(quality=pose(state.warmed_up).quality), start)
+    planned = improved(problem._replace(quality=warm_quality(state)), start)
     features = Features(state_features, encoder.plan_features(planned, plan_scaling), encoder.neighbours())
     return Decision(problem, start, features)
 

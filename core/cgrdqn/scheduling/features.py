@@ -1,5 +1,6 @@
 """The network's input features: one row per drone, for a fleet of any size and order."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
@@ -7,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cgrdqn.model.arrays import Floats, Ints, sum_by
+from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.outcome import site_accuracy
 from cgrdqn.model.settings import TOP_LEVEL
 from cgrdqn.model.state import Drones, FleetState
@@ -93,10 +94,10 @@ class Scaling:
 
     def table(self, columns: Mapping[str, ArrayLike], count: int) -> Singles:
         """Return (count, features)."""
-        table = np.empty((len(self.ranges), count), np.float32)
-        for row, name in enumerate(self.ranges):
-            table[row] = columns[name]
-        scaled: Singles = np.ascontiguousarray(((table.T - self._low) / self._span).clip(0, 1) * 2 - 1)
+        table = np.empty((count, len(self.ranges)), np.float32)
+        for column, name in zip(table.T, self.ranges, strict=True):
+            column[:] = columns[name]
+        scaled: Singles = np.minimum(np.maximum((table - self._low) / self._span, 0), 1) * 2 - 1
         return scaled
 
 
@@ -112,15 +113,15 @@ class Encoder:
 
     def __init__(self, state: FleetState) -> None:
         self._state, self._warm = state, state.warmed_up
-        coverage, count = self._warm.coverage, len(state.drones.ids)
-        missed = np.maximum(1 - coverage.quality @ state.omega, 1e-3)
-        self._pair_cover = np.log(missed) / np.log(np.clip(1 - state.rules.limits.min_accuracy, 1e-3, 0.999))
-        self._ranked = np.argsort(-self._pair_cover[:, TOP_LEVEL], kind="stable")
-        self.placed, first = np.unique(coverage.drone[self._ranked], return_index=True)
+        coverage, allowed = self._warm.coverage, min(max(1 - state.rules.limits.min_accuracy, 1e-3), 0.999)
+        self._pair_cover = np.log(np.maximum(1 - coverage.quality @ state.omega, 1e-3)) / math.log(allowed)
+        self._ranked = (-self._pair_cover[:, TOP_LEVEL]).argsort(kind="stable")
+        by_drone = self._ranked[coverage.drone[self._ranked].argsort(kind="stable")]
+        self.placed = np.bincount(coverage.drone).nonzero()[0]
         """The drones that reach a site."""
-        self.home_pair = self._ranked[first]
-        self._home = self._spread(coverage.site[self.home_pair], count)
-        self._unit_w = mean_unit_power_w(state)
+        self.home_pair = by_drone[coverage.drone.searchsorted(self.placed)]
+        self._home = self._spread(coverage.site[self.home_pair], len(state.drones.ids))
+        self._unit_w = state.mean_unit_power_w
 
     def state_features(self, scaling: Scaling = STATE) -> Singles:
         state, drones, home = self._state, self._state.drones, self._home
@@ -128,7 +129,7 @@ class Encoder:
         cover = self._spread(self._pair_cover[self.home_pair], count)
         evidence = np.minimum(drones.delivery_evidence, 200)
         fleet_delivery = pooled_delivery(drones.delivery, evidence)
-        to_spare_pct = np.nan_to_num(drones.battery_pct, nan=100) - state.rules.limits.battery_reserve_pct
+        to_spare_pct = np.fmin(drones.battery_pct, 100) - state.rules.limits.battery_reserve_pct
         relative_power = drones.unit_power_w / self._unit_w
         columns: dict[str, ArrayLike] = {
             "eligible": state.eligible,
@@ -151,11 +152,11 @@ class Encoder:
             "speed_m_s": np.hypot(*drones.velocity_m_s.T),
             "closing_m_s": self._closing_m_s(),
             "home_distance_sigmas": self._spread(coverage.distance_m[self.home_pair], count)
-            / state.sigma_m.mean(),
+            / (state.sigma_m.sum() / 2),
             "cover_level_1": cover[:, 1],
             "cover_level_2": cover[:, 2],
             "cover_level_3": cover[:, 3],
-            "cover_elsewhere": sum_by(coverage.drone, self._pair_cover[:, 3], count) - cover[:, 3],
+            "cover_elsewhere": np.bincount(coverage.drone, self._pair_cover[:, 3], count) - cover[:, 3],
             "cover_per_power": cover[:, 1] / relative_power,
             "home_relative_weight": state.sites.weight[home] * len(state.sites.ids),
             "home_unmet_s": state.sites.unmet_s[home],
@@ -170,14 +171,14 @@ class Encoder:
             units[np.arange(len(home)), levels] for levels in (planned, state.drones.level)
         )
         cold = (planned > 0) & (state.drones.level == 0)
-        at_home = sum_by(home, np.column_stack([power, cold, power_before - power]), sites)[home]
+        at_home = [np.bincount(home, each, sites)[home] for each in (power, cold, power_before - power)]
         columns: dict[str, ArrayLike] = {
             "planned_on": planned > 0,
             "planned_level": planned,
             "home_planned_margin": self._home_margin(planned),
-            "home_planned_power": at_home[:, 0],
-            "home_planned_but_cold": at_home[:, 1],
-            "home_power_to_save": at_home[:, 2],
+            "home_planned_power": at_home[0],
+            "home_planned_but_cold": at_home[1],
+            "home_power_to_save": at_home[2],
             "spare_drones_a_site": (state.max_active - np.count_nonzero(planned)) / sites,
             "spare_power_a_site": (state.max_power_w / self._unit_w - power.sum()) / sites,
         }
@@ -186,9 +187,9 @@ class Encoder:
     def neighbours(self) -> Ints:
         coverage = self._warm.coverage
         pairs = self._ranked[self._state.eligible[coverage.drone[self._ranked]]]
-        pairs = pairs[np.argsort(coverage.site[pairs], kind="stable")]
+        pairs = pairs[coverage.site[pairs].argsort(kind="stable")]
         site = coverage.site[pairs]
-        rank = np.arange(len(pairs)) - np.searchsorted(site, site)
+        rank = np.arange(len(pairs)) - site.searchsorted(site)
         near = rank < NEIGHBOURS
         strongest = np.full((len(self._state.sites.ids), NEIGHBOURS), -1)
         strongest[site[near], rank[near]] = coverage.drone[pairs[near]]
@@ -200,9 +201,11 @@ class Encoder:
 
     def _closing_m_s(self) -> Floats:
         drones = self._state.drones
-        towards = np.nan_to_num((self._state.sites.position[self._home] - drones.position + 180) % 360 - 180)
-        towards[:, 1] *= np.cos(np.radians(self._state.sites.position[self._home, 0]))
-        closing: Floats = (towards * drones.velocity_m_s).sum(axis=1) / np.maximum(np.hypot(*towards.T), 1e-9)
+        home = self._state.sites.position[self._home]
+        north, east = ((home - drones.position + 180) % 360 - 180).T
+        east = east * np.cos(np.radians(home[:, 0]))
+        along = north * drones.velocity_m_s[:, 0] + east * drones.velocity_m_s[:, 1]
+        closing: Floats = np.where(np.isnan(along), 0, along / np.maximum(np.hypot(north, east), 1e-9))
         return closing
 
     def _spread(self, values: NDArray[Scalar], count: int) -> NDArray[Scalar]:
@@ -230,9 +233,3 @@ def _record_columns(drones: Drones, evidence: Floats, fleet_delivery: float) -> 
         "fleet_unheard_share": record.unheard @ sound / (record.slots @ sound + 1),
         "fleet_lease_miss_share": record.leases_missed @ sound / (record.leases @ sound + 1),
     }
-
-
-def mean_unit_power_w(state: FleetState) -> float:
-    """Return the drones' mean unit power, winsorised so that one wild claim cannot reprice the fleet."""
-    power_w = state.drones.unit_power_w
-    return float(np.minimum(power_w, 5 * np.sort(power_w)[(len(power_w) - 1) // 2]).mean())

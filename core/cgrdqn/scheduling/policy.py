@@ -67,10 +67,9 @@ class Policy:
 
     def reliability(self, state_features: Singles) -> Reliability:
         outputs = self._run(self._outputs, self._without_plan(state_features))
-        setbacks = np.zeros((*outputs.shape[1:], 2))
-        if len(outputs) > 1:
-            setbacks[..., 0], setbacks[..., 1] = outputs[1:].clip(0, 1)
-        return Reliability(outputs[0], setbacks / np.maximum(1, setbacks.sum(axis=2, keepdims=True)))
+        if len(outputs) == 1:
+            return Reliability(outputs[0], np.zeros((*outputs[0].shape, 2)))
+        return Reliability(outputs[0], outputs[1:].transpose(1, 2, 0))
 
     def prices(self, features: Features) -> Floats:
         prices: Floats = self._run(["prices"], features)[0]

@@ -16,7 +16,7 @@ from cgrdqn.scheduling.search.local import descend, fleet_totals
 from cgrdqn.scheduling.search.problem import Problem, pose
 from cgrdqn.scheduling.search.score import TIE, score
 
-__all__ = ["EXACT_UP_TO", "Problem", "guarded", "improved", "pose", "repriced", "score"]
+__all__ = ["EXACT_UP_TO", "Problem", "guard_met", "guarded", "improved", "pose", "repriced", "score"]
 
 EXACT_UP_TO = 12
 _EXACT_PAIR_VISITS = 4_000_000_000
@@ -37,6 +37,19 @@ def guarded(problem: Problem, before: Ints) -> Ints:
     return levels
 
 
+def guard_met(problem: Problem, before: Ints) -> Ints:
+    """Return a schedule that meets as much weight as `guarded`'s, as a start for `repriced`.
+
+    A small fleet's search is exact from any start, so `before` will do if it still meets every site.
+    """
+    usable = _usable(problem)
+    if usable.sum() <= EXACT_UP_TO:
+        start = _cut_to_limits(problem, before * usable)
+        if score(problem, start)[0] >= 1 - TIE:
+            return start
+    return guarded(problem, before)
+
+
 def repriced(problem: Problem, start: Ints) -> Ints:
     """Return the best schedule with prices that meets as much weight as the allowed schedule `start`."""
     levels = improved(problem, start, guard_settled=True)
@@ -47,12 +60,12 @@ def repriced(problem: Problem, start: Ints) -> Ints:
 
 def _usable(problem: Problem) -> Ints:
     """Return (N,) 1 for each drone that is eligible and reaches a site, else 0."""
-    return (np.diff(problem.drone_start) > 0).astype(np.int64)
+    return (problem.drone_start[1:] > problem.drone_start[:-1]).astype(np.int64)
 
 
 def improved(problem: Problem, start: Ints, guard_settled: bool = False) -> Ints:
     """Return the optimum for a small fleet, or a local optimum near `start` for a large one."""
-    levels, drones = start.copy(), np.flatnonzero(_usable(problem))
+    levels, drones = start.copy(), _usable(problem).nonzero()[0]
     if len(drones) > EXACT_UP_TO:
         descend(problem, levels, guard_settled)
     elif len(drones):
@@ -77,6 +90,6 @@ def _solve(problem: Problem, levels: Ints, drones: Ints, guard_settled: bool) ->
 def _cut_to_limits(problem: Problem, levels: Ints) -> Ints:
     """Return `levels` with the active drones kept, in order, while they fit K and the power cap."""
     power_w = problem.power_w[np.arange(len(levels)), levels]
-    fits = (np.cumsum(levels > 0) <= problem.max_active) & (np.cumsum(power_w) <= problem.max_power_w)
+    fits = ((levels > 0).cumsum() <= problem.max_active) & (power_w.cumsum() <= problem.max_power_w)
     kept: Ints = levels * fits
     return kept

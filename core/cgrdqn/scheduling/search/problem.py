@@ -96,11 +96,20 @@ def _accuracy_within_k(state: FleetState) -> Floats:
     return accuracy
 
 
+def warm_quality(state: FleetState) -> Floats:
+    """Return `pose(state).quality` as it would be if every drone were warm."""
+    return state.warmed_up.coverage.quality[_usable_pairs(state, wanted_weights(state))]
+
+
+def _usable_pairs(state: FleetState, wanted: Floats) -> Bools:
+    return state.eligible[state.coverage.drone] & (wanted[state.coverage.site] > 0)
+
+
 def pose(state: FleetState) -> Problem:
     """Return the search problem for `state`, with no prices and full trust."""
     coverage, terms = state.coverage, state.rules.reward
     wanted = wanted_weights(state)
-    usable = state.eligible[coverage.drone] & (wanted[coverage.site] > 0)
+    usable = _usable_pairs(state, wanted)
     urgency = np.minimum(_MAX_URGENCY, 1 + state.sites.unmet_s / URGENCY_S)
     quality = coverage.quality
     if (promised := _needs_warming_up(state)).any():
@@ -109,15 +118,15 @@ def pose(state: FleetState) -> Problem:
     drone, site, quality = coverage.drone[usable], coverage.site[usable], quality[usable]
     site_pairs = np.lexsort((-quality[:, TOP_LEVEL] @ state.omega, site))
     return Problem(
-        drone_start=np.searchsorted(drone, np.arange(len(state.drones.ids) + 1)),
+        drone_start=drone.searchsorted(np.arange(len(state.drones.ids) + 1)),
         pair_drone=drone,
         pair_site=site,
         quality=np.ascontiguousarray(quality),
-        site_start=np.searchsorted(site[site_pairs], np.arange(len(wanted) + 1)),
+        site_start=site[site_pairs].searchsorted(np.arange(len(wanted) + 1)),
         site_pairs=site_pairs,
         power_w=state.power_w,
         own_value=-cost_per_watt(state) * state.power_w,
-        trust=np.ones_like(state.power_w),
+        trust=np.ones(state.power_w.shape),
         setbacks=np.zeros((*state.power_w.shape, 2)),
         miss_price=0.0,
         weight=state.sites.weight,
