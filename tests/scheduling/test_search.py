@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from cgrdqn.model.outcome import evaluate
 from cgrdqn.model.settings import Limits
-from cgrdqn.scheduling.cgr_dqn import CgrDqn, Emphasis, Reliability
+from cgrdqn.scheduling.cgr_dqn import CgrDqn, Reliability
+from cgrdqn.scheduling.emphasis import Emphasis
 from cgrdqn.scheduling.features import PLAN, STATE
 from cgrdqn.scheduling.registry import built_in
 from cgrdqn.scheduling.scheduler import Myopic

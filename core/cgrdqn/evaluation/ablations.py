@@ -7,7 +7,8 @@ import numpy as np
 
 from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.state import FleetState
-from cgrdqn.scheduling.cgr_dqn import CgrDqn, Emphasis, Network, Reliability, prepare
+from cgrdqn.scheduling.cgr_dqn import CgrDqn, Network, Reliability, prepare
+from cgrdqn.scheduling.emphasis import Emphasis
 from cgrdqn.scheduling.features import Features, Scaling, Singles
 from cgrdqn.scheduling.margin import Margin
 from cgrdqn.scheduling.model_free import with_equal_omega

@@ -4,7 +4,7 @@ import numpy as np
 
 from cgrdqn.model.arrays import Ints
 from cgrdqn.model.state import FleetState
-from cgrdqn.scheduling.cgr_dqn import Emphasis
+from cgrdqn.scheduling.emphasis import Emphasis
 from cgrdqn.scheduling.search import Problem, guarded, improved, pose
 from cgrdqn.world.episode import Episode
 

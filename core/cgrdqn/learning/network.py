@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.settings import TOP_LEVEL
-from cgrdqn.scheduling.cgr_dqn import Emphasis, Reliability
+from cgrdqn.scheduling.cgr_dqn import Reliability
+from cgrdqn.scheduling.emphasis import Emphasis
 from cgrdqn.scheduling.features import PLAN, PLAN_FEATURES, STATE, STATE_FEATURES, Features, Singles
 
 _WIDTH = 64

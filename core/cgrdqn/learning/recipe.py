@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 
 from cgrdqn.errors import InputError, describe_invalid
 from cgrdqn.model.settings import Frozen
-from cgrdqn.scheduling.cgr_dqn import Emphasis
+from cgrdqn.scheduling.emphasis import Emphasis
 
 _Positive = Annotated[int, Field(ge=1)]
 _Rate = Annotated[float, Field(gt=0, le=1)]
@@ -18,12 +18,15 @@ class Recipe(Frozen):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     emphasis: Emphasis = Emphasis()
 
-    trust_episodes: Annotated[int, Field(ge=0)] = 264
-    """Episodes for fitting trust, which is fitted first and then frozen."""
+    trust_episodes: Annotated[int, Field(ge=0)] = 200
+    """Episodes for fitting trust and setbacks, which are fitted first and then frozen."""
     trust_slots: _Positive = 150
     trust_updates: _Positive = 6_000
     trust_quantile: Annotated[float, Field(gt=0, lt=1)] = 0.05
     """The quantile of true over predicted quality that trust fits. Lower meets more sites, for more power."""
+    lost_upload_weight: Annotated[float, Field(ge=0, le=1)] = 0.07
+    """How much a slot in which no upload arrives counts as lost. G already allows for that on average, so
+    this buys achieved slots, for power."""
 
     episodes: _Positive = 126
     """Episodes of Q-learning."""

@@ -27,20 +27,22 @@ _LOST_UNDER, _WEAKENED_UNDER = 0.4, 0.8
 _SOUND, _LOST, _WEAKENED = range(3)
 
 
-def observe(episode: Episode, slots: int, rng: np.random.Generator) -> Iterator[Sample]:
+def observe(episode: Episode, recipe: Recipe, rng: np.random.Generator) -> Iterator[Sample]:
     """Yield, for each slot, some drones' features and (n, 3) their true over predicted quality by level.
 
     The episode flies with a margin drawn at random, so that lean and generous schedules are both seen.
     """
     scheduler = Margin(_LARGEST_MARGIN * rng.random() ** 2)
-    for _ in range(slots):
+    for _ in range(recipe.trust_slots):
         state, answered = episode.state, episode.answered
         truth = episode.step(scheduler.decide(state)).state
         encoder = Encoder(state)
         pairs = rng.permutation(encoder.home_pair[state.eligible[encoder.placed]])[:_MOST_DRONES_A_SLOT]
         drone, site = state.coverage.drone[pairs], state.coverage.site[pairs]
         predicted = state.coverage.quality[pairs, 1:] @ state.omega
-        true = _fused_quality(truth)[drone, site] * answered[drone, None]
+        none_arrives = (1 - truth.drones.delivery[drone, None]) ** state.resource[1:]
+        arrives = rng.random((len(drone), 1)) >= recipe.lost_upload_weight * none_arrives
+        true = _fused_quality(truth)[drone, site] * answered[drone, None] * arrives
         yield encoder.state_features()[drone], true / np.maximum(predicted, 1e-9)
 
 

@@ -93,7 +93,7 @@ class Trainer:
         rng = np.random.default_rng([self._recipe.seed, 0])
         samples: list[reliability.Sample] = []
         for number in range(self._recipe.trust_episodes):
-            samples += reliability.observe(self._episode(number, rng), self._recipe.trust_slots, rng)
+            samples += reliability.observe(self._episode(number, rng), self._recipe, rng)
             on_episode(number + 1)
         if samples:
             reliability.fit(self._network, samples, self._recipe, rng)

@@ -6,50 +6,18 @@ The predicted R scales each drone's quality by its trust, a share that the netwo
 """
 
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from pydantic import Field
 
 from cgrdqn.model.arrays import Floats, Ints
-from cgrdqn.model.outcome import Outcome
-from cgrdqn.model.settings import Frozen
 from cgrdqn.model.state import FleetState
+from cgrdqn.scheduling.emphasis import Emphasis
 from cgrdqn.scheduling.features import Encoder, Features, Scaling, Singles
-from cgrdqn.scheduling.search import Problem, guard_met, improved, pose, repriced
-from cgrdqn.scheduling.search.problem import warm_quality
+from cgrdqn.scheduling.search import Problem, guard_met, pose, repriced
 
-_LEAST_RELATIVE_WEIGHT = 0.5
-"""A floor on site weight, relative to the mean. Without it a quiet site would never repay a warm-up."""
 _LEAST_SETBACK = 0.003
 """A smaller chance would change no choice, and only slow the search."""
-
-
-class Emphasis(Frozen):
-    """Costs that a policy adds to the reward R. Both are divided by the number of sites, as R is."""
-
-    power: Annotated[float, Field(ge=0, le=100)] = 0.5
-    """The price of one level of a drone of the fleet's mean power."""
-    miss: Annotated[float, Field(ge=0, le=100)] = 20
-    """The price of an unmet site."""
-
-    def per_watt(self, state: FleetState) -> float:
-        return self.power / state.mean_unit_power_w / len(state.sites.ids)
-
-    def added_to(self, problem: Problem, state: FleetState) -> Problem:
-        """Return the state's `problem` with these costs in its objective."""
-        return problem.priced(-self.per_watt(state) * state.power_w)._replace(
-            miss_price=self.per_miss(state),
-            weight=np.maximum(problem.weight, _LEAST_RELATIVE_WEIGHT / len(problem.weight)),
-        )
-
-    def applied(self, state: FleetState, outcome: Outcome) -> float:
-        """Return the policy's objective: the reward, less these costs."""
-        misses = int(np.count_nonzero(~outcome.met))
-        return outcome.reward - self.per_watt(state) * outcome.power_w - self.per_miss(state) * misses
-
-    def per_miss(self, state: FleetState) -> float:
-        return self.miss / len(state.sites.ids)
 
 
 class Reliability(NamedTuple):
@@ -82,10 +50,12 @@ class Decision:
     problem: Problem
     guarded: Ints
     features: Features
+    warm_up: Floats
+    """(N, 4) prices from the plan. They steer the choice, and are no part of the reward."""
 
     def priced(self, prices: Floats) -> Problem:
         """Return the problem with the network's prices added, divided by the number of sites as R is."""
-        return self.problem.priced(_with_off(prices / len(self.problem.weight), 0))
+        return self.problem.priced(self.warm_up + _with_off(prices / len(self.problem.weight), 0))
 
     def choose(self, prices: Floats) -> Ints:
         return repriced(self.priced(prices), self.guarded)
@@ -102,9 +72,9 @@ def prepare(state: FleetState, network: Network) -> Decision:
         trust=_with_off(np.minimum(np.maximum(trust, 0), 1), 1),
         setbacks=_with_off(setbacks * (setbacks >= _LEAST_SETBACK), 0),
     )
-    planned = improved(problem._replace(quality=warm_quality(state)), start)
+    planned, warm_up = network.emphasis.plan(problem, state, start)
     features = Features(state_features, encoder.plan_features(planned, plan_scaling), encoder.neighbours())
-    return Decision(problem, start, features)
+    return Decision(problem, start, features, warm_up)
 
 
 @dataclass(frozen=True)

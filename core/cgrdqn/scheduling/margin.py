@@ -6,7 +6,7 @@ import numpy as np
 
 from cgrdqn.model.arrays import Ints
 from cgrdqn.model.state import FleetState
-from cgrdqn.scheduling.cgr_dqn import Emphasis
+from cgrdqn.scheduling.emphasis import Emphasis
 from cgrdqn.scheduling.search import guard_met, pose, repriced
 
 DEFAULT_MARGIN = 0.03
@@ -25,4 +25,5 @@ class Margin:
             return np.zeros_like(state.drones.level)
         plain = pose(state)
         problem = self.emphasis.added_to(plain, state)._replace(margin=self.margin)
-        return repriced(problem, guard_met(plain, state.drones.level))
+        start = guard_met(plain, state.drones.level)
+        return repriced(problem.priced(self.emphasis.plan(problem, state, start)[1]), start)

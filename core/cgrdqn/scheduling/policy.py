@@ -13,7 +13,8 @@ from cgrdqn.errors import InputError, describe_invalid
 from cgrdqn.files import read_bytes
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.settings import TOP_LEVEL, Frozen
-from cgrdqn.scheduling.cgr_dqn import Emphasis, Reliability
+from cgrdqn.scheduling.cgr_dqn import Reliability
+from cgrdqn.scheduling.emphasis import Emphasis
 from cgrdqn.scheduling.features import NEIGHBOURS, PLAN_FEATURES, STATE_FEATURES, Features, Scaling, Singles
 
 FORMAT = 2
@@ -55,7 +56,8 @@ class Policy:
         self.digest = hashlib.sha256(self.content).hexdigest()[:12]
         self._session = open_network(self.content, path)
         self.manifest = self._read_manifest()
-        self.emphasis = self.manifest.emphasis
+        # Format 1 had no foresight.
+        self.emphasis = Emphasis(**{"foresight": 0} | self.manifest.emphasis.model_dump(exclude_unset=True))
         state, plan = (
             Scaling({name: (low, high) for name, low, high in self.manifest.features if name in known})
             for known in (STATE_FEATURES, PLAN_FEATURES)
