@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cgrdqn.model.record import Fault, TrackRecord
+from cgrdqn.model.record import TrackRecord
 from cgrdqn.protocol.faults import FAULT_WORDS, DroneFault, FaultKind
+from cgrdqn.scheduling.causes import FAULT_KINDS
 
 log = logging.getLogger(__name__)
 
 FaultsByDrone = dict[str, list[FaultKind]]
-_KINDS: dict[int, FaultKind] = {Fault.NOT_RUNNING: "not_running", Fault.NO_UPLOADS: "no_uploads"}
+
 _WORDS = {str(kind): words for kind, words in FAULT_WORDS.items()}
 """By any string, since a later release may have stored a kind that this one lacks."""
 
@@ -19,7 +20,7 @@ _WORDS = {str(kind): words for kind, words in FAULT_WORDS.items()}
 def faults_of(drones: Sequence[str], record: TrackRecord, flags: FaultsByDrone) -> FaultsByDrone:
     """Return the faults of each drone that has any, its record's first."""
     faulty = np.flatnonzero(record.fault).tolist()
-    faults = {drones[index]: [_KINDS[int(record.fault[index])]] for index in faulty}
+    faults = {drones[index]: [FAULT_KINDS[int(record.fault[index])]] for index in faulty}
     return faults | {drone: list(dict.fromkeys(faults.get(drone, []) + flags[drone])) for drone in flags}
 
 

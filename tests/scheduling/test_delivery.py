@@ -61,6 +61,14 @@ def test_a_lossy_link_earns_more_patience():
     assert slots_until_faulty(slot(1, 1, uploaded=False), sent=1, loss=0.2)[0] == 6
 
 
+def test_dark_slots_in_a_burst_that_also_loses_reports_are_no_fault():
+    dark, unheard = slot(reported=0, uploaded=False), slot(reported=NO_REPORT, uploaded=False)
+    record, none = TrackRecord.blank(1), np.zeros((1, 2))
+    for each in [dark, dark, unheard, dark, dark, dark, unheard, dark]:
+        record = updated_record(record, each, none, np.zeros(1), np.zeros(1), none, 2)
+        assert not record.fault[0]
+
+
 def fly(episode, slots):
     results = [episode.step(Margin().decide(episode.state)) for _ in range(slots)]
     return np.array([result.levels for result in results]), np.array(

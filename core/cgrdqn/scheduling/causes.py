@@ -13,13 +13,11 @@ from cgrdqn.model.record import Fault, TrackRecord
 from cgrdqn.model.settings import TOP_LEVEL, Confidence
 from cgrdqn.model.state import FleetState
 from cgrdqn.model.weather import as_array
+from cgrdqn.protocol.faults import FAULT_WORDS, FaultKind
 from cgrdqn.protocol.schedule import Cause, Reason
 
 _MOST_NAMED = 3
-_FAULTS = {
-    Fault.NOT_RUNNING: "it has not been running at the level commanded",
-    Fault.NO_UPLOADS: "it says that it runs, but no upload has been arriving",
-}
+FAULT_KINDS: dict[int, FaultKind] = {Fault.NOT_RUNNING: "not_running", Fault.NO_UPLOADS: "no_uploads"}
 
 
 class Diagnosis(NamedTuple):
@@ -28,7 +26,7 @@ class Diagnosis(NamedTuple):
 
 
 def fault_in_words(fault: float) -> str:
-    return _FAULTS[Fault(int(fault))]
+    return FAULT_WORDS[FAULT_KINDS[int(fault)]]
 
 
 def why_unusable(state: FleetState, drone: int) -> tuple[Reason, str]:

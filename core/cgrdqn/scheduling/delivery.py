@@ -63,10 +63,13 @@ def updated_record(
     dark, not_running = judged & heard & ~sound, slot.run < slot.commanded
     sent, lost = uploads.T
     chance = np.where(not_running, lease_loss, upload_loss**sent * (sent > 0))
-    suspicion = ~sound * (record.suspicion - dark * np.log10(chance.clip(_LEAST_CHANCE, _MOST_CHANCE)))
+    # A missing report shows that the link is down, which explains the dark slots around it.
+    suspect = dark & (record.unheard_streak == 0)
+    surprise = -np.log10(chance.clip(_LEAST_CHANCE, _MOST_CHANCE))
+    suspicion = (heard & ~sound) * (record.suspicion + suspect * surprise)
 
     was_faulty = record.fault > 0
-    fails = dark & np.where(was_faulty, record.retry_in_s <= 0, suspicion >= _FAULTY_AT)
+    fails = suspect & np.where(was_faulty, record.retry_in_s <= 0, suspicion >= _FAULTY_AT)
     kept, kept_briefly = np.exp(-elapsed_s / _MEMORY_S), np.exp(-elapsed_s / _BURST_MEMORY_S)
     longer_s = (2 * record.backoff_s).clip(_FIRST_BACKOFF_S, _LONGEST_BACKOFF_S)
     at_post = ~np.isnan(position[:, 0]) & ((slot.run > 0) | (record.leases == 0))
