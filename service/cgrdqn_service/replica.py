@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
 
+import uvloop
+
 from cgrdqn.protocol import policies
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn_service.auth.tokens import Tokens
@@ -42,7 +44,7 @@ class Replica:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Run the background loops, on an event loop of their own so that none queues behind requests."""
-        loop, stop = asyncio.new_event_loop(), Stop()
+        loop, stop = uvloop.new_event_loop(), Stop()
         with closing(loop), ThreadPoolExecutor(1, thread_name_prefix="loops") as thread:
             ended = thread.submit(loop.run_until_complete, self._run_loops(stop))
             try:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from cgrdqn.model.outcome import achieved_accuracy, is_met
 from cgrdqn.model.settings import ROUNDING
 from cgrdqn.model.state import Drones, FleetState, sensor_table
 from cgrdqn_service.decision.ledger import Closing, has_ended
-from cgrdqn_service.decision.state import Observation, deliveries_in
+from cgrdqn_service.decision.state import deliveries_in
 from cgrdqn_service.fleet import Drone
+from cgrdqn_service.store.decisions import Claim
 from cgrdqn_service.store.fleets import WholeFleet
 from cgrdqn_service.store.history import HistoryStore, Span
 from cgrdqn_service.store.inputs import Inputs
@@ -24,6 +26,32 @@ _STEPS = 10_000
 """A site's accuracy is stored in so many steps, rounded down so that an unmet site never seems met."""
 
 
+class Unclosed(NamedTuple):
+    """What closing the books reads from the store."""
+
+    inputs: dict[int, bytes]
+    histories: list[list[HistoryEntry]] | None = None
+    """None if each drone's last two entries are enough."""
+
+    @staticmethod
+    async def read(store: HistoryStore, claim: Claim) -> "Unclosed":
+        """Read what a decision closes: `slot - 2`, which its claim holds, or after a gap the last two."""
+        slot, memory, histories = claim.slot, claim.memory, None
+        tallies = [tally for tally in memory.unended if has_ended(tally, slot)]
+        if not tallies:
+            return Unclosed({})
+        first, last = tallies[0].first_slot, tallies[-1].first_slot
+        if (first, memory.ran_slot) == (slot - 2, slot - 3):
+            inputs = {first: claim.ended_inputs} if claim.ended_inputs else {}
+        else:
+            histories = await store.load(
+                claim.fleet, claim.drone_ids, Span(last - first + 2, first - 1, last)
+            )
+            inputs = await store.packed_inputs(claim.fleet, Span(len(tallies), first, last))
+        kept = (tally.first_slot for tally in tallies if tally.achieved_slots)
+        return Unclosed({each: inputs[each] for each in kept if each in inputs}, histories)
+
+
 @dataclass(frozen=True)
 class Ended:
     """The records of the slots whose books a decision closes."""
@@ -32,21 +60,6 @@ class Ended:
     histories: list[list[HistoryEntry]]
     inputs: dict[int, bytes]
     """Packed, oldest first. A slot is missing if release 0.2 decided it, or if it is past the retention."""
-
-    @staticmethod
-    async def read(store: HistoryStore, seen: Observation, slot: int) -> "Ended":
-        """Read those that the decision of `slot` closes: `slot - 2`, or after a gap the last two before."""
-        (fleet, drones, memory, _), histories = seen.whole, seen.histories
-        tallies = [tally for tally in memory.unended if has_ended(tally, slot)]
-        if not tallies:
-            return Ended(seen.whole, histories, {})
-        first, last = tallies[0].first_slot, tallies[-1].first_slot
-        if (first, memory.ran_slot) != (slot - 2, slot - 3):
-            span = Span(last - first + 2, first - 1, last)
-            histories = await store.load(fleet.id, [drone.id for drone in drones], span)
-        inputs = await store.packed_inputs(fleet.id, Span(len(tallies), first, last))
-        kept = (tally.first_slot for tally in tallies if tally.achieved_slots)
-        return Ended(seen.whole, histories, {each: inputs[each] for each in kept if each in inputs})
 
     def closing(self) -> Closing:
         memory, ids = self.whole.memory, [drone.id for drone in self.whole.drones]

@@ -34,8 +34,8 @@ class SlotLoop:
     store: Store
     decider: Decider
     policies: PolicyKeeper
-    on_commit: Callable[[str], None]
-    """Called with the fleet's id when this replica has committed one of its slots."""
+    on_scans: Callable[[str], None]
+    """Called with the fleet's id when this replica has committed one of its slots, and scans wait."""
     stop: Stop
     _replicas: Replicas = field(init=False)
     _store_is_away: bool = False
@@ -96,12 +96,12 @@ class SlotLoop:
                 await self.stop.sleep(begins_s - (1 - share) * slot_s - time.monotonic())
                 if self.stop.is_set():
                     return
-                verdict = await self.decider.decide(fleet.id, slot, take_over=take_over)
+                verdict, has_scans = await self.decider.decide(fleet.id, slot, take_over=take_over)
                 if verdict != "claimed_by_another":
                     break
             if verdict == "late" or (verdict == "ok" and begins_s - time.monotonic() < slot_s / 2):
                 message = "fleet %s: slot %d was decided late, so drones may miss it"
                 log.warning(message, fleet.id, slot, extra=fields | {"event": "late"})
-            if verdict == "ok":
-                self.on_commit(fleet.id)
+            if has_scans:
+                self.on_scans(fleet.id)
         await self.stop.sleep(begins_s - time.monotonic())

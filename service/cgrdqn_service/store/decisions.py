@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from pydantic_core import from_json
 
 from cgrdqn.model.settings import MODALITIES
 from cgrdqn.model.state import FleetState
@@ -14,11 +15,34 @@ from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn_service.fleet import Fleet, Health
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import StorePart
+from cgrdqn_service.store.fleets import FIELDS, WholeFleet, stored_memory, whole_fleet
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys
-from cgrdqn_service.store.records import Memory
-from cgrdqn_service.store.scripts import DecisionVerdict
+from cgrdqn_service.store.records import HistoryEntry, Memory
+from cgrdqn_service.store.scripts import Decided, DecisionVerdict, Read
 from cgrdqn_service.tally import SUMMARY_HOURS, Postings
+
+
+class Claim(NamedTuple):
+    """A claimed slot, and the fleet's records at that instant. Call `parsed` off the event loop."""
+
+    fleet: str
+    slot: int
+    memory: Memory
+    read: Read
+    histories: bytes
+    ended_inputs: bytes | None
+    """The packed inputs of `slot - 2`, if it had a schedule."""
+
+    @property
+    def drone_ids(self) -> list[str]:
+        return sorted(name.decode() for name in self.read.hashes[0])
+
+    def parsed(self) -> tuple[WholeFleet, list[list[HistoryEntry]]]:
+        """Return the fleet, and each drone's last two history entries, newest first."""
+        by_id = sorted(zip(self.read.hashes[0], from_json(self.histories), strict=True))
+        histories = [[HistoryEntry(*entry) for entry in entries] for _, entries in by_id]
+        return whole_fleet(self.fleet, self.read, self.memory), histories
 
 
 class Commit(NamedTuple):
@@ -43,7 +67,7 @@ class Commit(NamedTuple):
         }
         histories = (keys.schedules, keys.inputs, keys.tallies, keys.summaries, keys.achieved)
         return Commit(
-            [keys.fleet, keys.hold, *histories, keys.flags, keys.leases(schedule.slot)],
+            [keys.fleet, keys.hold, *histories, keys.flags, keys.leases(schedule.slot), keys.unfused],
             [
                 schedule.slot,
                 fleet.definition.revision,
@@ -74,10 +98,17 @@ def _lease_fields(schedule: SlotSchedule, state: FleetState) -> Iterator[tuple[s
 
 
 class DecisionStore(StorePart):
-    async def claim(self, fleet: str, slot: int, replica: str, *, take_over: bool) -> DecisionVerdict:
-        """Tell the other replicas that this one is deciding `slot`. `take_over` overrides a claim."""
-        keys = [Keys(fleet).fleet, Keys(fleet).hold]
-        return (await self._connection.run(scripts.CLAIM, keys, slot, replica, int(take_over))).verdict
+    async def claim(self, fleet: str, slot: int, replica: str, *, take_over: bool) -> Claim | DecisionVerdict:
+        """Tell the other replicas that this one is deciding `slot`, or return why it may not.
 
-    async def commit(self, commit: Commit) -> DecisionVerdict:
-        return (await self._connection.run(scripts.COMMIT, commit.keys, *commit.values)).verdict
+        `take_over` overrides another's claim.
+        """
+        keys = Keys(fleet)
+        touched = [keys.fleet, keys.hold, keys.inputs, *keys.by_drone]
+        verdict, read, histories, ended_inputs = await self._connection.run(
+            scripts.CLAIM, touched, slot, replica, int(take_over), keys.history(""), *FIELDS, "memory"
+        )
+        return Claim(fleet, slot, stored_memory(read), read, histories, ended_inputs) if read else verdict
+
+    async def commit(self, commit: Commit) -> Decided:
+        return await self._connection.run(scripts.COMMIT, commit.keys, *commit.values)

@@ -22,7 +22,7 @@ from cgrdqn_service.store.records import Memory
 from cgrdqn_service.store.scripts import Read
 
 MAX_FLEETS = 1_000
-_FIELDS = (
+FIELDS = (
     "spec",
     "weather",
     "traffic",
@@ -106,13 +106,12 @@ class FleetStore(StorePart):
         return verdict == "ok"
 
     async def get(self, fleet: str) -> Fleet:
-        return _fleet(fleet, await self._connection.run(scripts.READ_FLEET, [Keys(fleet).fleet], *_FIELDS))
+        return _fleet(fleet, await self._connection.run(scripts.READ_FLEET, [Keys(fleet).fleet], *FIELDS))
 
     async def get_whole(self, fleet: str) -> WholeFleet:
         keys = Keys(fleet)
-        hashes = [keys.fleet, keys.reports, keys.uplinks, keys.backlog, keys.flags]
-        read = await self._connection.run(scripts.READ_FLEET, hashes, *_FIELDS, "memory")
-        return await asyncio.to_thread(_whole, fleet, read)
+        read = await self._connection.run(scripts.READ_FLEET, [keys.fleet, *keys.by_drone], *FIELDS, "memory")
+        return await asyncio.to_thread(whole_fleet, fleet, read, stored_memory(read))
 
     async def drone_count(self, fleet: str) -> int:
         async with self._connection.open() as redis:
@@ -161,12 +160,20 @@ def _fleet(name: str, read: Read) -> Fleet:
     )
 
 
-def _whole(name: str, read: Read) -> WholeFleet:
+def stored_spec(read: Read) -> FleetSpec:
+    return _definition(read.fields[0]).spec
+
+
+def stored_memory(read: Read) -> Memory:
+    return Memory.model_validate_json(read.fields[-1] or "{}")
+
+
+def whole_fleet(name: str, read: Read, memory: Memory) -> WholeFleet:
+    """Parse a read of `FIELDS` and `Keys.by_drone`. It is slow, so do it off the event loop."""
     reports, uplinks, backlog, flags = read.hashes
     drones = [
         _drone(drone, reports[drone], uplinks[drone], int(backlog.get(drone, 0))) for drone in sorted(reports)
     ]
-    memory = Memory.model_validate_json(read.fields[-1] or "{}")
     return WholeFleet(_fleet(name, read), drones, memory, _flags(flags, read.now_ms))
 
 

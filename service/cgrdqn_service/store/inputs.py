@@ -19,20 +19,20 @@ from cgrdqn.protocol.schedule import Order
 VERSION = 2
 """Version 2 ends with the drones' track records."""
 _DRONE_COLUMNS = {
-    "position": "(2,)<f8",
-    "velocity_m_s": "(2,)<f8",
-    "sensors": "(2,)?",
-    "unit_power_w": "<f8",
-    "battery_pct": "<f8",
-    "load": "<f8",
-    "load_trend": "<f8",
-    "delivery": "<f8",
-    "delivery_evidence": "<f8",
-    "level": "<i8",
-    "silent": "?",
+    "position": np.dtype("(2,)<f8"),
+    "velocity_m_s": np.dtype("(2,)<f8"),
+    "sensors": np.dtype("(2,)?"),
+    "unit_power_w": np.dtype("<f8"),
+    "battery_pct": np.dtype("<f8"),
+    "load": np.dtype("<f8"),
+    "load_trend": np.dtype("<f8"),
+    "delivery": np.dtype("<f8"),
+    "delivery_evidence": np.dtype("<f8"),
+    "level": np.dtype("<i8"),
+    "silent": np.dtype("?"),
 }
 """Each column's name and NumPy type, in the order stored."""
-_SITE_COLUMNS = {"position": "(2,)<f8", "weight": "<f8", "unmet_s": "<f8"}
+_SITE_COLUMNS = {"position": np.dtype("(2,)<f8"), "weight": np.dtype("<f8"), "unmet_s": np.dtype("<f8")}
 
 
 class _Head(BaseModel):
@@ -63,7 +63,7 @@ class Inputs(NamedTuple):
             orders=self.orders,
         )
         columns = (
-            getattr(table, name).astype(np.dtype(kind).base).tobytes()
+            getattr(table, name).astype(kind.base).tobytes()
             for table, kinds in ((state.drones, _DRONE_COLUMNS), (state.sites, _SITE_COLUMNS))
             for name, kind in kinds.items()
         )

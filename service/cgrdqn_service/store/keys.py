@@ -51,6 +51,11 @@ class Keys:
         self.outcomes = self.prefix + "outcomes"
         self.set_aside = self.prefix + "set-aside"
 
+    @property
+    def by_drone(self) -> list[str]:
+        """The hashes that describe the fleet's drones."""
+        return [self.reports, self.uplinks, self.backlog, self.flags]
+
     def leases(self, slot: int) -> str:
         """Return the key of a slot's leases. Only two slots are ever live, so even and odd alternate."""
         return f"{self.prefix}leases:{slot % 2}"

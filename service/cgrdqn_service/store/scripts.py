@@ -33,6 +33,8 @@ DecisionVerdict = Literal["ok", "taken", "late", "held", "claimed_by_another", "
 
 class Decided(NamedTuple):
     verdict: Annotated[DecisionVerdict, _TEXT]
+    has_scans: bool = False
+    """Whether the slot was committed, and the fleet has scans that wait to be fused."""
 
 
 class Grant(NamedTuple):
@@ -99,6 +101,13 @@ class Read(NamedTuple):
     hashes: list[Annotated[dict[bytes, bytes], PlainValidator(_pairs)]]
 
 
+class Claimed(NamedTuple):
+    verdict: Annotated[DecisionVerdict, _TEXT]
+    read: Read | None = None
+    histories: bytes = b"[]"
+    ended_inputs: bytes | None = None
+
+
 class UnfusedSlot(NamedTuple):
     slot: int
     arrivals: int
@@ -132,7 +141,7 @@ class TokenRecord(NamedTuple):
 PUT_FLEET, READ_FLEET = Script("fleets/put", Changed), Script("fleets/read", Read)
 SET_FIELD, SET_OVERRIDES = Script("fleets/set", Changed), Script("fleets/set_overrides", Changed)
 CLOSE_FLEET, FORGET_FLEET = Script("fleets/close", Changed), Script("fleets/forget", Changed)
-CLAIM, COMMIT = Script("decisions/claim", Decided), Script("decisions/commit", Decided)
+CLAIM, COMMIT = Script("decisions/claim", Claimed), Script("decisions/commit", Decided)
 BOOT, REMOVE_DRONE = Script("drones/boot", Booted), Script("drones/remove", Changed)
 REPORT, UPLOAD = Script("drones/report", Reported), Script("drones/upload", Uploaded)
 FLAG = Script("drones/flag", Changed)

@@ -8,7 +8,7 @@ import pytest
 
 from cgrdqn.traffic.flow import flow_vph
 from cgrdqn_service.queries import traffic
-from support.running import SITE, levels
+from support.running import SITE, levels, until
 
 BRIDGE = {"id": "bridge", "lat": 52.5, "lon": 13.5}
 UNSEEN = {"id": "far", "lat": 50, "lon": 10}
@@ -132,3 +132,10 @@ def test_a_detector_that_grows_unsure_lowers_its_confidence_until_that_passes(se
     assert (confidence["rgb"] < 0.9, confidence["lidar"]) == (adapts, 0.92)
     watch.see(4)
     assert watch.fleet.get()["confidence"]["rgb"] == 0.98
+
+
+def test_a_live_fleets_uploads_are_fused_without_a_request(service):
+    fleet, place = service.new_fleet(stepped=False, slot_s=0.3), {"lat": SITE["lat"], "lon": SITE["lon"]}
+    fleet.report("d1", 1)
+    fleet.upload("d1", 1, detections=cars(SITE, 3), **place)
+    assert until(lambda: fleet.get("/traffic")["sites"][0]["latest"])["detected"] == 3

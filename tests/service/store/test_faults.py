@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from cgrdqn.errors import InputError
+from cgrdqn_service.decision import decider
 from cgrdqn_service.ingest.exchange import Exchange
 from support.running import SITE, bearer, served, until
 
@@ -47,6 +48,24 @@ def test_margin_stands_in_for_a_policy_that_is_late(policy):
     assert (schedule["scheduler"], schedule["fallback"]) == ("margin", "cgr-dqn was late")
 
 
+def test_every_fleet_is_scheduled_while_stuck_schedulers_hold_all_the_threads(own_redis, policy, monkeypatch):
+    monkeypatch.setattr(decider, "_THREADS", 2)
+    stuck, released = copy(policy), threading.Event()
+    stuck.prices = lambda _: released.wait()
+    try:
+        with served(own_redis.url, stuck) as service:
+            limits = {"silent_after_slots": 100}
+            fleets = [service.new_fleet(stepped=False, slot_s=0.4, limits=limits) for _ in range(5)]
+            for fleet in fleets:
+                fleet.report("d1", 1)
+            for fleet in fleets:
+                schedules = until(lambda f=fleet: [s for s in committed(f).values() if s["commands"]])
+                assert {s["fallback"] for s in schedules} == {"cgr-dqn was late"}
+                assert all(s["commands"][0]["active"] for s in schedules)
+    finally:
+        released.set()
+
+
 def test_two_replicas_that_disagree_never_give_two_leases_for_one_slot(own_redis, policy):
     eager = copy(policy)
     eager.prices = lambda features: policy.prices(features) + 100
@@ -55,6 +74,7 @@ def test_two_replicas_that_disagree_never_give_two_leases_for_one_slot(own_redis
         clients, heard, seq = [fleet, type(fleet)(second.http, fleet.id)], {}, 0
         while len(heard) < 8 * 4:
             seq += 1
+            time.sleep(0.005)  # Keeps each drone under its rate limit.
             drone = f"d{seq % 4}"
             for lease in clients[seq % 3 % 2].report(drone, seq)["leases"]:
                 assert heard.setdefault((lease["slot"], drone), lease["level"]) == lease["level"]

@@ -1,6 +1,6 @@
 -- Commits the next slot's schedule. The first writer wins, and what is committed never changes.
 -- It also moves a stepped fleet on one slot. ARGV[9...] are the fields of the slot's leases hash.
-local hold, schedules, inputs, tallies, summaries, achieved, flags, leases = unpack(KEYS, 2)
+local hold, schedules, inputs, tallies, summaries, achieved, flags, leases, unfused = unpack(KEYS, 2)
 local slot, revision, schedule, input, memory, health = tonumber(ARGV[1]), unpack(ARGV, 2, 6)
 local ledger, summary_hours = cjson.decode(ARGV[7]), tonumber(ARGV[8])
 
@@ -33,4 +33,4 @@ local flagged = redis.call('HGETALL', flags)
 for index = 1, #flagged, 2 do
   if tonumber(flagged[index + 1]) <= fleet.now_ms then redis.call('HDEL', flags, flagged[index]) end
 end
-return {'ok'}
+return {'ok', redis.call('EXISTS', unfused)}
