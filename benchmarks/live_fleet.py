@@ -18,7 +18,6 @@ from collections import defaultdict
 import numpy as np
 import uvloop
 from fleets import grid
-from prometheus_client.parser import text_string_to_metric_families
 from serving import Served, cpu_s, served
 
 from cgrdqn.world.world import FIRST_TEST_SEED, World
@@ -119,9 +118,7 @@ class Flight:
         return np.array([cpu_s(self.live.service), cpu_s(self.live.store)])
 
     async def metrics(self) -> dict[str, float]:
-        text = (await asyncio.to_thread(self.live.http.get, "/metrics")).text
-        samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
-        return {sample.name + sample.labels.get("le", ""): sample.value for sample in samples}
+        return await asyncio.to_thread(self.live.metrics)
 
 
 if __name__ == "__main__":

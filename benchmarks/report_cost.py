@@ -7,6 +7,7 @@ import json
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -58,7 +59,10 @@ def load(port: int, requests: list[tuple[str, str, object]], connections: int, r
 
 def main() -> None:
     bare_command = ["-m", "uvicorn", "report_cost:bare", "--app-dir", str(Path(__file__).parent)]
-    with served() as live, listening([*bare_command, "--log-level", "error"]) as (bare_port, _, bare_process):
+    with (
+        served() as live,
+        listening([sys.executable, *bare_command, "--log-level", "error"]) as (bare_port, _, bare_process),
+    ):
         # No decision falls in a measurement, but once in five minutes.
         live.call("PUT", "/v1/fleets/f", {"sites": [{"id": "s", "lat": 0, "lon": 0}], "slot_s": 300})
         single = [

@@ -6,13 +6,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import httpx
 import psutil
 import redis
+from prometheus_client.parser import text_string_to_metric_families
 
 TOKEN = "benchmark"
 
@@ -31,6 +33,14 @@ class Served:
             time.sleep(int(response.headers["Retry-After"]))
         return response.raise_for_status().json()
 
+    def metrics(self) -> Counter[str]:
+        """Return each metric summed over its labels. A histogram's buckets stay apart."""
+        sums: Counter[str] = Counter()
+        for family in text_string_to_metric_families(self.http.get("/metrics").text):
+            for sample in family.samples:
+                sums[sample.name + sample.labels.get("le", "")] += sample.value
+        return sums
+
     def token(self, role: str, **scope: str) -> str:
         return self.call("POST", "/v1/tokens", {"name": role, "role": role} | scope)["token"]
 
@@ -41,12 +51,12 @@ def cpu_s(process: psutil.Process) -> float:
 
 @contextmanager
 def listening(command: list[str], **settings: str) -> Iterator[tuple[int, httpx.Client, psutil.Process]]:
-    """Runs a Python server that takes --port, until the block ends."""
+    """Runs a server that takes --port, until the block ends."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     headers = {"Authorization": f"Bearer {TOKEN}"}
     with (
-        subprocess.Popen([sys.executable, *command, "--port", str(port)], env=os.environ | settings) as child,
+        subprocess.Popen([*command, "--port", str(port)], env=os.environ | settings) as child,
         httpx.Client(
             base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60, trust_env=False
         ) as http,
@@ -63,7 +73,8 @@ def listening(command: list[str], **settings: str) -> Iterator[tuple[int, httpx.
 
 
 @contextmanager
-def served() -> Iterator[Served]:
+def served(serve: Sequence[str] = (sys.executable, __file__)) -> Iterator[Served]:
+    """`serve` is the command that runs the service."""
     with tempfile.TemporaryDirectory() as folder:
         url = f"unix://{folder}/redis.sock"
         command = ["redis-server", "--port", "0", "--unixsocket", f"{folder}/redis.sock", "--save", ""]
@@ -71,7 +82,7 @@ def served() -> Iterator[Served]:
         with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as server:
             try:
                 with (
-                    listening([__file__], CGRDQN_REDIS_URL=url, CGRDQN_ADMIN_TOKEN=TOKEN) as running,
+                    listening([*serve], CGRDQN_REDIS_URL=url, CGRDQN_ADMIN_TOKEN=TOKEN) as running,
                     redis.Redis.from_url(url) as store,
                 ):
                     yield Served(*running, psutil.Process(server.pid), store, url)
