@@ -11,7 +11,8 @@ from scipy import stats
 from cgrdqn.errors import InputError
 from cgrdqn.evaluation.comparison import Comparison
 from cgrdqn.evaluation.contenders import contender, scheduler_named
-from cgrdqn.evaluation.experiments import ALL, Lab, ablations
+from cgrdqn.evaluation.experiments import ALL, ablations
+from cgrdqn.evaluation.lab import Lab
 from cgrdqn.evaluation.report import html_report
 from cgrdqn.evaluation.trials import Trial, run_trial, run_trials
 from cgrdqn.model.outcome import evaluate
@@ -20,6 +21,7 @@ from cgrdqn.scheduling.policy import SHIPPED
 from cgrdqn.scheduling.snapshot import Snapshot
 from cgrdqn.world.episode import Episode
 from cgrdqn.world.scenario import load_scenario
+from cgrdqn.world.world import FIRST_VALIDATION_SEED
 from support import oracle
 from support.running import ROOT, cgrdqn
 
@@ -140,4 +142,27 @@ def test_an_experiment_carries_on_from_what_it_has_run(tmp_path):
         return next(ablations(Lab(tmp_path, jobs=1, share=0, counts=None, on_trial=lambda: ran.append(1))))
 
     assert first_table() == first_table()
-    assert len(ran) == 7
+    assert len(ran) == 8
+
+
+@pytest.mark.parametrize(
+    ("ours", "margins", "tuned"),
+    [
+        (0.95, lambda margin: 0.9 + 1.5 * margin, "margin=0.035"),
+        (0.90, lambda margin: 0.9 + 1.5 * margin, "margin=0.000"),
+        (0.99, lambda margin: 0.9 - abs(margin - 0.02), "margin=0.020"),
+        (0.99, lambda margin: 0.8 + 5 * min(margin, 0.03) + margin / 1000, "margin=0.030"),
+    ],
+    ids=["matches", "needs none", "peaks short", "levels off"],
+)
+def test_the_rival_gets_the_smallest_margin_that_meets_as_many_on_validation_seeds(
+    tmp_path, ours, margins, tuned
+):
+    class Known(Lab):
+        def compare(self, scenario, schedulers, episodes, first_seed):
+            (name,) = schedulers
+            assert first_seed == FIRST_VALIDATION_SEED
+            met = ours if name == "cgr-dqn" else margins(float(name.partition("=")[2]))
+            return Comparison(pd.DataFrame([{"scheduler": name, "seed": 0, "met_share": met}]))
+
+    assert Known(tmp_path, 1, 1, None, print).tuned_margin(None, 1) == tuned

@@ -187,8 +187,8 @@ def test_the_command_trains_on_from_the_shipped_policy_and_compares(tmp_path, po
     (tmp_path / "own.toml").write_text("format = 1\nepisode_slots = 20\n[grid]\nsites = 2\ndrones = 6")
     words = ["--scenario", "own.toml", "--from", "shipped", "--episodes", 1, "--out", "run", "--json"]
     result = cgrdqn("train", *words, cwd=tmp_path)
-    trained, myopic, shipped = json.loads(result.stdout)["results"]
-    assert [found["scheduler"] for found in (myopic, shipped)] == ["myopic", "cgr-dqn"]
+    trained, margin, shipped = json.loads(result.stdout)["results"]
+    assert [found["scheduler"] for found in (margin, shipped)] == ["margin", "cgr-dqn"]
     assert trained["sensing_wh"] == pytest.approx(shipped["sensing_wh"], rel=0.1)
     assert Policy(tmp_path / "run/policy.onnx").manifest.recipe["started_from"] == policy.digest
     assert [found["episode"] for found in json.loads(result.stdout)["validations"]] == [-1, 0, 1]

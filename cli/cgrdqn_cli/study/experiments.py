@@ -13,7 +13,7 @@ from cgrdqn_cli.options import JobsOption
 from cgrdqn_cli.terminal import notes, progress_bar, results
 
 if TYPE_CHECKING:
-    from cgrdqn.evaluation.experiments import Lab
+    from cgrdqn.evaluation.lab import Lab
 
 
 def experiments(
@@ -28,7 +28,8 @@ def experiments(
     jobs: JobsOption = 2,
 ) -> None:
     """Rebuild the tables and figures of docs/results/scheduler.md. Run it again to resume after Ctrl-C."""
-    from cgrdqn.evaluation.experiments import EXPERIMENTS, Lab, markdown
+    from cgrdqn.evaluation.experiments import EXPERIMENTS, markdown
+    from cgrdqn.evaluation.lab import Lab
     from cgrdqn.world.scenario import load_scenario
 
     if unknown := set(only or []) - EXPERIMENTS.keys():

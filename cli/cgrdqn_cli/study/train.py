@@ -44,7 +44,7 @@ def train(
     compare: Annotated[int | None, typer.Option(min=0, help="Episodes of the closing comparison.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Train a policy, and compare it with myopic and the shipped one. It resumes after Ctrl-C."""
+    """Train a policy, and compare it with margin and the shipped one. It resumes after Ctrl-C."""
     if not all(map(find_spec, ("torch", "onnxscript", "tensorboard", "stable_baselines3"))):
         raise InputError(
             "training needs the train extra. In the checkout: pip install -c constraints.txt '.[train]'"
@@ -68,7 +68,7 @@ def train(
 
     count = 2 * recipe.validation_episodes if compare is None else compare
     seeds = range(evaluate.COMPARISON_SEED, evaluate.COMPARISON_SEED + count)
-    names = [f"{scheduler}={trainer.policy_path}", "myopic", "cgr-dqn"]
+    names = [f"{scheduler}={trainer.policy_path}", "margin", "cgr-dqn"]
     found = evaluate.compare(scenarios[0], names, seeds, load_policy(None), jobs=1) if count else None
     if as_json:
         curve = [asdict(validation) for validation in trainer.validations]

@@ -20,13 +20,10 @@ class _Altered:
     """A network with some of its outputs turned off."""
 
     network: Network
+    emphasis: Emphasis
     with_trust: bool = True
     with_setbacks: bool = True
     with_prices: bool = True
-
-    @property
-    def emphasis(self) -> Emphasis:
-        return self.network.emphasis
 
     @property
     def scalings(self) -> tuple[Scaling, Scaling]:
@@ -41,7 +38,7 @@ class _Altered:
 
 
 def ablations(network: Network) -> dict[str, Callable[[FleetState], Ints]]:
-    whole = CgrDqn(network)
+    whole, emphasis = CgrDqn(network), network.emphasis
 
     def no_eta(state: FleetState) -> Ints:
         reward = state.rules.reward.model_copy(update={"marginal": 0})
@@ -56,8 +53,9 @@ def ablations(network: Network) -> dict[str, Callable[[FleetState], Ints]]:
         "no-eta": no_eta,
         "fixed-omega": lambda state: whole.decide(with_equal_omega(state)),
         "no-guard": no_guard,
-        "no-prices": CgrDqn(_Altered(network, with_prices=False)).decide,
-        "no-trust": CgrDqn(_Altered(network, with_trust=False)).decide,
-        "no-setbacks": CgrDqn(_Altered(network, with_setbacks=False)).decide,
-        "no-network": Margin(emphasis=network.emphasis).decide,
+        "no-prices": CgrDqn(_Altered(network, emphasis, with_prices=False)).decide,
+        "no-trust": CgrDqn(_Altered(network, emphasis, with_trust=False)).decide,
+        "no-setbacks": CgrDqn(_Altered(network, emphasis, with_setbacks=False)).decide,
+        "no-foresight": CgrDqn(_Altered(network, emphasis.model_copy(update={"foresight": 0}))).decide,
+        "no-network": Margin(emphasis=emphasis).decide,
     }

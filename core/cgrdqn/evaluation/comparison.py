@@ -68,12 +68,24 @@ class Comparison:
 
     def table(self) -> list[list[str]]:
         """Return a header row, then a row for each scheduler."""
-        rows = [["scheduler", "met %", "sensing Wh", "return", "accuracy", "switches", "decision ms"]]
+        rows = [
+            [
+                "scheduler",
+                "met %",
+                "achieved %",
+                "sensing Wh",
+                "return",
+                "accuracy",
+                "switches",
+                "decision ms",
+            ]
+        ]
         for name in self.schedulers:
             rows.append(
                 [
                     name,
                     self.mean(name, "met_share").show(1, 100),
+                    f"{100 * self.mean(name, 'achieved_share').mean:.1f}",
                     self.mean(name, "sensing_wh").show(2),
                     self.mean(name, "return").show(1),
                     f"{self.mean(name, 'accuracy').mean:.3f}",

@@ -1,68 +1,22 @@
 """The experiments behind docs/results/scheduler.md. Each gives Markdown tables, and may save a figure."""
 
-import hashlib
-import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any, cast
 
 import pandas as pd
 
-import cgrdqn
 from cgrdqn.evaluation import plots
 from cgrdqn.evaluation.comparison import LEAD_HEADER, Comparison, Estimate, estimate
-from cgrdqn.evaluation.trials import Row, Trial, run_trials
+from cgrdqn.evaluation.lab import Lab
 from cgrdqn.model.settings import WEATHERS
-from cgrdqn.scheduling.policy import SHIPPED
 from cgrdqn.world.scenario import Scenario, load_scenario
-from cgrdqn.world.world import FIRST_TEST_SEED
 
 Table = list[list[str]]
 OURS = "cgr-dqn"
-ALL = (OURS, "myopic", "thrifty", "greedy", "pso", "cgr-dqn-published", "dqn", "a2c", "ppo")
-LEARNERS = (OURS, *ALL[5:])
+ALL = (OURS, "margin", "myopic", "thrifty", "greedy", "pso", "cgr-dqn-published", "dqn", "a2c", "ppo")
+LEARNERS = (OURS, *ALL[6:])
 TRAINING_SEEDS = (0, 1, 2)
-RECIPE_VARIANTS = {"no-twins": "twin_weight=0", "predicted-reward": "realised_reward=false"}
-
-
-class Lab:
-    """Runs trials on test seeds, and caches the results in its folder so that a stopped run can resume."""
-
-    def __init__(
-        self, folder: Path, jobs: int, share: float, counts: Scenario | None, on_trial: Callable[[], None]
-    ) -> None:
-        self.folder, self.counts = folder, counts
-        self._jobs, self._share, self._on_trial = jobs, share, on_trial
-        self._log = folder / "episodes.jsonl"
-        self._log.touch()
-        self._rows: dict[str, Row] = dict(map(json.loads, self._log.read_text().splitlines()))
-        files = [*Path(cgrdqn.__file__).parent.rglob("*.py"), *SHIPPED.parent.glob("*.onnx")]
-        self._release = _digest(path.read_bytes() for path in sorted(files))
-
-    def compare(self, scenario: Scenario, schedulers: Sequence[str], episodes: int) -> Comparison:
-        seeds = range(FIRST_TEST_SEED, FIRST_TEST_SEED + max(1, round(episodes * self._share)))
-        trials: dict[str, Trial] = {}
-        for name in schedulers:
-            file = name.partition("=")[2]
-            trained = Path(file).read_bytes() if file else b""
-            inputs = _digest([repr((self._release, scenario, name)).encode(), trained])
-            trials |= {f"{inputs}-{seed}": Trial(scenario, name, seed, SHIPPED) for seed in seeds}
-        if missing := [key for key in trials if key not in self._rows]:
-            rows = run_trials([trials[key] for key in missing], self._jobs)
-            for key, row in zip(missing, rows, strict=True):
-                self._rows[key] = row
-                with self._log.open("a") as log:
-                    log.write(json.dumps([key, row]) + "\n")
-                self._on_trial()
-        return Comparison(pd.DataFrame([self._rows[key] for key in trials]))
-
-    def training_folder(self, name: str, seed: int) -> Path:
-        return self.folder / "training" / f"{name}-{seed}"
-
-
-def _digest(parts: Iterable[bytes]) -> str:
-    """Return a cache key, which changes with the code, the scenario or a trained file."""
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+RECIPE_VARIANTS = {"no-twins": "twin_weight=0", "realised-reward": "realised_reward=true"}
 
 
 def _reference(**changes: dict[str, Any]) -> Scenario:
@@ -72,17 +26,43 @@ def _reference(**changes: dict[str, Any]) -> Scenario:
 
 
 def scenarios(lab: Lab) -> Iterator[Table]:
-    episodes_by_name = {"reference": 100, "district": 40, "city": 20, "cameras": 20}
-    sizes = [(load_scenario(name), episodes) for name, episodes in episodes_by_name.items()]
-    table = [["scenario", "episodes", "met %", "myopic's", "sensing Wh", "myopic's", *LEAD_HEADER]]
-    for scenario, episodes in [*sizes, *([(lab.counts, 20)] if lab.counts else [])]:
-        result = lab.compare(scenario, ALL[:2], episodes)
-        met = [f"{100 * result.mean(name, 'met_share').mean:.1f}" for name in ALL[:2]]
-        energy = [f"{result.mean(name, 'sensing_wh').mean:.2f}" for name in ALL[:2]]
-        lead = result.lead(OURS, "myopic")
-        table.append([scenario.name, str(len(result.episodes) // 2), *met, *energy, *lead])
-    yield table
-    yield lab.compare(load_scenario("district"), ALL[:3], 40).table()
+    sizes = {
+        "reference": (100, 40),
+        "district": (40, 20),
+        "city": (20, 8),
+        "cameras": (20, 10),
+        "harsh": (30, 10),
+    }
+    runs = [(load_scenario(name), *episodes) for name, episodes in sizes.items()]
+    both = [
+        [
+            "scenario",
+            "episodes",
+            "margin",
+            "met %",
+            "margin's",
+            "achieved %",
+            "margin's",
+            "sensing Wh",
+            "margin's",
+        ]
+    ]
+    leads = [["cgr-dqn against margin", *LEAD_HEADER, "whole energy, %"]]
+    for scenario, episodes, validation_episodes in [*runs, *([(lab.counts, 20, 10)] if lab.counts else [])]:
+        names = OURS, lab.tuned_margin(scenario, validation_episodes)
+        result = lab.compare(scenario, names, episodes)
+        shares = [
+            f"{100 * result.mean(n, m).mean:.1f}" for m in ("met_share", "achieved_share") for n in names
+        ]
+        energy = [f"{result.mean(name, 'sensing_wh').mean:.2f}" for name in names]
+        both.append(
+            [scenario.name, str(len(result.episodes) // 2), names[1].partition("=")[2], *shares, *energy]
+        )
+        whole_wh = sum(result.mean(names[1], metric).mean for metric in ("sensing_wh", "flight_wh"))
+        saved = result.difference(*names, "sensing_wh").show(2, 100 / whole_wh, "+")
+        leads.append([scenario.name, *result.lead(*names), saved])
+    yield both
+    yield leads
 
 
 def baselines(lab: Lab) -> Iterator[Table]:
@@ -99,12 +79,14 @@ def weather(lab: Lab) -> Iterator[Table]:
     accuracy = plots.by_weather(lab.compare(_reference(), ALL, 60), "accuracy")
     header = ["accuracy", *(str(name) for name, _ in accuracy[OURS])]
     yield [header, *([name, *(f"{value.mean:.3f}" for _, value in row)] for name, row in accuracy.items())]
-    conditions = {name: _reference().under(weather=name) for name in WEATHERS}
-    table = [["condition", "met %", "sensing Wh", "myopic's met %", "myopic's Wh"]]
-    for label, scenario in [*conditions.items(), ("15 % loss", _reference().under(loss=0.15))]:
-        result = lab.compare(scenario, ALL[:2], 30)
+    conditions = [(str(name), _reference().under(weather=name), 20) for name in WEATHERS]
+    conditions += [(f"{100 * rate:.0f} % loss", _reference().under(loss=rate), 60) for rate in (0.15, 0.3)]
+    names = (OURS, "margin", "greedy")
+    table = [["condition", *(f"{name}: {what}" for name in names for what in ("met %", "Wh"))]]
+    for label, scenario, episodes in conditions:
+        result = lab.compare(scenario, names, episodes)
         pairs = (
-            (result.mean(n, "met_share").show(1, 100), result.mean(n, "sensing_wh").show(2)) for n in ALL[:2]
+            (result.mean(n, "met_share").show(1, 100), result.mean(n, "sensing_wh").show(2)) for n in names
         )
         table.append([label, *(cell for pair in pairs for cell in pair)])
     yield table
@@ -123,7 +105,7 @@ def loss(lab: Lab) -> Iterator[Table]:
 
 
 def frontier(lab: Lab) -> Iterator[Table]:
-    names, targets = ALL[:3], (0.7, 0.8, 0.85, 0.9, 0.95)
+    names, targets = ALL[:4], (0.7, 0.8, 0.85, 0.9, 0.95)
     result = {at: lab.compare(_reference(limits={"min_accuracy": at}), names, 15) for at in targets}
     figure, (left, right) = plots.figure(2)
     plots.trade_off(left, list(result.values()), "accuracy", "mean accuracy")
@@ -143,20 +125,20 @@ def constants(lab: Lab) -> Iterator[Table]:
         "fidelity 0.4, 0.7, 1": {"fidelity": (0.4, 0.7, 1)},
         "alpha 1": {"alpha": 1},
     }
-    names = (*ALL[:3], "pso")
+    names = ALL[:4]
     result = {label: lab.compare(_reference(sensing=change), names, 10) for label, change in changes.items()}
     yield [["constants", *names], *([label, *_met_and_energy(each)] for label, each in result.items())]
 
 
 def ablations(lab: Lab) -> Iterator[Table]:
-    parts = ("no-eta", "fixed-omega", "no-guard", "no-prices", "no-trust", "no-network")
-    for name, episodes in (("reference", 30), ("district", 10)):
+    parts = ("no-eta", "fixed-omega", "no-guard", "no-prices", "no-trust", "no-setbacks", "no-foresight")
+    for name, episodes in (("reference", 30), ("district", 10), ("harsh", 6)):
         result = lab.compare(load_scenario(name), [OURS, *(f"{OURS}/{part}" for part in parts)], episodes)
         yield [[name, *LEAD_HEADER], *([part, *result.lead(f"{OURS}/{part}", OURS)] for part in parts)]
 
 
 def headroom(lab: Lab) -> Iterator[Table]:
-    result = lab.compare(_reference(), ["planner", OURS, "myopic", "thrifty"], 20)
+    result = lab.compare(_reference(), ["planner", OURS, "margin", "thrifty"], 20)
     yield result.table()
     yield result.lead_table()
 

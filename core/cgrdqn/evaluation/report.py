@@ -9,6 +9,7 @@ from cgrdqn.evaluation.plots import overview
 
 NOTE = (
     "Simulated. Intervals are 95 %, and differences are paired by episode. "
+    "Met takes the mean accuracy at each link's loss rate; achieved takes the uploads that arrived. "
     "Sensing is at most 13 % of the energy of a drone that hovers at 200 W and senses at 30 W."
 )
 _STYLE = (

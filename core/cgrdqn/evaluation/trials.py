@@ -13,6 +13,7 @@ import numpy as np
 
 from cgrdqn.evaluation.contenders import contender
 from cgrdqn.model.arrays import Bools, Floats
+from cgrdqn.model.outcome import achieved_accuracy, is_met
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.warm_up import compile_search
 from cgrdqn.world.episode import Episode
@@ -53,6 +54,7 @@ _policy = cache(Policy)
 def run_trial(trial: Trial) -> Row:
     episode, decide = Episode(trial.scenario, trial.seed), contender(trial.scheduler, _policy(trial.policy))
     metrics, decision_s, load, gain_per_w, vehicles = Metrics(), [], [], [], np.zeros(4)
+    achieved = []
     for slot in range(trial.scenario.episode_slots):
         began_s = time.perf_counter()
         levels = decide(episode)
@@ -60,6 +62,8 @@ def run_trial(trial: Trial) -> Row:
         world = copy(episode.world)
         result = episode.step(levels)
         metrics.add(result)
+        delivered = result.levels * episode.deliveries.uploaded
+        achieved.append(is_met(result.state, achieved_accuracy(result.state, delivered)).mean())
         load.append(result.state.drones.load.mean())
         if result.outcome.power_w:
             gain = float(result.outcome.marginal_gain[result.levels > 0].sum())
@@ -84,6 +88,7 @@ def run_trial(trial: Trial) -> Row:
         "measured_accuracy": measured,
         "detected_share": detected,
         "decision_ms": 1000 * float(np.median(decision_s)),
+        "achieved_share": float(np.mean(achieved)),
     }
 
 
