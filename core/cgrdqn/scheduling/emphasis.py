@@ -22,7 +22,7 @@ class Emphasis(Frozen):
 
     power: Annotated[float, Field(ge=0, le=100)] = 0.5
     """The price of one level of a drone of the fleet's mean power."""
-    miss: Annotated[float, Field(ge=0, le=100)] = 15
+    miss: Annotated[float, Field(ge=0, le=100)] = 20
     """The price of an unmet site."""
     foresight: Annotated[float, Field(ge=0, le=10)] = 1
     """The share of that price paid now for warming up drones that would meet one more site next."""
