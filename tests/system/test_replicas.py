@@ -28,9 +28,9 @@ def await_slots(fleet, count):
 def with_power_price(price):
     """The shipped network with another emphasis. The digits keep the file's length, and so its framing."""
     content = SHIPPED.read_bytes()
-    assert b'"emphasis":{"power":0.5,"miss":1.5}' in content
+    assert b'"emphasis":{"power":0.5,"miss":20.0' in content
     return content.replace(
-        b'"emphasis":{"power":0.5,"miss":1.5}', b'"emphasis":{"power":%b,"miss":%b}' % price
+        b'"emphasis":{"power":0.5,"miss":20.0', b'"emphasis":{"power":%b,"miss":%b' % price
     )
 
 
