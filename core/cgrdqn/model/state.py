@@ -13,6 +13,8 @@ from cgrdqn.model.geodesy import pairs_within
 from cgrdqn.model.record import TrackRecord
 from cgrdqn.model.settings import MODALITIES, ROUNDING, TOP_LEVEL, Modality, Rules, Sensing
 
+OUTLYING_POWER = 5
+"""As a multiple of the fleet's median unit power."""
 _TRAFFIC_FLOOR = 0.05
 _NO_RECORD = TrackRecord.blank(0)
 
@@ -120,7 +122,7 @@ class FleetState:
     def mean_unit_power_w(self) -> float:
         """Winsorised at five times the median, so that one wild claim cannot reprice the fleet."""
         power_w = self.drones.unit_power_w
-        return float(np.minimum(power_w, 5 * np.sort(power_w)[(len(power_w) - 1) // 2]).sum() / len(power_w))
+        return float(np.minimum(power_w, OUTLYING_POWER * median_power_w(power_w)).sum() / len(power_w))
 
     @cached_property
     def omega(self) -> Floats:
@@ -197,6 +199,11 @@ class FleetState:
         for same in ("_pairs", "_full_quality", "eligible", "omega"):
             warm.__dict__[same] = getattr(self, same)
         return warm
+
+
+def median_power_w(unit_power_w: Floats) -> float:
+    """Return the lower median, so that of two drones the one that claims more is the outlier."""
+    return float(np.sort(unit_power_w)[(len(unit_power_w) - 1) // 2])
 
 
 def omega_of(confidence: Floats, sensing: Sensing) -> Floats:

@@ -12,7 +12,7 @@ from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.geodesy import displace
 from cgrdqn.model.record import TrackRecord
 from cgrdqn.model.settings import Rules
-from cgrdqn.model.state import Drones, FleetState, Sites
+from cgrdqn.model.state import OUTLYING_POWER, Drones, FleetState, Sites, median_power_w
 from cgrdqn.protocol.reports import REPORT_ATTEMPTS
 from cgrdqn.scheduling.delivery import Deliveries, updated_record
 
@@ -21,8 +21,6 @@ _LINK_MEMORY_S = 180
 _LINK_PRIOR_UPLOADS = 1
 _MOST_NEW_UPLOADS = 20
 _MOST_POOLED_UPLOADS = 200
-_OUTLYING_POWER = 5
-"""As a multiple of the fleet's median unit power."""
 _MAX_DEAD_RECKONING_S = 10
 _MAX_ACCELERATION_M_S2 = 1
 """Extrapolation is capped at this: a steady turn continues, but a sharp manoeuvre soon ends."""
@@ -119,8 +117,8 @@ def overclaiming(reports: Reports, held: Ints, rules: Rules) -> Bools:
     if not len(held):
         return np.zeros(0, np.bool_)
     unit_w, resource = reports.unit_power_w, np.array(rules.sensing.resource_by_level)
-    usual_w = np.sort(unit_w)[(len(unit_w) - 1) // 2]
-    outlying: Bools = unit_w > max(_OUTLYING_POWER * usual_w, rules.limits.for_fleet_of(len(held))[1])
+    usual_w = median_power_w(unit_w)
+    outlying: Bools = unit_w > max(OUTLYING_POWER * usual_w, rules.limits.for_fleet_of(len(held))[1])
     if held.any():
         outlying |= unit_w * resource[held] > _held_power_w(reports, held, rules)
     return outlying
@@ -134,7 +132,7 @@ def _held_power_w(reports: Reports, held: Ints, rules: Rules) -> Floats:
     """
     max_active, max_power_w = rules.limits.for_fleet_of(len(held))
     resource, others_w = np.array(rules.sensing.resource_by_level)[held], reports.unit_power_w[held == 0]
-    usual_w = resource * np.sort(others_w)[(len(others_w) - 1) // 2] if len(others_w) else 0
+    usual_w = resource * median_power_w(others_w) if len(others_w) else 0
     worth_w = np.maximum(np.maximum(reports.most_granted_w, usual_w), max_power_w / max(1, max_active))
     held_w: Floats = np.minimum(reports.unit_power_w * resource, worth_w)
     return held_w

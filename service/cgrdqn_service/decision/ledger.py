@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cgrdqn.model.arrays import Floats
 from cgrdqn.model.energy import energy_aloft
-from cgrdqn.model.state import FleetState
+from cgrdqn.model.state import OUTLYING_POWER, FleetState, median_power_w
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn_service.faults import FaultsByDrone
 from cgrdqn_service.fleet import Fleet, Health
@@ -30,12 +31,26 @@ def has_ended(tally: Tally, deciding: int) -> bool:
     return tally.first_slot < deciding - 1
 
 
-def tally_of(fleet: Fleet, state: FleetState, schedule: SlotSchedule) -> Tally:
+def believed_power_w(fleet: Fleet, state: FleetState, most_granted_w: Floats) -> Floats:
+    """Return (N,) the unit powers that totals use: each drone's claim, or for an outlier the fleet's median.
+
+    A claim is also believed if it is within an equal share of the cap, or what the drone has been leased.
+    """
+    unit_w = state.drones.unit_power_w
+    if not len(unit_w):
+        return unit_w
+    max_active, max_power_w = fleet.spec.limits.for_fleet_of(len(unit_w))
+    usual_w = median_power_w(unit_w)
+    plausible_w = max(OUTLYING_POWER * usual_w, max_power_w / max(1, max_active))
+    return np.where(unit_w > np.maximum(plausible_w, most_granted_w), usual_w, unit_w)
+
+
+def tally_of(fleet: Fleet, state: FleetState, unit_power_w: Floats, schedule: SlotSchedule) -> Tally:
     """Return one slot's planned totals. `ended_tallies` adds what it achieved."""
     spec, drones = fleet.spec, state.drones
     aloft_s = np.where(drones.silent | np.isnan(drones.position[:, 0]), 0.0, spec.slot_s)
     resource = state.resource[[command.level for command in schedule.commands]]
-    energy = energy_aloft(aloft_s, resource, drones.unit_power_w, spec.sensing, spec.hover_power_w)
+    energy = energy_aloft(aloft_s, resource, unit_power_w, spec.sensing, spec.hover_power_w)
     return Tally(
         first_slot=schedule.slot,
         last_slot=schedule.slot,
@@ -51,13 +66,16 @@ def tally_of(fleet: Fleet, state: FleetState, schedule: SlotSchedule) -> Tally:
     )
 
 
-def ended_tallies(fleet: Fleet, state: FleetState, closing: Closing, memory: Memory, slot: int) -> Postings:
+def ended_tallies(
+    fleet: Fleet, unit_power_w: Floats, closing: Closing, memory: Memory, slot: int
+) -> Postings:
     """Return the tallies of the slots that have ended, with the energy used and the accuracy achieved."""
     spec, extra_wh = fleet.spec, defaultdict[int, float](float)
-    for unit_power_w, entries in zip(state.drones.unit_power_w.tolist(), closing.histories, strict=True):
+    resource = spec.sensing.resource_by_level
+    for unit_w, entries in zip(unit_power_w.tolist(), closing.histories, strict=True):
         for entry in (entry for entry in entries if entry.level != entry.commanded):
-            extra = state.resource[entry.level] - state.resource[entry.commanded]
-            extra_wh[entry.slot] += energy_aloft(spec.slot_s, extra, unit_power_w, spec.sensing, 0).sensing_wh
+            extra = resource[entry.level] - resource[entry.commanded]
+            extra_wh[entry.slot] += energy_aloft(spec.slot_s, extra, unit_w, spec.sensing, 0).sensing_wh
 
     postings = Postings({}, {}, {ended: achieved for ended, (_, achieved) in closing.achieved.items()})
     latest = {fleet.clock.hour_of(memory.hour.first_slot): memory.hour} if memory.hour else {}

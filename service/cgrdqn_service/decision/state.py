@@ -18,7 +18,7 @@ from cgrdqn.scheduling.delivery import NO_REPORT, Deliveries
 from cgrdqn.scheduling.estimation import Links, Reports, Situation, estimate, held_levels, overclaiming
 from cgrdqn.scheduling.search.problem import URGENCY_S
 from cgrdqn_service.decision.absent import name_absent_drones
-from cgrdqn_service.decision.ledger import Closing, ended_tallies, health_after, tally_of
+from cgrdqn_service.decision.ledger import Closing, believed_power_w, ended_tallies, health_after, tally_of
 from cgrdqn_service.faults import FaultsByDrone, faults_of
 from cgrdqn_service.fleet import MAX_BACKLOG, Drone
 from cgrdqn_service.store.decisions import Commit
@@ -50,15 +50,17 @@ class Observation:
     def commit(self, schedule: SlotSchedule, closing: Closing) -> Commit:
         fleet, before, state = self.whole.fleet, self.whole.memory, self.state
         name_absent_drones(schedule, state, self.orders, fleet.spec)
-        postings = ended_tallies(fleet, state, closing, before, schedule.slot)
         levels_before = state.drones.level.tolist()
         granted_w = state.drones.unit_power_w * state.resource[[c.level for c in schedule.commands]]
+        most_granted_w = np.maximum(self.most_granted_w, granted_w)
+        unit_power_w = believed_power_w(fleet, state, most_granted_w)
+        postings = ended_tallies(fleet, unit_power_w, closing, before, schedule.slot)
         links = zip(
             schedule.commands,
             self.links.totals.tolist(),
             self.links.recent.tolist(),
             levels_before,
-            np.maximum(self.most_granted_w, granted_w).tolist(),
+            most_granted_w.tolist(),
             strict=True,
         )
         waits = zip(schedule.sites, state.sites.unmet_s.tolist(), strict=True)
@@ -68,7 +70,7 @@ class Observation:
             drones={command.drone: DroneMemory(command.level, *rest) for command, *rest in links},
             records=self.links.record.pack(),
             unmet_s={site.id: waited_s + fleet.spec.slot_s for site, waited_s in waits if not site.met},
-            unended=[*unended, tally_of(fleet, state, schedule)],
+            unended=[*unended, tally_of(fleet, state, unit_power_w, schedule)],
             hour=postings.hours[max(postings.hours)] if postings.hours else before.hour,
             ran_slot=closing.ran_slot,
             ran=closing.ran,

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.crew import Crew
 from support.flags import flags_of
 from support.running import SITE, bearer, levels, served
 
@@ -110,6 +111,31 @@ def test_an_extreme_report_leaves_the_other_drones_sites_met(service, claim):
         level = 3
     assert (schedule["sites"][0]["met"], schedule["fallback"]) == (True, None)
     assert ("excess_power" in flags_of(fleet).get("odd", [])) == (claim.get("unit_power_w") == 10_000)
+
+
+@pytest.mark.parametrize("others", [1, 3])
+@pytest.mark.parametrize(
+    ("claimed_w", "limits", "counted_w"),
+    [(10_000, {}, 10), (10_000, {"max_active": 1_000}, 10), (45, {}, 45), (80, {"max_power_w": 400}, 80)],
+)
+def test_a_wild_claim_counts_in_the_totals_as_an_ordinary_drone(
+    service, others, claimed_w, limits, counted_w
+):
+    odd = {"lat": 50, "runs": 2, "unit_power_w": claimed_w}
+    crew = Crew(service, {f"d{n}": {} for n in range(others)} | {"odd": odd}, limits=limits)
+    crew.fly(5)
+    total = crew.fleet.get("/totals")["total"]
+    hours = total["slots"] * 2 / 3600
+    assert total["always_on_wh"] == pytest.approx(3 * (10 * others + counted_w) * hours)
+    assert total["sensing_wh"] - total["commanded_wh"] == pytest.approx(2 * counted_w * hours)
+
+
+def test_a_heavy_payload_that_is_leased_counts_in_full(service):
+    conduct = {"a": {"lat": 50}, "b": {"lat": 50}, "heavy": {"unit_power_w": 100}}
+    crew = Crew(service, conduct, limits={"max_active": 10, "max_power_w": 300}, scheduler="greedy")
+    crew.fly(5)
+    total = crew.fleet.get("/totals")["total"]
+    assert total["always_on_wh"] == pytest.approx(3 * 120 * total["slots"] * 2 / 3600)
 
 
 def test_a_report_with_countless_faults_costs_its_batch_nothing(service):
