@@ -25,13 +25,13 @@ def await_slots(fleet, count):
     return [s for s in reversed(fleet.get("/schedules")["schedules"]) if first <= s["slot"] < first + count]
 
 
-def with_power_price(price):
+def with_prices(power, miss):
     """The shipped network with another emphasis. The digits keep the file's length, and so its framing."""
-    content = SHIPPED.read_bytes()
-    assert b'"emphasis":{"power":0.5,"miss":20.0' in content
-    return content.replace(
-        b'"emphasis":{"power":0.5,"miss":20.0', b'"emphasis":{"power":%b,"miss":%b' % price
-    )
+    content, emphasis = SHIPPED.read_bytes(), b'"emphasis":{"power":%b,"miss":%b'
+    changed = content.replace(emphasis % (b"0.5", b"20.0"), emphasis % (power, miss))
+    assert changed != content
+    assert len(changed) == len(content)
+    return changed
 
 
 def test_fleets_spread_over_replicas_and_losing_one_costs_no_slot(own_redis, tmp_path):
@@ -76,8 +76,8 @@ def test_a_policy_is_checked_swapped_in_everywhere_and_rolled_back_with_no_slot_
     own_redis, policy, tmp_path
 ):
     files = {
-        "new": with_power_price((b"0.6", b"1.5")),
-        "reckless": with_power_price((b"1e2", b"0.0")),
+        "new": with_prices(b"0.6", b"20.0"),
+        "reckless": with_prices(b"1e2", b"0.00"),
         "junk": b"junk",
     }
     for name, content in files.items():
