@@ -19,10 +19,11 @@ from cgrdqn.perception.scans import Detections, Scan
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn.protocol.faults import FaultKind
 from cgrdqn.protocol.fleets import FleetSpec
+from cgrdqn.protocol.reports import Report
 from cgrdqn.protocol.traffic import TrafficFigure
 from cgrdqn.traffic.figures import FusedSlot, ScannedSlot, fuse_slot
 from cgrdqn.traffic.quarters import QUARTER_S
-from cgrdqn_service.fleet import Fleet
+from cgrdqn_service.fleet import Drone, Fleet
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.inputs import Inputs
@@ -37,12 +38,14 @@ class _Context(NamedTuple):
 
     decision: Iterable[tuple[SlotSchedule, Inputs]]
     """The slot's schedule and inputs. Empty if it had no schedule."""
+    heard: list[Drone]
+    """If it had none, the drones as they last reported."""
     earlier: dict[str, TrafficFigure]
     """Each site's figure from an earlier fusion of this slot, if a late scan has reopened it."""
 
 
 class _Drone(NamedTuple):
-    """A drone as its slot's decision knew it."""
+    """A drone as its slot's decision knew it, or else as it last reported."""
 
     strength: float
     """The factor that scales the slot's confidence."""
@@ -82,7 +85,8 @@ class Fuser:
         if not (slots := await store.scans.unfused(fleet_id)):
             return
         contexts = [await self._context(fleet, slot.slot) for slot in slots]
-        fused = await asyncio.wrap_future(self._thread.submit(_fuse_slots, fleet, slots, contexts))
+        flagged = await store.drones.flagged(fleet_id, "phantom_vehicles")
+        fused = await asyncio.wrap_future(self._thread.submit(_fuse_slots, fleet, slots, contexts, flagged))
         await store.drones.flag(fleet_id, fused.faults)
 
         closed = {
@@ -100,15 +104,19 @@ class Fuser:
 
     async def _context(self, fleet: Fleet, slot: int) -> _Context:
         history, span = self._store.history, Span.only(slot)
+        inputs = await history.packed_inputs(fleet.id, span)
         decision = zip(
-            await history.schedules(fleet.id, span), await history.inputs(fleet.id, span), strict=False
+            await history.schedules(fleet.id, span), map(Inputs.unpack, inputs.values()), strict=False
         )
+        heard = [] if inputs else (await self._store.fleets.get_whole(fleet.id)).drones
         sites = list(fleet.fusion.sites) if slot <= fleet.fusion.last_slot else []
         earlier = zip(sites, await history.traffic(fleet.id, sites, span), strict=True)
-        return _Context(decision, {site: figures[0] for site, figures in earlier if figures})
+        return _Context(decision, heard, {site: figures[0] for site, figures in earlier if figures})
 
 
-def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], contexts: list[_Context]) -> Fused:
+def _fuse_slots(
+    fleet: Fleet, slots: list[UnfusedSlot], contexts: list[_Context], flagged: frozenset[str]
+) -> Fused:
     spec, before = fleet.spec, fleet.fusion
     sites = {site.id: before.sites[site.id] for site in spec.sites if site.id in before.sites}
     fusion = before.model_copy(
@@ -118,8 +126,8 @@ def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], contexts: list[_Context]
     figures: list[tuple[str, TrafficFigure]] = []
     faults: list[tuple[str, FaultKind]] = []
     retractions: list[Retraction] = []
-    for slot, (decision, earlier) in zip(slots, contexts, strict=True):
-        confidence, drones = _as_decided(fleet, slot.slot, decision)
+    for slot, (decision, heard, earlier) in zip(slots, contexts, strict=True):
+        confidence, drones = _as_decided(fleet, slot.slot, decision, heard)
         if drones:
             carriers = Counter(modality for drone in drones.values() for modality in drone.sensors)
             fusion.sole_sensors = [modality for modality, count in carriers.items() if count == 1]
@@ -135,6 +143,7 @@ def _fuse_slots(fleet: Fleet, slots: list[UnfusedSlot], contexts: list[_Context]
             fleet.definition.site_radius_m,
             sigma_m,
             omega_of(confidence, spec.sensing),
+            flagged=flagged | {drone for drone, kind in faults if kind == "phantom_vehicles"},
         )
         scanned = ScannedSlot(slot.slot, fleet.clock.start_of(slot.slot).timestamp(), scans, scene, earlier)
         fused = fuse_slot(spec, scanned, fusion)
@@ -168,7 +177,7 @@ def _retractions(spec: FleetSpec, scanned: ScannedSlot, fused: FusedSlot) -> lis
 
 
 def _as_decided(
-    fleet: Fleet, slot: int, decision: Iterable[tuple[SlotSchedule, Inputs]]
+    fleet: Fleet, slot: int, decision: Iterable[tuple[SlotSchedule, Inputs]], heard: list[Drone]
 ) -> tuple[Floats, dict[str, _Drone]]:
     """Return the slot's confidence, and its drones by id."""
     for schedule, (state, _) in decision:
@@ -182,7 +191,12 @@ def _as_decided(
         )
         drones = map(_Drone, strength.tolist(), sensors, map(tuple, state.drones.position.tolist()))
         return state.confidence, dict(zip(state.drones.ids, drones, strict=True))
-    return fleet.confidence_in(slot), {}
+    return fleet.confidence_in(slot), {drone.id: _as_reported(drone.report) for drone in heard}
+
+
+def _as_reported(report: Report) -> _Drone:
+    position = None if report.lat is None or report.lon is None else (report.lat, report.lon)
+    return _Drone(1.0, report.sensors, position)
 
 
 def _by_modality(

@@ -85,6 +85,12 @@ class DroneStore(StorePart):
             words = (word for fault in faults for word in fault)
             await self._connection.run(scripts.FLAG, [keys.fleet, keys.flags], *words)
 
+    async def flagged(self, fleet: str, kind: FaultKind) -> frozenset[str]:
+        """Return the drones with this flag, as of the last commit or since."""
+        async with self._connection.open() as redis:
+            fields = [field.decode().rpartition(":") for field in await redis.hkeys(Keys(fleet).flags)]
+        return frozenset(drone for drone, _, found in fields if found == kind)
+
     async def remove(self, fleet: str, drone: str, entry: AuditEntry) -> None:
         keys = Keys(fleet)
         touched = [keys.fleet, keys.uplinks, keys.reports, keys.arrivals(drone), keys.audit]

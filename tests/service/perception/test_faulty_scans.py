@@ -93,6 +93,30 @@ def test_a_position_or_a_lease_lends_phantoms_no_weight(service, how, count):
     assert list(flags_of(flight.fleet)) == ["x"]
 
 
+def test_phantoms_are_not_counted_in_a_slot_with_no_schedule(service):
+    fleet = service.new_fleet()
+    fleet.ok("PUT", "/weather", {"sun_elevation_deg": 45})
+    for drone, upload in {"a": {"detections": queue(5)["detections"]}, "x": phantoms(60)}.items():
+        fleet.report(drone, 1, level=3)
+        fleet.upload(drone, 1, **upload)
+    fleet.step()
+    assert_about(5, fleet.get("/traffic")["sites"][0])
+    assert flags_of(fleet) == {"x": ["phantom_vehicles"]}
+
+
+def test_a_flagged_drone_is_not_believed_alone_until_its_counts_are_usual_again(service):
+    flight = Flight(service, "a", "x", slot_s=20)
+    flight.fly(a=queue(5), x=HERE | phantoms(200))
+    checked = flight.traffic()["latest"]
+    flight.fly(5, x=HERE | phantoms(200))  # Longer than a flag lasts.
+    assert (flight.traffic()["latest"], flight.counts()) == (checked, [5])
+    assert flags_of(flight.fleet)["x"] == ["phantom_vehicles"]
+    flight.fly(x=queue(7))
+    assert flight.traffic()["latest"]["detected"] == 7
+    flight.fly(4, x=queue(7))
+    assert "x" not in flags_of(flight.fleet)
+
+
 def test_phantoms_do_not_weigh_on_the_schedule(service):
     def weights(**more):
         flight = Flight(service, "a", "x", sites=[SITE, {"id": "far", "lat": 50, "lon": 10}], slot_s=60)

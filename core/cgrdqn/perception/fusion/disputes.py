@@ -49,7 +49,8 @@ class _Comparison(NamedTuple):
     """Minus the log chance that the witness would find none of the finder's vehicles."""
 
 
-def settle(views: Views, detections: PooledDetections, scene: Scene) -> Verdicts:
+def settle(views: Views, detections: PooledDetections, scene: Scene, flagged: Bools) -> Verdicts:
+    """Return which views to believe. `flagged` is (W,), the views of the drones in `scene.flagged`."""
     verdicts, sites = Verdicts(np.ones(len(views.site), np.bool_)), scene.tree.n
     if not len(detections.site):
         return verdicts
@@ -75,7 +76,20 @@ def settle(views: Views, detections: PooledDetections, scene: Scene) -> Verdicts
             verdicts.faults.setdefault(number, "missed_vehicles")
         for number in drones[phantom].tolist():
             verdicts.faults[number] = "phantom_vehicles"
+    if flagged.any():
+        for number in views.drone[_unsupported(views, detections, scene, flagged)].tolist():
+            verdicts.faults[number] = "phantom_vehicles"
+            verdicts.believed[views.drone == number] = False
     return verdicts
+
+
+def _unsupported(views: Views, detections: PooledDetections, scene: Scene, flagged: Bools) -> Bools:
+    """Return (W,) the flagged views that found far more than is usual, and than any unflagged view did."""
+    inside = np.hypot(*detections.place_m.T) <= scene.site_radius_m[detections.site]
+    found = np.bincount(detections.view[inside], None, len(views.site)).astype(np.float64)
+    support = np.zeros(scene.tree.n) if scene.usual_vehicles is None else scene.usual_vehicles.copy()
+    np.maximum.at(support, views.site[~flagged], found[~flagged])
+    return flagged & _exceeds(found, support[views.site])
 
 
 def _compare(

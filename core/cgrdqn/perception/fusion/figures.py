@@ -147,7 +147,8 @@ def _believed(scans: Sequence[Scan], scene: Scene) -> _Evidence:
     for is_last in (False, True):
         views, moment_s = choose_views(kept, scene)
         detections = gather(kept, views, moment_s, scene)
-        verdicts = settle(views, detections, scene)
+        flagged = np.array([scan.drone in scene.flagged for scan in kept], np.bool_)[views.scan]
+        verdicts = settle(views, detections, scene, flagged)
         scan_of = dict(zip(views.drone.tolist(), views.scan.tolist(), strict=True))
         found = {kept[scan_of[drone]].drone: fault for drone, fault in verdicts.faults.items()}
         phantoms = {drone: fault for drone, fault in found.items() if fault == "phantom_vehicles"}

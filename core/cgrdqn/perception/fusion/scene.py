@@ -22,7 +22,9 @@ class Scene:
     omega: Floats
     """(2,) RGB and LiDAR."""
     usual_vehicles: Floats | None = None
-    """(S,) how many are usually present. It only breaks a tie between a busy scan and an empty one."""
+    """(S,) how many are usually present. It judges a busy scan that no other drone can."""
+    flagged: frozenset[str] = frozenset()
+    """The drones lately found to see phantoms."""
 
     @cached_property
     def tree(self) -> KDTree:
