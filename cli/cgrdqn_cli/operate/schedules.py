@@ -81,7 +81,7 @@ def schedules(
             for s in found
             for r in s.sites
         )
-        terminal.print_rows(["slot", "from", "achieved", "planned", "met as planned"], rows)
+        terminal.print_rows(["slot", "from", "achieved", "planned", "expected to be met"], rows)
     else:
         header = ["slot", "from", "on", "W", "achieved", "met", "planned", "met", "by"]
         terminal.print_rows(header, map(_overview, found))

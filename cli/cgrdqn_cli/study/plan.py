@@ -52,7 +52,13 @@ def show_schedule(schedule: "Schedule", achieved: "Achieved | None" = None) -> N
             printable(command.drone), level, f"{command.marginal_gain:.3f}", printable(command.detail)
         )
     sites = Table(
-        "site", *["achieved"] * bool(achieved), "planned", "best", "met as planned", box=None, pad_edge=False
+        "site",
+        *["achieved"] * bool(achieved),
+        "planned",
+        "best",
+        "expected to be met",
+        box=None,
+        pad_edge=False,
     )
     for index, site in enumerate(schedule.sites):
         ended = [achieved_in_words(achieved.sites[index])] if achieved else []

@@ -11,6 +11,7 @@ from cgrdqn.model.outcome import is_met, reachable_accuracy
 from cgrdqn.model.settings import ROUNDING
 from cgrdqn.model.state import Coverage, FleetState
 from cgrdqn.protocol.schedule import Order, Schedule
+from cgrdqn.scheduling.causes import fault_in_words
 from cgrdqn.scheduling.delivery import with_trials
 from cgrdqn.scheduling.explain import explain
 from cgrdqn.scheduling.scheduler import Scheduler
@@ -79,11 +80,13 @@ def explain_under(state: FleetState, levels: Ints, scheduler: str, orders: Order
     forced, blocked = _forced_levels(state, orders), obstacles(state, orders)
     notes = {name: order.detail for name, order in orders.items() if not order.level}
     schedule = explain(_silenced(state, forced == 0), levels, scheduler, notes)
-    for command in schedule.commands:
+    for command, fault in zip(schedule.commands, state.drones.record.fault, strict=True):
         if command.drone in blocked:
             command.detail += f". Its override cannot be obeyed: {blocked[command.drone]}"
         elif order := orders.get(command.drone):
             command.reason, command.detail = order.reason, order.detail
+            if order.level and fault:
+                command.detail += f", though {fault_in_words(fault)}"
     warm = state.warmed_up
     obeying = _Pinned(_silenced(warm, forced == 0).drones, warm.sites, warm.confidence, warm.rules, forced)
     for site in np.flatnonzero(

@@ -155,3 +155,12 @@ def test_a_flag_is_shown_everywhere_as_the_cause_and_lapses(own_redis, policy, c
             assert not store.exists(f"cgrdqn:{{{fleet.id}}}:flags")
             flag(own_redis.url, fleet, *((f"d{n}", "no_uploads") for n in range(4_100)))
             assert store.hlen(f"cgrdqn:{{{fleet.id}}}:flags") == 4_000
+
+
+def test_a_faulty_drone_that_is_forced_on_is_not_counted_on_and_says_so(service):
+    crew = Crew(service, {"d1": {"runs": 0}})
+    crew.fly(8)
+    assert crew.fleet.override("drone", drone="d1", level=3).is_success
+    schedule = crew.fly(2)
+    assert (command(schedule, "d1")["reason"], schedule["sites"][0]["met"]) == ("forced_on", False)
+    assert FAULT_WORDS["not_running"] in crew.fleet.get("/drones/d1/why")["answer"]
