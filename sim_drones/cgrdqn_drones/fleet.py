@@ -166,6 +166,7 @@ class SimulatedFleet:
         while world.slot < end:
             slot, weather, traffic = world.slot, world.weather, self._traffic()
             await centre.step(slot)
+            self._begin_slot()
             self._virtual_s = (slot + _SAMPLE_AT) * slot_s
             levels, found = self._run_slot(self._leased(self._virtual_s))
             self._virtual_s = (slot + 0.5) * slot_s
@@ -200,6 +201,8 @@ class SimulatedFleet:
                 for index, agent in enumerate(self._agents)
             ]
             while world.slot < end:
+                await asyncio.sleep(first_slot_s + world.slot * slot_s - self._clock())
+                self._begin_slot()
                 await asyncio.sleep(first_slot_s + (world.slot + _SAMPLE_AT) * slot_s - self._clock())
                 levels, found = self._run_slot(switched.copy())
                 group.create_task(publish())
@@ -241,15 +244,18 @@ class SimulatedFleet:
         self._peak_active = max(self._peak_active, int(np.count_nonzero(levels)))
         self._peak_power_w = max(self._peak_power_w, self._state.total_power_w(levels))
 
-    def _run_slot(self, leased: Ints) -> tuple[Ints, list[_Sensed]]:
-        """Run the world's slot. Links and payloads stay as they were in it, while its messages are sent."""
-        world, through = self.world, self._uploads_through()
-        self.achieved.end(through)
-        powered = world.powered(np.ones_like(leased)).tolist()
+    def _begin_slot(self) -> None:
+        """Set links and payloads for the world's slot. They stay so while its messages are sent."""
+        world = self.world
+        powered = world.powered(np.ones_like(world.levels)).tolist()
         for link, agent, loss, is_powered in zip(
             self._links, self._agents, world.trouble.loss.tolist(), powered, strict=True
         ):
             link.loss, agent.is_powered = loss, bool(is_powered)
+
+    def _run_slot(self, leased: Ints) -> tuple[Ints, list[_Sensed]]:
+        world, through = self.world, self._uploads_through()
+        self.achieved.end(through)
         sensing = world.powered(leased) * world.trouble.working
         seen = world.sightings(sensing, everywhere=True)
         at_s = None if self._virtual_s else self._clock()
