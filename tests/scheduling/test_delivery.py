@@ -89,7 +89,7 @@ def test_a_dead_payload_is_relieved_tried_at_growing_intervals_and_cleared_once_
     assert met.tolist() == [False] * 4 + [True] * 56
     assert np.flatnonzero(levels[:, 0]).tolist() == [0, 1, 2, 3, 19, 20, 51, 52]
     command = explain(episode.state, Margin().decide(episode.state), "margin").commands[0]
-    assert (command.reason, "no upload has been arriving" in command.detail) == ("faulty", True)
+    assert (command.reason, "no usable upload has been arriving" in command.detail) == ("faulty", True)
     with_dead(episode, [])
     assert fly(episode, 60)[1].all()
     assert not episode.state.drones.record.fault.any()

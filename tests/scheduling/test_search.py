@@ -137,6 +137,11 @@ def test_ties_go_to_the_lowest_id_in_any_order(name, policy):
     assert built_in(name, policy).decide(state).tolist() == [3, 0, 0]
 
 
+def test_one_drones_wild_power_does_not_move_the_fleets_mean():
+    drones = [{"id": f"d{n}", **HERE, "unit_power_w": watts} for n, watts in enumerate([8, 10, 12, 10_000])]
+    assert state_of({"sites": [{"id": "s", **HERE}], "drones": drones}).mean_unit_power_w == 10
+
+
 def test_ties_go_to_lower_power_first():
     drones = [{"id": "a", **HERE, "level": 3, "unit_power_w": 12}, {"id": "b", **HERE, "level": 3}]
     limits = {"max_active": 1, "max_power_w": 100}

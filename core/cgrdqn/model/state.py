@@ -120,9 +120,10 @@ class FleetState:
 
     @cached_property
     def mean_unit_power_w(self) -> float:
-        """Winsorised at five times the median, so that one wild claim cannot reprice the fleet."""
+        """Outliers are left out, so that one wild claim cannot reprice the fleet."""
         power_w = self.drones.unit_power_w
-        return float(np.minimum(power_w, OUTLYING_POWER * median_power_w(power_w)).sum() / len(power_w))
+        usual_w = power_w[power_w <= OUTLYING_POWER * median_power_w(power_w)]
+        return float(usual_w.sum() / len(usual_w))
 
     @cached_property
     def omega(self) -> Floats:

@@ -19,7 +19,7 @@ FaultKind = Literal[
 ]
 FAULT_WORDS: dict[FaultKind, str] = {
     "not_running": "it has not been running at the level commanded",
-    "no_uploads": "it says that it runs, but no upload has been arriving",
+    "no_uploads": "it says that it runs, but no usable upload has been arriving",
     "shared_id": (
         "two processes report under its id, or its seq went back, and only one gets each lease. "
         "Stop one of them, and take a new boot number at every start"

@@ -64,7 +64,9 @@ def fuse_slot(spec: FleetSpec, scanned: ScannedSlot, fusion: FusionState) -> Fus
             flow_from=basis,
         )
     _note_scores(fusion, judged.used)
-    fusion.last_slot = max(fusion.last_slot, scanned.slot)
+    if scanned.slot >= fusion.last_slot:
+        fusion.last_slot = scanned.slot
+        fusion.rejected = sorted(judged.faults.keys() - {scan.drone for scan in judged.used})
     return FusedSlot(figures, judged.faults, judged.used)
 
 

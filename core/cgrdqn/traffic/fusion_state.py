@@ -44,6 +44,8 @@ class FusionState(BaseModel):
     """The modalities that only one of the fleet's drones carries."""
     last_slot: int = -1
     """The latest slot fused. A slot before it is being fused again."""
+    rejected: list[str] = []
+    """The drones whose scans of that slot were all set aside as faulty."""
 
     def flow_vph(self, site: str, usual_vph: float, time_s: float) -> float:
         if site not in self.sites:

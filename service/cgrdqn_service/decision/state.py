@@ -133,12 +133,16 @@ def _flagged(state: FleetState, flags: FaultsByDrone) -> dict[str, Order]:
 
 def deliveries_in(whole: WholeFleet, histories: list[list[HistoryEntry]], slot: int) -> Deliveries:
     """Return what is known of one of the last two slots scheduled, once it has ended."""
-    drones = whole.drones
+    drones, fusion = whole.drones, whole.fleet.fusion
+    # Fusion runs a slot behind the books, so its verdict on a drone's last scans stands for the next.
+    rejected = set(fusion.rejected) if fusion.last_slot >= slot - 1 else set()
     reported = [next((e.level for e in entries if e.slot == slot), NO_REPORT) for entries in histories]
     return Deliveries(
         commanded=whole.memory.commanded([drone.id for drone in drones], slot),
         reported=np.array(reported, np.int64),
-        uploaded=np.array([drone.uploaded_in(slot) for drone in drones], np.bool_),
+        uploaded=np.array(
+            [drone.uploaded_in(slot) and drone.id not in rejected for drone in drones], np.bool_
+        ),
         records_on_board=np.array([drone.records_on_board for drone in drones], np.bool_),
         shadowed=np.array([drone.report.switched is False for drone in drones], np.bool_),
     )

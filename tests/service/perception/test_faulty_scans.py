@@ -6,7 +6,7 @@ import pytest
 from cgrdqn.model.geodesy import displace
 from cgrdqn.perception.fusion.views import spread_points
 from support.flags import flags_of
-from support.running import SITE
+from support.running import SITE, levels
 
 HERE = {"lat": SITE["lat"], "lon": SITE["lon"]}
 NULL_ISLAND = {"lat": 0, "lon": 0}
@@ -211,3 +211,12 @@ def test_confidence_falls_only_when_most_detectors_grow_unsure(service, drones, 
     flight.fly(2, **{drone: lot(score) for drone, score in after.items()})
     confidence = flight.confidence()
     assert all(confidence[m] < CLEAR[m] - 0.03 for m in BOTH) if falls else confidence == CLEAR
+
+
+def test_a_drone_whose_scans_are_all_set_aside_achieves_nothing_and_is_relieved(service):
+    flight = Flight(service, "a", "b", limits={"max_active": 1})
+    uploads = {"a": HERE | phantoms(2_000), "b": queue(5)}
+    chosen = [levels(flight.fly(**uploads)) for _ in range(8)]
+    assert (chosen[0], chosen[-1]) == ({"a": 3, "b": 0}, {"a": 0, "b": 3})
+    faults = flight.fleet.get("/drones")["drones"][0]["faults"]
+    assert [fault["kind"] for fault in faults] == ["no_uploads", "impossible_scan"]
