@@ -127,7 +127,7 @@ def test_it_shows_what_was_achieved_beside_the_plan_and_a_drones_fault(service, 
     expect(panel).to_contain_text(re.compile("Drone missing.*dark is missing: it says that it runs"))
     expect(figure(page, "Drones sensing")).to_contain_text("1 needs attention")
     page.locator(".ground .drone.astray").click()
-    expect(panel).to_contain_text(re.compile("Faulty.*Fault: it says that it runs, but no upload"))
+    expect(panel).to_contain_text(re.compile("Faulty.*Fault: it says that it runs, but no usable upload"))
     assert "trial" in (crew.fly()["commands"][0]["reason"] for _ in range(20))
     crew.fly()
     expect(panel).to_contain_text("On trial")
