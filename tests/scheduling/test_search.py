@@ -46,7 +46,7 @@ class Wild:
 
 
 class Blank:
-    emphasis = Emphasis(power=0, miss=0)
+    emphasis = Emphasis(power=0, miss=0, load_doubt=0)
     scalings = STATE, PLAN
 
     def reliability(self, features):

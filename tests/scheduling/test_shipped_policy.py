@@ -3,7 +3,7 @@ import pytest
 from cgrdqn.scheduling.registry import built_in
 from cgrdqn.world.episode import run_episode
 from cgrdqn.world.metrics import Metrics
-from cgrdqn.world.scenario import load_scenario
+from cgrdqn.world.scenario import Grid, Scenario, load_scenario
 from cgrdqn.world.world import FIRST_VALIDATION_SEED
 
 
@@ -33,3 +33,10 @@ def test_at_30_percent_loss_it_spends_what_the_link_calls_for(policy):
     )
     assert ours.met_share > 0.92
     assert ours.sensing_wh < 0.65 * greedy.sensing_wh
+
+
+def test_pairs_of_drones_by_day_do_not_miss_for_a_lagging_load_estimate(policy):
+    """One drone at level 3 just meets such a site until its load rises, so the schedule flips to and fro."""
+    grid = Grid(sites=10, drones=20, spacing_m=1_000, station_radius_m=0)
+    scenario = Scenario(format=1, name="pairs", grid=grid, airframe={"battery_pct": (100, 100)})
+    assert flown(built_in("cgr-dqn", policy), scenario.under("day", 0.1), 1).met_share > 0.97

@@ -54,7 +54,9 @@ def ablations(network: Network) -> dict[str, Callable[[FleetState], Ints]]:
         "fixed-omega": lambda state: whole.decide(with_equal_omega(state)),
         "no-guard": no_guard,
         "no-prices": CgrDqn(_Altered(network, emphasis, with_prices=False)).decide,
-        "no-trust": CgrDqn(_Altered(network, emphasis, with_trust=False)).decide,
+        "no-trust": CgrDqn(
+            _Altered(network, emphasis.model_copy(update={"load_doubt": 0}), with_trust=False)
+        ).decide,
         "no-setbacks": CgrDqn(_Altered(network, emphasis, with_setbacks=False)).decide,
         "no-foresight": CgrDqn(_Altered(network, emphasis.model_copy(update={"foresight": 0}))).decide,
         "no-network": Margin(emphasis=emphasis).decide,

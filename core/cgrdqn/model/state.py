@@ -134,9 +134,7 @@ class FleetState:
     def fitness(self) -> Floats:
         """(N,) the factor by which load and warm-up scale each drone's quality."""
         sensing, drones = self.rules.sensing, self.drones
-        return (1 - sensing.load_penalty * drones.load**2) * np.where(
-            drones.level > 0, 1, sensing.warmup_factor
-        )
+        return load_factor(drones.load, sensing) * np.where(drones.level > 0, 1, sensing.warmup_factor)
 
     @cached_property
     def sigma_m(self) -> Floats:
@@ -205,6 +203,11 @@ class FleetState:
 def median_power_w(unit_power_w: Floats) -> float:
     """Return the lower median, so that of two drones the one that claims more is the outlier."""
     return float(np.sort(unit_power_w)[(len(unit_power_w) - 1) // 2])
+
+
+def load_factor(load: Floats, sensing: Sensing) -> Floats:
+    """Return the share of its quality that a drone keeps under `load`."""
+    return 1 - sensing.load_penalty * load**2
 
 
 def omega_of(confidence: Floats, sensing: Sensing) -> Floats:

@@ -69,7 +69,7 @@ def prepare(state: FleetState, network: Network) -> Decision:
     start = guard_met(plain, state.drones.level)
     trust, setbacks = network.reliability(state_features)
     problem = network.emphasis.added_to(plain, state)._replace(
-        trust=_with_off(np.minimum(np.maximum(trust, 0), 1), 1),
+        trust=_with_off(np.minimum(np.maximum(trust, 0), network.emphasis.most_trust(state)), 1),
         setbacks=_with_off(setbacks * (setbacks >= _LEAST_SETBACK), 0),
     )
     planned, warm_up = network.emphasis.plan(problem, state, start)

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.outcome import Outcome
-from cgrdqn.model.settings import Frozen
-from cgrdqn.model.state import FleetState
+from cgrdqn.model.settings import ROUNDING, Frozen
+from cgrdqn.model.state import FleetState, load_factor
 from cgrdqn.scheduling.search import Problem, improved, score
 from cgrdqn.scheduling.search.problem import warm_quality
 from cgrdqn.scheduling.search.score import TIE
@@ -26,6 +26,8 @@ class Emphasis(Frozen):
     """The price of an unmet site."""
     foresight: Annotated[float, Field(ge=0, le=10)] = 1
     """The share of that price paid now for warming up drones that would meet one more site next."""
+    load_doubt: Annotated[float, Field(ge=0, le=1)] = 0.05
+    """How far over its estimate a drone's load may be. The estimate lags when the level has just risen."""
 
     def per_watt(self, state: FleetState) -> float:
         return self.power / state.mean_unit_power_w / len(state.sites.ids)
@@ -36,6 +38,12 @@ class Emphasis(Frozen):
             miss_price=self.per_miss(state),
             weight=np.maximum(problem.weight, _LEAST_RELATIVE_WEIGHT / len(problem.weight)),
         )
+
+    def most_trust(self, state: FleetState) -> Floats:
+        """Return (N, 1) the share of its quality that each drone keeps if its load is `load_doubt` higher."""
+        load, sensing = state.drones.load[:, None], state.rules.sensing
+        kept: Floats = load_factor(np.minimum(1, load + self.load_doubt), sensing) + ROUNDING
+        return kept / (load_factor(load, sensing) + ROUNDING)
 
     def applied(self, state: FleetState, outcome: Outcome) -> float:
         """Return the policy's objective: the reward, less these costs."""

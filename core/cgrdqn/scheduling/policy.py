@@ -56,8 +56,8 @@ class Policy:
         self.digest = hashlib.sha256(self.content).hexdigest()[:12]
         self._session = open_network(self.content, path)
         self.manifest = self._read_manifest()
-        # Format 1 had no foresight.
-        self.emphasis = Emphasis(**{"foresight": 0} | self.manifest.emphasis.model_dump(exclude_unset=True))
+        stated = self.manifest.emphasis.model_dump(exclude_unset=True)
+        self.emphasis = Emphasis(**{"foresight": 0, "load_doubt": 0} | stated)  # Format 1 had neither.
         state, plan = (
             Scaling({name: (low, high) for name, low, high in self.manifest.features if name in known})
             for known in (STATE_FEATURES, PLAN_FEATURES)

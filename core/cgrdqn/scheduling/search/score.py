@@ -27,7 +27,7 @@ Kernel = TypeVar("Kernel", bound=Callable[..., object])
 
 
 def unallocating(kernel: Kernel) -> Kernel:
-    """Compile a kernel that makes no array without reference counting, which would quadruple its time."""
+    """Compile a kernel that makes no array without reference counting, which slows its inner loop."""
     return cast(Kernel, njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(kernel))  # type: ignore[call-overload]
 
 
