@@ -13,9 +13,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def pytest_sessionstart(session):
-    if not hasattr(session.config, "workerinput"):
-        compile_search()  # Once, before the workers would each do it.
+def pytest_sessionstart():
+    """As `serve` does. The first process compiles, and the workers then load its cache."""
+    compile_search()
 
 
 def pytest_collection_modifyitems(items):

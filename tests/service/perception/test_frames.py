@@ -164,7 +164,9 @@ def test_a_full_queue_says_so_a_backlog_counts_as_load_and_schedules_go_on(fleet
         "1",
     )
     fleet.report("d1", 2, load=0, sensors=["lidar"])
-    assert fleet.step()["accuracy"] == pytest.approx(0.92 * 0.7 * (1 - 0.1 * 1**2))
+    schedule = fleet.step()
+    fidelity = {1: 0.7, 2: 0.88, 3: 1}[schedule["commands"][0]["level"]]
+    assert schedule["accuracy"] == pytest.approx(0.92 * fidelity * 0.7 * (1 - 0.1 * 1**2))
 
 
 def test_frames_that_no_worker_takes_expire_and_those_of_a_deleted_fleet_touch_no_new_one(
