@@ -192,4 +192,4 @@ def test_the_command_trains_on_from_the_shipped_policy_and_compares(tmp_path, po
     assert trained["sensing_wh"] == pytest.approx(shipped["sensing_wh"], rel=0.1)
     assert Policy(tmp_path / "run/policy.onnx").manifest.recipe["started_from"] == policy.digest
     assert [found["episode"] for found in json.loads(result.stdout)["validations"]] == [-1, 0, 1]
-    assert "2/2" in result.stderr
+    assert "3/3" in result.stderr
