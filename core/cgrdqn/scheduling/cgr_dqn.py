@@ -2,7 +2,8 @@
 
     Q(s, A) = predicted R(s, A) + V(s) + the sum over drones of price(s, drone, level)
 
-The predicted R scales each drone's quality by its trust, a share that the network also outputs.
+The predicted R scales each drone's quality by its trust, and is charged for the risk of its setbacks. The
+network gives both.
 """
 
 from dataclasses import dataclass

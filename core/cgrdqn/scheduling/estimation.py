@@ -20,7 +20,7 @@ _MAX_TREND_SLOTS = 3
 _LINK_MEMORY_S = 180
 _LINK_PRIOR_UPLOADS = 1
 _MOST_NEW_UPLOADS = 20
-_MOST_POOLED_UPLOADS = 200
+MOST_POOLED_UPLOADS = 200
 _MAX_DEAD_RECKONING_S = 10
 _MAX_ACCELERATION_M_S2 = 1
 """Extrapolation is capped at this: a steady turn continues, but a sharp manoeuvre soon ends."""
@@ -86,7 +86,7 @@ def delivery_of(recent: Floats) -> Floats:
 
 def pooled_delivery(delivery: Floats, evidence: Floats) -> float:
     """Return the fleet's mean delivery, weighted by each drone's uploads up to a limit."""
-    weight = np.minimum(evidence, _MOST_POOLED_UPLOADS)
+    weight = np.minimum(evidence, MOST_POOLED_UPLOADS)
     return float(1 - (1 - delivery) @ weight / (weight.sum() + 1))
 
 

@@ -12,7 +12,7 @@ from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.outcome import site_accuracy
 from cgrdqn.model.settings import TOP_LEVEL
 from cgrdqn.model.state import Drones, FleetState
-from cgrdqn.scheduling.estimation import pooled_delivery
+from cgrdqn.scheduling.estimation import MOST_POOLED_UPLOADS, pooled_delivery
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 Singles = NDArray[np.float32]
@@ -127,7 +127,7 @@ class Encoder:
         state, drones, home = self._state, self._state.drones, self._home
         coverage, count = self._warm.coverage, len(home)
         cover = self._spread(self._pair_cover[self.home_pair], count)
-        evidence = np.minimum(drones.delivery_evidence, 200)
+        evidence = np.minimum(drones.delivery_evidence, MOST_POOLED_UPLOADS)
         fleet_delivery = pooled_delivery(drones.delivery, evidence)
         to_spare_pct = np.fmin(drones.battery_pct, 100) - state.rules.limits.battery_reserve_pct
         relative_power = drones.unit_power_w / self._unit_w
