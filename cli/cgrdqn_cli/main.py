@@ -35,7 +35,7 @@ from cgrdqn_cli.study import (
     train,
     train_pointnet,
 )
-from cgrdqn_cli.terminal import notes
+from cgrdqn_cli.terminal import notes, print_line
 
 app = typer.Typer(
     help="Schedule traffic-sensing drones: enough accuracy at every site, for the least power.",
@@ -99,5 +99,5 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
-    notes.print(f"error: {message}", soft_wrap=True)
+    print_line(f"error: {message}", notes)
     sys.exit(1)

@@ -118,9 +118,10 @@ def data_folder(given: Path | None) -> Path:
 
 
 def start_logs(log_format: Literal["json", "text"] | None) -> None:
+    from cgrdqn_cli.terminal import printable
     from cgrdqn_service.logs import configure_logs
 
-    configure_logs(log_format or ("text" if sys.stderr.isatty() else "json"))
+    configure_logs(log_format or ("text" if sys.stderr.isatty() else "json"), printable)
 
 
 def client_token() -> str:

@@ -4,11 +4,12 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
+from rich.text import Text
 
 from cgrdqn.errors import InputError
 
@@ -17,9 +18,18 @@ if TYPE_CHECKING:
 
     from cgrdqn.protocol import tables
 
-# Markup is off so that an id such as "[red]" stays text.
-results = Console(markup=False, highlight=False, emoji=False)
-notes = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+class _PlainConsole(Console):
+    """A console on which every string, in a table too, stays text: no markup and no escape codes."""
+
+    def __init__(self, *, stderr: bool = False) -> None:
+        super().__init__(markup=False, highlight=False, emoji=False, stderr=stderr)
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str("\n".join(map(printable, text.split("\n"))), **options)
+
+
+results, notes = _PlainConsole(), _PlainConsole(stderr=True)
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document on standard output.")]
 CsvFlag = Annotated[bool, typer.Option("--csv", help="Print CSV on standard output.")]
@@ -31,6 +41,8 @@ def progress_bar() -> Progress:
 
 def printable(text: str) -> str:
     """Return text with its control characters escaped, so that it cannot drive the terminal."""
+    if text.isprintable():
+        return text
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 

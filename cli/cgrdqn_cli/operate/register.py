@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import typer
 
 from cgrdqn.errors import CgrdqnError, ConflictError, InputError, NotFoundError
+from cgrdqn.files import drop_unfinished_line
 from cgrdqn_cli.options import ScenarioOption, SchedulerOption
 from cgrdqn_cli.remote import LOCAL_URL, FleetOption, UrlOption, connect
 from cgrdqn_cli.terminal import JsonFlag, print_json, print_line, progress_bar
@@ -103,12 +104,13 @@ def _new_private_file(path: Path) -> Iterator[TextIO]:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     except FileExistsError:
         raise InputError(f"{path} exists, and may hold the only copy of tokens. Name a new file") from None
-    with os.fdopen(descriptor, "w", buffering=1, encoding="utf-8", newline="") as file:
-        try:
+    try:
+        with os.fdopen(descriptor, "w", buffering=1, encoding="utf-8", newline="") as file:
             yield file
-        finally:
-            if not file.tell():
-                path.unlink()
+    finally:
+        drop_unfinished_line(path)
+        if not path.stat().st_size:
+            path.unlink()
 
 
 def _issue(client: "Client", fleet: str, spec: "FleetSpec", file: TextIO, file_name: str) -> None:

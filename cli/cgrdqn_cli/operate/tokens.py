@@ -33,7 +33,7 @@ def issue(
     if as_json:
         print_model(issued)
     else:
-        print(issued.token)
+        print_line(issued.token)
 
 
 @app.command("list")

@@ -18,6 +18,7 @@ import httpx
 
 from cgrdqn.errors import CgrdqnError, UnavailableError
 from cgrdqn.protocol.views import ConsoleSettings
+from cgrdqn_cli.terminal import printable
 
 
 @contextmanager
@@ -104,4 +105,4 @@ if __name__ == "__main__":
     try:
         _serve(*sys.argv[1:])
     except CgrdqnError as error:
-        sys.exit(f"error: {error}")
+        sys.exit(printable(f"error: {error}"))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cgrdqn.errors import InputError
+from cgrdqn.files import write_whole
 from cgrdqn_cli import options
 from cgrdqn_cli.terminal import JsonFlag, print_json, print_table, progress_bar, results
 
@@ -49,10 +50,10 @@ def evaluate(
     names = [name.strip() for name in schedulers.split(",")]
     found = compare(chosen, names, range(seed, seed + episodes), options.load_policy(policy), jobs)
     if csv:
-        found.episodes.to_csv(csv, index=False)
+        write_whole(csv, found.episodes.to_csv(index=False))
     if report:
         title = f"{chosen.name}: {episodes} episodes from seed {seed}"
-        report.write_text(html_report(found, title), encoding="utf-8")
+        write_whole(report, html_report(found, title))
     if as_json:
         print_json({"scenario": chosen.name, "episodes": episodes, "seed": seed, "results": found.results()})
     else:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cgrdqn.errors import InputError
+from cgrdqn.files import write_whole
 from cgrdqn_cli.options import JobsOption
 from cgrdqn_cli.terminal import notes, progress_bar, results
 
@@ -44,7 +45,7 @@ def experiments(
             if name == "training":
                 _train_all(lab, jobs)
             tables = "\n\n".join(map(markdown, EXPERIMENTS[name](lab)))
-            (out / f"{name}.md").write_text(tables + "\n", encoding="utf-8")
+            write_whole(out / f"{name}.md", tables + "\n")
     results.print(f"Wrote the tables and figures to {out}.")
 
 

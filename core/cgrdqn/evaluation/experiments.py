@@ -67,7 +67,7 @@ def scenarios(lab: Lab) -> Iterator[Table]:
 
 def baselines(lab: Lab) -> Iterator[Table]:
     result = lab.compare(_reference(), ALL, 60)
-    plots.overview(result).savefig(lab.folder / "baselines.png")
+    plots.save(plots.overview(result), lab.folder / "baselines.png")
     yield result.table()
     yield result.lead_table()
     metrics = ("load", "gain_per_100_w", "modelled_accuracy", "measured_accuracy", "detected_share")
@@ -110,7 +110,7 @@ def frontier(lab: Lab) -> Iterator[Table]:
     figure, (left, right) = plots.figure(2)
     plots.trade_off(left, list(result.values()), "accuracy", "mean accuracy")
     plots.trade_off(right, list(result.values()), "met_share", "share of sites met")
-    plots.finish(figure).savefig(lab.folder / "frontier.png")
+    plots.save(plots.finish(figure), lab.folder / "frontier.png")
     yield [["min_accuracy", *names], *([str(at), *_met_and_energy(each)] for at, each in result.items())]
 
 
@@ -161,7 +161,7 @@ def training(lab: Lab) -> Iterator[Table]:
             for name, curve in curves.items()
         }
         plots.lines(panel, series, "slots simulated", f"{label} on validation seeds")
-    plots.finish(figure).savefig(lab.folder / "training.png")
+    plots.save(plots.finish(figure), lab.folder / "training.png")
 
     def trained(kind: str, name: str, seed: int) -> str:
         return f"{kind}={lab.training_folder(name, seed) / 'policy.onnx'}"

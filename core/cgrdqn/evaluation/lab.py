@@ -11,6 +11,7 @@ import pandas as pd
 import cgrdqn
 from cgrdqn.evaluation.comparison import Comparison
 from cgrdqn.evaluation.trials import Row, Trial, run_trials
+from cgrdqn.files import drop_unfinished_line
 from cgrdqn.scheduling.policy import SHIPPED
 from cgrdqn.world.scenario import Scenario
 from cgrdqn.world.world import FIRST_TEST_SEED, FIRST_VALIDATION_SEED
@@ -32,6 +33,7 @@ class Lab:
         self._jobs, self._share, self._on_trial = jobs, share, on_trial
         self._log = folder / "episodes.jsonl"
         self._log.touch()
+        drop_unfinished_line(self._log)
         self._rows: dict[str, Row] = dict(map(json.loads, self._log.read_text().splitlines()))
         files = [*Path(cgrdqn.__file__).parent.rglob("*.py"), *SHIPPED.parent.glob("*.onnx")]
         self._release = _digest(path.read_bytes() for path in sorted(files))

@@ -1,7 +1,9 @@
 """Figures. Each series has its own marker as well as its colour."""
 
 from collections.abc import Iterator, Sequence
+from io import BytesIO
 from itertools import cycle
+from pathlib import Path
 from typing import Any
 
 from matplotlib import colormaps
@@ -9,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cgrdqn.evaluation.comparison import Comparison, Estimate
+from cgrdqn.files import write_whole
 from cgrdqn.model.settings import WEATHERS
 
 Series = dict[str, list[tuple[float | str, Estimate]]]
@@ -64,3 +67,9 @@ def overview(comparison: Comparison) -> Figure:
 def _styles() -> Iterator[dict[str, Any]]:
     for index, marker in enumerate(cycle("osD^vP*Xh")):
         yield {"color": colormaps["tab10"](index % 10), "marker": marker, "linewidth": 1.2}
+
+
+def save(drawn: Figure, path: Path) -> None:
+    picture = BytesIO()
+    drawn.savefig(picture, format="png")
+    write_whole(path, picture.getvalue())

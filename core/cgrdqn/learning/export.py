@@ -8,6 +8,7 @@ import onnx
 import torch
 
 from cgrdqn.errors import InputError
+from cgrdqn.files import write_whole
 from cgrdqn.learning.network import QNetwork
 from cgrdqn.learning.recipe import Recipe
 from cgrdqn.scheduling.features import NEIGHBOURS, PLAN_FEATURES, STATE_FEATURES
@@ -52,9 +53,7 @@ def export_network(
     for part in (model.graph, *model.graph.node):
         part.ClearField("metadata_props")  # Stack traces, with the paths of the machine that trained it.
     onnx.helper.set_model_props(model, metadata)
-    unfinished = path.with_suffix(".partial")
-    unfinished.write_bytes(model.SerializeToString())
-    unfinished.replace(path)
+    write_whole(path, model.SerializeToString())
 
 
 def import_policy(policy: Policy, network: QNetwork) -> None:

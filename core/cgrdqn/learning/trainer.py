@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import asdict
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from cgrdqn.errors import InputError
+from cgrdqn.files import write_whole
 from cgrdqn.learning import reliability
 from cgrdqn.learning.experience import play
 from cgrdqn.learning.export import export_policy, import_policy
@@ -139,12 +141,12 @@ class Trainer:
 
     def _save(self) -> None:
         checkpoint = {name: part.state_dict() for name, part in self._parts().items()}
-        unfinished = self._checkpoint_path.with_suffix(".partial")
+        saved = BytesIO()
         torch.save(
             {**checkpoint, "identity": self._identity, "validations": [asdict(v) for v in self.validations]},
-            unfinished,
+            saved,
         )
-        unfinished.replace(self._checkpoint_path)
+        write_whole(self._checkpoint_path, saved.getvalue())
 
     def _restore(self) -> None:
         try:

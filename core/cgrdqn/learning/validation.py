@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from cgrdqn.files import write_whole
 from cgrdqn.scheduling.scheduler import Scheduler
 from cgrdqn.world.episode import run_episode
 from cgrdqn.world.metrics import Metrics
@@ -50,6 +51,6 @@ def validate(
 
 
 def save_curve(validations: Sequence[Validation], folder: Path) -> None:
-    (folder / "curve.json").write_text(
-        json.dumps([asdict(validation) for validation in validations], indent=1)
+    write_whole(
+        folder / "curve.json", json.dumps([asdict(validation) for validation in validations], indent=1)
     )

@@ -1,5 +1,6 @@
 """A snapshot: one moment of a fleet, written down by a user."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from cgrdqn.errors import InputError, describe_invalid
-from cgrdqn.files import read_text
+from cgrdqn.files import MAX_KEYS, read_text
 from cgrdqn.model.settings import (
     MAX_DRONES,
     MAX_SITES,
@@ -98,7 +99,10 @@ class Snapshot(Rules):
 
 
 def load_snapshot(path: Path) -> Snapshot:
+    text = read_text(path, _MAX_BYTES)
+    if re.subn(r'"\s*+:', "", text)[1] > MAX_KEYS:
+        raise InputError(f"{path}: over {MAX_KEYS:,} keys, the limit")
     try:
-        return Snapshot.model_validate_json(read_text(path, _MAX_BYTES))
+        return Snapshot.model_validate_json(text)
     except ValidationError as error:
         raise InputError(f"{path}: {describe_invalid(error.errors())}") from None

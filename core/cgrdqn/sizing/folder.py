@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cgrdqn.errors import InputError
+from cgrdqn.files import write_together
 
 REPORT, PLOT, MAP, FLEET = NAMES = ("size.json", "size.png", "stations.geojson", "fleet.toml")
 
@@ -30,11 +31,9 @@ def write(folder: Path, contents: dict[str, bytes], force: bool) -> None:
         if not force and path.exists() and path.read_bytes() != contents.get(path.name):
             raise _in_the_way(path)
     folder.mkdir(parents=True, exist_ok=True)
-    for name in NAMES:
-        if name in contents:
-            (folder / name).write_bytes(contents[name])
-        else:
-            (folder / name).unlink(missing_ok=True)
+    write_together({folder / name: content for name, content in contents.items()})
+    for name in set(NAMES) - contents.keys():
+        (folder / name).unlink(missing_ok=True)
 
 
 def _in_the_way(path: Path) -> InputError:

@@ -1,6 +1,5 @@
 """The scenario file: a fleet, its sites, and the conditions that they fly in."""
 
-import tomllib
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -8,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 import tomlkit
 from pydantic import AwareDatetime, Field, ValidationError, field_validator, model_validator
 
-from cgrdqn.errors import InputError, describe_invalid
-from cgrdqn.files import read_text
+from cgrdqn.errors import InputError, describe_invalid, naming
+from cgrdqn.files import parse_toml, read_text
 from cgrdqn.model.energy import Airframe
 from cgrdqn.model.settings import (
     ANY_CASE,
@@ -30,6 +29,7 @@ from cgrdqn.model.settings import (
     SlotSeconds,
     Watts,
     WeatherName,
+    at_most,
     refuse_repeats,
 )
 from cgrdqn.model.site import DEFAULT_TRAFFIC_VPH, WatchedSite
@@ -47,8 +47,10 @@ _Flow = Annotated[float, Field(ge=0, le=100_000), NOT_BOOLEAN]
 class Conditions(Frozen):
     """Each episode draws one of the weathers and one of the losses."""
 
-    weather: Annotated[tuple[Annotated[WeatherName, ANY_CASE], ...], Field(min_length=1)] = tuple(WEATHERS)
-    loss: Annotated[tuple[Share, ...], Field(min_length=1)] = (0, 0.05, 0.10, 0.15)
+    weather: Annotated[tuple[Annotated[WeatherName, ANY_CASE], ...], Field(min_length=1, fail_fast=True)] = (
+        tuple(WEATHERS)
+    )
+    loss: Annotated[tuple[Share, ...], Field(min_length=1, fail_fast=True)] = (0, 0.05, 0.10, 0.15)
     start: AwareDatetime | None = None
     """With a start, the sun follows place and time, and the weather only says fog, rain or clear."""
     traffic_swing: Share = 0.6
@@ -80,7 +82,7 @@ class Grid(Frozen):
 
 class SiteEntry(WatchedSite):
     traffic_vph: _Flow = DEFAULT_TRAFFIC_VPH
-    hourly_vph: Annotated[tuple[_Flow, ...], Field(min_length=24, max_length=24)] | None = None
+    hourly_vph: Annotated[tuple[_Flow, ...], Field(min_length=24), at_most(24)] | None = None
     """The flow in each hour of a typical day, from midnight. It replaces `traffic_vph` and the swing."""
 
 
@@ -107,8 +109,8 @@ class Scenario(Rules):
     weather: WeatherFile | None = None
     tracks: TrackFile | None = None
     grid: Grid | None = None
-    sites: Annotated[tuple[SiteEntry, ...], Field(max_length=MAX_SITES)] = ()
-    drones: Annotated[tuple[DroneEntry, ...], Field(max_length=MAX_DRONES)] = ()
+    sites: Annotated[tuple[SiteEntry, ...], at_most(MAX_SITES)] = ()
+    drones: Annotated[tuple[DroneEntry, ...], at_most(MAX_DRONES)] = ()
 
     @model_validator(mode="after")
     def _has_one_layout(self) -> Self:
@@ -148,10 +150,8 @@ def load_scenario(name_or_file: str) -> Scenario:
 
 
 def parse_scenario(text: str, path: Path) -> Scenario:
-    try:
-        document = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+    with naming(path):
+        document = parse_toml(text)
     if document.get("format") != FORMAT:
         found = f"format = {document['format']!r:.20}" if "format" in document else "no format"
         raise InputError(f"{path}: has {found}; this release reads scenario files with format = {FORMAT}")
