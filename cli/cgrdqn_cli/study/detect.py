@@ -1,11 +1,13 @@
 """cgrdqn detect: what a detector finds in one image."""
 
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cgrdqn.errors import InputError
+from cgrdqn.errors import InputError, naming
+from cgrdqn.files import read_bytes, write_whole
 from cgrdqn_cli.options import DetectorOption
 from cgrdqn_cli.remote import checked
 from cgrdqn_cli.terminal import JsonFlag, notes, print_json, print_line, print_table, results
@@ -19,7 +21,7 @@ VehiclesOption = Annotated[
         "--vehicle", metavar="CLASS", help="A class to count; repeat it. Default: those named like vehicles."
     ),
 ]
-_POSE = "The camera's pose, to put vehicles on the ground"
+_POSE = "The camera's pose, to put vehicles on the ground. Default: a DJI still's own tags"
 _POSE_OPTIONS = "--lat, --lon, --height-m and --fov-deg"
 
 
@@ -47,7 +49,8 @@ def detect(
     from cgrdqn.perception.camera import Camera
     from cgrdqn.perception.camera.detector import Detector
     from cgrdqn.perception.camera.drawing import draw_boxes
-    from cgrdqn.perception.camera.images import load_image
+    from cgrdqn.perception.camera.images import MAX_IMAGE_BYTES, read_image
+    from cgrdqn.perception.camera.pose_tags import tagged_pose
     from cgrdqn.perception.camera.yolo_file import HOW_TO_EXPORT
 
     if not detector:
@@ -55,45 +58,66 @@ def detect(
     if not 0 < min_confidence < 1:
         raise InputError("--min-confidence must be above 0 and below 1")
     angles = {"yaw_deg": yaw_deg, "pitch_deg": pitch_deg, "roll_deg": roll_deg}
-    pose = _pose(lat=lat, lon=lon, height_m=height_m, fov_deg=fov_deg, **angles)
-    if vehicles and not pose:
-        raise InputError(f"--vehicle chooses what is put on the ground, so it needs {_POSE_OPTIONS}")
-    pixels = load_image(image)
+    options = {"lat": lat, "lon": lon, "height_m": height_m, "fov_deg": fov_deg} | angles
+    given = {name: value for name, value in options.items() if value is not None}
+    content = read_bytes(image, MAX_IMAGE_BYTES)
+    with naming(image):
+        pixels = read_image(content)
     if out:
         _check_out(out, image)
-    if pose:
-        camera = Camera(detector, vehicles=vehicles or (), tiled=tiles, min_confidence=min_confidence)
-        names, (boxes, found) = camera.detector.names, camera.locate(pixels, pose)
-        print_line(f"Counted as vehicles: {', '.join(camera.vehicles)}", notes)
-    else:
+    # A position in the options is another pose. Any other option corrects or completes the tags.
+    tags = {} if given.keys() & {"lat", "lon"} else tagged_pose(content, (pixels.shape[1], pixels.shape[0]))
+    if vehicles and not (tags or given):
+        raise InputError(f"--vehicle chooses what is put on the ground, so it needs {_POSE_OPTIONS}")
+    pose, found = None, None
+    try:
+        if tags or given:
+            pose = _pose(tags, given)
+            camera = Camera(detector, vehicles=vehicles or (), tiled=tiles, min_confidence=min_confidence)
+            names, (boxes, found) = camera.detector.names, camera.locate(pixels, pose)
+            if taken := [f"{name} {value:.9g}" for name, value in tags.items() if name not in given]:
+                print_line(f"From the image's tags: {', '.join(taken)}", notes)
+            print_line(f"Counted as vehicles: {', '.join(camera.vehicles)}", notes)
+    except InputError as error:
+        if given or vehicles:
+            raise
+        print_line(f"Nothing is put on the ground: {error}", notes)
+    if found is None:
         finder = Detector(detector, tiled=tiles, min_confidence=min_confidence)
-        names, boxes, found = finder.names, finder.detect(pixels), None
+        names, boxes = finder.names, finder.detect(pixels)
     if out:
-        draw_boxes(pixels, boxes, names).save(out)
+        drawn = BytesIO()
+        draw_boxes(pixels, boxes, names).save(drawn, "PNG" if out.suffix.lower() == ".png" else "JPEG")
+        write_whole(out, drawn.getvalue())
 
     detections: list[dict[str, Any]] = [
         {"box": box.round(2).tolist(), "label": names[kind], "confidence": round(float(confidence), 4)}
         for box, kind, confidence in zip(boxes.corners_px, boxes.kind, boxes.confidence, strict=True)
     ]
     document = {"width_px": pixels.shape[1], "height_px": pixels.shape[0], "detections": detections}
-    if found and found.footprint is not None:
+    if pose and found and found.footprint is not None:
+        document["pose"] = pose.model_dump()
         document["footprint"] = found.footprint.round(7).tolist()
         for detection, position in zip(detections, found.position.round(7).tolist(), strict=True):
             detection["lat"], detection["lon"] = position
     if as_json:
         print_json(document)
     else:
-        _show(detections, ("lat", "lon") if pose else ())
+        _show(detections, ("lat", "lon") if found else ())
 
 
-def _pose(**options: float | None) -> "CameraPose | None":
+def _pose(tags: dict[str, float], given: dict[str, float]) -> "CameraPose":
     from cgrdqn.protocol.uploads import CameraPose
 
-    given = {name: value for name, value in options.items() if value is not None}
+    fields = tags | given
+    needed = ("lat", "lon", "height_m", "fov_deg", "yaw_deg", "pitch_deg")
+    if tags and (missing := [f"--{name.replace('_', '-')}" for name in needed if name not in fields]):
+        advice = _POSE_OPTIONS if "--lat" in missing or "--lon" in missing else " and ".join(missing)
+        raise InputError(f"the image's tags hold only part of its pose. Give {advice}")
     try:
-        return checked(CameraPose, **given) if given else None
+        return checked(CameraPose, **fields)
     except InputError as error:
-        raise InputError(f"the pose ({_POSE_OPTIONS}): {error}") from None
+        raise InputError(f"the pose ({'its tags, or ' if tags else ''}{_POSE_OPTIONS}): {error}") from None
 
 
 def _check_out(out: Path, image: Path) -> None:

@@ -8,7 +8,8 @@ from cgrdqn.model.settings import NOT_BOOLEAN, Frozen, Latitude, Longitude, Moda
 from cgrdqn.protocol.reports import Counter, Placed, Speed
 
 MAX_DETECTIONS = 2_000
-MAX_FRAME_BYTES = 8_000_000
+MAX_FRAME_BYTES = 32_000_000
+"""Enough for a 50-megapixel JPEG, or two returns of a 2048 x 128 sweep at 48 bytes a point."""
 _UploadNumber = Annotated[int, Field(ge=1, lt=10**13), NOT_BOOLEAN]
 _Age = Annotated[int, Field(ge=0, le=30_000), NOT_BOOLEAN]
 _Angle = Annotated[float, Field(ge=-360, le=360), NOT_BOOLEAN]

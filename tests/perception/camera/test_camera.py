@@ -1,9 +1,10 @@
 import json
 import math
+from io import BytesIO
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 from pyproj import Geod
 from typer.testing import CliRunner
 
@@ -141,3 +142,63 @@ def test_the_command_says_what_is_wrong(detect, tmp_path):
     (tmp_path / "frame.png").write_text("a,b")
     with pytest.raises(InputError, match=r"frame\.png: not a JPEG or PNG"):
         detect()
+
+
+DJI = {"GpsLatitude": "+52.4", "GpsLongitude": "+13.5", "RelativeAltitude": "+40.75"}
+DJI |= {"GimbalYawDegree": "+90.0", "GimbalPitchDegree": "-90.00", "GimbalRollDegree": "+0.00"}
+NO_POSITION = {"GpsLatitude": None, "GpsLongitude": None}
+FOV = ("--fov-deg", 90)
+
+
+def tag(folder, changes, form='drone-dji:{0}="{1}" ', focal_mm=None, gps=None):
+    """Turn the `detect` fixture's frame into a DJI still."""
+    xmp = "".join(form.format(*each) for each in (DJI | changes).items() if each[1])
+    exif = Image.Exif()
+    if focal_mm:
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = focal_mm
+    exif.get_ifd(ExifTags.IFD.GPSInfo).update(gps or {})
+    with Image.open(BytesIO(frame_with([(240, 60)], SIZE_PX))) as image:
+        image.save(folder / "frame.png", "JPEG", quality=100, subsampling=0, xmp=xmp.encode(), exif=exif)
+
+
+@pytest.mark.parametrize(
+    ("changes", "saving", "options", "expected_m"),
+    [
+        ({}, {}, FOV, (-20, 10)),
+        ({}, {"form": "<drone-dji:{0}>{1}</drone-dji:{0}>"}, FOV, (-20, 10)),
+        ({"GpsLongitude": None, "GpsLongtitude": "13.5"}, {}, FOV, (-20, 10)),
+        (NO_POSITION, {"gps": {1: "N", 2: (52, 24, 0), 3: "E", 4: (13, 30, 0)}}, FOV, (-20, 10)),
+        ({"GimbalYawDegree": "-90", "GimbalRollDegree": "180"}, {}, FOV, (-20, 10)),
+        (
+            {},
+            {"focal_mm": 24},
+            (),
+            (-15.29, 7.64),
+        ),  # A 16:10 frame with a diagonal of 43.27 mm is 36.69 wide.
+        ({}, {}, (*FOV, "--height-m", 80.75), (-40, 20)),
+        ({"GpsLatitude": "10"}, {}, (*FOV, "--lat", 52.4, "--lon", 13.5, "--height-m", 40.75), (10, 20)),
+    ],
+)
+def test_a_dji_still_is_placed_by_its_tags_unless_options_say_otherwise(
+    detect, tmp_path, changes, saving, options, expected_m
+):
+    tag(tmp_path, changes, **saving)
+    [car] = json.loads(detect("--json", *options).stdout)["detections"]
+    assert north_east_m([(car["lat"], car["lon"])]) == pytest.approx(np.array([expected_m]), abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("changes", "focal_mm", "cause"),
+    [
+        ({}, None, "Give --fov-deg"),
+        ({"GpsLatitude": "+0.0", "GpsLongitude": "+0.0"}, 24, "Give --lat"),
+        ({"GimbalPitchDegree": None}, 24, "Give --pitch-deg"),
+        ({"RelativeAltitude": "-3.1"}, 24, "height_m"),
+        ({"GimbalPitchDegree": "+30"}, 24, "sees no ground"),
+    ],
+)
+def test_tags_that_give_no_usable_pose_place_nothing_and_say_why(detect, tmp_path, changes, focal_mm, cause):
+    tag(tmp_path, changes, focal_mm=focal_mm)
+    result = detect("--json")
+    assert [set(each) for each in json.loads(result.stdout)["detections"]] == [{"box", "label", "confidence"}]
+    assert cause in result.stderr

@@ -135,9 +135,9 @@ for path in sorted(Path(sys.argv[1]).iterdir()):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
 def test_bad_images_are_refused_under_a_memory_cap(tmp_path):
     cases = [
-        (png_stating(60_000, 60_000, bytes(99)), "60,000 x 60,000 px. The limits are 50 megapixels"),
+        (png_stating(60_000, 60_000, bytes(99)), "60,000 x 60,000 px. The limits are 105 megapixels"),
         (png_stating(1, 40_000_000, bytes(99)), "20,000 px a side"),
-        (jpeg_stating(65_000, 65_000), "50 megapixels"),
+        (jpeg_stating(65_000, 65_000), "105 megapixels"),
         (jpeg_stating(7_000, 7_000), "too little memory to decode 7000 x 7000 px"),
         (jpeg_stating(2_000, 2_000), "truncated"),
         (PNG[:-20], "truncated"),
@@ -151,3 +151,8 @@ def test_bad_images_are_refused_under_a_memory_cap(tmp_path):
     assert run.stderr == ""
     for line, (_, expected) in zip(run.stdout.splitlines(), cases, strict=True):
         assert expected in line
+
+
+@pytest.mark.parametrize("size_px", [(8_192, 6_144), (9_504, 6_336), (11_664, 8_750)], ids=str)
+def test_the_stills_of_50_61_and_100_megapixel_cameras_are_within_the_limits(size_px):
+    check_image(jpeg_stating(*size_px), "image/jpeg")

@@ -58,7 +58,7 @@ BAD = [
     (pcd("ascii", b"1 2 3 4\n" * 3), PCD, "have 4 numbers"),
     (pcd("binary_compressed", packed(b"\x1f" + bytes(32), 36)[:-5]), PCD, "truncated"),
     (pcd("binary_compressed", packed(b"\0a", 2**32 - 1)), PCD, "unpacks to 4,294,967,295"),
-    (pcd("binary", b"", 10**12), PCD, "limit is 500,000"),
+    (pcd("binary", b"", 10**12), PCD, "limit is 524,288"),
     (
         pcd("binary", b"", 3, "FIELDS x y z a\nSIZE 4 4 4 8\nTYPE F F F F\nCOUNT 1 1 1 999999999"),
         PCD,
@@ -165,12 +165,13 @@ def test_hostile_clouds_are_refused_within_150_mb(tmp_path):
     cases = [
         (pcd("binary", bytes(7_000_012), 1, wide), "over 10,000 numbers a point"),
         (pcd("binary_compressed", packed(BOMB, 6_000_000), 500_000), "damaged"),
-        (pcd("binary", bytes(99), 4_000_000_000), "limit is 500,000"),
+        (pcd("binary", bytes(99), 4_000_000_000), "limit is 524,288"),
         (pcd("ascii", b"1 2 3\n" + b"1 " * 4_000_000 + b"\n1 2 3\n"), "3 numbers"),
         (pcd("ascii", b"1 2 3\n" + b"1" * 8_000_000 + b"\n1 2 3\n"), "3 numbers"),
         (pcd("ascii", b"1 2 3\n" * 1_300_000), "has 1,300,000 rows"),
-        (bytes(9_000_000), "limit of 8 MB"),
-        (bytes(16 * 500_001), "limit is 500,000"),
+        (pcd("ascii", b"1 2 3\n" * 5_300_000), "has 5,300,000 rows"),
+        (bytes(32_000_016), "limit of 32 MB"),
+        (bytes(16 * 524_289), "limit is 524,288"),
         (b"\x89PNG" + bytes(7_999_996), "PNG image"),
         (np.ones((500_000, 4), "<f4").tobytes(), "500000 points"),
     ]

@@ -17,7 +17,6 @@ from cgrdqn.world.scanner import drone_pose, scan
 from cgrdqn.world.scanner.rays import Beams, Shape, Solid, cast
 from support.needs import real_data
 
-SUNKEN = pytest.mark.xfail(reason="returns from under the road pull the ground down", strict=True)
 POSE, LEVEL = drone_pose(52.5, 13.4), Pose(lat=52.5, lon=13.4, height_m=60)
 SCATTERED_M = np.array([[north, east] for north in range(-50, 70, 22) for east in range(-62, 50, 22)])
 
@@ -82,6 +81,23 @@ def test_a_road_on_a_bank_is_ground_and_so_are_the_fields_below_it():
     assert np.mean(abs(height_m[hit == 0]) < 0.3) > 0.85
     assert np.mean(abs(height_m[hit == -1]) < 0.3) > 0.95
     assert height_m[hit == 1].max() == pytest.approx(1.5, abs=0.2)
+
+
+@pytest.mark.parametrize("height_m", [1.8, 60])
+@pytest.mark.parametrize("depths_m", [(0.4, 0.9), (0.3, 5)], ids=str)
+@pytest.mark.parametrize("where", ["scattered", "a puddle"])
+def test_returns_from_under_the_road_leave_the_ground_where_it_is(height_m, depths_m, where):
+    rng, road = (
+        np.random.default_rng(0),
+        Beams(1.8, np.radians(np.linspace(-25, 2, 64)), np.full(64, 900), 60),
+    )
+    points = cast(road, [], rng)[0] if height_m < 10 else scanned([], LEVEL, clutter_per_ha=0)
+    in_puddle = (abs(points[:, :2] - [9, 1]) < [2.5, 1.5]).all(axis=1)
+    is_echo = in_puddle if where == "a puddle" else rng.random(len(points)) < 0.03
+    points[is_echo, 2] -= rng.uniform(*depths_m, is_echo.sum())
+    cloud = level(points, height_m)
+    assert np.mean(abs(cloud.points[~is_echo, 2]) < 0.3) > 0.999
+    assert cloud.sensor_height_m == pytest.approx(height_m, abs=0.15)
 
 
 def test_empty_ground_has_no_vehicles_and_a_footprint_as_wide_as_the_scan(lidar):
@@ -162,7 +178,7 @@ def test_another_model_file_is_refused(tmp_path, content, cause):
         Lidar(tmp_path / "model.onnx")
 
 
-@pytest.mark.parametrize("frame", [6, pytest.param(8, marks=SUNKEN), 9, 10, 16, 18, 23, 27])
+@pytest.mark.parametrize("frame", [6, 8, 9, 10, 16, 18, 23, 27])
 def test_in_a_real_frame_the_road_just_ahead_is_ground(frame):
     content = (real_data("kitti") / "velodyne" / f"{frame:06}.bin").read_bytes()
     check_cloud(content, "application/x-kitti-bin")

@@ -16,14 +16,14 @@ from cgrdqn.errors import InputError, naming
 from cgrdqn.files import read_bytes
 from cgrdqn.perception.camera.image_headers import JPEG, PNG, Header, read_header
 
-MAX_PIXELS = 50_000_000
-"""Enough for a 48-megapixel still."""
+MAX_PIXELS = 105_000_000
+"""Enough for the stills of a "100-megapixel" survey camera, which has up to 102."""
 MAX_SIDE_PX = 20_000
 MAX_IMAGE_BYTES = 100_000_000
 """For files. An upload has the service's own limit."""
 _STRIP_PIXELS = 1_000_000
 _UNLABELLED = ("", "application/octet-stream")
-_DECODER_ERRORS = (OSError, SyntaxError, ValueError, EOFError, IndexError, TypeError, struct.error)
+DECODER_ERRORS = (OSError, SyntaxError, ValueError, EOFError, IndexError, TypeError, struct.error)
 
 Pixels = NDArray[np.uint8]
 
@@ -59,7 +59,7 @@ def read_image(content: bytes) -> Pixels:
             pixels, orientation = _as_rgb(image), _orientation(image)
         if header.media_type == PNG and not _has_last_row(image, content):
             raise InputError("the PNG is truncated: it has fewer rows than its header states")
-    except (*_DECODER_ERRORS, zlib.error) as error:
+    except (*DECODER_ERRORS, zlib.error) as error:
         raise InputError(f"the image cannot be decoded: {error}") from None
     except MemoryError:
         raise InputError(f"too little memory to decode {header.width_px} x {header.height_px} px") from None
@@ -95,7 +95,7 @@ def _as_rgb(image: Image.Image) -> Pixels:
 def _orientation(image: Image.Image) -> object:
     try:
         return image.getexif().get(ExifTags.Base.Orientation)
-    except _DECODER_ERRORS:
+    except DECODER_ERRORS:
         return None
 
 

@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from cgrdqn.errors import InputError
 from cgrdqn.perception.lidar.pcd import MAX_POINTS, checked_parts, is_pcd, read_pcd
+from cgrdqn.protocol.uploads import MAX_FRAME_BYTES
 
 Points = NDArray[np.float32]
 """(n, 3) metres."""
 
 PCD, KITTI = "application/x-pcd", "application/x-kitti-bin"
-MAX_BYTES = 8 * 2**20
 MAX_RANGE_M = 10_000
 _EXPECTED = "Send a PCD file or a KITTI .bin"
 _KITTI_RECORD = "A KITTI .bin holds x, y, z and intensity as four little-endian float32 for each point"
@@ -79,8 +79,8 @@ def pcd_bytes(points: ArrayLike) -> bytes:
 def _check_size_and_kind(content: bytes) -> None:
     if not content:
         raise InputError(f"the cloud is empty. {_EXPECTED}")
-    if len(content) > MAX_BYTES:
-        raise InputError(f"the cloud is larger than the limit of {MAX_BYTES // 2**20} MB. Thin it")
+    if len(content) > MAX_FRAME_BYTES:
+        raise InputError(f"the cloud is larger than the limit of {MAX_FRAME_BYTES // 10**6} MB. Thin it")
     for start, kind in _OTHER_FORMATS.items():
         if content.startswith(start):
             raise InputError(f"this is {kind}. {_EXPECTED}")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from cgrdqn.errors import InputError
@@ -15,6 +16,10 @@ CLEARANCE_M = 0.3
 ALOFT_M = 10.0
 """A sensor above this looks down on roofs."""
 _CELL_M = 2.0
+_ECHO_SHARE = 0.1
+"""The share of a cell's points, from the lowest up, that the rough ground passes over."""
+_ECHO_DEPTH_M = 0.2
+_PIT_CELLS = 7
 _STEEPEST = np.tan(np.radians(20))
 _ADVICE = "Check the pose's angles, and that the points are in metres forward, left and up from the sensor"
 
@@ -39,17 +44,25 @@ def level(points: Floats, stated_height_m: float) -> Levelled:
     shape = int(row.max()) + 1, int(column.max()) + 1
     cell = row.astype(np.int64) * shape[1] + column.astype(np.int64)
 
-    lowest_m = np.full(shape[0] * shape[1], np.inf)
-    np.minimum.at(lowest_m, cell, up_m)
-    low = np.flatnonzero(up_m == lowest_m[cell])
-    low = low[np.unique(cell[low], return_index=True)[1]]
+    by_height = np.argsort(up_m)
+    by_cell = by_height[np.argsort(cell[by_height].astype(np.uint16), kind="stable")]  # A radix sort.
+    counts = np.bincount(cell, minlength=shape[0] * shape[1])
+    seen = counts > 0
+    low = by_cell[(np.cumsum(counts) - counts + (counts * _ECHO_SHARE).astype(np.int64))[seen]]
     low_points = np.column_stack([north_m[low], east_m[low], up_m[low]])
     per_north, per_east, plane_up_m = _plane(low_points, stated_height_m)  # Negative below the sensor.
     up_m = up_m - (per_north * north_m + per_east * east_m + plane_up_m)
+
+    # A ray that a wet road or a car's side deflects returns from under the ground. So a rough ground is
+    # found first, which no few points can move, and whatever lies under that is no candidate.
+    lowest_m = np.full(len(counts), np.inf)
+    lowest_m[seen] = up_m[low]
+    rough_m, places = _bend(_without_pits(lowest_m.reshape(shape))), [row - 0.5, column - 0.5]
+    is_candidate = up_m > ndimage.map_coordinates(rough_m, places, order=1, mode="nearest") - _ECHO_DEPTH_M
     lowest_m[:] = np.inf
-    np.minimum.at(lowest_m, cell, up_m)
+    np.minimum.at(lowest_m, cell[is_candidate], up_m[is_candidate])
     surface_m = _bend(lowest_m.reshape(shape))
-    up_m -= ndimage.map_coordinates(surface_m, [row - 0.5, column - 0.5], order=1, mode="nearest")
+    up_m -= ndimage.map_coordinates(surface_m, places, order=1, mode="nearest")
 
     nadir = [[-north_m.min() / _CELL_M], [-east_m.min() / _CELL_M]]
     height_m = float(-plane_up_m - ndimage.map_coordinates(surface_m, nadir, order=0, mode="nearest")[0])
@@ -81,6 +94,17 @@ def _plane(low: Floats, height_m: float) -> Floats:
     resting = abs(above_m[best]) < 0.3
     plane: Floats = np.linalg.lstsq(terms[resting], low[resting, 2])[0]
     return plane
+
+
+def _without_pits(low_m: Floats) -> Floats:
+    """Return the cells' heights, with those well under most of their neighbours made unseen."""
+    is_seen = np.isfinite(low_m)
+    padded_m = np.pad(low_m.astype(np.float32), _PIT_CELLS // 2, constant_values=np.inf)
+    around_m = sliding_window_view(padded_m, (_PIT_CELLS, _PIT_CELLS))[is_seen]
+    higher = (around_m > low_m[is_seen, None, None] + CLEARANCE_M) & np.isfinite(around_m)
+    is_pit = np.zeros_like(is_seen)
+    is_pit[is_seen] = higher.sum(axis=(1, 2)) > 0.6 * np.isfinite(around_m).sum(axis=(1, 2))
+    return np.where(is_pit, np.inf, low_m)
 
 
 def _bend(lowest_m: Floats) -> Floats:

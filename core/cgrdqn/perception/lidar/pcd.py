@@ -15,7 +15,7 @@ from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 from cgrdqn.errors import InputError
 from cgrdqn.model.arrays import Floats
 
-MAX_POINTS = 500_000
+MAX_POINTS = 2 * 2048 * 128
 MAX_UNPACKED_BYTES = 32_000_000
 _MAX_COLUMNS = 10_000
 """Numbers in a binary point, each of which costs pypcd4 time and memory. PCL's widest has about 2,000."""
@@ -153,6 +153,8 @@ def _check_text(body: bytes, columns: int, rows: int) -> None:
     lines = body.count(b"\n") + bool(body)
     if lines < rows:
         raise InputError(f"the PCD is truncated: {lines:,} of {rows:,} rows of points came")
+    if lines > 2 * MAX_POINTS:  # Some may be blank.
+        raise InputError(f"the PCD has {lines:,} rows of points, but its header states {rows:,}")
     _rows(body[:_MAX_HEADER_BYTES].partition(b"\n")[0], columns, 1)
     if len(body[-_MAX_HEADER_BYTES:].rpartition(b"\n")[2].split()) < columns:
         raise InputError(f"the PCD is truncated: its last row has fewer than {columns} numbers")
