@@ -17,6 +17,7 @@ from cgrdqn.protocol.views import ConsoleSettings
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.warm_up import compile_search
 from cgrdqn_service.api.app import create_app
+from cgrdqn_service.api.connections import TimedProtocol
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.connection import LayoutError
 from cgrdqn_service.store.private import find_server, private_server
@@ -58,6 +59,7 @@ def serve(
         compile_search()
         config = uvicorn.Config(
             create_app(Store(url, frames_url), policy, token, console),
+            http=TimedProtocol,
             log_config=None,
             log_level="warning",
             access_log=False,

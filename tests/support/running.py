@@ -16,6 +16,7 @@ import redis
 import uvicorn
 
 from cgrdqn_service.api.app import create_app
+from cgrdqn_service.api.connections import TimedProtocol
 from cgrdqn_service.store import Store
 
 ROOT = Path(__file__).parents[2]
@@ -63,8 +64,9 @@ def process(command, **options):
 
 
 class RedisServer:
-    def __init__(self, program, folder, *settings):
-        port = free_port()
+    def __init__(self, program, folder, *settings, env=None):
+        port = self.port = free_port()
+        self._env = env
         self.url = f"redis://127.0.0.1:{port}"
         self._command = [
             program,
@@ -80,7 +82,7 @@ class RedisServer:
         ]
 
     def start(self):
-        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL, env=self._env)
         with self.client() as client:
             until(client.ping)
 
@@ -93,8 +95,8 @@ class RedisServer:
 
 
 @contextmanager
-def private_redis(program, folder, *settings):
-    server = RedisServer(program, folder, *settings)
+def private_redis(program, folder, *settings, env=None):
+    server = RedisServer(program, folder, *settings, env=env)
     server.start()
     try:
         yield server
@@ -211,7 +213,9 @@ def replica_processes(redis_url, folder, count):
 @contextmanager
 def served(redis_url, policy, console=None):
     app = create_app(Store(redis_url), policy, TOKEN, console)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_keep_alive=600))
+    server = uvicorn.Server(
+        uvicorn.Config(app, http=TimedProtocol, log_config=None, ws="none", timeout_keep_alive=600)
+    )
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -45,8 +45,11 @@ def worker(
     finders: dict[Modality, Finder] = {"lidar": (Lidar(pointnet) if pointnet else Lidar()).find}
     if detector:
         finders["rgb"] = Camera(detector, threads, vehicles=vehicles or ()).find
-    store = Store(redis_url or private_url(options.data_folder(data_dir)), frames_redis_url)
-    running = Worker(store, finders)
+
+    def find_store() -> Store:
+        return Store(redis_url or private_url(options.data_folder(data_dir)), frames_redis_url)
+
+    running = Worker(find_store(), finders, None if redis_url else find_store)
 
     async def until_stopped() -> None:
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -10,6 +10,7 @@ from cgrdqn.protocol.views import ConsoleSettings
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn_service.api import problems, routes
 from cgrdqn_service.api.guard import Guard, GuardedRoute
+from cgrdqn_service.api.readiness import Readiness
 from cgrdqn_service.api.routes import administration, answers, console, control, fleets, perception, protocol
 from cgrdqn_service.replica import Replica
 from cgrdqn_service.store import Store
@@ -20,6 +21,7 @@ def create_app(
 ) -> FastAPI:
     shown = shown or ConsoleSettings()
     replica = Replica(store, policy, admin_token)
+    readiness = Readiness(store.connection.ping)
 
     class Route(GuardedRoute):
         guard = Guard(replica)
@@ -55,8 +57,8 @@ def create_app(
         "/readyz", tags=["Health"], openapi_extra={"security": []}, responses={503: problems.DOCUMENTED[503]}
     )
     async def ready() -> dict[str, str]:
-        """Return 503 while the store is unreachable or full."""
-        await store.connection.ping()
+        """Return 503 while the store is unreachable, full, or not set up safely."""
+        await readiness.check()
         return {"status": "ready"}
 
     schema = app.openapi()  # FastAPI does not know of the guard's token.

@@ -1,5 +1,7 @@
-"""Reading and parsing a request's body, in bounded memory."""
+"""Reading and parsing a request's body, in bounded memory and time."""
 
+import asyncio
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
@@ -10,6 +12,8 @@ from cgrdqn.errors import InputError, describe_invalid
 Parsed = TypeVar("Parsed")
 MAX_LISTED_ERRORS = 20_000
 """Beyond this, validation errors are only counted: a list would be many times the body's size."""
+STALL_S, LONGEST_BODY_S, _MIN_BYTES_PER_S = 10, 120, 4_000
+_USUAL_CHUNKED_BYTES = 2_000_000
 
 
 class ParsedRequest(Request):
@@ -27,24 +31,40 @@ class ParsedRequest(Request):
 
 
 def expected_bytes(request: Request, max_bytes: int) -> int:
-    """Return the most bytes that reading the body can take: 0 if it is too long to be read at all."""
+    """Return the body's stated length, or a guess if it states none. 0 if it is too long to be read."""
     if "transfer-encoding" in request.headers:
-        return max_bytes
+        return min(max_bytes, _USUAL_CHUNKED_BYTES)
     stated = int(request.headers.get("content-length", 0))
     return stated if stated <= max_bytes else 0
 
 
-async def read_body(request: Request, max_bytes: int) -> bytes:
-    size, chunks = int(request.headers.get("content-length", 0)), []
-    if size <= max_bytes:
-        size = 0  # A chunked body states no length.
-        async for chunk in request.stream():
-            if (size := size + len(chunk)) > max_bytes:
-                break
-            chunks.append(chunk)
+async def read_body(request: Request, max_bytes: int, hold: Callable[[int], None] | None = None) -> bytes:
+    """Return the body, unless it is too long or too slow. `hold` gets each piece's size, and may refuse."""
+    _check_size(int(request.headers.get("content-length", 0)), max_bytes)
+    now_s = asyncio.get_running_loop().time
+    size, chunks, began_s = 0, [], now_s()
+    try:
+        async with asyncio.timeout(STALL_S) as deadline:
+            async for chunk in request.stream():
+                _check_size(size := size + len(chunk), max_bytes)
+                if hold:
+                    hold(len(chunk))
+                chunks.append(chunk)
+                allowed_s = min(STALL_S + size / _MIN_BYTES_PER_S, LONGEST_BODY_S)
+                if not deadline.expired():
+                    deadline.reschedule(min(now_s() + STALL_S, began_s + allowed_s))
+    except TimeoutError:
+        cause = (
+            f"the body came too slowly. It must not pause for {STALL_S} s, "
+            f"fall under {_MIN_BYTES_PER_S // 1000} kB a second, or take over {LONGEST_BODY_S} s"
+        )
+        raise HTTPException(408, cause, {"Connection": "close"}) from None
+    return b"".join(chunks)
+
+
+def _check_size(size: int, max_bytes: int) -> None:
     if size > max_bytes:
         raise HTTPException(413, f"the body is over the limit of {max_bytes:,} bytes")
-    return b"".join(chunks)
 
 
 def require_json(request: Request) -> None:

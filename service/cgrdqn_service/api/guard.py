@@ -4,8 +4,8 @@ import codecs
 import inspect
 import math
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, ClassVar, TypeVar
@@ -16,17 +16,16 @@ from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
-from cgrdqn.errors import BusyError
 from cgrdqn.protocol.access import Principal, Role
 from cgrdqn_service.api import problems
 from cgrdqn_service.api.bodies import ParsedRequest, expected_bytes, parse, read_body, require_json
+from cgrdqn_service.api.frame_room import FrameRoom
 from cgrdqn_service.api.rates import BYTES_PER_REQUEST, RateLimit
 from cgrdqn_service.replica import Replica
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
-_MAX_FRAME_BYTES_AT_ONCE = 64_000_000
 _NO_TOKEN = {"WWW-Authenticate": "Bearer"}
 
 
@@ -75,7 +74,7 @@ class Guard:
     def __init__(self, replica: Replica) -> None:
         self.replica = replica
         self._by_drone, self._by_token = RateLimit(100, "drone"), RateLimit(500, "token")
-        self._frame_bytes = 0
+        self._frame_room = FrameRoom()
         self._by_frames = RateLimit(1_500, "drone's frames")
 
     async def serve(
@@ -96,32 +95,27 @@ class Guard:
             rate, key = self._by_drone, hash((principal.id, fleet, drone))  # Hashed: an id may be huge.
         else:  # Reads and writes have separate buckets, so that a large export cannot hold up a pause.
             rate, key = self._by_token, hash((principal.id, request.method == "GET"))
-        if (wait_s := rate.wait_s(key)) > 0:
-            if not await self._is_exempt(principal, fleet):
-                cause = f"over the limit of {rate.per_s} requests a second for one {rate.sender}"
-                raise HTTPException(429, cause, {"Retry-After": str(math.ceil(wait_s))})
-            return await answer(request, await read_body(request, rule.max_body_bytes))
+        wait_s = rate.wait_s(key)
+        if wait_s > 0 and not await self._is_exempt(principal, fleet):
+            cause = f"over the limit of {rate.per_s} requests a second for one {rate.sender}"
+            raise HTTPException(429, cause, {"Retry-After": str(math.ceil(wait_s))})
+
+        def charge(size: int) -> None:
+            if wait_s <= 0:
+                rate.charge(key, size / BYTES_PER_REQUEST)
+
         # Charge before reading, so that a burst of concurrent requests cannot all get in.
         expected = expected_bytes(request, rule.max_body_bytes)
-        rate.charge(key, 1 + expected / BYTES_PER_REQUEST)
-        with self._room_for(expected) if rule.frames else nullcontext():
-            body = await read_body(request, rule.max_body_bytes)
-            rate.charge(key, (len(body) - expected) / BYTES_PER_REQUEST)
+        charge(BYTES_PER_REQUEST + expected)
+        room = (
+            self._frame_room.admit(path["fleet"], path["drone"], expected) if rule.frames else nullcontext()
+        )
+        with room as hold:
+            body = await read_body(request, rule.max_body_bytes, hold)
+            charge(len(body) - expected)
             response = await answer(request, body)
-        rate.charge(key, len(response.body) / BYTES_PER_REQUEST)
+        charge(len(response.body))
         return response
-
-    @contextmanager
-    def _room_for(self, frame_bytes: int) -> Iterator[None]:
-        if self._frame_bytes + frame_bytes > _MAX_FRAME_BYTES_AT_ONCE:
-            raise BusyError(
-                f"this replica is already taking in {_MAX_FRAME_BYTES_AT_ONCE // 10**6} MB of frames"
-            )
-        self._frame_bytes += frame_bytes
-        try:
-            yield
-        finally:
-            self._frame_bytes -= frame_bytes
 
     async def _is_exempt(self, principal: Principal, fleet: str | None) -> bool:
         """Return whether the rate limit is waived, as it is for whoever may step a stepped fleet."""

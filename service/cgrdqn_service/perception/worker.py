@@ -27,8 +27,11 @@ _STALE_MS = 30_000
 
 
 class Worker:
-    def __init__(self, store: Store, finders: Mapping[Modality, Finder]) -> None:
-        self._store, self._finders = store, finders
+    def __init__(
+        self, store: Store, finders: Mapping[Modality, Finder], find_again: Callable[[], Store] | None = None
+    ) -> None:
+        """`find_again` is for a store that comes back at another address, as a private one does."""
+        self._store, self._finders, self._find_again = store, finders, find_again
         self.name = f"{socket.gethostname():.40}-{secrets.token_hex(2)}"
         self._frame: Frame | None = None
         self._stopping = False
@@ -41,6 +44,9 @@ class Worker:
         beating, away = asyncio.create_task(self._send_heartbeats()), None
         while not self._stopping:
             try:
+                if away and self._find_again:
+                    lost, self._store = self._store, self._find_again()
+                    await lost.aclose()
                 if away is not False:  # A store that restarts empty has lost the consumer group.
                     await self._store.frames.join(list(self._finders))
                 await self._process_one_of_each()
@@ -51,6 +57,8 @@ class Worker:
                 away = True
                 await asyncio.sleep(_BEAT_S)
         await beating
+        with suppress(UnavailableError):
+            await self._store.frames.leave(self.name, list(self._finders))
         await self._store.aclose()
 
     async def _process_one_of_each(self) -> None:

@@ -9,6 +9,8 @@ from cgrdqn_service.store.keys import content_key
 
 _TRANSFER_S = 30
 _KEPT_S = 120
+_PIECE_BYTES = 8_000_000
+"""A larger frame is written in pieces, so that no one write holds Redis up for long."""
 _PAUSE_RATIO = 3
 """If schedules share this Redis, pause after each write for this many times the write's duration."""
 
@@ -20,12 +22,18 @@ class FrameContents:
 
     async def put(self, content: bytes) -> str:
         key = content_key(secrets.token_hex(8))
-        async with self._writing:
-            await asyncio.sleep(self._next_write_s - time.monotonic())
-            began_s = time.monotonic()
-            async with self.connection.open() as redis:
-                await redis.set(key, content, ex=_KEPT_S)
-            self._next_write_s = time.monotonic() + self._pause_ratio * (time.monotonic() - began_s)
+        for start in range(0, len(content), _PIECE_BYTES):
+            piece = memoryview(content)[start : start + _PIECE_BYTES]
+            async with self._writing:
+                await asyncio.sleep(self._next_write_s - time.monotonic())
+                began_s = time.monotonic()
+                async with self.connection.open() as redis:
+                    if start:  # The expiry is set again, in case the key was evicted and this remakes it.
+                        writes = redis.pipeline(transaction=False)
+                        await writes.setrange(key, start, piece).expire(key, _KEPT_S).execute()
+                    else:
+                        await redis.set(key, piece, ex=_KEPT_S)
+                self._next_write_s = time.monotonic() + self._pause_ratio * (time.monotonic() - began_s)
         return key
 
     async def get(self, key: str) -> bytes | None:

@@ -12,7 +12,7 @@ from cgrdqn.errors import BusyError, ConflictError, InputError
 from cgrdqn.model.settings import MAX_DRONES, MODALITIES, Modality
 from cgrdqn.protocol.fleets import Perception
 from cgrdqn.protocol.traffic import FrameStatus, SetAside
-from cgrdqn.protocol.uploads import CloudInfo, FrameReply, ImageInfo
+from cgrdqn.protocol.uploads import MAX_FRAME_BYTES, CloudInfo, FrameReply, ImageInfo
 from cgrdqn_service.fleet import MAX_BACKLOG
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import Connection
@@ -32,7 +32,7 @@ _NO_DETECTOR = (
     "(yolo export model=MODEL.pt format=onnx), then run: cgrdqn worker --detector MODEL.onnx"
 )
 _FULL = {
-    "backlog": f"this drone already has {MAX_BACKLOG} frames waiting, the limit",
+    "backlog": "this drone already has {backlog} frames waiting, the limit for frames of this size",
     "queue_full": f"the queue is full, at {MAX_QUEUED_FRAMES:,} frames or {MAX_QUEUED_BYTES // 10**6} MB",
 }
 
@@ -81,11 +81,12 @@ class FrameStore:
         if verdict in _FULL:
             running = (await self.workers())[label.modality]
             advice = "The workers are not keeping up" if running else "No `cgrdqn worker` is running"
-            raise BusyError(f"{_FULL[verdict]}. {advice}")
+            raise BusyError(f"{_FULL[verdict].format(backlog=backlog)}. {advice}")
         return FrameReply.model_validate({"outcome": verdict, "backlog": backlog})
 
     async def _queue(self, key: str, label: FrameLabel, size: int, rules: Perception) -> scripts.Offered:
         keys, info, modality = Keys(label.fleet), label.info, label.modality
+        max_backlog = min(MAX_BACKLOG, MAX_FRAME_BYTES // size)  # Or one drone could fill the queue.
         drone_keys = [keys.fleet, keys.uplinks, keys.arrivals(label.drone), keys.leases(0), keys.leases(1)]
         queue_keys = [keys.backlog, keys.outcomes, keys.latest, keys.queued, *_queue_keys(modality)]
         return await self._connection.run(
@@ -93,23 +94,30 @@ class FrameStore:
             drone_keys + queue_keys,
             *(key, label.drone, info.boot, info.seq, info.age_ms, modality, label.model_dump_json(), size),
             *(str(rules.min_frame_confidence), str(rules.min_frame_gain)),
-            *(MAX_DRONES, MAX_BACKLOG, MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES),
+            *(MAX_DRONES, max_backlog, MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES),
         )
 
     async def content(self, frame: Frame) -> bytes:
         if (content := await self._contents.get(frame.content_key)) is None:
             raise InputError(
-                "its content is gone. Do replicas and workers all have the same --frames-redis-url?"
+                "its content is gone: Redis dropped it, or replicas and workers differ in --frames-redis-url"
             )
         return content
 
     async def expire(self) -> None:
         """Drop frames that have waited too long, as they do when no worker reads their modality."""
         before_ms = round((await self._connection.now()).timestamp() * 1000) - LONGEST_WAIT_MS
+
+        def is_overdue(entry: tuple[bytes, dict[bytes, bytes]]) -> bool:
+            # Release 0.2 left only the id, whose time steps with Redis's clock.
+            return int(entry[1].get(b"queued_ms") or entry[0].partition(b"-")[0]) <= before_ms
+
         for modality in MODALITIES:
             async with self._connection.open() as redis:
-                entries = await redis.xrange(frames_key(modality), "-", before_ms, count=200)
-            for entry in entries:
+                entries = await redis.xrange(frames_key(modality), count=1)
+                if entries and is_overdue(entries[0]):
+                    entries = await redis.xrange(frames_key(modality), count=200)
+            for entry in filter(is_overdue, entries):
                 await self.finish(Frame.of_entry(*entry), "expired")
 
     async def join(self, modalities: Sequence[Modality]) -> None:
@@ -117,6 +125,26 @@ class FrameStore:
             for modality in modalities:
                 with suppress(ResponseError):  # The group exists. Any other error will show in `take`.
                     await redis.xgroup_create(frames_key(modality), _GROUP, "0", mkstream=True)
+
+    async def leave(self, worker: str, modalities: Sequence[Modality]) -> None:
+        """Stop counting a worker as running. Its detector is still remembered, so that it can restart."""
+        gone_ms = round((await self._connection.now()).timestamp() * 1000) - TAKEOVER_MS - 1
+        async with self._connection.open() as redis:
+            await redis.zadd(WORKERS_KEY, {f"{modality} {worker}": gone_ms for modality in modalities})
+        await self.forget_gone_workers(worker)
+
+    async def forget_gone_workers(self, stopped: str = "") -> None:
+        """Take silent workers, and `stopped`, out of the consumer group once they hold no frame."""
+        running = await self._running(TAKEOVER_MS)
+        async with self._connection.open() as redis:
+            for modality in MODALITIES:
+                key = frames_key(modality)
+                with suppress(ResponseError):  # No worker has made the group yet.
+                    for consumer in await redis.xinfo_consumers(key, _GROUP):
+                        name = consumer["name"].decode()
+                        is_silent = consumer["idle"] > TAKEOVER_MS and f"{modality} {name}" not in running
+                        if (is_silent or name == stopped) and not consumer["pending"]:
+                            await redis.xgroup_delconsumer(key, _GROUP, name)
 
     async def take(self, worker: str, modality: Modality, *, wait: bool) -> Frame | None:
         """Return a frame that a dead worker left, or else the next new one, or None."""
@@ -158,10 +186,15 @@ class FrameStore:
         await self.finish(frame, "set_aside", record.model_dump_json().encode())
 
     async def workers(self, within_ms: int = TAKEOVER_MS) -> dict[Modality, int]:
+        running = await self._running(within_ms)
+        return {modality: sum(name.startswith(modality) for name in running) for modality in MODALITIES}
+
+    async def _running(self, within_ms: int) -> list[str]:
         now_ms = (await self._connection.now()).timestamp() * 1000
         async with self._connection.open() as redis:
-            alive = await redis.zrangebyscore(WORKERS_KEY, now_ms - within_ms, "+inf")
-        return {m: sum(name.startswith(m.encode()) for name in alive) for m in MODALITIES}
+            return [
+                name.decode() for name in await redis.zrangebyscore(WORKERS_KEY, now_ms - within_ms, "+inf")
+            ]
 
     async def queued(self) -> dict[Modality, int]:
         async with self._connection.open() as redis:

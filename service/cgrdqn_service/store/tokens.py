@@ -15,11 +15,14 @@ class TokenStore(StorePart):
         await self._connection.run(scripts.PUT_TOKEN, keys, digest, record, stored(entry), MAX_TOKENS)
         log_entry(entry)
 
-    async def find(self, digest: str) -> tuple[Principal | None, bytes]:
-        """Return the token's principal, and a mark that changes whenever any token is issued or revoked."""
-        keys = [TOKENS_KEY, TOKENS_MARK_KEY]
-        _, record, mark = await self._connection.run(scripts.FIND_TOKEN, keys, digest)
-        return Principal.model_validate_json(record) if record else None, mark
+    async def find(self, digests: list[str]) -> tuple[dict[str, Principal], bytes]:
+        """Return the principals of those that exist, and a mark that changes with any issue or revocation."""
+        async with self._connection.open() as redis:
+            # The mark is read first, so that a change between the two shows in the next one.
+            reads = redis.pipeline(transaction=False).get(TOKENS_MARK_KEY).hmget(TOKENS_KEY, digests)
+            mark, records = await reads.execute()
+        found = zip(digests, records, strict=True)
+        return {digest: Principal.model_validate_json(text) for digest, text in found if text}, mark or b""
 
     async def all(self) -> dict[str, Principal]:
         principals: dict[str, Principal] = {}

@@ -4,24 +4,29 @@ import asyncio
 import json
 import signal
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
+import redis
 
 from cgrdqn.perception.camera import Camera
 from cgrdqn.perception.gains import frame_gains
+from cgrdqn.perception.lidar import Lidar
 from cgrdqn.perception.lidar.clouds import pcd_bytes
 from cgrdqn.scheduling.snapshot import Snapshot
 from cgrdqn.world.scanner import drone_pose, scan
 from cgrdqn_service.perception.worker import Worker
 from cgrdqn_service.store import Store, frames
+from cgrdqn_service.store.private import private_server
 from support.detectors import frame_with, tiny_detector
 from support.running import CGRDQN, SITE, cgrdqn, environment, process, served, until
 
 POSE = dict(drone_pose(SITE["lat"], SITE["lon"]))
 IMAGE = frame_with([(160, 160), (190, 160), (130, 120)])
 FLAT_GROUND = pcd_bytes(np.array([(60, x, y) for x in range(20) for y in range(20)], np.float32))
+EMPTY_ROAD = pcd_bytes([(60, x / 2, y / 2) for x in range(-40, 40) for y in range(-40, 40)])
 
 
 @pytest.fixture
@@ -142,7 +147,7 @@ def test_a_bad_frame_is_refused_or_set_aside_with_its_cause_and_the_next_is_stil
             send(fleet, b"", 1, route="clouds"),
         ):
             assert bad.status_code == 422, bad.text
-        assert send(fleet, IMAGE + bytes(8_000_000), 1).status_code == 413
+        assert send(fleet, IMAGE + bytes(32_000_000), 1).status_code == 413
         send(fleet, IMAGE, 2), send(fleet, IMAGE, 3)
         assert outcomes(fleet) == {"queued": 2, "set_aside": 1, "processed": 1}
     (aside,) = fleet.get("/frames")["set_aside"]
@@ -224,3 +229,65 @@ def test_the_demo_runs_the_raw_path_with_a_worker(redis_server, tmp_path):
     assert result.returncode == 0, result.stderr
     counts = json.loads(result.stdout)["frames"]
     assert counts["processed"] == counts["queued"] >= 8
+
+
+def test_a_whole_sweep_of_2048_by_128_with_two_returns_is_read_and_cannot_fill_the_queue(fleet, own_redis):
+    records = np.zeros((2 * 2048 * 128, 12), "<f4")  # 48 bytes a point, as Ouster's ROS driver lays them out.
+    records[:, :3] = np.random.default_rng(0).uniform([60, -70, -70], [60, 70, 70], (len(records), 3))
+    fields = "FIELDS x y z _\nSIZE 4 4 4 1\nTYPE F F F U\nCOUNT 1 1 1 36"
+    sweep = f"# .PCD v0.7\n{fields}\nWIDTH 4096\nHEIGHT 128\nDATA binary\n".encode() + records.tobytes()
+    assert send(fleet, sweep, 1).json()["outcome"] == "queued"
+    assert "already has 1 frames waiting" in send(fleet, sweep, 2).text
+    with working(own_redis.url, fleet, lidar=Lidar().find):
+        assert outcomes(fleet) == {"queued": 1, "refused": 1, "processed": 1}
+
+
+@pytest.mark.parametrize(
+    "option", ["protocol=2", "protocol=3", "legacy_responses=no", "decode_responses=yes"]
+)
+def test_no_option_in_the_url_changes_what_service_and_worker_read(own_redis, policy, option):
+    url = f"{own_redis.url}?{option}"
+    with served(url, policy) as service:
+        fleet = service.new_fleet()
+        fleet.report("d1", 1)
+        with working(url, fleet, lidar=Lidar().find):
+            send(fleet, EMPTY_ROAD, 1)
+            assert outcomes(fleet) == {"queued": 1, "processed": 1}
+        assert fleet.step()["commands"][0]["level"] > 0
+        routes = ("/totals", "/audit", "/view", "/timeline", "/traffic", "/drones/d1/load")
+        assert all(fleet.call("GET", route).is_success for route in routes)
+
+
+def test_stopped_and_killed_workers_leave_the_group_but_not_with_a_frame(fleet, own_redis, monkeypatch):
+    def consumers():
+        with own_redis.client() as store:
+            return [each["name"] for each in store.xinfo_consumers("cgrdqn:frames:lidar", "workers")]
+
+    with working(own_redis.url, fleet, lidar=Lidar().find):
+        send(fleet, EMPTY_ROAD, 1), outcomes(fleet)
+        assert len(consumers()) == 1
+    assert (consumers(), fleet.get("/frames")["workers"]["lidar"]) == ([], 0)
+
+    async def die():
+        store = Store(own_redis.url)
+        idle, _ = [await store.frames.take(name, "lidar", wait=False) for name in ("idle", "busy")]
+        monkeypatch.setattr(frames, "TAKEOVER_MS", -1)
+        await store.frames.finish(idle, "expired")
+        await store.frames.forget_gone_workers()
+        await store.aclose()
+
+    send(fleet, EMPTY_ROAD, 2), send(fleet, EMPTY_ROAD, 3)
+    asyncio.run(die())
+    assert consumers() == [b"busy"]
+
+
+def test_a_worker_finds_the_private_store_again_after_a_restart(redis_server, tmp_path):
+    with ExitStack() as later:
+        worker = None
+        for _ in range(2):
+            with private_server(redis_server, tmp_path) as url, redis.Redis.from_url(url) as store:
+                command = [*CGRDQN, "worker", "--data-dir", tmp_path]
+                worker = worker or later.enter_context(process(command, env=environment()))
+                store.delete("cgrdqn:workers")
+                until(partial(store.zcard, "cgrdqn:workers"))
+        assert worker.poll() is None
