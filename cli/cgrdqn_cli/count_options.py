@@ -1,5 +1,6 @@
 """The options of every command that reads a count file or another table."""
 
+import datetime
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +14,7 @@ from cgrdqn.inputs.counts.options import CountOptions, Role
 from cgrdqn.inputs.tables.options import DateOrder, DecimalMark
 from cgrdqn_cli.terminal import notes
 
-BIG_FILE_BYTES = {".xlsx": 1_000_000, ".csv": 10_000_000}
+BIG_FILE_BYTES = {".xlsx": 1_000_000, ".gz": 1_000_000, ".csv": 10_000_000}
 """A file of this size or more gets a progress bar."""
 
 
@@ -29,6 +30,9 @@ def column_option(roles: Sequence[str]) -> object:
 
 ColumnOption = Annotated[list[str] | None, column_option(list(Role))]
 DateOrderOption = Annotated[DateOrder | None, _option("--date-order", "How to read a date like 01/02/2024.")]
+DateOption = Annotated[
+    str | None, _option("--date", "The day of the counts, if their rows do not say.", "YYYY-MM-DD")
+]
 PositionOption = Annotated[
     str | None, _option("--position", "Where the site is, if the file does not say.", "LAT,LON")
 ]
@@ -60,10 +64,14 @@ def parse(
     sheet: str | None = None,
     timezone: str | None = None,
     crs: str | None = None,
+    date: str | None = None,
 ) -> CountOptions:
     place = None if position is None else _parse_position(position)
     columns = {Role(role): names for role, names in _parse_columns(column, list(Role)).items()}
-    return CountOptions(columns, date_order, place, decimal, interval_min, encoding, sheet, timezone, crs)
+    day = None if date is None else _parse_date(date)
+    return CountOptions(
+        columns, date_order, place, decimal, interval_min, encoding, sheet, timezone, crs, day
+    )
 
 
 def single_columns(pairs: list[str] | None, roles: Sequence[str]) -> dict[str, str]:
@@ -95,6 +103,13 @@ def _parse_columns(pairs: list[str] | None, roles: Sequence[str]) -> dict[str, t
             raise InputError(f"--column: expected ROLE=NAME with a role of {', '.join(roles)}; got {pair!r}")
         columns[role] = (*columns.get(role, ()), name)
     return columns
+
+
+def _parse_date(text: str) -> datetime.date:
+    try:
+        return datetime.date.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError(f"--date: expected YYYY-MM-DD such as 2025-05-14; got {text[:40]!r}") from None
 
 
 def _parse_position(text: str) -> tuple[float, float]:

@@ -37,15 +37,22 @@ def test_jfk_decoded_and_raw(tmp_path):
         (a.fog, a.rain, a.precipitation_mm_h) for a in air
     ]
     assert max(abs(a.visibility_m - b.visibility_m) for a, b in zip(raw.values(), air, strict=True)) < 10
+    for name, column in (("wind_m_s", "sknt"), ("gust_m_s", "gust")):
+        decoded = [None if row[column] == "M" else round(float(row[column]) * 1852 / 3600, 2) for row in rows]
+        read = [getattr(each, name) for each in raw.values()]
+        assert read == [getattr(each, name) for each in air]
+        # The Mesonet took the one wind written "04015 KT" for 15 m/s.
+        unlike = [(ours, theirs) for ours, theirs in zip(read, decoded, strict=True) if ours != theirs]
+        assert unlike == ([(7.72, 15)] if column == "sknt" else [])
 
 
 def test_berlin():
     path = real_data("sumo-berlin/fcd.xml.gz")
     pattern = r'<vehicle id="(.*?)" x="(.*?)" y="(.*?)" .* type="(.*?)" speed="(.*?)"'
     every = re.findall(pattern, gzip.decompress(path.read_bytes()).decode())
-    rows, found = [row for row in every if row[3] != "bicycle"], read_tracks(path)
+    rows, found = [row for row in every if row[3] not in ("bicycle", "pt_tram")], read_tracks(path)
     assert Counter(found.ids[number] for number in found.vehicle) == Counter(row[0] for row in rows)
-    assert (len(found.ids), len(rows), found.duration_s, found.skipped_rows) == (439, 24_439, 600, 0)
+    assert (len(found.ids), len(rows), found.duration_s, found.skipped_rows) == (435, 23_904, 600, 0)
     assert found.left_out == {"bicycle": len({row[0] for row in every if row[3] == "bicycle"})}
     sums = np.array([(row[2], row[1], row[4]) for row in rows], float).sum(axis=0)
     assert (*found.position.sum(axis=0), found.speed_m_s.sum()) == pytest.approx(sums, rel=1e-12)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Column, Table
 
+from cgrdqn.inputs.counts.options import Role
 from cgrdqn_cli import count_options
 from cgrdqn_cli.reading_summary import add_outcome, summary_grid
 from cgrdqn_cli.terminal import JsonFlag, print_json, printable, results
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 def counts(
     file: Annotated[Path, typer.Argument(help="A CSV or xlsx file of traffic counts.", metavar="FILE")],
     column: count_options.ColumnOption = None,
+    date: count_options.DateOption = None,
     date_order: count_options.DateOrderOption = None,
     position: count_options.PositionOption = None,
     decimal: count_options.DecimalOption = None,
@@ -32,7 +34,7 @@ def counts(
     from cgrdqn.inputs.counts.reader import read_counts
 
     options = count_options.parse(
-        column, date_order, position, decimal, interval_min, encoding, sheet, timezone, crs
+        column, date_order, position, decimal, interval_min, encoding, sheet, timezone, crs, date
     )
     with count_options.reading_progress(file) as progress:
         found = read_counts(file, options, progress=progress)
@@ -48,6 +50,8 @@ def _summary(found: "CountFile") -> Table:
 
     reading = found.reading
     shape = "a column per interval" if reading.wide else "a row per interval"
+    if Role.VEHICLE in reading.columns:
+        shape = "a row per vehicle"
     minutes = ", ".join(f"{each:g}" for each in sorted({site.interval_min for site in found.sites}))
     grid = summary_grid()
     grid.add_row("sites", f"{len(found.sites):,}")
@@ -72,7 +76,9 @@ def _site_table(sites: "list[SiteCounts]") -> Table:
             *("-" if degrees is None else f"{degrees:.5f}" for degrees in (site.lat, site.lon)),
             f"{site.vehicles:,}",
             "-" if peak_vph is None else f"{peak_vph:,.0f}",
-            _sparkline(site.hourly_vph, peak_vph or 1),
+            f"mean {site.mean_vph:,.0f}/h"
+            if peak_vph is None
+            else _sparkline(site.hourly_vph, peak_vph or 1),
         )
     return table
 

@@ -12,9 +12,7 @@ from cgrdqn_cli.terminal import JsonFlag, print_json
 
 
 def tracks(
-    file: Annotated[
-        Path, typer.Argument(help="SUMO FCD, plain or gzipped, or Geo-trax CSV.", metavar="FILE")
-    ],
+    file: Annotated[Path, typer.Argument(help="SUMO FCD as XML or CSV, or Geo-trax CSV.", metavar="FILE")],
     origin: OriginOption = None,
     bicycles: BicyclesFlag = False,
     as_json: JsonFlag = False,
@@ -26,13 +24,10 @@ def tracks(
 
     found = read_tracks(file, parse_origin(origin), bicycles)
     kinds, notes = dict(Counter(found.kinds).most_common()), list(found.notes)
-    corners = np.round([found.position.min(axis=0), found.position.max(axis=0)], 6).tolist()
-    (south, west), (north, east) = corners
     speed_m_s = round(float(np.nanmean(found.speed_m_s)), 2) if np.isfinite(found.speed_m_s).any() else None
     if not found.is_placed:
         notes.append("A scenario needs --origin LAT,LON, the place where x = 0, y = 0 is.")
     if as_json:
-        area = {"south": south, "west": west, "north": north, "east": east}
         print_json(
             {
                 "format": found.form,
@@ -43,13 +38,14 @@ def tracks(
                 "duration_s": round(found.duration_s, 3),
                 "step_s": found.step_s,
                 "mean_speed_m_s": speed_m_s,
-                "area": area if found.is_placed else None,
+                "area": found.area if found.is_placed else None,
                 "skipped_rows": found.skipped_rows,
                 "skipped": found.skipped,
                 "notes": notes,
             }
         )
         return
+    south, west, north, east = found.area.values()
     facts = {
         "format": found.form,
         "vehicles": f"{len(found.ids):,} ({_by_type(kinds)})",

@@ -14,6 +14,7 @@ from cgrdqn_cli.reading_summary import print_reading
 from cgrdqn_cli.terminal import JsonFlag, notes, print_json
 
 if TYPE_CHECKING:
+    from cgrdqn.inputs.weather.metar import Air
     from cgrdqn.inputs.weather.reader import Observations
 
 
@@ -58,5 +59,20 @@ def _facts(found: "Observations") -> dict[str, str]:
         "period": f"{found.start:%Y-%m-%d %H:%M} to {found.end:%Y-%m-%d %H:%M} UTC",
         "observations": f"{len(air):,}: {fog:,} with fog, {rain:,} with rain, {other:,} with snow or ice",
         "visibility": f"{min(visibility_m):,.0f} to {max(visibility_m):,.0f} m",
-        "latest": in_words(found.air[found.end]),
+        "wind": _extent([each.wind_m_s for each in air], "m/s"),
+        "gusts": _extent([each.gust_m_s for each in air], "m/s"),
+        "temperature": _extent([each.temperature_c for each in air], "C"),
+        "latest": ", ".join([in_words(found.air[found.end]), *_wind_in_words(found.air[found.end])]),
     }
+
+
+def _extent(values: list[float | None], unit: str) -> str:
+    if not (known := [value for value in values if value is not None]):
+        return "not reported"
+    return f"{min(known):.1f} to {max(known):.1f} {unit}, in {len(known):,} of {len(values):,} observations"
+
+
+def _wind_in_words(air: "Air") -> list[str]:
+    forms = {"wind {:.1f} m/s": air.wind_m_s, "from {:03.0f} deg": air.wind_from_deg}
+    forms |= {"gusting {:.1f} m/s": air.gust_m_s}
+    return [form.format(value) for form, value in forms.items() if value is not None]

@@ -76,7 +76,7 @@ def _read(file: Path, options: WeatherOptions) -> "Observations":
 
     if str(file) != "-":
         return read_weather(file, options)
-    with TemporaryDirectory() as folder:  # A table is read twice, which a pipe does not allow.
+    with TemporaryDirectory() as folder:
         copy = Path(folder) / "piped"
         copy.write_bytes(sys.stdin.buffer.read(MAX_BYTES + 1))
         try:

@@ -9,6 +9,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from cgrdqn.errors import InputError
+from cgrdqn.files import write_whole
 from cgrdqn.inputs.tables.options import FLEET_ROLES, SITE_ROLES, ListOptions
 from cgrdqn.inputs.weather.options import WeatherOptions
 from cgrdqn.model.settings import MAX_DRONES
@@ -47,6 +48,7 @@ def scenario(
     column: count_options.ColumnOption = None,
     sites_column: Annotated[list[str] | None, _columns("site")] = None,
     fleet_column: Annotated[list[str] | None, _columns("fleet")] = None,
+    date: count_options.DateOption = None,
     date_order: count_options.DateOrderOption = None,
     position: count_options.PositionOption = None,
     decimal: count_options.DecimalOption = None,
@@ -80,6 +82,7 @@ def scenario(
         ((origin or bicycles) and not tracks, "--origin and --bicycles need --tracks"),
         (column and not (counts or sites), "--column needs --counts or --sites"),
         (position and not counts, "--position needs --counts"),
+        (date and not counts, "--date needs --counts"),
     ):
         if is_wrong:
             raise InputError(problem)
@@ -111,7 +114,7 @@ def scenario(
             if listed and not timezone:  # The counts may have no positions to find the zone from.
                 timezone = zone_at(listed.sites[0].lat, listed.sites[0].lon).key
             reading = count_options.parse(
-                column, date_order, position, decimal, interval_min, encoding, sheet, timezone, crs
+                column, date_order, position, decimal, interval_min, encoding, sheet, timezone, crs, date
             )
             with count_options.reading_progress(counts) as progress:
                 counted = read_counts(counts, reading, progress=progress)
@@ -131,7 +134,7 @@ def scenario(
 
     if out.exists() and not force and out.read_bytes() not in (draft.text.encode(), b""):
         raise InputError(f"{out} exists, and may hold your edits. Add --force to replace it")
-    out.write_text(draft.text, encoding="utf-8")
+    write_whole(out, draft.text)
     if as_json:
         print_json({"out": str(out), **draft.facts, "skipped_rows": sum(skipped.values())})
         return

@@ -9,9 +9,9 @@ from cgrdqn.inputs.tables import listing
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.inputs.tables.columns import is_named, plain
 from cgrdqn.inputs.tables.listing import Listing, ListReading
+from cgrdqn.inputs.tables.loading import load
 from cgrdqn.inputs.tables.options import ListOptions
 from cgrdqn.inputs.tables.positions import written_position
-from cgrdqn.inputs.tables.table import load
 from cgrdqn.model.settings import MAX_DRONES, MODALITIES, Modality
 from cgrdqn.protocol.reports import checked_drone_id
 

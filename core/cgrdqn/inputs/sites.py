@@ -13,11 +13,10 @@ from cgrdqn.inputs.tables.columns import is_named
 from cgrdqn.inputs.tables.delimited import decode
 from cgrdqn.inputs.tables.geojson import GEOMETRY, parse_features
 from cgrdqn.inputs.tables.listing import Listing, ListReading
+from cgrdqn.inputs.tables.loading import load
 from cgrdqn.inputs.tables.options import ListOptions
-from cgrdqn.inputs.tables.table import load
 from cgrdqn.model.site import Site
 
-_DAILY = r"(.* )?(aadt|adt|aadf|dtv|tmja|imd|daily|per day)( .*)?"
 _NAMES: listing.Names = {
     # The same names as in a count file, so that the ids of the two files match.
     "id": (*names.NAMES[Role.SITE], "label|title|code|ref|nom|nombre|naam|bezeichnung"),
@@ -94,7 +93,7 @@ def _sites(rows: Listing) -> SitesFile:
         if not re.fullmatch(r"[^\ud800-\udfff]{1,100}", name):  # JSON can escape half a character.
             raise rows.fault(row, ["id"], "is not an id of 1 to 100 characters")
     traffic_vph = rows.numbers("traffic", 0, 1e9, "vph|veh/h")
-    if is_named(rows.columns.get("traffic", ""), _DAILY):
+    if is_named(rows.columns.get("traffic", ""), names.DAILY):
         traffic_vph = [None if daily is None else daily / 24 for daily in traffic_vph]
         rows.notes.append("The traffic is read as vehicles a day, as its column's name says.")
     priorities, radii_m = rows.numbers("priority", 0, 1e9), rows.numbers("radius", 1, 2_000, "m")

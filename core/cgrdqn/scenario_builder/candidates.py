@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean, median
+from statistics import median
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts.reader import CountFile, SiteCounts
@@ -48,7 +48,7 @@ def gather_candidates(
     notes: list[str] = []
     sites = [Candidate(s.id, s.lat, s.lon, s.traffic_vph, (), s.priority, s.radius_m) for s in listed]
     if counts:
-        counted = [_from_counts(site, counts) for site in counts.sites]
+        counted = [_from_counts(site) for site in counts.sites]
         sites = _joined(counted, sites, notes) if sites else counted
     if tracks and not sites:
         places = densest_places(tracks, most_proposed).tolist()
@@ -67,12 +67,9 @@ def gather_candidates(
     return sites, notes
 
 
-def _from_counts(site: SiteCounts, counts: CountFile) -> Candidate:
-    """Return a site with the mean of its typical day. Totals mislead, as counting periods may differ."""
-    if known := [vph for vph in site.hourly_vph if vph is not None]:
-        return Candidate(site.id, site.lat, site.lon, fmean(known), site.hourly_vph)
-    hours = (counts.end - counts.start).total_seconds() / 3600 + site.interval_min / 60
-    return Candidate(site.id, site.lat, site.lon, site.vehicles / hours)
+def _from_counts(site: SiteCounts) -> Candidate:
+    has_typical_day = any(vph is not None for vph in site.hourly_vph)
+    return Candidate(site.id, site.lat, site.lon, site.mean_vph, site.hourly_vph if has_typical_day else ())
 
 
 def _joined(counts: list[Candidate], listed: list[Candidate], notes: list[str]) -> list[Candidate]:

@@ -10,7 +10,7 @@ import pytest
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts.options import CountOptions, Role
 from cgrdqn.inputs.counts.reader import CountFile, read_counts
-from cgrdqn.inputs.tables import table
+from cgrdqn.inputs.tables import loading
 from cgrdqn.inputs.tables.options import DateOrder, DecimalMark
 
 Read = Callable[..., CountFile]
@@ -249,6 +249,6 @@ def test_refusals_name_the_file_and_the_cause(read: Read, content: str | bytes, 
 
 def test_an_oversized_file_is_refused_unread(tmp_path: Path) -> None:
     with (path := tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(table.MAX_BYTES + 1)
+        file.truncate(loading.MAX_BYTES + 1)
     with pytest.raises(InputError, match="over the limit of 500 MB"):
         read_counts(path)

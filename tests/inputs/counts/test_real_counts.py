@@ -7,6 +7,7 @@ from statistics import mean
 
 import pytest
 
+from cgrdqn.inputs.counts.movements import read_movements
 from cgrdqn.inputs.counts.reader import read_counts
 from support.needs import real_data
 
@@ -51,3 +52,18 @@ def test_department_for_transport() -> None:
     assert {site.id: site.vehicles for site in counts.sites} == totals
     for site in counts.sites:
         assert [hour for hour, vph in enumerate(site.hourly_vph) if vph is not None] == list(range(7, 19))
+
+
+def test_bentonville_turning_movements() -> None:
+    path = real_data("bentonville-utdf/VehicleVolume_1Wal_2Hwy_4Hwy_11162025_11222025.csv")
+    header, *rows = list(csv.reader(path.read_text().splitlines()))[2:]
+    totals, by_movement = Counter[str](), Counter[tuple[str, str]]()
+    for row in rows:
+        for name, cell in zip(header[3:], row[3:], strict=False):
+            if cell != "*":
+                totals[row[2]] += int(cell)
+                by_movement[row[2], name] += int(cell)
+    assert {site.id: site.vehicles for site in read_counts(path).sites} == totals
+    movements = read_movements(path)
+    assert movements.groupby("site").sum(min_count=1).stack().dropna().to_dict() == by_movement
+    assert movements.isna().sum().sum() == sum(row.count("*") for row in rows)

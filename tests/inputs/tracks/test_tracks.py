@@ -108,3 +108,54 @@ def test_inspect():
     document = json.loads(CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False).stdout)
     assert (document["vehicles"], document["bicycles_left_out"], document["duration_s"]) == (6, 1, 60)
     assert "1 bicycle; --bicycles counts them" in CliRunner().invoke(app, words).stdout
+
+
+def test_only_road_traffic_counts(read):
+    road = [
+        "DEFAULT_VEHTYPE",
+        "truck_trailer",
+        "rail_replacement_bus",
+        "metrobus",
+        "container_truck",
+        "training",
+    ]
+    others = [
+        "DEFAULT_RAILTYPE",
+        "pt_tram",
+        "Tram2",
+        "rail_urban",
+        "LightRail",
+        "S-Bahn",
+        "ship",
+        "cable_car",
+    ]
+    vehicles = "".join(car(13, 52, kind, kind) for kind in (*road, *others, "DEFAULT_PEDTYPE", "aircraft"))
+    found = read(fcd((0, vehicles), (1, vehicles)), bicycles=True)
+    assert found.ids == road
+    assert "not road traffic: 10 of type" in found.notes[0]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "timestep_time;vehicle_id;vehicle_x;vehicle_y;vehicle_type;vehicle_speed;vehicle_lane;vehicle_edge "
+        "0.00;;;;;;; 1.00;c;11.2301;48.12;car;9;a_0; "
+        "1.00;p;11.2;48.1;adult;1;;a 2.00;c;11.2302;48.12;car;9;a_0;",
+        "time,id,x,y,type,speed 00:00:59,c,11.2301,48.12,car,9 00:01:00,c,11.2302,48.12,car,9",
+        "timestep_time;vehicle_id;vehicle_speed;vehicle_x;vehicle_y;person_id;person_x;person_y "
+        "0,5;c;9;11,2301;48,12;;; 0,5;;;;;p;11,2;48,1 1,5;c;9;11,2302;48,12;;;",
+    ],
+    ids=["sumo", "plain names", "xml2csv"],
+)
+def test_sumo_csv(read, text, pack):
+    found = read(pack(text.replace(" ", "\n").encode()))
+    assert (found.ids, found.time_s.tolist(), found.skipped) == (["c"], [0, 1], {})
+    assert found.position.tolist() == [[48.12, 11.2301], [48.12, 11.2302]]
+    assert found.speed_m_s.tolist() == [9, 9]
+
+
+def test_a_track_across_longitude_180(read):
+    found = read(fcd((0, car(179.99995, 0.5)), (1, car(-179.99995, 0.5))))
+    assert found.area == {"south": 0.5, "west": 179.99995, "north": 0.5, "east": -179.99995}
+    assert found.speed_m_s == pytest.approx([11.13, 11.13], abs=0.01)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import astuple
 from datetime import UTC, datetime
 
 import pytest
@@ -28,6 +29,11 @@ def times(found):
     return [f"{time:%Y-%m-%d %H:%M}" for time in found.air]
 
 
+def sight(found):
+    """Return the observations without their wind and temperature."""
+    return [Air(*astuple(air)[:4]) for air in found.air.values()]
+
+
 def bare(*stamps):
     return "".join(f"EDDB {stamp}Z {CLEAR}\n" for stamp in stamps)
 
@@ -51,7 +57,7 @@ def bare(*stamps):
     ],
 )
 def test_a_report_gives_what_was_observed_and_not_what_is_forecast(read, groups, air):
-    assert list(read(f"METAR EDDB 051150Z {groups}=").air.values()) == [air]
+    assert sight(read(f"METAR EDDB 051150Z {groups}=")) == [air]
 
 
 @pytest.mark.parametrize(
@@ -130,7 +136,10 @@ def test_a_mesonet_table_in_local_time_with_gaps(read):
         "JFK,soon,10.00,M,M\n"
     )
     assert times(found) == ["2019-11-01 00:51", "2019-11-01 01:51"]
-    assert list(found.air.values()) == [Air(402, 0.2, True, True), Air(4_828, 5, False, True)]
+    assert list(found.air.values()) == [
+        Air(402, 0.2, True, True, 11.32, None, 180),
+        Air(4_828, 5, False, True, 11.32, None, 180),
+    ]
     assert found.skipped == {"no visibility": [5], "no readable time": [6]}
 
 
@@ -153,5 +162,94 @@ def test_inspect_prints_the_fixed_fields():
     words = ["inspect", "weather", str(ROOT / "examples/weather.txt"), "--json"]
     document = json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)
     assert (len(document["observations"]), document["skipped_rows"]) == (24, 0)
+    calm = {"wind_m_s": 0, "gust_m_s": None, "wind_from_deg": None}
     fog = {"time": "2025-05-14T03:20:00+00:00", "visibility_m": 300, "fog": True, "rain": False}
-    assert document["observations"][5] == fog | {"precipitation_mm_h": 0}
+    assert document["observations"][5] == fog | calm | {"precipitation_mm_h": 0, "temperature_c": 7}
+
+
+@pytest.mark.parametrize(
+    ("groups", "rate_mm_h"),
+    [
+        ("+VCTSRA BR", 15),
+        ("-VCTSRA", 1),
+        ("VCTSSN", 5),
+        ("VCTS+RA", 15),
+        ("VCTS", 0),
+        ("VCSHRA", 0),
+        ("VCSH -RA", 1),
+    ],
+)
+def test_only_the_thunder_of_a_storm_is_in_the_vicinity(read, groups, rate_mm_h):
+    (air,) = read(f"KXAA 051435Z AUTO 21012KT 2SM {groups} BKN018 19/18 A2991").air.values()
+    assert air.precipitation_mm_h == rate_mm_h
+
+
+@pytest.mark.parametrize(
+    ("groups", "measures"),
+    [
+        ("25045G62KT 9999 SQ 12/08 Q0985", (23.15, 31.9, 250, 12)),
+        ("36012G20MPS 310V030 CAVOK M05/M07", (12, 20, 360, -5)),
+        ("09036KMH 9999 M00/ Q1013", (10, None, 90, 0)),
+        ("VRB03KT 9999 Q1013 21///", (1.54, None, None, 21)),
+        ("00000KT 9999 ///// Q1013", (0, None, None, None)),
+        ("270105GP130KT 1/2SM", (54.02, 66.88, 270, None)),
+        ("AUTO /////KT 9999 10/05 TEMPO 25030G45KT", (None, None, None, 10)),
+        ("10SM A2992 RMK PK WND 18032/10 20/10", (None, None, None, None)),
+    ],
+)
+def test_wind_and_temperature(read, groups, measures):
+    (air,) = read(f"EDDB 051150Z {groups}").air.values()
+    assert (air.wind_m_s, air.gust_m_s, air.wind_from_deg, air.temperature_c) == measures
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "measures"),
+    [
+        ("sknt,gust,drct,tmpf", "45.00,62.00,250.00,50.00", (23.15, 31.9, 250, 10)),
+        ("sknt,gust,drct,tmpf", "M,null,,M", (None, None, None, None)),
+        ("sknt,gust,drct,tmpc", "0.00,M,0.00,0.00", (0, None, None, 0)),
+        ("sped,gust_mph,drct,tmpf", "10,20,M,-99999", (4.47, 8.94, None, None)),
+    ],
+)
+def test_a_tables_wind_and_temperature(read, names, cells, measures):
+    (air,) = read(f"station,valid,vsby,wxcodes,{names}\nXAA,2025-05-05 09:53,3,M,{cells}").air.values()
+    assert (air.wind_m_s, air.gust_m_s, air.wind_from_deg, air.temperature_c) == measures
+
+
+@pytest.mark.parametrize(
+    ("title", "name", "stamp"),
+    [
+        ("#DEBUG: Time Zone     -> America/Chicago", "valid", "2025-05-05 09:53"),
+        ("#DEBUG: Time Zone     -> Etc/UTC", "valid", "2025-05-05 14:53"),
+        ("# timezone: UTC+05:30", "valid", "2025-05-05 20:23"),
+        ("All times are in us/central.", "valid", "2025-05-05 09:53"),
+        ("", "valid (America/Chicago timezone)", "2025-05-05 09:53"),
+        ("", "valid(UTC-5)", "2025-05-05 09:53"),
+        ("", "valid,tz", "2025-05-05 09:53,America/Chicago"),
+        ("# Time zone: Asia/Tokyo", "valid", "2025-05-05T14:53Z"),
+        ("", "valid", "05/05/2025 09:53:00-05:00"),
+    ],
+)
+def test_a_table_is_in_the_zone_that_it_names(read, title, name, stamp):
+    assert times(read(f"{title}\nstation,{name},vsby,wxcodes\nXAA,{stamp},3,M")) == ["2025-05-05 14:53"]
+
+
+@pytest.mark.parametrize(
+    ("title", "name", "suffix"),
+    [("# Time Zone: Central", "valid", ""), ("", "valid_cst", ""), ("", "valid", " CDT")],
+)
+def test_a_zone_that_gives_no_offset_is_refused(read, title, name, suffix):
+    with pytest.raises(InputError, match="how far its times are from UTC"):
+        read(f"{title}\nstation,{name},vsby,wxcodes\nXAA,2025-05-05 09:53{suffix},3,M")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_both_passes_of_a_repeated_local_hour_are_kept(read, order):
+    rows = [f"XAA,2024-11-03 0{hour}:53,{miles},M" for miles, hour in enumerate((0, 1, 1, 2), 1)][::order]
+    found = read("\n".join(["# Time Zone: America/Chicago", "station,valid,vsby,wxcodes", *rows]))
+    assert [(time.hour, round(air.visibility_m / 1609)) for time, air in found.air.items()] == [
+        (5, 1),
+        (6, 2),
+        (7, 3),
+        (8, 4),
+    ]

@@ -10,21 +10,18 @@ import pandas as pd
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts import names
+from cgrdqn.inputs.counts.count_columns import NotCountsError, find_counts, refuse_numbering
 from cgrdqn.inputs.counts.options import CountOptions, Role
 from cgrdqn.inputs.tables import positions
-from cgrdqn.inputs.tables.cells import distinct, quoted, sample
+from cgrdqn.inputs.tables.cells import distinct, sample
 from cgrdqn.inputs.tables.columns import best_named, is_named, look_up, only, plain
-from cgrdqn.inputs.tables.times import DAY_S, has_dates, parse_clock
+from cgrdqn.inputs.tables.table import Table
+from cgrdqn.inputs.tables.times import DAY_S, WRITTEN_DATE, has_dates, parse_clock
 
 POSITION_ROLES = tuple(map(Role, positions.ROLES))
 
-_ADDING = " (repeat it to add columns up)"
 _COLUMNS_A_DAY = (24, 48, 96, 144, 288)
 _YEAR_MONTH_DAY = (Role.YEAR, Role.MONTH, Role.DAY)
-
-
-class _NotCountsError(InputError):
-    """The table has no count column at all, so it is not a count table."""
 
 
 @dataclass(frozen=True)
@@ -37,22 +34,36 @@ class ColumnRoles:
     def column(self, role: Role) -> str | None:
         return self.columns[role][0] if role in self.columns else None
 
+    def counts_are(self, pattern: str) -> bool:
+        """Return whether the name of every count column matches."""
+        counts = [] if self.intervals else self.columns.get(Role.COUNT, [])
+        return bool(counts) and all(is_named(name, pattern) for name in counts)
+
+    @property
+    def is_daily(self) -> bool:
+        return self.counts_are(names.DAILY)
+
 
 def familiarity(row: Sequence[str], options: CountOptions) -> int:
     """Return how many of a row's cells are known or given column names. A run of times counts as two."""
     given = {plain(name) for each in options.columns.values() for name in each}
-    known = f"{names.ANY_ROLE}|{positions.ANY_NAME}|{names.TOTAL}|{names.COUNT}"
+    known = f"{names.ANY_ROLE}|{positions.ANY_NAME}|{names.TOTAL}|{names.COUNT}|{names.DAILY}"
     words = {plain(cell) for cell in row if cell and not cell.isdigit()}
     wide = sum(np.isfinite(parse_clock(cell)) for cell in row if ":" in cell) > 4
     return 2 * int(wide) + sum(word in given or re.fullmatch(known, word) is not None for word in words)
 
 
-def could_be_counts(cells: pd.DataFrame, options: CountOptions) -> bool:
+def fit_as_counts(table: Table, options: CountOptions) -> int:
+    """Return 0 for a sheet without counts, 1 for counts by speed or class, and 2 for other counts."""
     try:
-        roles = find_column_roles(cells, options)
+        roles = find_column_roles(table.cells, options)
     except InputError as error:
-        return not (isinstance(error, _NotCountsError) or str(error).startswith("--column"))
-    return bool(roles.intervals or roles.columns.keys() & {Role.DATE, Role.DAY, Role.TIME})
+        if isinstance(error, NotCountsError) or str(error).startswith("--column"):
+            return 0
+    else:
+        if not (roles.intervals or roles.is_daily or roles.columns.keys() & {Role.DATE, Role.DAY, Role.TIME}):
+            return 0
+    return 1 if is_named(table.sheet or "", names.BREAKDOWN_SHEET) else 2
 
 
 def find_column_roles(cells: pd.DataFrame, options: CountOptions) -> ColumnRoles:
@@ -74,21 +85,28 @@ def find_column_roles(cells: pd.DataFrame, options: CountOptions) -> ColumnRoles
     def timed(name: str) -> bool:
         return spread[name].str.extract(r"(\d:\d\d)")[0].nunique() > 1
 
+    refuse_numbering(cells, columns.get(Role.COUNT, []))
     intervals = _interval_columns(columns.get(Role.COUNT) or free())
     if intervals:
         columns[Role.COUNT] = list(intervals)
     if not columns.keys() >= set(_YEAR_MONTH_DAY):
         dated = [name for name in free() if _is_date_column(name, spread[name])]
         dated = [name for name in dated if not is_named(name, names.BOOKKEEPING)] or dated
+        dated = [name for name in dated if not is_named(name, names.LAST_DAY)] or dated
         claim(Role.DATE, dated)
         if Role.DATE not in columns and dated and Role.TIME not in columns:
             # Prefer a column with clock times: other dates are of data delivery or counter maintenance.
             columns[Role.DATE] = [only(Role.DATE, [n for n in dated if not intervals and timed(n)] or dated)]
-    if Role.DATE not in columns and all(r in columns or _best_named(r, free()) for r in _YEAR_MONTH_DAY):
-        for role in _YEAR_MONTH_DAY:
-            claim(role, free())
+    for role in _YEAR_MONTH_DAY:
+        if Role.DATE in columns:
+            break
+        claim(role, free())
+        if role not in columns:
+            break
     if not intervals:
         clocks = [name for name in free() if any(is_named(name, each) for each in names.NAMES[Role.TIME])]
+        # "From" may as well be a street.
+        clocks = [n for n in clocks if not is_named(n, names.EITHER_END) or _has_clocks(spread[n])]
         if Role.DATE in columns and timed(date := columns[Role.DATE][0]):
             # The date column has clock times, so ignore columns for the interval's end or length.
             utc = "" if is_named(date, names.UTC) else f"|{names.UTC}"
@@ -104,11 +122,18 @@ def find_column_roles(cells: pd.DataFrame, options: CountOptions) -> ColumnRoles
         columns[Role(word)] = [name]
     # In a long file, an "id" that never recurs is a row number, not a site.
     claim(Role.SITE, (n for n in free() if intervals or plain(n) != "id" or _recurs(cells[n])))
+    if intervals and Role.SITE not in columns and (corner := [n for n in free() if WRITTEN_DATE.search(n)]):
+        columns[Role.SITE] = corner[:1]  # The file's date stands over the sites' names.
     if parts := columns.get(Role.PART, []) + [n for n in free() if is_named(n, names.NAMES[Role.PART][0])]:
         columns[Role.PART] = parts
-    if Role.COUNT not in columns:
-        columns[Role.COUNT] = _count_columns(spread, free())
-    return ColumnRoles(columns, intervals)
+    if not columns.keys() & {Role.COUNT, Role.VEHICLE}:
+        clock = next((columns[role][0] for role in (Role.TIME, Role.DATE) if role in columns), None)
+        columns |= find_counts(cells, spread, free(), clock)
+    roles = ColumnRoles(columns, intervals)
+    # A list of daily means has one row for a site, so there an "id" that never recurs is the site.
+    if roles.counts_are(names.DAILY_MEAN):
+        claim(Role.SITE, free())
+    return roles
 
 
 def _best_named(role: Role, candidates: list[str]) -> str | None:
@@ -117,6 +142,10 @@ def _best_named(role: Role, candidates: list[str]) -> str | None:
 
 def _recurs(column: pd.Series) -> bool:
     return len(distinct(first := column.head(50_000))[1]) < len(first)
+
+
+def _has_clocks(sample: pd.Series) -> bool:
+    return bool(sample.str.fullmatch(r".*\d:\d\d.*|\s*\d{1,4} ?([ap]m)?\s*", case=False).any())
 
 
 def _is_date_column(name: str, sample: pd.Series) -> bool:
@@ -134,6 +163,8 @@ def _interval_columns(header: list[str]) -> dict[str, str]:
     for name in header:
         if re.search(r"\d:\d\d", name) and has_dates([name]):
             timed[name] = name
+        elif WRITTEN_DATE.search(name) and not re.search(r"\d:\d\d", name):
+            continue
         elif (found := re.search(clock, name, re.I)) and np.isfinite(parse_clock(found[1])):
             timed[name] = found[1]
     if sum(bool(re.search(":|[ap]m", time, re.I)) for time in timed.values()) > 1 or len(timed) == 24:
@@ -147,7 +178,7 @@ def _interval_columns(header: list[str]) -> dict[str, str]:
         numbers = sorted(map(int, digits.values()))
         in_a_row = numbers == list(range(numbers[0], numbers[0] + len(numbers)))
         whole_day = in_a_row and numbers[0] <= 1 and len(numbers) in _COLUMNS_A_DAY
-        if whole_day and not re.match("class|lane", stem):
+        if whole_day and not re.match("class|lane|ch", stem):
             minutes = {n: (int(d) - numbers[0]) * DAY_S // 60 // len(numbers) for n, d in digits.items()}
             return {name: f"{minute // 60}:{minute % 60:02}" for name, minute in minutes.items()}
         hours = in_a_row and re.fullmatch("(h|hr|hour)?#h?", stem)
@@ -155,27 +186,3 @@ def _interval_columns(header: list[str]) -> dict[str, str]:
         if len(numbers) > 2 and (hours or clocks) and np.isfinite([*map(parse_clock, digits.values())]).all():
             return digits
     return {}
-
-
-def _count_columns(sample: pd.DataFrame, free: list[str]) -> list[str]:
-    if totals := [name for name in free if is_named(name, names.TOTAL)]:
-        return [only(Role.COUNT, totals, _ADDING)]
-    numeric = [
-        name for name in free if sample[name].str.fullmatch(r"\s*\d[\d.,'\s]*(e\+?\d+)?", case=False).any()
-    ]
-    shares = [name for name in numeric if is_named(name, names.SHARE)]
-    counts = [
-        n for n in free if is_named(n, names.COUNT) and not is_named(n, names.NOT_COUNT) and n not in shares
-    ]
-    if counts:
-        return [only(Role.COUNT, [name for name in counts if name in numeric] or counts, _ADDING)]
-    # An unknown column of numbers may be one more share, which the sum would leave out.
-    unknown = [
-        n for n in numeric if n not in shares and not is_named(n, f"{names.NOT_COUNT}|{names.ANY_ROLE}")
-    ]
-    if shares and (not unknown or sum(is_named(name, names.MOVEMENT) for name in shares) >= 6):
-        return shares
-    raise _NotCountsError(
-        f"found no column of vehicle counts among {quoted(*sample.columns)}; "
-        f"name it with --column count=NAME{_ADDING}"
-    )

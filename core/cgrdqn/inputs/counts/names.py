@@ -21,31 +21,56 @@ _CLASS = (
     r"(cars?|taxis?|vans?|trucks?|lorry|lorries|bus|buses|coaches|motor ?(cycle|bike)s?|[lh]gvs?|pkw|lkw)"
 )
 
+_BOUND = "([nsew]b|(north|south|east|west) ?bound)"
+_TURN = "([lrtu]|left|right|thru|through|u turn)"
+
+MINUTES = r"\d+ ?min(ute)?s?"
 END = rf"({_STAMP} ?(end|ending|to)|end ?{_STAMP}?){_ZONE}"
+EITHER_END = rf"{_START}|end"
 UTC = r"(.* )?(utc|gmt)( .*)?"
 LOCAL = r"(.* )?(local|ortszeit)( .*)?"
 ROAD = r"(road|roadway|street)( ?name)?"
+PLACE_NAME = rf".*name|{ROAD}|location|standort|locatie"
 BOOKKEEPING = r".*\b(created|updated?|modified|loaded|edited|published|install(ed|ation)|exported)\b.*"
 TOTAL = (
     rf"(total|all|sum)( (passing|carriageway))?( ?{_VEHICLES}){{0,2}}|({_VEHICLES} ?){{1,2}}(total|sum|all)"
-    r"|gesamt|summe|q ?kfz( (mq|det) hr)?"
+    rf"|gesamt|summe|q ?kfz( (mq|det) hr)?|(grand|int|intersection) total|(total|combined) {MINUTES}"
 )
 COUNT = rf"(.* )?({_VEHICLES}|(vehicle|traffic)(count|volume)|vph|{_FOREIGN_COUNT})( .*)?"
 NOT_COUNT = (
-    rf".*\b({_ID}$|date|time|type|class|status|point|site|station|speed|length|year|method|lanes|lane count"
-    r"|direction|pct|percent|aadt|daily|peds?|pedestrians?|bikes?|bicycles?|cycles?|occupancy"
+    rf".*\b({_ID}$|date|time|type|class|status|points?|site|station|speed|length|year|method|lanes|lane count"
+    r"|direction|pct|percent|duration|trams?|trains?|peds?|pedestrians?|bikes?|bicycles?|cycles?|occupancy"
     r"|geschwindigkeit|velocidad|vitesse|snelheid)\b.*|v .*"
 )
+DAILY_MEAN = (
+    r"(.* )?([am]?aw?dt|aawt|aadf|dtvw?|tmja|imd|tgm)(\d{4})?( .*)?"
+    r"|(.* )?(avg|average|mean) (.* )?(daily|(week)?day)( .*)?|(.* )?daily (avg|average|mean)( .*)?"
+)
+DAILY = rf"{DAILY_MEAN}|(.* )?(daily|vpd|(per|veh|vehicles|kfz) (day|tag)|24 ?(h|hrs?|hours?))( .*)?"
+PEAK = r"(.* )?(peak|pk)( .*)?"
+LAST_DAY = r"(.* )?(end|ending|to|until|last) ?(date|day)?|(.* )?(enddatum|bis)"
+DURATION = r"(.* )?(duration|dauer)( .*)?|((count|survey|num|number of|no of) )?(days|hours)( counted)?"
+VEHICLE_NUMBER = rf"(veh|vehicle|fahrzeug){_ID}"
+VEHICLE_TRAIT = (
+    r"((veh|vehicle) )?(speed|class|type|length|axles|headway|gap|geschwindigkeit)( (mph|km ?h|kph|m|ft|s))?"
+    r"|veh|vehicle"
+)
+BREAKDOWN_SHEET = r".*\b(speeds?|class(es|ification)?|gaps?|lengths?|axles?)\d*\b.*"
+"""A sheet that sorts the vehicles which another sheet counts."""
 # An intensity is a flow by the hour, however short the interval.
 HOURLY_RATE = r".*\b(vph|per h(ou)?r|(veh|vehicles|kfz) h(r|our)?|debit horaire)\b.*|intensidad|flow rate"
-MOVEMENT = rf"([nsew]b|[nsew] appr) ?({_CLASS} )?([lrtu]|left|right|thru|through|u turn)"
+TURNING = rf"({_BOUND}|[ns][ew]) ?{_TURN}2?"
+"""A movement named by its heading, as NBL is."""
+MOVEMENT = rf"{TURNING}|([nsew]b|[nsew] appr) ?({_CLASS} )?{_TURN}"
 # Columns that each hold part of a count. They are added up if the file has no total.
 SHARE = (
     rf"({_CLASS}|(light|medium|heavy|other)( vehicles)?|(north|south|east|west)(bound)?|[nsew]b|(in|out)bound"
-    rf"|(lane|class) ?\d+|{MOVEMENT})( (count|volume|flow( veh .*)?))?"
+    rf"|(lane|class|channel|chan|ch) ?\d+|{MOVEMENT})( (count|volume|vol|flow( veh .*)?|{MINUTES}))?"
 )
 CODED_PART = r".*\b(class|classification|category|direction)\b.*"
 """Part columns whose numeric codes may include one that means the total of the others."""
+
+KIND_PART = r".*\b(class|classification|category|type|mode|vehicle|veh)\b.*"
 
 # These two match values, not names.
 TOTAL_LABEL = (
@@ -79,7 +104,7 @@ NAMES: dict[Role, tuple[str, ...]] = {
     Role.DAY: ("day( of month)?|d|dd|tag|jour|dia|giorno|dag",),
     Role.TIME: (
         rf"({_START}( ?{_STAMP})?|{_STAMP} ?{_START}){_ZONE}",
-        "((local|count) )?(date ?time|time|time ?stamp)( (local|utc|gmt|of day|bin|slot|period|interval))?",
+        "((local|count) )?(date ?time|time|time ?stamp)( (local|utc|gmt|of day|bin|slot|period|intervals?))?",
         rf"(hour( of day)?|hr|hh){_ZONE}|((uhr)?zeit|stunde)( ortszeit)?|heure|hora|ora|uur|tijd",
         "interval|period",
         END,

@@ -12,8 +12,8 @@ import pandas as pd
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.column_roles import POSITION_ROLES, ColumnRoles
-from cgrdqn.inputs.counts.options import Role
-from cgrdqn.inputs.counts.rows import Rows
+from cgrdqn.inputs.counts.options import CountOptions, Role
+from cgrdqn.inputs.counts.rows import UNMOTORISED, Rows
 from cgrdqn.inputs.tables.cells import distinct, quoted
 from cgrdqn.inputs.tables.codes import Mask, factorize, pair, repeated
 from cgrdqn.inputs.tables.columns import is_named
@@ -24,7 +24,7 @@ _CLASH_SHARE = 0.1
 _MOST_CLASSES = 20
 
 
-def find_streams(rows: Rows, roles: ColumnRoles) -> tuple[Ints, list[str]]:
+def find_streams(rows: Rows, roles: ColumnRoles, options: CountOptions) -> tuple[Ints, list[str]]:
     """Return each row's stream, and the columns that tell streams apart.
 
     It also changes `rows`: totals and duplicates are marked as skipped, and a note may be added.
@@ -37,14 +37,24 @@ def find_streams(rows: Rows, roles: ColumnRoles) -> tuple[Ints, list[str]]:
         stream = pair(stream, labels(part)[0])
 
     stream_time = pair(stream, time)
+    if options.date and (again := repeated(stream_time, rows.kept & ~_duplicates(rows, stream_time))).any():
+        raise InputError(
+            f"row {rows.cells.index[int(again.argmax())]} has an earlier row's time, and may be of another "
+            "day than --date; add a column of dates, or give --column site=NAME or --column part=NAME"
+        )
     if (unresolved := _needs_parts(rows, stream, stream_time)).any():
         used = {name for role, each in roles.columns.items() if role not in POSITION_ROLES for name in each}
         stream_times = np.count_nonzero(np.bincount(stream_time[unresolved]))
+        # Daily means under one road's name are often those of its stretches, which must not be added.
+        may_be_sites = roles.counts_are(names.DAILY_MEAN) or not roles.columns.keys() & {
+            Role.SITE,
+            *POSITION_ROLES,
+        }
         # A part has few labels, where a measurement or a row number has many.
         for name in sorted((n for n in rows.cells.columns if n not in used), key=lambda n: len(labels(n)[1])):
             finer = pair(stream_time, labels(name)[0])
             if np.count_nonzero(np.bincount(finer[unresolved])) > stream_times:
-                if len(rows.site_ids) == 1 and not roles.columns.keys() & {Role.SITE, *POSITION_ROLES}:
+                if may_be_sites:
                     raise InputError(
                         f"rows of one time differ in column {quoted(name)}; give --column site=NAME "
                         "if it names sites, or --column part=NAME if it names parts of one site"
@@ -74,7 +84,7 @@ def _skip_by_label(
         texts.str.fullmatch(pattern, case=False).to_numpy(bool)
         for pattern in (names.UNMOTORISED_LABEL, names.TOTAL_LABEL)
     )
-    rows.skip(unmotorised[label], "pedestrians or bicycles")
+    rows.skip(unmotorised[label], UNMOTORISED)
     if 2 < len(texts) <= _MOST_CLASSES and is_named(part, names.CODED_PART) and texts.str.isdigit().all():
         total = _adds_up_the_others(rows, label, site_time())
     if total.any():

@@ -1,6 +1,7 @@
 """When each count of a count file was made, from whichever columns say so."""
 
 from dataclasses import dataclass
+from datetime import timezone
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,16 @@ import pandas as pd
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.column_roles import ColumnRoles
+from cgrdqn.inputs.counts.days import given_day_s, joined_days
 from cgrdqn.inputs.counts.options import CountOptions, Role
-from cgrdqn.inputs.tables.cells import distinct, quoted, unpacked
-from cgrdqn.inputs.tables.codes import examples, factorize, pair
+from cgrdqn.inputs.counts.synchro import is_volume_file
+from cgrdqn.inputs.tables.cells import quoted, unpacked
 from cgrdqn.inputs.tables.columns import is_named
 from cgrdqn.inputs.tables.numbers import parse_plain
+from cgrdqn.inputs.tables.options import DateOrder
+from cgrdqn.inputs.tables.table import Table
 from cgrdqn.inputs.tables.times import DAY_S, HOUR_S, Stamps, parse_stamps
+from cgrdqn.inputs.tables.zones import stated_zone, zone_lines
 from cgrdqn.model.arrays import Floats
 
 # More unreadable times than this mean an unknown format, not typos, so the file is refused.
@@ -30,16 +35,22 @@ class Times:
     """[rows, 1] or [1, columns], NaN for a time that names no zone. None if none does."""
     marks_end: bool
     """Whether a time is the end of its interval."""
+    has_clock: bool
+    """False where every count has only a date."""
 
 
-def parse_times(cells: pd.DataFrame, roles: ColumnRoles, options: CountOptions) -> Times:
+def parse_times(table: Table, roles: ColumnRoles, options: CountOptions) -> Times:
+    cells = table.cells
     date, time, minute = (roles.column(role) for role in (Role.DATE, Role.TIME, Role.MINUTE))
     split_date = [name for role in (Role.YEAR, Role.MONTH, Role.DAY) if (name := roles.column(role))]
     day_s = clock_s = utc_offset_s = np.full(len(cells), np.nan)
+    usual = DateOrder.MONTH_FIRST if is_volume_file(roles) else None
     if date:
-        day_s, clock_s, utc_offset_s = parse_stamps(cells[date], options.date_order)
-    elif len(split_date) == 3:
-        day_s = _joined_days(cells[split_date])
+        day_s, clock_s, utc_offset_s = parse_stamps(cells[date], options.date_order, usual)
+    elif len(split_date) == 3 or (
+        split_date and (roles.is_daily or options.interval_min) and not options.date
+    ):
+        day_s = joined_days(cells[split_date])
     if time:
         own = parse_stamps(cells[time], options.date_order)
         day_s = np.where(np.isnan(own.day_s), day_s, own.day_s)
@@ -56,21 +67,28 @@ def parse_times(cells: pd.DataFrame, roles: ColumnRoles, options: CountOptions) 
         )
 
     sources = [name for name in (date, *split_date, time, minute) if name]
-    column_s, utc_offset_s = np.zeros(len(roles.columns[Role.COUNT])), utc_offset_s[:, None]
+    column_s, utc_offset_s = (
+        np.zeros(len(roles.columns.get(Role.COUNT) or roles.columns[Role.VEHICLE])),
+        utc_offset_s[:, None],
+    )
     if roles.intervals:
         header_day_s, column_s, utc_offset_s = _header(roles, options)
         if np.isfinite(header_day_s).all():
             day_s, column_s = np.zeros(len(cells)), header_day_s + column_s
+    if np.isnan(day_s).all() and not (date or len(split_date) == 3):
+        day_s = np.full(len(cells), float(given_day_s(table, roles, options)))
+    elif options.date:
+        raise InputError("--date is for a file without dates, and this one has its own")
+    if roles.intervals:
         row_s, clock_s, utc_offset_s = day_s, column_s, utc_offset_s[None, :]
     elif time or np.isfinite(clock_s).any():
-        if not (time or (clock_s == 0).any()) and np.nanmin(clock_s) <= HOUR_S:
+        writes_midnight = (clock_s == 0).any() and (clock_s > 0).any()
+        if not (time or writes_midnight) and np.nanmin(clock_s) <= HOUR_S:
             clock_s = np.nan_to_num(clock_s)  # Spreadsheets write midnight as the bare date.
         row_s = day_s + clock_s
     else:
         row_s = day_s
 
-    if np.isnan(day_s).all() and not (date or split_date):
-        raise InputError(f"found no dates among {quoted(*cells.columns)}; name them with --column date=NAME")
     if (unreadable := np.isnan(row_s)).sum() > max(2, _MAX_UNREADABLE_SHARE * len(cells)):
         first = unpacked(cells.iloc[[int(unreadable.argmax())]]).iloc[0]
         raise InputError(
@@ -78,27 +96,21 @@ def parse_times(cells: pd.DataFrame, roles: ColumnRoles, options: CountOptions) 
             f"{unreadable.sum():,} rows are like it; write 2024-03-31 07:00, "
             "or check --column and --date-order"
         )
-    if any(is_named(name, names.UTC) for name in sources) and not is_named(time or "", names.LOCAL):
-        utc_offset_s = np.nan_to_num(utc_offset_s)
+    # A zone with a place's name, such as Europe/Berlin, says that the times are local already.
+    zone = stated_zone([*sources, *zone_lines(table.title)])
+    if isinstance(zone, timezone) and not is_named(time or date or "", names.LOCAL):
+        utc_offset_s = np.nan_to_num(utc_offset_s, nan=zone.utcoffset(None).total_seconds())
     zoned = (clock_s > 0).any() and np.isfinite(utc_offset_s).any()
     ends_at_midnight = (clock_s == DAY_S).any() and not (clock_s == 0).any()
     marks_end = bool(ends_at_midnight) or is_named(time or date or "", names.END)
-    return Times(row_s, column_s, utc_offset_s if zoned else None, marks_end)
+    return Times(
+        row_s, column_s, utc_offset_s if zoned else None, marks_end, bool((clock_s > 0).any() or time)
+    )
 
 
 def _repeats_stamp(stamp_clock_s: Floats, clock_s: Floats) -> bool:
     """Return whether a time column only repeats the times in the date column."""
     return not (np.abs(stamp_clock_s - clock_s) >= HOUR_S).any() and bool((stamp_clock_s > 0).any())
-
-
-def _joined_days(cells: pd.DataFrame) -> Floats:
-    """Return each row's midnight in seconds since 1970, from columns of year, month and day."""
-    year, month, day = (distinct(column)[0] for _, column in cells.items())
-    codes = factorize(pair(pair(year, month), day))[0]
-    dates = unpacked(cells.iloc[examples(codes)]).to_numpy()
-    texts = pd.Series(["/".join(date) for date in dates], dtype=object)
-    # A year of two digits would pass for a day.
-    return parse_stamps(texts.str.replace(r"^\s*(\d\d)\s*/", r"20\1/", regex=True), None).day_s[codes]
 
 
 def _header(roles: ColumnRoles, options: CountOptions) -> Stamps:

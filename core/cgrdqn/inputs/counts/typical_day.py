@@ -21,33 +21,16 @@ class Readings:
     """[columns], all different."""
     vehicles: Floats
     """[rows, columns], NaN where missing."""
-
-
-def infer_intervals_s(site: Ints, time_s: Ints, sites: int) -> Floats:
-    """Return each site's count interval, [sites], inferred from the spacing of its times."""
-    span_s = (np.ptp(time_s) // DAY_S + 2) * DAY_S
-    moments = _ascending(site * span_s + (time_s - time_s.min() // DAY_S * DAY_S))
-    owner = moments // span_s
-    gaps = np.sort((owner[1:] * span_s + np.diff(moments))[owner[1:] == owner[:-1]])
-    # Take the 10th percentile: missing rows only lengthen gaps, and the very shortest may be a typo.
-    first = np.searchsorted(gaps, np.arange(sites + 1) * span_s)
-    spaced = np.diff(first) > 0
-    gap_s = pd.Series(np.full(sites, np.nan))
-    gap_s[spaced] = gaps[(first[:-1] + (np.diff(first) - 1) // 10)[spaced]] % span_s
-    interval_s = (HOUR_S / (HOUR_S / gap_s).round()).where(gap_s <= 1.1 * HOUR_S)
-    if interval_s.isna().any():
-        times_a_day = np.bincount(_ascending(owner * DAY_S + moments % DAY_S) // DAY_S, minlength=sites)
-        # Counts at 08:00 and 17:00 are peak hours, not nine-hour intervals: long ones must fill the day.
-        interval_s = interval_s.fillna(gap_s.where((gap_s * times_a_day == DAY_S) & (times_a_day > 1)))
-    if interval_s.notna().any():
-        return interval_s.fillna(interval_s.mode().iloc[0]).to_numpy(float)
-    return np.full(sites, float(HOUR_S if (moments % DAY_S).any() else DAY_S))
+    interval_s: Floats
+    """[rows]: how long each count took."""
+    row: Ints
+    """[rows]: an index into the file's rows."""
 
 
 def typical_days(readings: Readings, interval_s: Floats) -> Floats:
     """Return the mean count per interval for each hour, [sites, 24]. NaN for an hour never counted."""
     usual = _by_clock(readings)
-    hours = np.ceil(interval_s / HOUR_S).astype(int) * (interval_s < DAY_S)
+    hours = np.ceil(interval_s / HOUR_S).astype(int).clip(max=24)
     usual = usual.loc[usual.index.repeat(hours[usual["site"]])]
     hour = (usual["clock_s"] // HOUR_S + usual.groupby(level=0).cumcount()).to_numpy() % 24
     cell, streams = usual["site"].to_numpy() * 24 + hour, usual["streams"].to_numpy()
@@ -105,9 +88,3 @@ def _largest(codes: Ints, values: Floats, size: int) -> Floats:
     largest = np.zeros(size)
     np.maximum.at(largest, codes, values)
     return largest
-
-
-def _ascending(values: Ints) -> Ints:
-    """Return the sorted distinct values. Sorting is several times quicker here than `np.unique`'s hash."""
-    values = np.sort(values)
-    return values.compress(np.append(True, values[1:] != values[:-1]))

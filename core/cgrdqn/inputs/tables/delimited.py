@@ -18,6 +18,7 @@ MAX_CELLS = 200_000_000
 
 PROBE_ROWS = 3_000
 _LONGEST_PACKED = 40
+_TEXT_FORMULA = re.compile(r"""(?<![^,;\t|\r\n ])(?:=("[^"\r\n]*")|"="("[^"\r\n]*")"")(?![^,;\t|\r\n ])""")
 
 
 class _ProgressReader(io.BytesIO):
@@ -51,6 +52,11 @@ def decode(data: bytes, encoding: str) -> str:
     if not text or text.isspace():
         raise InputError("it is empty")
     return text
+
+
+def without_formulas(text: str) -> str:
+    """Return the text with cells such as ="0015", written so to keep their zeros, as plain quoted cells."""
+    return _TEXT_FORMULA.sub(r"\1\2", text) if '="' in text else text
 
 
 def first_rows(text: str, separator: str, count: int) -> list[list[str]]:

@@ -11,6 +11,8 @@ import shapely
 import shapely.geometry
 from shapely.errors import ShapelyError
 
+from cgrdqn.inputs.tables.longitudes import wrapped
+
 Point = tuple[float, float]
 
 # Collections are left out, since GEOS parses them recursively and a deep one overflows its stack.
@@ -24,10 +26,16 @@ def middle(text: str) -> Point:
     try:
         with np.errstate(all="ignore"):  # Numbers that overflow are refused later, as out of range.
             shape = _parse(" ".join(text.lower().split()))
+            points = shapely.get_coordinates(shape)
+            # Only degrees go round the earth: metres on a grid do not.
+            across_180 = (np.abs(points) <= (180, 90)).all() and np.ptp(points[:, 0]) > 180
+            if shape and across_180:
+                points[:, 0] = wrapped(points[:, 0], points[0, 0])
+                shape = shapely.set_coordinates(shape, points)
             if shape and shape.length and (lines := _lines(shape)):
                 shape = shapely.MultiLineString(lines).interpolate(0.5, normalized=True)
         xs, ys = zip(*set(map(tuple, shapely.get_coordinates(shape).tolist())), strict=True)
-        return fmean(xs), fmean(ys)
+        return float(wrapped(fmean(xs))) if across_180 else fmean(xs), fmean(ys)
     except _MALFORMED:
         return nan, nan
 

@@ -18,9 +18,10 @@ def parse_instants(cells: pd.Series, order: DateOrder | None, *, needs_date: boo
     parsed = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce")
     time_s = np.asarray((parsed - _EPOCH).dt.total_seconds(), np.float64)[codes]
     if (other := np.isnan(time_s)).any():
-        day_s, clock_s, _ = parse_stamps(cells[other], order)
+        day_s, clock_s, utc_offset_s = parse_stamps(cells[other], order)
         if not needs_date and other.all() and np.isnan(day_s).all():
             day_s[values.str.match(r"\d\d?:\d\d").to_numpy(bool)[codes]] = 0
         digits = values.str.extract(r":\d\d:\d\d[.,](\d+)", expand=False).fillna("0")
+        clock_s -= np.nan_to_num(utc_offset_s)
         time_s[other] = day_s + clock_s + pd.to_numeric("0." + digits).to_numpy(float)[codes[other]]
     return time_s

@@ -14,6 +14,7 @@ from cgrdqn.inputs.tables import geometry
 from cgrdqn.inputs.tables.cells import distinct, quoted, sample
 from cgrdqn.inputs.tables.codes import Mask, examples, pair
 from cgrdqn.inputs.tables.columns import best_named, is_named, only
+from cgrdqn.inputs.tables.longitudes import wrapped
 from cgrdqn.model.arrays import Floats, Ints
 
 ROLES = ("lat", "lon", "latlon", "lonlat")
@@ -165,9 +166,12 @@ def _to_degrees(north_east: Floats, name: str) -> Floats:
     if crs.is_projected and given.any() and (np.abs(north_east[given]) <= 180).all():
         return north_east  # They are degrees already: --crs was meant for another file.
     if given.any() and (area := crs.area_of_use):
-        middle_lat, middle_lon = np.median(lat_lon[given], axis=0)
+        east = area.east + 360 * (area.east < area.west)
+        with np.errstate(invalid="ignore"):  # A position that cannot be converted is infinite.
+            lon = np.nan_to_num(wrapped(lat_lon[given, 1], (area.west + east) / 2), nan=np.inf)
+        middle_lat, middle_lon = np.median(lat_lon[given, 0]), np.median(lon)
         slack = 5  # A country often keeps one zone's system beyond the zone.
-        across = area.west > area.east or area.west - slack <= middle_lon <= area.east + slack
+        across = area.west - slack <= middle_lon <= east + slack
         if not (across and area.south - slack <= middle_lat <= area.north + slack):
             raise InputError(f"the positions lie outside the area of {quoted(name)}; check --crs")
     return lat_lon

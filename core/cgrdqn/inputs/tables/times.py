@@ -17,6 +17,13 @@ from cgrdqn.model.arrays import Floats, Ints
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+WRITTEN_DATE = re.compile(
+    r"(?i)(?<!\d)(?:\d{4}[-_/.]\d\d?[-_/.]\d\d?|\d\d?[-_/.]\d\d?[-_/.]\d{4}|\d\d?/\d\d?/\d\d|20\d\d[01]\d[0-3]\d"
+    rf"|\d\d?[a-z]{{0,2}}[-. ]+{_MONTH}[-,. ]+\d{{4}}|{_MONTH}\.? \d\d?[a-z]{{0,2}},? \d{{4}})(?!\d)"
+)
+"""Finds a date within other text."""
+
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _CLOCK = r"(\d\d?)(?:[:.h]?([0-5]\d)(?::([0-5]\d)(?:[.,]\d+)?)?|\.0|h)? ?(?:([ap])\.?m?\.?)?"
@@ -46,12 +53,13 @@ class Stamps(NamedTuple):
     utc_offset_s: Floats
 
 
-def parse_stamps(cells: pd.Series, order: DateOrder | None) -> Stamps:
+def parse_stamps(cells: pd.Series, order: DateOrder | None, usual: DateOrder | None = None) -> Stamps:
+    """Return the cells' dates and times. `usual` is the order that holds if no date shows one."""
     codes, values = distinct(cells)
     (day_codes, days), (clock_codes, clocks) = _split_all(values)
     day_codes = day_codes[codes]
     readings = {each: _parse_days(days, each) for each in ([order] if order else DateOrder)}
-    day_s = readings[order or _evident_order(cells, day_codes, *readings.values())][day_codes]
+    day_s = readings[order or _evident_order(cells, day_codes, usual, *readings.values())][day_codes]
     clock_s, utc_offset_s = _parse_clocks(clocks.tolist(), dated=bool((days != "").any()))
     clock_codes = clock_codes[codes]
     if (garbled := np.isnan(clock_s) & (clocks != "").to_numpy()).any():
@@ -155,7 +163,9 @@ def _parse_days(texts: pd.Series, order: DateOrder) -> Floats:
     return day_s
 
 
-def _evident_order(cells: pd.Series, codes: Ints, day_first_s: Floats, month_first_s: Floats) -> DateOrder:
+def _evident_order(
+    cells: pd.Series, codes: Ints, usual: DateOrder | None, day_first_s: Floats, month_first_s: Floats
+) -> DateOrder:
     only_day = np.isfinite(day_first_s) & np.isnan(month_first_s)
     only_month = np.isfinite(month_first_s) & np.isnan(day_first_s)
     either = np.abs(day_first_s - month_first_s) > 0
@@ -167,6 +177,8 @@ def _evident_order(cells: pd.Series, codes: Ints, day_first_s: Floats, month_fir
     if only_day.any() and only_month.any():
         problem = f"{example(only_day)} is day first, {example(only_month)} month first"
     elif either.any() and not (only_day | only_month).any():
+        if usual:
+            return usual
         problem = f"{example(either)} may be day first or month first"
     else:
         return DateOrder.MONTH_FIRST if only_month.any() else DateOrder.DAY_FIRST

@@ -1,7 +1,5 @@
 """Geo-trax's georeferenced trajectories: a CSV row for each vehicle in each video frame."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
@@ -10,8 +8,8 @@ from cgrdqn.inputs.tables.cells import distinct, quoted
 from cgrdqn.inputs.tables.instants import parse_instants
 from cgrdqn.inputs.tables.numbers import parse_plain
 from cgrdqn.inputs.tables.options import DateOrder
-from cgrdqn.inputs.tables.table import read_known_columns
-from cgrdqn.inputs.tracks.samples import MAX_SAMPLES, Samples
+from cgrdqn.inputs.tables.table import Table
+from cgrdqn.inputs.tracks.samples import Samples
 from cgrdqn.model.arrays import Floats
 
 _NEEDED = {
@@ -20,20 +18,18 @@ _NEEDED = {
     "Latitude": "latitude|lat",
     "Longitude": "longitude|lon",
 }
-_NAMES = _NEEDED | {"Vehicle_Speed": "vehicle ?speed( km ?h)?", "Vehicle_Class": "vehicle ?class"}
+NAMES = _NEEDED | {"Vehicle_Speed": "vehicle ?speed( km ?h)?", "Vehicle_Class": "vehicle ?class"}
 _CLASSES = {"0": "car", "1": "bus", "2": "truck", "3": "motorcycle"}
 
 
-def read_geotrax(path: Path) -> Samples:
-    cells, named = read_known_columns(path, _NAMES)
+def geotrax_samples(table: Table) -> Samples:
+    cells, named = table.cells, table.columns_named(NAMES)
     if missing := [role for role in _NEEDED if role not in named]:
         raise InputError(
-            f"it is not SUMO FCD XML, and as Geo-trax CSV it lacks {quoted(*missing)}; "
+            f"it is not SUMO FCD, and as Geo-trax CSV it lacks {quoted(*missing)}; "
             f"its columns are {quoted(*cells.columns)}"
         )
-    if len(cells) > MAX_SAMPLES:
-        raise InputError(f"it is over the limit of {MAX_SAMPLES:,} positions; keep a shorter time")
-    column = {role: cells[named[role]] if role in named else pd.Series("", cells.index) for role in _NAMES}
+    column = {role: cells[named[role]] if role in named else pd.Series("", cells.index) for role in NAMES}
     vehicle, ids = distinct(column["Vehicle_ID"])
     kind, classes = distinct(column["Vehicle_Class"])
     kinds = [_CLASSES.get(name.removesuffix(".0"), name) for name in classes]

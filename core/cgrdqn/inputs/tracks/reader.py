@@ -1,6 +1,6 @@
 """Reads a file of vehicle tracks, SUMO FCD or Geo-trax CSV, ready to be played back."""
 
-import re
+import gzip
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from cgrdqn.errors import InputError, naming
-from cgrdqn.inputs.tracks.geotrax import read_geotrax
-from cgrdqn.inputs.tracks.samples import Samples
+from cgrdqn.inputs.tables.cells import quoted
+from cgrdqn.inputs.tables.loading import GZIP, load, read_errors
+from cgrdqn.inputs.tables.longitudes import wrapped
+from cgrdqn.inputs.tables.table import parse_known_columns
+from cgrdqn.inputs.tables.vehicle_kinds import is_bicycle, is_off_road
+from cgrdqn.inputs.tracks import geotrax, sumo_table
+from cgrdqn.inputs.tracks.samples import MAX_SAMPLES, Samples
 from cgrdqn.inputs.tracks.sumo import read_sumo
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.geodesy import Places, displace
@@ -17,7 +22,6 @@ from cgrdqn.model.geodesy import Places, displace
 MAX_DURATION_S = 7 * 86_400
 MAX_FROM_ORIGIN_M = 200_000
 _BREAK_S = 10
-_BICYCLE = re.compile(r"(?i)(?<!motor)(?<!motor[ _-])(bike|bicycle|cyclist)|fahrrad")
 
 
 @dataclass(frozen=True)
@@ -51,29 +55,49 @@ class Tracks:
         return float(self.time_s[-1]) + self.step_s
 
     @property
+    def area(self) -> dict[str, float]:
+        """The bounds of the positions. Across the antimeridian, west is the greater longitude."""
+        lat, lon = self.position[:, 0], wrapped(self.position[:, 1], self.position[0, 1])
+        bounds = np.round([lat.min(), wrapped(lon.min()), lat.max(), wrapped(lon.max())], 6).tolist()
+        return dict(zip(("south", "west", "north", "east"), bounds, strict=True))
+
+    @property
     def skipped_rows(self) -> int:
         return sum(map(len, self.skipped.values()))
 
 
 def read_tracks(path: Path, origin: tuple[float, float] | None = None, bicycles: bool = False) -> Tracks:
     """Return a file's tracks, or raise InputError naming it. `origin` places tracks that are in metres."""
-    try:
+    with naming(path):
+        return _to_tracks(_samples(path), origin, bicycles)
+
+
+def _samples(path: Path) -> Samples:
+    with read_errors():
         with path.open("rb") as file:
-            head = file.read(1_000)
-        gzipped = head.startswith(b"\x1f\x8b")
-        is_xml = gzipped or head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
-        with naming(path):
-            return _to_tracks(read_sumo(path, gzipped) if is_xml else read_geotrax(path), origin, bicycles)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+            gzipped = file.read(len(GZIP)) == GZIP
+        with gzip.open(path) if gzipped else path.open("rb") as stream:
+            if stream.read(1_000).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<"):
+                stream.seek(0)
+                return read_sumo(stream, path.stat().st_size)
+    table = parse_known_columns(load(path), [*geotrax.NAMES.values(), *sumo_table.NAMES.values()])
+    if len(table.cells) > MAX_SAMPLES:
+        raise InputError(f"it is over the limit of {MAX_SAMPLES:,} positions; keep a shorter time")
+    return sumo_table.sumo_samples(table) if sumo_table.is_sumo(table) else geotrax.geotrax_samples(table)
 
 
 def _to_tracks(samples: Samples, origin: tuple[float, float] | None, bicycles: bool) -> Tracks:
     notes, position = list(samples.notes), _in_degrees(samples, origin)
-    is_bicycle = np.array([not bicycles and bool(_BICYCLE.search(kind)) for kind in samples.kinds])
-    if is_bicycle.all():
-        raise InputError("it holds only bicycles, which count only with --bicycles")
-    kept, skipped = _usable(samples, position, ~is_bicycle[samples.vehicle])
+    by_kind = Counter(samples.kinds)
+    off_road = {kind: count for kind, count in by_kind.items() if is_off_road(kind)}
+    left_out = {kind: count for kind, count in by_kind.items() if not bicycles and is_bicycle(kind)}
+    if off_road:
+        notes.append(f"Left out as not road traffic: {sum(off_road.values()):,} of type {quoted(*off_road)}.")
+    wanted = np.array([kind not in off_road and kind not in left_out for kind in samples.kinds])
+    if not wanted.any():
+        hint = "; bicycles count only with --bicycles" if left_out else ""
+        raise InputError(f"it holds no motor traffic on roads, only {quoted(*by_kind)}{hint}")
+    kept, skipped = _usable(samples, position, wanted[samples.vehicle])
 
     numbers, vehicle = np.unique(samples.vehicle[kept], return_inverse=True)
     time_s, position = samples.time_s[kept], position[kept]
@@ -104,7 +128,7 @@ def _to_tracks(samples: Samples, origin: tuple[float, float] | None, bicycles: b
         following=np.argsort(order)[following[order]],
         step_s=step_s,
         is_placed=origin is not None or not samples.in_metres,
-        left_out=dict(Counter(samples.kinds[number] for number in np.flatnonzero(is_bicycle))),
+        left_out=left_out,
         skipped=skipped,
         notes=notes,
     )

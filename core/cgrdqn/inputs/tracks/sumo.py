@@ -1,10 +1,8 @@
-"""SUMO's floating car data (--fcd-output), read as a stream."""
+"""SUMO's floating car data (--fcd-output) as XML, read as a stream."""
 
-import gzip
-import zlib
 from array import array
+from io import BufferedIOBase
 from math import nan
-from pathlib import Path
 from typing import NoReturn
 from xml.parsers import expat
 
@@ -12,6 +10,7 @@ import numpy as np
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables.cells import quoted
+from cgrdqn.inputs.tables.longitudes import wrapped
 from cgrdqn.inputs.tracks.samples import MAX_SAMPLES, Samples
 from cgrdqn.model.arrays import Floats, Ints
 
@@ -23,24 +22,20 @@ _SLOWEST_IN_METRES = 0.005
 """Units a second. In degrees that is over 500 m/s, and in metres it is standing still."""
 
 
-def read_sumo(path: Path, gzipped: bool) -> Samples:
+def read_sumo(file: BufferedIOBase, stored_bytes: int) -> Samples:
     collector = _Collector()
     try:
-        with gzip.open(path) if gzipped else path.open("rb") as file:
-            size = 0
-            while chunk := file.read(_CHUNK_BYTES):
-                size += len(chunk)
-                if max(size, path.stat().st_size) > MAX_BYTES:
-                    limit_gb = MAX_BYTES // 10**9
-                    raise InputError(f"it is over the limit of {limit_gb} GB; record a shorter time")
-                if size - collector.last_sample_byte > _MAX_IDLE_BYTES:
-                    raise InputError(f"it goes on for {_MAX_IDLE_BYTES // 10**6} MB without a vehicle")
-                collector.parser.Parse(chunk)
-            collector.parser.Parse(b"", True)
+        size = 0
+        while chunk := file.read(_CHUNK_BYTES):
+            size += len(chunk)
+            if max(size, stored_bytes) > MAX_BYTES:
+                raise InputError(f"it is over the limit of {MAX_BYTES // 10**9} GB; record a shorter time")
+            if size - collector.last_sample_byte > _MAX_IDLE_BYTES:
+                raise InputError(f"it goes on for {_MAX_IDLE_BYTES // 10**6} MB without a vehicle")
+            collector.parser.Parse(chunk)
+        collector.parser.Parse(b"", True)
     except expat.ExpatError as error:
         raise InputError(f"it is not whole SUMO FCD XML ({error})") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise InputError("its gzip data is cut short or damaged") from None
     except (LookupError, ValueError):
         raise InputError("its XML declaration names an encoding that cannot be read; use UTF-8") from None
     return collector.samples()
@@ -67,7 +62,7 @@ class _Collector:
         if name == "vehicle":
             self._add(attributes)
         elif name == "timestep":
-            self._time_s = _seconds(attributes.get("time", ""))
+            self._time_s = parse_seconds(attributes.get("time", ""))
         elif name == "person":
             self._people.add(attributes.get("id", ""))
 
@@ -95,9 +90,6 @@ class _Collector:
         values = np.frombuffer(self._values).reshape(-1, 6)
         vehicle, row = values[:, :2].T.astype(np.int64)
         time_s, position = values[:, 2], values[:, 3:5]
-        notes = [f"{len(self._people):,} persons are not counted."] if self._people else []
-        if not any(self._kinds):
-            notes.append("It gives no types, so any bicycles are counted as vehicles.")
         return Samples(
             form="SUMO FCD",
             ids=list(self._numbers),
@@ -107,18 +99,24 @@ class _Collector:
             time_s=time_s,
             position=position,
             speed_m_s=values[:, 5],
-            in_metres=_is_in_metres(vehicle, time_s, position),
-            notes=notes,
+            in_metres=is_in_metres(vehicle, time_s, position),
+            notes=notes_on(len(self._people), self._kinds),
         )
 
 
-def _is_in_metres(vehicle: Ints, time_s: Floats, position: Floats) -> bool:
+def notes_on(people: int, kinds: list[str]) -> list[str]:
+    notes = [f"{people:,} persons are not counted."] if people else []
+    return notes if any(kinds) else [*notes, "It gives no types, so any bicycles or trams are counted too."]
+
+
+def is_in_metres(vehicle: Ints, time_s: Floats, position: Floats) -> bool:
     """Tell metres from degrees by how fast vehicles move, since small metres also look like degrees."""
     known = position[~np.isnan(position).any(axis=1)]
     if 2 * np.count_nonzero((np.abs(known) > (90, 180)).any(axis=1)) > len(known):
         return True
-    order = np.argsort(vehicle, kind="stable")
-    step, step_s = np.hypot(*np.diff(position[order], axis=0).T), np.diff(time_s[order])
+    order = np.lexsort((time_s, vehicle))
+    north, east = np.diff(position[order], axis=0).T
+    step, step_s = np.hypot(north, wrapped(east)), np.diff(time_s[order])
     moved = (np.diff(vehicle[order]) == 0) & (step > 0) & (step_s > 0)
     return bool(moved.any() and np.median(step[moved] / step_s[moved]) > _SLOWEST_IN_METRES)
 
@@ -131,7 +129,7 @@ def _number(text: str) -> float:
     return number if abs(number) < 1e12 else nan
 
 
-def _seconds(text: str) -> float:
+def parse_seconds(text: str) -> float:
     """Parse seconds, or days:hours:minutes:seconds as --human-readable-time writes."""
     parts = reversed(text.split(":", 3))
     return sum(_number(part) * unit_s for part, unit_s in zip(parts, (1, 60, 3600, 86_400), strict=False))

@@ -3,11 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from cgrdqn.errors import InputError, naming
-from cgrdqn.files import read_text
 from cgrdqn.inputs.tables.cells import quoted
+from cgrdqn.inputs.tables.loading import load
 from cgrdqn.inputs.weather.dates import bare_times, stamped_times
 from cgrdqn.inputs.weather.lines import metars_in_lines
 from cgrdqn.inputs.weather.metar import Air, Metar
@@ -47,19 +48,22 @@ def read_weather(
     path: Path, options: WeatherOptions | None = None, now: datetime | None = None
 ) -> Observations:
     """Return one station's observations. Raise InputError, naming the file, if it cannot be read so."""
-    text = read_text(path, MAX_BYTES)
     with naming(path):
-        return _read(path, text, options or WeatherOptions(), now or datetime.now(UTC))
+        return _read(load(path, MAX_BYTES), options or WeatherOptions(), now or datetime.now(UTC))
 
 
-def _read(path: Path, text: str, options: WeatherOptions, now: datetime) -> Observations:
+def _read(data: bytes, options: WeatherOptions, now: datetime) -> Observations:
+    try:
+        text = TextIOWrapper(BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise InputError(f"not UTF-8 text (at byte {error.start}). Save it as UTF-8") from None
     if not text.strip():
         raise InputError("it is empty")
     if text.count("\n") + text.count("=") > MAX_LINES:
         raise InputError(f"it is over the limit of {MAX_LINES:,} lines; keep one station, or fewer years")
     skipped: dict[str, list[int]] = {}
     if is_table(text):
-        form, all_metars = "Iowa Mesonet CSV", list(metars_in_table(path, options.date_order, skipped))
+        form, all_metars = "Iowa Mesonet CSV", list(metars_in_table(data, options.date_order, skipped))
     else:
         form, all_metars = "raw METAR", list(metars_in_lines(text, skipped))
     if not all_metars:
