@@ -34,13 +34,25 @@ class Energy(NamedTuple, Generic[Quantity]):
     flight_wh: Quantity
 
 
+def drawn_resource(sensing: Sensing, power_levels: tuple[int, int, int] | None) -> tuple[int, ...]:
+    """Return each level's multiple of the unit power, for a payload that draws as at `power_levels`."""
+    resource = sensing.resource_by_level
+    return (0, *(resource[level] for level in power_levels)) if power_levels else resource
+
+
 def energy_aloft(
-    seconds: Quantity, resource: "int | Ints", unit_power_w: Quantity, sensing: Sensing, hover_power_w: float
+    seconds: Quantity,
+    resource: "int | Ints",
+    unit_power_w: Quantity,
+    sensing: Sensing,
+    hover_power_w: float,
+    top_resource: "int | Ints | None" = None,
 ) -> Energy[Quantity]:
     """Return the energy of hovering for `seconds`. `resource` is its level's multiple of the unit power."""
+    top = sensing.resource[-1] if top_resource is None else top_resource
     return Energy(
         sensing_wh=unit_power_w * resource * seconds / 3600,  # type: ignore[arg-type]
-        always_on_wh=unit_power_w * sensing.resource[-1] * seconds / 3600,
+        always_on_wh=unit_power_w * top * seconds / 3600,  # type: ignore[arg-type]
         flight_wh=hover_power_w * seconds / 3600,
     )
 

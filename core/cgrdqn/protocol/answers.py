@@ -145,7 +145,8 @@ class PeriodTotals(BaseModel):
     """Achieved, likewise: the sensing model's, given the levels really run and the uploads that arrived."""
     commanded_wh: float
     sensing_wh: float
-    """Sensing energy at the reported levels, or at the commanded ones where no report came."""
+    """Sensing energy at the reported levels, or at the commanded ones where no report came.
+    A bridged payload counts at the most that it may be running, reported or not."""
     always_on_wh: float
     """The sensing energy if every flying drone had run at the top level."""
     flight_wh: float

@@ -26,6 +26,15 @@ def checked_drone_id(name: str) -> str:
 DroneId = Annotated[str, AfterValidator(checked_drone_id)]
 Counter = Annotated[int, Field(ge=0, lt=HIGHEST_COUNT + 1), settings.NOT_BOOLEAN]
 Speed = Annotated[float, Field(ge=-200, le=200), settings.NOT_BOOLEAN]
+_OnLevel = Annotated[int, Field(ge=1, le=settings.TOP_LEVEL), settings.NOT_BOOLEAN]
+BRIDGE_FIELDS = (
+    "confirmed_level",
+    "power_levels",
+    "acknowledged_level",
+    "observed_level",
+    "lost",
+    "switched",
+)
 
 
 class Placed(settings.Frozen):
@@ -64,9 +73,13 @@ class Report(DroneState):
     instance: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")] | None = None
     """Chosen at random when the process starts. It tells apart two processes with one id and boot number."""
     level: settings.Level = 0
-    """The level that the drone is really running."""
+    """The level that the drone is really running. From a bridge: the highest that may be drawing power."""
     uploads_sent: Counter = 0
     """The number of its latest upload, so that lost ones are noticed even if none follows."""
+    confirmed_level: settings.Level | None = None
+    """From a bridge: the level at which it is confirmed to be sensing. Only this counts as achieved."""
+    power_levels: tuple[_OnLevel, _OnLevel, _OnLevel] | None = None
+    """From a bridge: for levels 1 to 3, the level whose power it draws. A relay's are 1, 1, 1."""
     acknowledged_level: settings.Level | None = None
     """From a bridge: the last level whose commands the aircraft accepted."""
     observed_level: settings.Level | None = None
@@ -78,7 +91,7 @@ class Report(DroneState):
 
     @property
     def has_bridge_fields(self) -> bool:
-        return not (self.acknowledged_level is self.observed_level is self.lost is self.switched is None)
+        return any(getattr(self, name) is not None for name in BRIDGE_FIELDS)
 
 
 class HeardDrone(BaseModel):

@@ -42,6 +42,7 @@ class Bridged(BaseModel):
     """A bridge's latest report on an aircraft."""
 
     level: int
+    confirmed_level: int | None = None
     acknowledged_level: int | None
     observed_level: int | None
     lost: bool

@@ -1,16 +1,18 @@
 """The accounting done with each decision: a fleet's totals and its health."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from cgrdqn.model.arrays import Floats
-from cgrdqn.model.energy import energy_aloft
+from cgrdqn.model.arrays import Floats, Ints
+from cgrdqn.model.energy import drawn_resource, energy_aloft
 from cgrdqn.model.state import OUTLYING_POWER, FleetState, median_power_w
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn_service.faults import FaultsByDrone
 from cgrdqn_service.fleet import Fleet, Health
+from cgrdqn_service.store.fleets import WholeFleet
 from cgrdqn_service.store.records import HistoryEntry, Memory
 from cgrdqn_service.tally import Achievement, Postings, Tally, added
 
@@ -45,12 +47,39 @@ def believed_power_w(fleet: Fleet, state: FleetState, most_granted_w: Floats) ->
     return np.where(unit_w > np.maximum(plausible_w, most_granted_w), usual_w, unit_w)
 
 
-def tally_of(fleet: Fleet, state: FleetState, unit_power_w: Floats, schedule: SlotSchedule) -> Tally:
+class Power(NamedTuple):
+    """What each of N drones draws."""
+
+    unit_w: Floats
+    resource: Ints
+    """(N, 4) each level's multiple of the unit power."""
+    standing: Ints
+    """The level that a bridged payload may be running while no report comes. MAVLink has no leases."""
+
+    @staticmethod
+    def of(whole: WholeFleet, state: FleetState, unit_w: Floats, released: Collection[str]) -> "Power":
+        sensing = whole.fleet.spec.sensing
+        resource = np.tile(sensing.resource_by_level, (len(unit_w), 1))
+        standing = np.zeros(len(unit_w), np.int64)
+        for index, drone in enumerate(whole.drones):
+            report = drone.report
+            if report.power_levels:
+                resource[index] = drawn_resource(sensing, report.power_levels)
+            if report.switched is not None:
+                is_held = report.switched and drone.id not in released
+                standing[index] = report.level * (is_held or not state.drones.silent[index])
+        return Power(unit_w, resource, standing)
+
+
+def tally_of(fleet: Fleet, state: FleetState, power: Power, schedule: SlotSchedule) -> Tally:
     """Return one slot's planned totals. `ended_tallies` adds what it achieved."""
     spec, drones = fleet.spec, state.drones
-    aloft_s = np.where(drones.silent | np.isnan(drones.position[:, 0]), 0.0, spec.slot_s)
-    resource = state.resource[[command.level for command in schedule.commands]]
-    energy = energy_aloft(aloft_s, resource, unit_power_w, spec.sensing, spec.hover_power_w)
+    is_away = drones.silent | np.isnan(drones.position[:, 0])
+    # A payload that may be on would be so in an always-on fleet too, wherever its aircraft is.
+    aloft_s = np.where(is_away & (power.standing == 0), 0.0, spec.slot_s)
+    levels = np.array([command.level for command in schedule.commands], np.int64)
+    resource, top = power.resource[np.arange(len(levels)), levels], power.resource[:, -1]
+    energy = energy_aloft(aloft_s, resource, power.unit_w, spec.sensing, spec.hover_power_w, top)
     return Tally(
         first_slot=schedule.slot,
         last_slot=schedule.slot,
@@ -61,29 +90,46 @@ def tally_of(fleet: Fleet, state: FleetState, unit_power_w: Floats, schedule: Sl
         commanded_wh=energy.sensing_wh.sum(),
         sensing_wh=energy.sensing_wh.sum(),
         always_on_wh=energy.always_on_wh.sum(),
-        flight_wh=energy.flight_wh.sum(),
+        flight_wh=energy.flight_wh[~is_away].sum(),
         planned_unmet_s={site.id: spec.slot_s for site in schedule.sites if not site.met},
     )
 
 
-def ended_tallies(
-    fleet: Fleet, unit_power_w: Floats, closing: Closing, memory: Memory, slot: int
-) -> Postings:
-    """Return the tallies of the slots that have ended, with the energy used and the accuracy achieved."""
-    spec, extra_wh = fleet.spec, defaultdict[int, float](float)
-    resource = spec.sensing.resource_by_level
-    for unit_w, entries in zip(unit_power_w.tolist(), closing.histories, strict=True):
-        for entry in (entry for entry in entries if entry.level != entry.commanded):
-            extra = resource[entry.level] - resource[entry.commanded]
-            extra_wh[entry.slot] += energy_aloft(spec.slot_s, extra, unit_w, spec.sensing, 0).sensing_wh
+def _extra_wh(whole: WholeFleet, power: Power, closing: Closing, ended: list[int]) -> dict[int, float]:
+    """Return, by slot, the energy that was drawn beyond what was commanded."""
+    spec, extra_wh = whole.fleet.spec, defaultdict[int, float](float)
 
+    def add(index: int, slot: int, level: int, commanded: int) -> None:
+        extra = int(power.resource[index, level] - power.resource[index, commanded])
+        unit_w = float(power.unit_w[index])
+        extra_wh[slot] += energy_aloft(spec.slot_s, extra, unit_w, spec.sensing, 0).sensing_wh
+
+    for index, entries in enumerate(closing.histories):
+        for entry in (entry for entry in entries if entry.level != entry.commanded):
+            add(index, entry.slot, entry.level, entry.commanded)
+    for index in np.flatnonzero(power.standing).tolist():
+        drone, heard = whole.drones[index], {entry.slot for entry in closing.histories[index]}
+        for slot in ended:
+            if slot not in heard and slot > min(heard, default=drone.report_slot):
+                commanded = int(whole.memory.commanded([drone.id], slot)[0])
+                add(index, slot, max(commanded, power.standing[index]), commanded)
+    return extra_wh
+
+
+def ended_tallies(whole: WholeFleet, power: Power, closing: Closing, slot: int) -> Postings:
+    """Return the tallies of the slots that have ended, with the energy used and the accuracy achieved."""
+    fleet, memory, spec = whole.fleet, whole.memory, whole.fleet.spec
+    slots = [tally.first_slot for tally in memory.unended if has_ended(tally, slot)]
+    extra_wh = _extra_wh(whole, power, closing, slots)
     postings = Postings({}, {}, {ended: achieved for ended, (_, achieved) in closing.achieved.items()})
     latest = {fleet.clock.hour_of(memory.hour.first_slot): memory.hour} if memory.hour else {}
     for tally in memory.unended:
         if has_ended(tally, slot):
             ended = tally.first_slot
             sensing_wh = max(0.0, tally.commanded_wh + extra_wh[ended])
-            update = {"sensing_wh": sensing_wh} | _achieved_fields(closing, ended, spec.slot_s)
+            # A drone that joined or took off after the slot was decided is in what ran, but not in the plan.
+            energy = {"sensing_wh": sensing_wh, "always_on_wh": max(tally.always_on_wh, sensing_wh)}
+            update = energy | _achieved_fields(closing, ended, spec.slot_s)
             postings.slots[ended] = tally = tally.model_copy(update=update)
             hour = fleet.clock.hour_of(ended)
             postings.hours[hour] = latest[hour] = added([latest[hour], tally]) if hour in latest else tally

@@ -18,7 +18,14 @@ from cgrdqn.scheduling.delivery import NO_REPORT, Deliveries
 from cgrdqn.scheduling.estimation import Links, Reports, Situation, estimate, held_levels, overclaiming
 from cgrdqn.scheduling.search.problem import URGENCY_S
 from cgrdqn_service.decision.absent import name_absent_drones
-from cgrdqn_service.decision.ledger import Closing, believed_power_w, ended_tallies, health_after, tally_of
+from cgrdqn_service.decision.ledger import (
+    Closing,
+    Power,
+    believed_power_w,
+    ended_tallies,
+    health_after,
+    tally_of,
+)
 from cgrdqn_service.faults import FaultsByDrone, faults_of
 from cgrdqn_service.fleet import MAX_BACKLOG, Drone
 from cgrdqn_service.store.decisions import Commit
@@ -54,7 +61,8 @@ class Observation:
         granted_w = state.drones.unit_power_w * state.resource[[c.level for c in schedule.commands]]
         most_granted_w = np.maximum(self.most_granted_w, granted_w)
         unit_power_w = believed_power_w(fleet, state, most_granted_w)
-        postings = ended_tallies(fleet, unit_power_w, closing, before, schedule.slot)
+        power = Power.of(self.whole, state, unit_power_w, fleet.steering_in(schedule.slot).released)
+        postings = ended_tallies(self.whole, power, closing, schedule.slot)
         links = zip(
             schedule.commands,
             self.links.totals.tolist(),
@@ -70,7 +78,7 @@ class Observation:
             drones={command.drone: DroneMemory(command.level, *rest) for command, *rest in links},
             records=self.links.record.pack(),
             unmet_s={site.id: waited_s + fleet.spec.slot_s for site, waited_s in waits if not site.met},
-            unended=[*unended, tally_of(fleet, state, unit_power_w, schedule)],
+            unended=[*unended, tally_of(fleet, state, power, schedule)],
             hour=postings.hours[max(postings.hours)] if postings.hours else before.hour,
             ran_slot=closing.ran_slot,
             ran=closing.ran,
@@ -136,7 +144,7 @@ def deliveries_in(whole: WholeFleet, histories: list[list[HistoryEntry]], slot: 
     drones, fusion = whole.drones, whole.fleet.fusion
     # Fusion runs a slot behind the books, so its verdict on a drone's last scans stands for the next.
     rejected = set(fusion.rejected) if fusion.last_slot >= slot - 1 else set()
-    reported = [next((e.level for e in entries if e.slot == slot), NO_REPORT) for entries in histories]
+    reported = [next((e.sensing_level for e in each if e.slot == slot), NO_REPORT) for each in histories]
     return Deliveries(
         commanded=whole.memory.commanded([drone.id for drone in drones], slot),
         reported=np.array(reported, np.int64),

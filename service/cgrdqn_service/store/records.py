@@ -75,11 +75,20 @@ class HistoryEntry(NamedTuple):
     lat: float | None = None
     lon: float | None = None
     """Kept only if `level` is above 0, as nothing needs the position of a drone that is off."""
+    confirmed: int | None = None
+    """From a bridge: the level at which it is confirmed to sense, if that is under `level`."""
+
+    @property
+    def sensing_level(self) -> int:
+        return self.level if self.confirmed is None else self.confirmed
 
     @staticmethod
     def report_fields(report: Report) -> bytes:
         """Return the entry as JSON without brackets. report.lua adds `slot`, and puts `commanded` for #."""
         fields = [report.load, report.north_m_s, report.east_m_s, report.battery_pct, report.level]
+        if report.confirmed_level is not None and report.confirmed_level < report.level:
+            rest = [report.lat, report.lon, report.confirmed_level]
+            return b"%b,#,%b" % (to_json(fields)[1:-1], to_json(rest)[1:-1])
         if not report.level or report.lat is None or report.lon is None:
             return b"%b,#" % to_json(fields)[1:-1]
         return b"%b,#,%.6f,%.6f" % (to_json(fields)[1:-1], report.lat, report.lon)

@@ -21,6 +21,7 @@ export function DroneDetail({ id, view, call, history, slot, steer, onSelect }) 
       Commanded: level(drone.level),
       Reported: level(drone.reported_level),
       ...(drone.bridged && {
+        Confirmed: level(drone.bridged.confirmed_level),
         Acknowledged: level(drone.bridged.acknowledged_level),
         Observed: level(drone.bridged.observed_level),
       }),

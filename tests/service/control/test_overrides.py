@@ -214,6 +214,7 @@ def test_a_lost_drone_that_may_be_sensing_holds_its_place_and_power_until_releas
         "lost": True,
         "switched": True,
         "level": 3,
+        "confirmed_level": 0,
         "acknowledged_level": 2,
         "observed_level": 1,
     }

@@ -25,6 +25,8 @@ def as_drone(service, fleet, drone, **body):
         {"lost": True},
         {"acknowledged_level": 0},
         {"observed_level": 3},
+        {"confirmed_level": 0},
+        {"power_levels": [1, 1, 1]},
     ],
 )
 def test_a_drones_own_token_may_not_send_a_bridges_fields(service, field):

@@ -21,8 +21,7 @@ from cgrdqn_service.store.connection import FLEET_IS_FULL
 
 _BATCH = TypeAdapter(reports.ReportBatch)
 _NOT_A_BRIDGE = (
-    "only a gateway may send acknowledged_level, observed_level, lost or switched. "
-    "Leave them out, or use a gateway's token"
+    f"only a gateway may send {', '.join(reports.BRIDGE_FIELDS)}. Leave them out, or use a gateway's token"
 )
 
 
