@@ -1,7 +1,7 @@
 FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/cgrdqn && /opt/cgrdqn/bin/pip install --no-cache-dir -c constraints.txt .
+RUN python -m venv /opt/cgrdqn && /opt/cgrdqn/bin/pip install --no-cache-dir -c constraints.txt '.[mavlink]'
 
 FROM python:3.11-slim
 RUN useradd --create-home --uid 10001 cgrdqn

@@ -13,7 +13,7 @@ import numpy as np
 from cgrdqn.bridge.mavlink.framing import Deframer, LinkStats
 from cgrdqn.errors import InputError
 from cgrdqn.world.world import World
-from cgrdqn_drones.autopilot import Autopilot, Faults
+from cgrdqn_drones.autopilot import Autopilot, Faults, Parameters
 from cgrdqn_drones.messages import drone_state
 
 MAX_AIRCRAFT = 250
@@ -32,12 +32,12 @@ def loopback_address(text: str) -> tuple[str, int]:
 
 
 class MavlinkFleet:
-    def __init__(self, world: World, to: str, faults: Faults) -> None:
+    def __init__(self, world: World, to: str, faults: Faults, parameters: Parameters | None = None) -> None:
         if (count := len(world.levels)) > MAX_AIRCRAFT:
             raise InputError(f"the scenario has {count:,} drones, and one link holds {MAX_AIRCRAFT}")
         self._world, self._to, self._loss = world, loopback_address(to), faults.loss
         self._rng = np.random.default_rng([world.seed, 0, 6])
-        self.autopilots = [Autopilot(index + 1, faults, self._rng) for index in range(count)]
+        self.autopilots = [Autopilot(index + 1, faults, self._rng, parameters) for index in range(count)]
         self.peak_active = self.bytes_received = self.datagrams_lost = 0
         self.flown_s = 0.0
 

@@ -6,90 +6,16 @@ import itertools
 import numpy as np
 import pytest
 
-from cgrdqn.bridge.choices import Choices
 from cgrdqn.bridge.gateway import Gateway, NewFleet
 from cgrdqn.bridge.mavlink.framing import Deframer, LinkStats
-from cgrdqn.bridge.mavlink.links import Link, Route
+from cgrdqn.bridge.mavlink.links import Route
 from cgrdqn.bridge.mavlink.profiles import load_profile
-from cgrdqn.bridge.registry import Registry
 from cgrdqn.bridge.running import run_live
-from cgrdqn.client.http import Connection
 from cgrdqn.errors import ConflictError, NotFoundError
 from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn.protocol.reports import DroneState
-from cgrdqn_drones.autopilot import Autopilot, Faults
-from support.running import SITE, TOKEN
-
-ALOFT = DroneState(lat=SITE["lat"], lon=SITE["lon"], battery_pct=90)
-
-
-class Rig(Link):
-    def __init__(self, service, runner, limits, commanded=(1, 2), profiles=None):
-        super().__init__(LinkStats(), {0})
-        self.fleet, self.now_s, self.unheard = service.new_fleet(limits=limits), 0.0, set()
-        self.autopilots = {n: Autopilot(n, Faults(), np.random.default_rng(n)) for n in (1, 2)}
-        self.connection, self.run, self.inbox = Connection(service.url, TOKEN), runner.run, []
-        self.choices, self.told, self.deaf = Choices(set(commanded), profiles or {}), [], set()
-        self.start_bridge()
-
-    def start_bridge(self, new=None):
-        self.registry = Registry(self.choices, lambda _, text: self.told.append(text))
-        self.gateway = Gateway(self.connection, self.fleet.id, self.registry, new)
-        self.run(self.gateway.open(stepped=True))
-
-    def receive(self, now_s):
-        arrived, self.inbox = self.inbox, []
-        for system, frame in arrived:
-            if system not in self.unheard:
-                yield from ((Route(self, system), message) for message in Deframer(LinkStats()).feed(frame))
-
-    def _write(self, frame, peer):
-        [message] = Deframer(LinkStats()).feed(frame)
-        if peer not in self.unheard | self.deaf and (
-            answer := self.autopilots[peer].answer(message, self.now_s)
-        ):
-            self.inbox.append((peer, answer))
-
-    def close(self):
-        self.run(self.connection.aclose())
-
-    def fly(self, slots, service_up=True):
-        """The true levels at the end."""
-        for _ in range(slots):
-            for _ in range(4):
-                self.now_s += 0.5
-                for system, autopilot in self.autopilots.items():
-                    self.inbox += [(system, frame) for frame in autopilot.telemetry(ALOFT, 0.5, self.now_s)]
-                for route, message in self.receive(self.now_s):
-                    self.registry.take(message, route, self.now_s)
-                self.registry.switch(self.gateway.fleet, self.now_s)
-            if service_up:
-                self.run(self.gateway.step())
-                self.run(self.gateway.report(lambda: self.now_s))
-        return [autopilot.level for autopilot in self.autopilots.values()]
-
-    def force(self, **levels):
-        for drone, level in levels.items():
-            response = self.fleet.override("drone", drone=drone, level=level)
-            assert response.is_success, response.text
-
-    def reported(self, drone):
-        return next(each["report"] for each in self.fleet.get("/drones")["drones"] if each["id"] == drone)
-
-
-@pytest.fixture
-def rig(service):
-    rigs = []
-    with asyncio.Runner() as runner:
-
-        def make(*args, **kwargs):
-            rigs.append(Rig(service, runner, *args, **kwargs))
-            rigs[-1].fly(1)
-            return rigs[-1]
-
-        yield make
-        for each in rigs:
-            each.close()
+from cgrdqn_drones.autopilot import Autopilot, Faults, Parameters
+from support.running import SITE
 
 
 @pytest.mark.parametrize(
@@ -124,18 +50,18 @@ def test_a_lost_aircraft_holds_its_place_until_released_and_is_switched_off_on_i
 
 
 def test_a_relay_is_restored_after_a_reboot_and_opened_when_the_service_is_lost(rig):
-    fleet = rig({}, profiles={2: load_profile("relay-lidar", {0})})
-    fleet.force(mav1=0, mav2=1)
-    assert fleet.fly(4) == [0, 1]
-    fleet.autopilots[2].reboot(fleet.now_s)
-    fleet.autopilots[2].relay_closed = False
-    assert fleet.fly(3) == [0, 1]
-    assert fleet.autopilots[2].relay_closed
+    fleet = rig({}, profiles={1: load_profile("relay-lidar", {0})})
+    fleet.force(mav1=1, mav2=0)
+    assert fleet.fly(4) == [1, 0]
+    fleet.autopilots[1].reboot(fleet.now_s)
+    fleet.autopilots[1].payloads.relay_closed = False
+    assert fleet.fly(6) == [1, 0]
+    assert fleet.autopilots[1].payloads.relay_closed
     assert fleet.fly(2, service_up=False) == [0, 0]
 
 
 def test_one_drone_first_leaves_the_others_alone(rig):
-    fleet = rig({}, commanded=[2])
+    fleet = rig({}, commanded=[2], parameters=Parameters(streams=True))
     fleet.force(mav1=1, mav2=1)
     assert fleet.fly(4) == [0, 1]
     assert fleet.autopilots[1].accepted + fleet.autopilots[1].refused == 0
@@ -143,11 +69,11 @@ def test_one_drone_first_leaves_the_others_alone(rig):
 
 def test_a_second_sender_with_the_same_system_id_does_not_get_the_commands(rig):
     fleet = rig({})
-    twin = Autopilot(1, Faults(), np.random.default_rng(0))
+    twin = Autopilot(1, Faults(), np.random.default_rng(0), Parameters(streams=True))
     for frame in twin.telemetry(DroneState(lat=10, lon=10), 0.5, 0):
         fleet.registry.take(Deframer(LinkStats()).feed(frame)[0], Route(fleet, "twin"), fleet.now_s)
     aircraft = fleet.registry.by_system[1]
-    assert (aircraft.route.peer, aircraft.aloft(fleet.now_s).lat) == (1, SITE["lat"])
+    assert (aircraft.routes.main.peer, aircraft.aloft(fleet.now_s).lat) == (1, SITE["lat"])
 
 
 def test_a_twin_cannot_confirm_that_a_lost_aircraft_is_off(rig):
@@ -183,13 +109,13 @@ def test_what_a_crashed_bridge_left_on_holds_its_place_until_a_release_which_las
 
 
 def test_a_watched_aircraft_that_is_lost_takes_no_place(rig):
-    fleet = rig({"max_active": 1}, commanded=[2])
+    fleet = rig({"max_active": 1}, commanded=[2], parameters=Parameters(streams=True))
     fleet.force(mav2=2)
     fleet.unheard.add(1)
     assert fleet.fly(8) == [0, 2]
 
 
-def test_px4s_trigger_changes_level_while_it_runs(rig):
+def test_px4s_interval_profile_changes_level_while_it_runs(rig):
     fleet = rig({})
     for level in (3, 1, 2):
         fleet.force(mav2=level)
@@ -201,7 +127,6 @@ def test_an_aircraft_that_never_answers_is_named(rig):
     fleet.deaf.add(2)
     fleet.force(mav2=1)
     fleet.fly(8)
-    fleet.registry.note(0, fleet.now_s)
     assert [text for text in fleet.told if "answering" in text] == [
         "mav2: not answering commands, so it holds a place"
     ]

@@ -94,6 +94,80 @@ def test_on_the_ground_or_without_a_fix_there_is_no_position(messages):
     assert report(*messages).lat is None
 
 
+def hovering(height_m, sink_cm_s=0):
+    return mavlink.MAVLink_global_position_int_message(0, *BERLIN, 0, height_m * 1000, 1, 0, sink_cm_s, 0)
+
+
+def throttle(pct):
+    return mavlink.MAVLink_vfr_hud_message(0, 0, 0, pct, 0, 0)
+
+
+@pytest.mark.parametrize("beat", [{"status": 5}, {"status": 6}, {"autopilot": 12}])
+@pytest.mark.parametrize(
+    ("messages", "flying"),
+    [
+        ([hovering(0)], False),
+        ([hovering(-8)], False),
+        ([hovering(15), throttle(0)], False),
+        ([hovering(15), mavlink.MAVLink_extended_sys_state_message(0, 1)], False),
+        ([hovering(5)], True),
+        ([hovering(1), throttle(45)], True),
+        ([hovering(1, sink_cm_s=50)], True),
+        ([hovering(-8), throttle(35)], True),
+    ],
+)
+def test_where_the_heartbeat_does_not_tell_of_a_landing_its_motion_does(beat, messages, flying):
+    assert (report(heartbeat(**beat), *messages).lat is not None) == flying
+
+
+def test_only_flight_batteries_with_a_reading_count():
+    gimbals, smart = frame(pack(0, 4), component=154), frame(pack(0, 70), component=180)
+    assert report(heartbeat(), status(0, voltage_mv=12), pack(0, 0), gimbals, smart).battery_pct == 70
+
+
+@pytest.mark.parametrize(("autopilot", "companion"), [(1, 191), (2, 1)])
+def test_the_component_with_the_fix_is_followed(autopilot, companion):
+    beats = [frame(heartbeat(armed=False), component=companion), frame(heartbeat(), component=autopilot)]
+    fix = frame(position(), component=autopilot)
+    assert report(*beats, fix, *beats, fix).lat == 52.4356
+
+
+def capture(image_status=0, interval_s=0, count=0):
+    return mavlink.MAVLink_camera_capture_status_message(0, image_status, 0, interval_s, 0, 0, count)
+
+
+def picture(number, at_s):
+    return mavlink.MAVLink_camera_image_captured_message(
+        int(at_s * 1e3), 0, 0, 0, 0, 0, 0, [0] * 4, number, 1, b""
+    )
+
+
+@pytest.mark.parametrize(
+    ("each_second", "levels"),
+    [
+        pytest.param(lambda s: [capture(0, 1, s)], (2, 2), id="endless"),
+        pytest.param(lambda s: [capture(0, 1, 5)], (0, 0), id="counted, and long over"),
+        pytest.param(lambda s: [capture(2 * (s < 3), 1, min(s, 3))], (0, 0), id="counted, and just over"),
+        pytest.param(lambda s: [capture(0, 1.5, s)], (1, 2), id="between two levels"),
+        pytest.param(lambda s: [capture(0, 10, s // 10)], (0, 1), id="slower than any level"),
+        pytest.param(lambda s: [capture(), picture(s, s)], (2, 2), id="triggered by distance"),
+        pytest.param(lambda s: [picture(s, s)] * (s % 3 == 0) * 2, (2, 2), id="lost and copied messages"),
+        pytest.param(lambda s: [picture(s, s)] * (s < 5), (0, 0), id="pictures that stopped"),
+        pytest.param(lambda s: [frame(capture(3, 2), component=100)], (1, 1), id="a camera of its own"),
+        pytest.param(lambda s: [frame(capture(0, 2), component=100)], (0, 0), id="which is idle"),
+        pytest.param(lambda s: [], (0, 3), id="nothing shown"),
+    ],
+)
+def test_the_levels_that_a_camera_is_confirmed_at_and_may_be_at(each_second, levels):
+    registry = heard()
+    for second in range(1, 13):
+        for each in (heartbeat(), position(), *each_second(second)):
+            [message] = Deframer(LinkStats()).feed(each if isinstance(each, bytes) else frame(each))
+            registry.take(message, None, second)
+    said = registry.by_system[1].report(1, 1, 12)
+    assert (said.confirmed_level, said.level) == levels
+
+
 def test_the_receivers_own_fix_serves_where_there_is_no_other():
     said = report(heartbeat(), gps())
     assert (said.lat, said.north_m_s, said.east_m_s) == pytest.approx((52.4356, 0, 5))

@@ -115,6 +115,8 @@ def test_a_shadow_link_refuses_even_an_allowed_command(opened):
     link, peer, _ = opened(None)
     with pytest.raises(InputError, match="shadow"):
         link.command(peer, Target(1, 1, version_1=False), STOP, 0)
+    with pytest.raises(InputError, match="shadow"):
+        link.request(peer, Target(1, 1, version_1=False), "SYS_STATUS")
 
 
 def test_a_broken_tcp_link_is_opened_again():
@@ -163,6 +165,15 @@ def test_a_late_answer_to_a_relays_on_does_not_confirm_its_off():
     assert payload.ceiling == 1
     answer(payload, 181, 2.2)
     assert payload.ceiling == 0
+
+
+def test_a_copy_of_an_answer_does_not_confirm_the_next_command():
+    payload = confirmed_off("relay-lidar", 181)
+    frame = Packer(1, 1).pack(mavlink.MAVLink_command_ack_message(181, 0))
+    for level, ack in zip((1, 0), Deframer(LinkStats()).feed(frame * 2), strict=True):
+        due(payload, level, 1)
+        payload.take_answer(ack, 1)
+    assert payload.ceiling == 1
 
 
 def test_an_on_that_its_off_overtook_is_switched_off_again():

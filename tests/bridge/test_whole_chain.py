@@ -15,7 +15,7 @@ from cgrdqn.errors import InputError
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import World
 from cgrdqn_cli.run import bridge
-from cgrdqn_drones.autopilot import Faults
+from cgrdqn_drones.autopilot import Faults, Parameters
 from cgrdqn_drones.centre import fleet_spec
 from cgrdqn_drones.mavlink_fleet import MavlinkFleet, loopback_address
 from support.needs import real_data
@@ -37,10 +37,10 @@ def world(tmp_path, sites, drones, max_active):
 
 
 @contextmanager
-def bridged(service, fleet_id, scenario, faults, *options, token=TOKEN):
+def bridged(service, fleet_id, scenario, faults, *options, token=TOKEN, parameters=None):
     """The simulated aircraft, and a function that stops the bridge and gives its summary."""
     address, done = free_udp_address(), threading.Event()
-    simulated = MavlinkFleet(scenario, address, faults)
+    simulated = MavlinkFleet(scenario, address, faults, parameters)
     flying = threading.Thread(target=simulated.run, args=(lambda _: done.is_set(),))
     command = [*CGRDQN, "bridge", "--connect", f"udp:{address}", "--url", service.url, "--fleet", fleet_id]
     settings = {"env": environment(CGRDQN_TOKEN=token), "stdout": subprocess.PIPE}
@@ -85,7 +85,8 @@ def test_a_real_flight_replays_into_the_service(service):
 @pytest.mark.patient
 def test_shadow_mode_sends_no_byte(service, tmp_path):
     fleet, options = FleetClient(service.http, "shadow"), ("--create", "--slot-s", "0.5")
-    with bridged(service, fleet.id, world(tmp_path, 1, 2, 2), Faults(), *options) as (simulated, stop):
+    scenario, streaming = world(tmp_path, 1, 2, 2), Parameters(streams=True)
+    with bridged(service, fleet.id, scenario, Faults(), *options, parameters=streaming) as (simulated, stop):
 
         def slots_on():
             found = fleet.call("GET", "/schedules", limit=50).json().get("schedules", [])
@@ -104,7 +105,13 @@ def test_fifty_aircraft_on_a_bad_link_follow_the_schedule_and_never_pass_k(servi
     spec = fleet_spec(scenario, "myopic", stepped=False).model_dump(mode="json", exclude={"drones"})
     fleet, faults = service.new_fleet(**spec), Faults(loss=0.15, refusals=0.1)
     token = service.issue("gateway", fleet=fleet.id)["token"]
-    with bridged(service, fleet.id, scenario, faults, "--send", token=token) as (simulated, stop):
+    px4 = ",".join(map(str, range(2, 51, 2)))
+    options = "--send", "--profile", f"{px4}=px4-trigger-interval", "--system-id", "255"
+    enforcing = Parameters(only_system=255)
+    with bridged(service, fleet.id, scenario, faults, *options, token=token, parameters=enforcing) as (
+        simulated,
+        stop,
+    ):
 
         def schedule():
             found = fleet.call("GET", "/schedule")

@@ -1,6 +1,7 @@
 """cgrdqn bridge: MAVLink aircraft, or a log of them, reported to a running service."""
 
 import sys
+from collections import defaultdict
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -48,7 +49,8 @@ def bridge(
         list[str] | None,
         typer.Option(
             metavar="[SYSTEMS=]NAME_OR_FILE",
-            help="ardupilot-camera, px4-trigger, relay-lidar, or a file. Default: the autopilot's camera.",
+            help="ardupilot-camera, px4-trigger, px4-trigger-interval, relay-lidar, or a file. "
+            "Default: the autopilot's camera.",
         ),
     ] = None,
     allow_relay: Annotated[
@@ -56,6 +58,12 @@ def bridge(
     ] = None,
     name: Annotated[
         list[str] | None, typer.Option(metavar="SYSTEM=ID", help="A drone's id. Default: mav1, mav2...")
+    ] = None,
+    system_id: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=255, help="The bridge's own, for autopilots that obey only one. Default: 252."
+        ),
     ] = None,
     real_time: Annotated[bool, typer.Option("--real-time", help="Replay a log at its own pace.")] = False,
     as_json: JsonFlag = False,
@@ -80,7 +88,8 @@ def bridge(
         raise InputError("--only chooses who is sent to, so it needs --send")
     if not create and (sites or max_active is not None or slot_s):
         raise InputError("--sites, --max-active and --slot-s describe a new fleet, so they need --create")
-    registry = Registry(read_choices(send, only, profile or [], name or [], allow_relay or []), _tell)
+    choices = read_choices(send, only, profile or [], name or [], allow_relay or [], system_id)
+    registry = Registry(choices, _tell)
     new = NewFleet(_read_sites(sites) if sites else (), max_active, slot_s) if create else None
     gateway = Gateway(Connection(url, client_token()), fleet, registry, new)
     summary = asyncio.run(run_bridge(connect, gateway, _announce, real_time=real_time))
@@ -115,7 +124,8 @@ def _tell(now_s: float, text: str) -> None:
 
 
 def _show(summary: "Summary") -> None:
-    header = ("drone", "mode", "reports", "last fix", "battery", "aloft", "scheduled on", "commands sent")
+    header = ("drone", "mode", "reports", "last fix", "battery", "aloft", "scheduled on")
+    ran = ("confirmed on", "maybe on", "commands sent")
     rows = [
         (
             drone.id,
@@ -125,11 +135,13 @@ def _show(summary: "Summary") -> None:
             None if drone.battery_pct is None else f"{drone.battery_pct} %",
             f"{drone.flown_s:,.0f} s",
             f"{drone.scheduled_on_s:,.0f} s",
+            f"{drone.confirmed_on_s:,.0f} s",
+            f"{drone.maybe_on_s:,.0f} s",
             drone.commands_sent,
         )
         for drone in summary.drones
     ]
-    print_rows(header, rows)
+    print_rows((*header, *ran), rows)
     lines = [
         f"Read {summary.frames:,} frames. Corrupt fragments skipped: {summary.corrupt_fragments:,}. "
         f"Jumps of the clock: {summary.clock_jumps:,}."
@@ -137,13 +149,31 @@ def _show(summary: "Summary") -> None:
     if summary.not_drones:
         lines.append(f"Not drones: {', '.join(summary.not_drones)}.")
     if summary.always_on_wh:
+        planned = saving(summary.scheduled_wh, summary.always_on_wh, summary.flight_wh)
         lines.append(
             f"The schedule takes a modelled {summary.scheduled_wh:.2f} Wh of {summary.always_on_wh:.2f} Wh. "
-            f"It would save {saving(summary.scheduled_wh, summary.always_on_wh, summary.flight_wh)}."
+            f"If followed, it would save {planned}."
         )
+        lines.append(_what_ran(summary))
         if off := [f"{reason} {seconds:,.0f} s" for reason, seconds in summary.off_s_by_reason.items()]:
-            lines.append(f"Off while aloft: {', '.join(off)}.")
+            lines.append(f"Scheduled off while aloft: {', '.join(off)}.")
     else:
         lines.append("No drone was in the air with a fix, so none was scheduled.")
+    lacking: defaultdict[str, list[str]] = defaultdict(list)
+    for drone in summary.drones:
+        for lack in drone.missing:
+            lacking[lack].append(drone.id)
+    lines += [f"{', '.join(drones)}: {lack}." for lack, drones in lacking.items()]
     for line in lines:
-        results.print(line, soft_wrap=True)
+        results.print(printable(line), soft_wrap=True)
+
+
+def _what_ran(summary: "Summary") -> str:
+    """Return a sentence on the payloads' own energy. It claims a saving only of those that were switched."""
+    took = f"As they ran, the payloads took a modelled {summary.at_most_wh:.2f} Wh at most"
+    if not any(drone.confirmed_on_s for drone in summary.drones):
+        return f"{took}. None was confirmed to be sensing."
+    if all(drone.switched for drone in summary.drones) and summary.at_most_wh < summary.always_on_wh:
+        saved = saving(summary.at_most_wh, summary.always_on_wh, summary.flight_wh)
+        return f"{took}, which saves at least {saved}."
+    return f"{took}."

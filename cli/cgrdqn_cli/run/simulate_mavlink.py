@@ -18,6 +18,12 @@ def simulate_mavlink(
     loss: Annotated[float, typer.Option(min=0, max=1, help="Chance of losing each datagram.")] = 0,
     refusals: Annotated[float, typer.Option(min=0, max=1, help="Chance of refusing each command.")] = 0,
     reboots_per_h: Annotated[float, typer.Option(min=0, help="How often each aircraft reboots.")] = 0,
+    streams: Annotated[
+        bool, typer.Option("--streams", help="ArduPilot streams its position unasked, as shadow mode needs.")
+    ] = False,
+    only_system: Annotated[
+        int | None, typer.Option(min=1, max=255, help="ArduPilot obeys this system alone (SYSID_ENFORCE).")
+    ] = None,
     seconds: Annotated[float | None, typer.Option(min=0, help="Default: until Ctrl-C.")] = None,
     seed: SeedOption = 0,
     as_json: JsonFlag = False,
@@ -28,10 +34,11 @@ def simulate_mavlink(
 
     from cgrdqn.world.scenario import load_scenario
     from cgrdqn.world.world import World
-    from cgrdqn_drones.autopilot import Faults
+    from cgrdqn_drones.autopilot import Faults, Parameters
     from cgrdqn_drones.mavlink_fleet import MavlinkFleet
 
-    fleet = MavlinkFleet(World(load_scenario(scenario), seed), to, Faults(loss, refusals, reboots_per_h))
+    faults, parameters = Faults(loss, refusals, reboots_per_h), Parameters(streams, only_system=only_system)
+    fleet = MavlinkFleet(World(load_scenario(scenario), seed), to, faults, parameters)
     notes.print(f"Systems 1 to {len(fleet.autopilots)} are sending to {to}. Ctrl-C stops.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

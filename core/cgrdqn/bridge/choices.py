@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
+from cgrdqn.bridge.mavlink.links import OWN_SYSTEM
 from cgrdqn.bridge.mavlink.profiles import Profile, load_profile
 from cgrdqn.errors import InputError
 from cgrdqn.protocol.reports import checked_drone_id
@@ -20,10 +21,16 @@ class Choices:
     names: Mapping[int, str] = field(default_factory=dict)
     relays: Set[int] | None = None
     """The relays that may be switched. None in shadow mode, where nothing at all is sent."""
+    own_system: int = OWN_SYSTEM
 
 
 def read_choices(
-    send: bool, only: str | None, profiles: Sequence[str], names: Sequence[str], allow_relay: Sequence[int]
+    send: bool,
+    only: str | None,
+    profiles: Sequence[str],
+    names: Sequence[str],
+    allow_relay: Sequence[int],
+    own_system: int | None = None,
 ) -> Choices:
     relays = frozenset(allow_relay) if send else None
     switched = (_EVERY_SYSTEM if only is None else _systems(only)) if send else frozenset()
@@ -45,7 +52,7 @@ def read_choices(
             raise InputError(f"--name {text!r}: expected SYSTEM=ID, where {error}") from None
     if len(set(ids.values())) < len(ids):
         raise InputError("--name gives two systems the same id")
-    return Choices(switched, general | particular, ids, relays)
+    return Choices(switched, general | particular, ids, relays, own_system or OWN_SYSTEM)
 
 
 def _systems(text: str) -> frozenset[int]:

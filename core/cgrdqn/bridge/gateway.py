@@ -130,6 +130,7 @@ class Gateway:
         self._seq += 1
         sent_s = clock()
         as_lost = {"boot": self._boot, "seq": self._seq, "lost": True, "lat": None, "lon": None}
+        as_lost["confirmed_level"] = 0
         unsigned = (
             *(each.report(self._boot, self._seq, sent_s, leaving=leaving) for each in by_id.values()),
             *(RelayedReport(drone=name, **dict(last) | as_lost) for name, last in left_on.items()),

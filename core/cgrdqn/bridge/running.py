@@ -112,7 +112,10 @@ async def run_live(
 
 
 async def _keep_reporting(registry: Registry, gateway: Gateway, clock: Callable[[], float]) -> None:
+    """Report once a slot, and as a payload goes on, so that the service knows even if the bridge dies."""
+    due_s = 0.0
     while True:
+        is_extra = clock() < due_s
         try:
             await gateway.make_fleet()
             await gateway.refresh()  # Before reporting, so that the limits are as new as the leases.
@@ -125,4 +128,9 @@ async def _keep_reporting(registry: Registry, gateway: Gateway, clock: Callable[
             if gateway.away:
                 registry.tell(clock(), "the service is back")
             gateway.away = False
-        await asyncio.sleep(_RETRY_S if wait_s is None else wait_s)
+        if not is_extra:
+            due_s = clock() + (_RETRY_S if wait_s is None else wait_s)
+        while (left_s := due_s - clock()) > 0:
+            await asyncio.sleep(min(left_s, _RETRY_S))
+            if registry.has_unreported_on:
+                break

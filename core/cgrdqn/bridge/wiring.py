@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cgrdqn.bridge.gateway import Gateway
 from cgrdqn.bridge.mavlink.links import is_link, open_link
+from cgrdqn.bridge.mavlink.telemetry import POSITION_MESSAGES
 from cgrdqn.bridge.mavlink.tlog import read_tlog
 from cgrdqn.bridge.running import Playback, from_links, run_live, run_stepped
 from cgrdqn.bridge.summary import Summary, not_drones, summarise
@@ -29,6 +30,8 @@ async def run_bridge(
                 stack.callback(signal.signal, ending, earlier)
         if is_link(connect[0]):
             links = [stack.enter_context(closing(open_link(each, stats, relays))) for each in connect]
+            for link in links:
+                link.send_as(registry.choices.own_system)
             mode = "Shadow mode: nothing is sent." if relays is None else "Payloads will be switched."
             announce(f"Reading {source}. {mode} Ctrl-C stops.")
             await run_live(from_links(links), registry, gateway, stop)
@@ -39,5 +42,8 @@ async def run_bridge(
         others = f", only from: {', '.join(not_drones(registry))}" if registry.others else ""
         raise InputError(f"{source}: no heartbeat came from an aircraft{others}")
     if not gateway.fleet:
+        first = next(iter(registry.by_system.values()))
+        if first.telemetry.kinds_heard.isdisjoint(POSITION_MESSAGES):
+            raise InputError(f"{source}: {first.id}: {'. Also, '.join(first.missing[:2])}")
         raise InputError(f"{source}: no drone got a fix, so the new fleet has no site. Give --sites")
     return summarise(gateway.fleet_id, gateway.fleet.spec, registry)

@@ -1,4 +1,4 @@
-"""The only commands that the bridge can ever send.
+"""The only commands that the bridge can ever send, besides its requests for telemetry.
 
 Servo and actuator commands are not here: nothing tells us that an output is not a control surface or a motor.
 A relay may work an ignition or a parachute, so each must be named by the operator as well as by a profile.

@@ -24,6 +24,7 @@ _READ = {
         *("HEARTBEAT", "SYSTEM_TIME", "EXTENDED_SYS_STATE", "SYS_STATUS", "BATTERY_STATUS"),
         *("GLOBAL_POSITION_INT", "GPS_RAW_INT", "GPS2_RAW", "ONBOARD_COMPUTER_STATUS"),
         *("COMMAND_LONG", "COMMAND_ACK", "CAMERA_CAPTURE_STATUS", "RELAY_STATUS"),
+        *("CAMERA_FEEDBACK", "CAMERA_TRIGGER", "CAMERA_IMAGE_CAPTURED", "VFR_HUD"),
     )
 }
 """The messages that are decoded. Decoding is most of the cost, so the rest are only checksummed."""

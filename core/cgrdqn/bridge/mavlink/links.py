@@ -1,4 +1,4 @@
-"""UDP, TCP and serial links. None blocks, and `Link.command` is the only way to write to one."""
+"""UDP, TCP and serial links. None blocks, and `Link.command` and `Link.request` alone write to one."""
 
 import re
 import socket
@@ -12,7 +12,8 @@ from cgrdqn.bridge.mavlink.framing import Deframer, LinkStats, Message, Packer, 
 from cgrdqn.errors import InputError
 
 OWN_SYSTEM, OWN_COMPONENT = 252, 25
-"""The bridge's own ids. Not system 255, which autopilots take for their ground station."""
+"""The bridge's own ids by default. Not system 255, which autopilots take for their ground station."""
+_STREAM_INTERVAL_US = 500_000
 _READ_BYTES = 65_536
 _READS_A_TURN = 2_000
 _REOPEN_S = 2
@@ -36,14 +37,25 @@ class Link(ABC):
     def __init__(self, stats: LinkStats, relays: Set[int] | None) -> None:
         """`relays` are those that may be switched. With None the link is read-only."""
         self._deframer, self._relays = Deframer(stats), relays
-        self._packer = Packer(OWN_SYSTEM, OWN_COMPONENT)
+        self.send_as(OWN_SYSTEM)
+
+    def send_as(self, system: int) -> None:
+        self.own_system, self._packer = system, Packer(system, OWN_COMPONENT)
 
     def command(self, peer: Any, target: Target, command: Command, confirmation: int) -> None:
+        check(command, self._relays or set())
+        self._send(peer, target, command, confirmation)
+
+    def request(self, peer: Any, target: Target, kind: str) -> None:
+        """Ask for the message named `kind` to be streamed. That sets no parameter, and a reboot ends it."""
+        params = getattr(mavlink, f"MAVLINK_MSG_ID_{kind}"), _STREAM_INTERVAL_US, 0, 0, 0, 0, 0
+        self._send(peer, target, Command(mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, params), 0)
+
+    def _send(self, peer: Any, target: Target, command: Command, confirmation: int) -> None:
         if self._relays is None:
             raise InputError("nothing can be sent in shadow mode")
         if not (target.system and target.component):
             raise InputError("a command must be addressed to one component of one aircraft")
-        check(command, self._relays)
         message = mavlink.MAVLink_command_long_message(
             target.system, target.component, command.id, min(confirmation, 255), *command.params
         )

@@ -17,7 +17,8 @@ ANSWER_S = 3
 """An acknowledgement is assumed to come within this long, or never."""
 _SETTLE_S = 2
 """After an acknowledgement, telemetry may show the old state for this long."""
-_INTERVAL_RUNNING = (2, 3)
+_SETTLE_AGAIN_S = 5
+"""How often a command is repeated that is accepted but has no effect."""
 
 
 @dataclass(eq=False)
@@ -38,9 +39,13 @@ class Payload:
         self.acknowledged: int | None = None
         self.refusal: str | None = None
         """The command and its result, if the last answer was a refusal."""
+        self.has_answered = False
+        self.contradictions = 0
+        """How often in a row telemetry has belied an acknowledgement. Till it agrees, none is believed."""
         self._known = False
         """Whether an off has been confirmed since anything else may have switched it."""
-        self._target = self._ceiling_before = 0
+        self._target = self._ceiling_before = self._observed = 0
+        self._last_answer: bytes | None = None
         self._steps: deque[_Step] = deque()
         self._unanswered: defaultdict[int, deque[tuple[float, _Step]]] = defaultdict(deque)
         self._due_s = self._acknowledged_s = -math.inf
@@ -52,6 +57,7 @@ class Payload:
     def assume_on(self) -> None:
         """Assume the top level. After a reboot or a silence, a relay may be closed or a camera running."""
         self.ceiling, self.acknowledged, self._known = TOP_LEVEL, None, False
+        self.contradictions = 0
         self._steps.clear()
 
     def release(self) -> None:
@@ -90,7 +96,9 @@ class Payload:
         """
         if ack.command not in self._unanswered or ack.result == mavlink.MAV_RESULT_IN_PROGRESS:
             return
-        if not (awaited := self._awaited(ack.command, now_s)):
+        frame, self.has_answered = bytes(ack.get_msgbuf()), True
+        is_copy, self._last_answer = frame and frame == self._last_answer, frame  # Frames are numbered.
+        if is_copy or not (awaited := self._awaited(ack.command, now_s)):
             return
         _, step = awaited.popleft()
         if not self._steps:
@@ -103,19 +111,30 @@ class Payload:
             self._steps.popleft()
             self._due_s, self.refusal = now_s, None
             if not self._steps:
-                self.ceiling = self.acknowledged = self._target
+                self.acknowledged = self._target
+                self.ceiling = max(self._target, self._observed if self.contradictions else 0)
                 self._known, self._acknowledged_s = True, now_s
         else:
             self._refused(step, ack.result, now_s)
 
     def take_observation(self, level: int, now_s: float) -> None:
         """Believe telemetry over an acknowledgement, since an accepted command may not have taken effect."""
-        if self._steps or self.acknowledged is None or now_s < self._acknowledged_s + _SETTLE_S:
+        self._observed = level
+        if self._steps or self.acknowledged is None:
             return
-        if level and not self.acknowledged:
-            self.assume_on()
-        elif self.acknowledged and not level:
-            self.acknowledged = None
+        if level == self.acknowledged:
+            self.ceiling, self.contradictions = level, 0
+        elif now_s >= self._acknowledged_s + (_SETTLE_AGAIN_S if self.contradictions else _SETTLE_S):
+            contradictions = self.contradictions + 1
+            if level > self.acknowledged:
+                self.assume_on()
+            self.acknowledged, self.contradictions = None, contradictions
+
+    def confirmed(self, observed: int | None, now_s: float) -> int:
+        """Return the level at which it is confirmed to run: by telemetry, or else by its acknowledgement."""
+        if self.contradictions or (observed is not None and now_s >= self._acknowledged_s + _SETTLE_S):
+            return observed or 0
+        return self.acknowledged or 0
 
     def _refused(self, step: _Step, result: int, now_s: float) -> None:
         named = mavlink.enums["MAV_RESULT"].get(result)
@@ -134,22 +153,3 @@ class Payload:
         while awaited and awaited[0][0] < now_s - ANSWER_S:
             awaited.popleft()
         return awaited
-
-
-def observed_level(profile: Profile, message: Message, acknowledged: int | None) -> int | None:
-    """Return the level that a status message shows, or None if it is not about this profile's payload."""
-    shown: dict[int, tuple[bool, bool]] = {}
-    for level in range(1, TOP_LEVEL + 1):
-        for kind, (first, second, *_) in profile.commands(level):
-            if message.get_type() == "RELAY_STATUS":
-                if kind == Allowed.DO_SET_RELAY and second and message.present >> int(first) & 1:
-                    shown[level] = bool(message.on >> int(first) & 1), True
-            elif kind == Allowed.IMAGE_START_CAPTURE:
-                fits = math.isclose(message.image_interval, second, rel_tol=0.1)
-                shown[level] = message.image_status in _INTERVAL_RUNNING, fits
-    if not shown:
-        return None
-    if not any(running for running, _ in shown.values()):
-        return 0
-    fitting = [level for level, (running, fits) in shown.items() if running and fits]
-    return acknowledged if acknowledged in fitting else max(fitting, default=TOP_LEVEL)

@@ -1,7 +1,7 @@
 """Profiles: the commands that switch a payload off, and on at each level."""
 
-import tomllib
 from collections.abc import Set
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -9,12 +9,13 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from cgrdqn.bridge.mavlink.commands import Allowed, Command, check, not_allowed
 from cgrdqn.errors import InputError, describe_invalid
-from cgrdqn.files import read_text
-from cgrdqn.model.settings import NOT_BOOLEAN, Frozen, Sensors, Watts, at_most
+from cgrdqn.files import parse_toml, read_text
+from cgrdqn.model.settings import NOT_BOOLEAN, TOP_LEVEL, Frozen, Sensors, Watts, at_most
 
 _SHIPPED = Path(__file__).parent / "shipped_profiles"
 _MAX_BYTES = 1_000_000
 BY_AUTOPILOT = {3: "ardupilot-camera", 12: "px4-trigger"}
+LEVELS = range(1, TOP_LEVEL + 1)
 _STOPPED_BY = {
     Allowed.IMAGE_START_CAPTURE: Allowed.IMAGE_STOP_CAPTURE,
     Allowed.VIDEO_START_CAPTURE: Allowed.VIDEO_STOP_CAPTURE,
@@ -85,6 +86,36 @@ class Profile(Frozen):
     def commands(self, level: int) -> list[Command]:
         return [entry.whole for entry in self.by_level[level]]
 
+    def uses(self, kind: Allowed) -> bool:
+        return any(entry.command == kind for entries in self.by_level for entry in entries)
+
+    @cached_property
+    def takes_stills(self) -> bool:
+        return self.uses(Allowed.IMAGE_START_CAPTURE) or self.uses(Allowed.DO_TRIGGER_CONTROL)
+
+    @cached_property
+    def relays(self) -> frozenset[int]:
+        return frozenset(int(params[0]) for kind, params in self.commands(0) if kind == Allowed.DO_SET_RELAY)
+
+    @property
+    def intervals_s(self) -> dict[int, float]:
+        """The time between pictures, for each level that sets one."""
+        intervals_s = {}
+        for level in LEVELS:
+            for kind, params in self.commands(level):
+                if kind == Allowed.IMAGE_START_CAPTURE:
+                    intervals_s[level] = params[1]
+                elif kind == Allowed.DO_SET_CAM_TRIGG_INTERVAL:
+                    intervals_s[level] = params[0] / 1000
+        return intervals_s
+
+    @cached_property
+    def power_levels(self) -> tuple[int, int, int] | None:
+        """For each level, the lowest with the same commands, and so the same power. None if all differ."""
+        commands = [sorted(self.commands(level)) for level in LEVELS]
+        first, second, third = (commands.index(each) + 1 for each in commands)
+        return None if (first, second, third) == tuple(LEVELS) else (first, second, third)
+
     @model_validator(mode="after")
     def _off_undoes_every_level(self) -> Self:
         off, *levels = map(_switches, self.by_level)
@@ -106,12 +137,10 @@ def load_profile(name_or_file: str, relays: Set[int] | None) -> Profile:
         raise InputError(f"{name_or_file}: no such profile. Give a file, or one of {', '.join(shipped)}")
     text = read_text(path, _MAX_BYTES)
     try:
-        profile = Profile.model_validate(tomllib.loads(text))
+        profile = Profile.model_validate(parse_toml(text))
         for level in range(len(profile.by_level)):
             for command in profile.commands(level):
                 check(command, set(range(256)) if relays is None else relays)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{name_or_file}: not valid TOML: {error}") from None
     except ValidationError as error:
         raise InputError(f"{name_or_file}: {describe_invalid(error.errors())}") from None
     except InputError as error:
