@@ -39,9 +39,16 @@ groups:
         annotations:
           summary: "margin keeps standing in for fleet {{ $labels.fleet }}'s scheduler, which is late or failing."
 
+      - alert: CgrdqnStoreClock
+        expr: max(abs(cgrdqn_store_clock_offset_seconds)) > 60
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: "Redis's clock is over a minute from the service's time. Scheduling goes on, but one of them is wrong."
+
       - alert: CgrdqnStoreAway
         expr: max(cgrdqn_store_up) == 0 or absent(cgrdqn_store_up)
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "No replica can write to Redis, or none is running. Nothing is being scheduled."
+          summary: "No replica is ready, or none is running. /readyz says why."

@@ -10,11 +10,13 @@ _HOUR_MS = 3_600_000
 
 @dataclass(frozen=True)
 class SlotClock:
-    """The store's time at one instant. Slot 0 begins at `epoch_ms`."""
+    """The service's time at one instant. Slot 0 begins at `epoch_ms`."""
 
     now_ms: int
     epoch_ms: int
     slot_ms: int
+    doubt_ms: float = 0
+    """How far a step of Redis's clock may have put `now_ms` out. A lease gives up that much at each end."""
 
     @property
     def slot(self) -> int:

@@ -60,6 +60,11 @@ class Metrics:
             registry=self._own,
         )
 
+        self._clock_offset = Gauge(
+            "cgrdqn_store_clock_offset_seconds",
+            "How far Redis's clock is ahead of the service's time",
+            registry=self._own,
+        )
         self._queued = Gauge("cgrdqn_queued_frames", "Raw frames waiting", ["modality"], registry=self._own)
         self._workers = Gauge(
             "cgrdqn_workers", "Perception workers running", ["modality"], registry=self._own
@@ -85,6 +90,8 @@ class Metrics:
                     gauge.labels(modality).set(count)
         except UnavailableError:
             fleets = None
+        if setting := self._store.connection.clock.setting:
+            self._clock_offset.set(-setting.offset_ms / 1000)
         return generate_latest(self._own) + generate_latest(_Scrape(replica, policy, fleets))
 
 
@@ -105,8 +112,10 @@ class _Scrape:
         faulty = GaugeMetricFamily(
             "cgrdqn_fleet_faulty_drones", "Drones with each kind of fault", labels=["fleet", "kind"]
         )
-        for fleet, (health, late_slots, slots_behind) in (self._fleets or {}).items():
+        for fleet, (health, late_slots, slots_behind, is_scheduled) in (self._fleets or {}).items():
             values = dict(health, late_slots=late_slots, missed_slots=health.missed_slots + slots_behind)
+            if not is_scheduled:
+                values |= {"active_drones": 0, "power_w": 0}
             if slots_behind > 1:  # The last ended slot had no schedule, so every drone was off.
                 values |= {"achieved_unmet_sites": health.sites, "achieved_accuracy": 0}
             for field, family in families.items():

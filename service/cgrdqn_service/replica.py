@@ -63,6 +63,8 @@ class Replica:
             loops.create_task(slots.run())
             loops.create_task(stop.repeat(self._fuser.catch_up_requested, every_s=0.05))
             loops.create_task(stop.repeat(self.store.frames.expire, every_s=1))
+            loops.create_task(stop.repeat(self.store.upkeep.run, every_s=1))
+            loops.create_task(stop.repeat(self.store.frames.forget_gone_workers, every_s=5))
         await self.store.aclose()
 
     async def peers(self) -> policies.ReplicaList:

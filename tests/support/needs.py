@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,11 @@ from support.running import ROOT
 
 def program(name):
     return shutil.which(name) or shutil.which(name, path="/usr/sbin") or _missing(f"{name} is not on PATH")
+
+
+def library(name):
+    found = next(Path("/usr/lib").glob(f"*/{name}"), None)
+    return found or _missing(f"the library {name} is not installed")
 
 
 def real_data(name):

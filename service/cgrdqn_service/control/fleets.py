@@ -44,7 +44,8 @@ class FleetControl:
         built_in(spec.scheduler, self._policies.current)
         summary = f"{len(spec.sites)} site{'s' * (len(spec.sites) > 1)}, scheduled by {spec.scheduler}"
         entry = await self._store.audit.entry(by, "fleet_set", summary, limits=spec.limits.model_dump())
-        await self._store.fleets.put(fleet, spec, entry)
+        if await self._store.fleets.put(fleet, spec, entry):
+            await self._store.upkeep.sweep(fleet)
         return await self.status(fleet)
 
     async def delete_fleet(self, fleet: str, by: Principal) -> None:

@@ -68,16 +68,21 @@ class SlotLoop:
         return not self._store_is_away
 
     async def _follow(self, fleet_id: str) -> None:
-        retry_s = _BEAT_S
+        retry_s, has_failed = _BEAT_S, False
         while not self.stop.is_set():
             try:
                 fleet = await self.store.fleets.get(fleet_id)
                 retry_s = min(1, fleet.spec.slot_s / 4)
                 await (self.stop.sleep(_IDLE_S) if fleet.spec.stepped else self._take_turn(fleet))
+                has_failed = False
             except NotFoundError:
                 return
-            except UnavailableError:
+            except UnavailableError as error:
                 await self.stop.sleep(retry_s)
+                if not (has_failed or self._store_is_away):
+                    fields = {"event": "undecided", "fleet": fleet_id}
+                    log.error("fleet %s: could not decide: %s", fleet_id, error, extra=fields)
+                has_failed = True
             except Exception:  # One fleet's trouble must not stop the others, or its own later slots.
                 log.exception("fleet %s: could not decide", fleet_id, extra={"fleet": fleet_id})
                 await self.stop.sleep(_IDLE_S)

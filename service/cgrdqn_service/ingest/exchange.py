@@ -86,17 +86,17 @@ def _awaits_lease(receipt: Receipt) -> bool:
 
 def _reply(clock: SlotClock, receipt: Receipt, drone: str, awaits_lease: bool) -> Reply:
     slot, slot_ms = clock.slot, clock.slot_ms
-    starts_in_ms = clock.starts_in_ms(slot)
+    starts_in_ms, doubt_ms = clock.starts_in_ms(slot), round(min(clock.doubt_ms, slot_ms))
     leases = [
         {
             "slot": slot + ahead,
             "level": grant.level,
             "reason": grant.reason,
-            "starts_in_ms": starts_in_ms + ahead * slot_ms,
-            "ends_in_ms": starts_in_ms + (ahead + 1) * slot_ms - 1,  # The store's time was rounded down.
+            "starts_in_ms": starts_in_ms + ahead * slot_ms + doubt_ms,
+            "ends_in_ms": starts_in_ms + (ahead + 1) * slot_ms - doubt_ms - 1,  # The time was rounded down.
         }
         for ahead, grant in enumerate((receipt.this_slot, receipt.next_slot))
-        if grant
+        if grant and 2 * doubt_ms < slot_ms
     ]
     return {
         "accepted": receipt.outcome == "accepted",

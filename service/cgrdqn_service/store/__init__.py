@@ -12,6 +12,7 @@ from cgrdqn_service.store.policies import PolicyStore
 from cgrdqn_service.store.replicas import ReplicaStore
 from cgrdqn_service.store.scans import ScanStore
 from cgrdqn_service.store.tokens import TokenStore
+from cgrdqn_service.store.upkeep import Upkeep
 
 
 class Store:
@@ -30,6 +31,7 @@ class Store:
         self.tokens = TokenStore(self.connection)
         self.policies = PolicyStore(self.connection)
         self.replicas = ReplicaStore(self.connection)
+        self.upkeep = Upkeep(self.connection)
 
     async def aclose(self) -> None:
         for connection in {self.connection, self._contents.connection}:

@@ -12,6 +12,7 @@ from cgrdqn.protocol.faults import FaultKind
 from cgrdqn.protocol.reports import HIGHEST_COUNT, Report
 from cgrdqn.protocol.uploads import Upload
 from cgrdqn_service.clock import SlotClock
+from cgrdqn_service.steady_clock import monotonic_ms
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.audit import log_entry, stored
 from cgrdqn_service.store.connection import StorePart
@@ -56,10 +57,13 @@ class DroneStore(StorePart):
         keys = Keys(fleet)
         touched = [keys.fleet, keys.reports, keys.uplinks, keys.leases(0), keys.leases(1), keys.flags]
         touched += (keys.history(sent.drone) for sent in reports)
-        result = await self._connection.run(
-            scripts.REPORT, touched, MAX_DRONES, b"".join(map(Sent.line, reports))
+        lines, sent_ms = b"".join(map(Sent.line, reports)), monotonic_ms()
+        _, now_ms, epoch_ms, slot_ms, receipts = await self._connection.run(
+            scripts.REPORT, touched, MAX_DRONES, lines
         )
-        return SlotClock(result.now_ms, result.epoch_ms, result.slot_ms), result.receipts
+        is_stepped = epoch_ms > 0
+        doubt_ms = 0 if is_stepped else self._connection.clock.doubt_ms(now_ms, sent_ms, slot_ms)
+        return SlotClock(now_ms, epoch_ms, slot_ms, doubt_ms), receipts
 
     async def uploads(
         self,

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from cgrdqn.errors import ConflictError
 from cgrdqn.protocol.access import AuditEntry
 from cgrdqn.protocol.faults import FAULT_WORDS, FaultKind
 from cgrdqn.protocol.fleets import FleetSpec, Traffic, WeatherReport
@@ -16,12 +15,11 @@ from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.fleet import Definition, Drone, Fleet, Health, Overrides
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.audit import log_entry, stored
-from cgrdqn_service.store.connection import StorePart
+from cgrdqn_service.store.connection import MAX_FLEETS, StorePart
 from cgrdqn_service.store.keys import FLEETS_KEY, Keys
 from cgrdqn_service.store.records import Memory
 from cgrdqn_service.store.scripts import Read
 
-MAX_FLEETS = 1_000
 FIELDS = (
     "spec",
     "weather",
@@ -52,6 +50,8 @@ class Vitals(NamedTuple):
     late_slots: int
     slots_behind: int
     """Slots that have begun with no schedule since the last commit."""
+    is_scheduled: bool
+    """Whether the running slot has a schedule."""
 
 
 class FleetStore(StorePart):
@@ -59,19 +59,17 @@ class FleetStore(StorePart):
         async with self._connection.open() as redis:
             return sorted(name.decode() for name in await redis.smembers(FLEETS_KEY))
 
-    async def put(self, fleet: str, spec: FleetSpec, entry: AuditEntry) -> None:
-        async with self._connection.open() as redis:
-            if await redis.scard(FLEETS_KEY) >= MAX_FLEETS and not await redis.sismember(FLEETS_KEY, fleet):
-                raise ConflictError(f"there are already {MAX_FLEETS:,} fleets, the limit. DELETE one first")
-            await redis.sadd(FLEETS_KEY, fleet)  # First, so that a fleet that exists is always scheduled.
+    async def put(self, fleet: str, spec: FleetSpec, entry: AuditEntry) -> bool:
+        """Create the fleet or replace its spec. Return whether its retention became shorter."""
+        await self._connection.check_commands()
         keys, definition = Keys(fleet), Definition(spec.model_dump_json().encode())
         values = (definition.text, definition.revision, spec.slot_ms, int(spec.stepped), spec.retention_slots)
-        await self._connection.run(
-            scripts.PUT_FLEET, [keys.fleet, keys.hold, keys.audit], *values, stored(entry)
+        touched = [keys.fleet, keys.hold, keys.audit, FLEETS_KEY]
+        put = await self._connection.run(
+            scripts.PUT_FLEET, touched, *values, stored(entry), fleet, MAX_FLEETS
         )
         log_entry(entry, fleet)
-        async with self._connection.open() as redis:
-            await redis.sadd(FLEETS_KEY, fleet)  # Again, in case a DELETE ended in between.
+        return put.is_retention_shorter
 
     async def delete(self, fleet: str, entry: AuditEntry) -> None:
         keys, cursor = Keys(fleet), None
@@ -124,19 +122,20 @@ class FleetStore(StorePart):
     async def vitals(self) -> dict[str, Vitals]:
         """Return the vitals of each fleet that follows the clock and has had a schedule."""
         fleets = await self.ids()
+        # First, so that a slot committed meanwhile is not taken for a missed one.
+        now_ms = int((await self._connection.now()).timestamp() * 1000)
         async with self._connection.open() as redis, redis.pipeline(transaction=False) as batch:
-            batch.time()  # First, so that a slot committed meanwhile is not taken for a missed one.
             for fleet in fleets:
                 batch.hmget(Keys(fleet).fleet, "health", "late_slots", "committed", "slot_ms", "stepped_slot")
-            (seconds, microseconds), *rows = await batch.execute()
-        now_ms = seconds * 1000 + microseconds // 1000
-        return {
-            fleet: Vitals(
-                Health.model_validate_json(health), int(late or 0), max(0, now_ms // int(slot_ms) - int(slot))
-            )
-            for fleet, (health, late, slot, slot_ms, stepped) in zip(fleets, rows, strict=True)
-            if health and stepped is None
-        }
+            rows = await batch.execute()
+        vitals = {}
+        for fleet, (health, late, committed, slot_ms, stepped) in zip(fleets, rows, strict=True):
+            if health and stepped is None:
+                behind = now_ms // int(slot_ms) - int(committed)
+                vitals[fleet] = Vitals(
+                    Health.model_validate_json(health), int(late or 0), max(0, behind), -2 <= behind <= 0
+                )
+        return vitals
 
     async def _set(self, fleet: str, field: str, value: BaseModel) -> None:
         await self._connection.run(scripts.SET_FIELD, [Keys(fleet).fleet], field, value.model_dump_json())

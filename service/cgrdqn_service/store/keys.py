@@ -2,6 +2,8 @@
 
 LAYOUT = 3
 LAYOUT_KEY = "cgrdqn:layout"
+STORE_KEY = "cgrdqn:store"
+CANARY_KEYS = [f"cgrdqn:canary:{number}" for number in range(256)]
 FLEETS_KEY = "cgrdqn:fleets"
 REPLICAS_KEY = "cgrdqn:replicas"
 TOKENS_KEY = "cgrdqn:tokens"

@@ -6,6 +6,7 @@ from functools import cached_property
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.keys import FLEETS_KEY, REPLICAS_KEY
+from cgrdqn_service.store.timekeeping import as_text, seen_at
 
 _ALIVE_MS = 1_500
 
@@ -27,7 +28,9 @@ class Replicas:
 
 class ReplicaStore(StorePart):
     async def beat(self, replica: str, policy: str) -> Replicas:
-        return await self._run(replica, policy, _ALIVE_MS)
+        await self._connection.now(converge=True)
+        earliest_ms, _ = self._connection.clock.window_ms()
+        return await self._run(replica, policy, _ALIVE_MS, as_text(seen_at(earliest_ms)))
 
     async def get(self) -> Replicas:
         return await self._run()

@@ -3,27 +3,65 @@
 A script returns a verdict, then its other values. `Connection.run` raises for a verdict that is a refusal.
 """
 
+import hashlib
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
 
 from pydantic import BeforeValidator, PlainValidator, TypeAdapter
 from pydantic_core import from_json
+from redis.exceptions import NoScriptError
+
+from cgrdqn_service.store.keys import STORE_KEY
 
 Result = TypeVar("Result")
 _LUA = files(__package__) / "lua"
+_SOURCES: list[str] = []
 _TEXT = BeforeValidator(bytes.decode)
 
 
 class Script(Generic[Result]):
-    def __init__(self, path: str, result: type[Result]) -> None:
-        self.source = "".join((_LUA / f"{name}.lua").read_text("utf-8") for name in ("prelude", path))
-        self.parse = TypeAdapter(result).validate_python
+    def __init__(self, path: str, result: type[Result], *, is_timed: bool = True) -> None:
+        """A script that is not timed has neither the time nor the prelude."""
+        parts = ("server/time", "prelude", path) if is_timed else (path,)
+        self.source = "".join((_LUA / f"{name}.lua").read_text("utf-8") for name in parts)
+        self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
+        self.parse, self.is_timed = TypeAdapter(result).validate_python, is_timed
+        _SOURCES.append(self.source)
+
+
+async def forget_run(redis: Any) -> None:
+    """Tell the scripts that this may be another run of Redis, which they cannot see if INFO is denied."""
+    await redis.hdel(STORE_KEY, "run")
+
+
+async def evaluate(redis: Any, script: Script[Any], keys: Sequence[str], *args: str | bytes | int) -> Any:
+    """Run a script and return its raw reply. A Redis that lacks it is taken to have restarted."""
+    try:
+        return await redis.evalsha(script.sha, len(keys), *keys, *args)
+    except NoScriptError:
+        await forget_run(redis)
+        async with redis.pipeline(transaction=False) as batch:
+            for source in _SOURCES:
+                batch.script_load(source)
+            await batch.execute()
+        return await redis.evalsha(script.sha, len(keys), *keys, *args)
 
 
 class Changed(NamedTuple):
     verdict: Annotated[Literal["ok", "stale"], _TEXT]
     """`stale` if what the caller had read has changed since. Then nothing was written."""
+
+
+class Put(NamedTuple):
+    verdict: str
+    is_retention_shorter: bool
+
+
+class Trimmed(NamedTuple):
+    verdict: str
+    keys_done: int
 
 
 DecisionVerdict = Literal["ok", "taken", "late", "held", "claimed_by_another", "stale"]
@@ -131,14 +169,7 @@ class Alive(NamedTuple):
     policy_by_replica: list[tuple[str, str]]
 
 
-class TokenRecord(NamedTuple):
-    verdict: str
-    record: bytes
-    """Empty for an unknown token."""
-    mark: bytes
-
-
-PUT_FLEET, READ_FLEET = Script("fleets/put", Changed), Script("fleets/read", Read)
+PUT_FLEET, READ_FLEET = Script("fleets/put", Put), Script("fleets/read", Read)
 SET_FIELD, SET_OVERRIDES = Script("fleets/set", Changed), Script("fleets/set_overrides", Changed)
 CLOSE_FLEET, FORGET_FLEET = Script("fleets/close", Changed), Script("fleets/forget", Changed)
 CLAIM, COMMIT = Script("decisions/claim", Claimed), Script("decisions/commit", Decided)
@@ -147,6 +178,9 @@ REPORT, UPLOAD = Script("drones/report", Reported), Script("drones/upload", Uplo
 FLAG = Script("drones/flag", Changed)
 OFFER_FRAME, FINISH_FRAME = Script("perception/frame", Offered), Script("perception/finish", Changed)
 READ_UNFUSED, SAVE_FUSED = Script("perception/unfused", Unfused), Script("perception/fused", Changed)
-PUT_TOKEN, FIND_TOKEN = Script("put_token", Changed), Script("find_token", TokenRecord)
-READ_HISTORIES, HEARTBEAT = Script("histories", Histories), Script("heartbeat", Alive)
+PUT_TOKEN = Script("put_token", Changed)
+READ_HISTORIES, HEARTBEAT = Script("histories", Histories, is_timed=False), Script("heartbeat", Alive)
 ADD_AUDIT_ENTRY, SET_POLICIES = Script("audit", Changed), Script("policies", Changed)
+TRIM = Script("trim", Trimmed)
+SET_CLOCK = Script("server/set_clock", int, is_timed=False)
+DENIED = Script("server/denied", list[bytes], is_timed=False)

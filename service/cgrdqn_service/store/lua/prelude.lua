@@ -1,4 +1,4 @@
--- Prepended to every script. In a script about a fleet, KEYS[1] is the fleet's hash.
+-- Follows server/time.lua in every script that needs the time. In a script about a fleet, KEYS[1] is the fleet's hash.
 
 local TIDY_SLOTS = 32
 local AUDIT_DAYS = 400
@@ -12,11 +12,6 @@ local MOST_FLAGS = 4000
 
 local function digits(number)
   return string.format('%.0f', number)
-end
-
-local function store_time_ms()
-  local time = redis.call('TIME')
-  return time[1] * 1000 + math.floor(time[2] / 1000)
 end
 
 local function slot_at(fleet, time_ms)
@@ -39,7 +34,7 @@ local function open_fleet()
   if fleet.stepped then
     fleet.now_ms = fleet.epoch_ms + f[3] * fleet.slot_ms + math.floor(fleet.slot_ms / 2)
   else
-    fleet.now_ms = store_time_ms()
+    fleet.now_ms = NOW_MS
   end
   fleet.slot = slot_at(fleet, fleet.now_ms)
   return fleet
@@ -57,9 +52,6 @@ end
 local function remember(fleet, key, slot, entry)
   replace(key, slot, entry)
   redis.call('ZREMRANGEBYSCORE', key, '-inf', digits(slot - fleet.retention_slots))
-  if not fleet.stepped then
-    redis.call('PEXPIRE', key, digits((fleet.retention_slots + TIDY_SLOTS) * fleet.slot_ms))
-  end
 end
 
 -- Whether to trim a history. Appending with ZADD is cheaper, so `remember` runs only once in TIDY_SLOTS.
@@ -67,12 +59,14 @@ local function is_tidying_due(last_slot, slot)
   return math.floor(last_slot / TIDY_SLOTS) ~= math.floor(slot / TIDY_SLOTS)
 end
 
--- Adds an entry to an audit log, and drops old ones. Entries sort by id, which begins with the time in microseconds.
+-- Drops an audit log's old entries. Entries sort by id, which begins with the time in microseconds.
 -- The cutoff is in milliseconds: it is compared as a string, so acts as a prefix of those ids.
+local function trim_audit(key)
+  redis.call('ZREMRANGEBYLEX', key, '-', '(' .. digits(NOW_MS - AUDIT_DAYS * 86400000))
+end
+
 local function audit(key, entry)
   redis.call('ZADD', key, 0, entry)
-  redis.call('ZREMRANGEBYLEX', key, '-', '(' .. digits(store_time_ms() - AUDIT_DAYS * 86400000))
-  redis.call('EXPIRE', key, AUDIT_DAYS * 86400)
 end
 
 -- Whether this audit entry is already logged, which means that the call is a retry after a lost reply.
@@ -89,15 +83,23 @@ end
 
 -- Forbids committing any slot that begins before `time_ms`.
 local function hold_until(key, time_ms)
-  if time_ms > tonumber(redis.call('GET', key) or 0) then
-    redis.call('SET', key, digits(time_ms), 'PX', 3600000)
-  end
+  if time_ms > tonumber(redis.call('GET', key) or 0) then redis.call('SET', key, digits(time_ms)) end
+end
+
+-- Returns a name for this run of Redis. Without INFO it is one of our own, which `forget_run` clears.
+local function name_of_run()
+  local has_info, info = pcall(redis.call, 'INFO', 'server')
+  local run_id = has_info and string.match(info, 'run_id:(%w+)')
+  if run_id then return run_id end
+  redis.call('HSETNX', STORE, 'run', digits(NOW_MS))
+  return redis.call('HGET', STORE, 'run')
 end
 
 -- Holds this slot and the next if Redis has restarted, since it may have lost schedules whose leases still run.
 local function hold_if_restarted(fleet, hold_key)
-  local run_id = string.match(redis.call('INFO', 'server'), 'run_id:(%w+)')
-  if not fleet.stepped and redis.call('HGET', KEYS[1], 'run_id') ~= run_id then
+  if fleet.stepped then return end
+  local run_id = name_of_run()
+  if redis.call('HGET', KEYS[1], 'run_id') ~= run_id then
     hold_until(hold_key, (fleet.slot + 2) * fleet.slot_ms)
     redis.call('HSET', KEYS[1], 'run_id', run_id)
   end
@@ -190,7 +192,6 @@ local function file_scan(fleet, scans_key, unfused_key, time_ms, name, scan)
   redis.call('ZADD', scans_key, digits(time_ms), digits(time_ms) .. ' ' .. name .. ' ' .. scan)
   if redis.call('HINCRBY', unfused_key, digits(slot_at(fleet, time_ms)), 1) == 1 then
     redis.call('ZREMRANGEBYSCORE', scans_key, '-inf', '(' .. digits(oldest_scan_ms(fleet)))
-    if not fleet.stepped then redis.call('PEXPIRE', scans_key, 2 * SCANS_KEPT_MS + 3 * fleet.slot_ms) end
   end
   return true
 end

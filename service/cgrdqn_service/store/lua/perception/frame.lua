@@ -38,7 +38,8 @@ local has_room = outcome ~= 'backlog' and outcome ~= 'queue_full'
 redis.call('HINCRBY', outcomes, has_room and outcome or 'refused', 1)
 if has_room then count_upload(fleet, uplinks, arrivals, drone, link, seq) end
 if outcome == 'queued' then
-  redis.call('XADD', queue, '*', 'label', label, 'time_ms', digits(time_ms), 'content', content_key, 'size', size)
+  redis.call('XADD', queue, '*', 'label', label, 'time_ms', digits(time_ms), 'content', content_key, 'size', size,
+    'queued_ms', digits(NOW_MS))
   redis.call('INCRBY', queued_bytes, size)
   redis.call('SADD', queued, content_key)
   redis.call('HSET', latest, sensor, slot)

@@ -2,7 +2,6 @@
 -- a retraction, each with a value in ARGV[6...].
 local unfused, version, perceived = KEYS[2], tonumber(ARGV[1]), ARGV[2]
 local arrivals, figures, quarters = cjson.decode(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
-local QUARTERS_KEPT_S = 5 * 7 * 86400
 
 local fleet = open_fleet()
 if not fleet then return {'no_fleet'} end
@@ -30,7 +29,7 @@ for index = 1, #KEYS - 2 do
   if index <= figures then
     remember(fleet, key, tonumber(string.match(value, '%d+')), value)
   elseif index <= figures + quarters then
-    redis.call('SET', key, value, 'EX', QUARTERS_KEPT_S)
+    redis.call('SET', key, value)
   else
     retract(key, unpack(cjson.decode(value)))
   end
