@@ -83,13 +83,21 @@ def _directions_together(rows: Rows, roles: ColumnRoles, readings: Readings) -> 
         headings = labels.str.extract(_HEADING).fillna("").sum(axis=1).str.lower()
         if Role.VEHICLE in roles.columns or (headings == "").all():
             continue
-        heading = pd.factorize(headings.mask(headings == ""))[0][label[readings.row]]
-        days = pd.Series(readings.time_s // DAY_S).groupby([readings.site, heading])
-        spans = days.agg(["min", "max"]).query("ilevel_1 >= 0").sort_values(["min", "max"])
-        earliest = spans.groupby(level=0).transform("first")
-        later_days = spans["min"] - earliest["min"]
-        later_days *= (spans["min"] > earliest["max"]) & (later_days <= _ONE_SURVEY_DAYS)
-        if later_days.any():
-            shift_days = later_days.reindex(days.size().index, fill_value=0).to_numpy()[days.ngroup()]
-            readings = replace(readings, time_s=readings.time_s - shift_days * DAY_S)
+        heading, known = pd.factorize(headings)
+        shape = len(rows.site_ids), len(known)
+        arm = readings.site * len(known) + heading[label[readings.row]]
+        first, last = np.full(shape, np.inf), np.full(shape, -np.inf)
+        days = (readings.time_s // DAY_S).astype(float)
+        np.minimum.at(first.ravel(), arm, days)
+        np.maximum.at(last.ravel(), arm, days)
+        first[:, known == ""] = np.inf
+        earliest = np.arange(len(first))[:, None], first.argmin(axis=1, keepdims=True)
+        in_turn = (
+            np.isfinite(first) & (first > last[earliest]) & (first <= first[earliest] + _ONE_SURVEY_DAYS)
+        )
+        if in_turn.any():
+            later_days = np.subtract(first, first[earliest], out=np.zeros(shape), where=in_turn).astype(
+                np.int64
+            )
+            readings = replace(readings, time_s=readings.time_s - later_days.ravel()[arm] * DAY_S)
     return readings

@@ -56,7 +56,7 @@ def decode(data: bytes, encoding: str) -> str:
 
 def without_formulas(text: str) -> str:
     """Return the text with cells such as ="0015", written so to keep their zeros, as plain quoted cells."""
-    return _TEXT_FORMULA.sub(r"\1\2", text) if '="' in text else text
+    return _TEXT_FORMULA.sub(r"\1\2", text) if "=" in text else text
 
 
 def first_rows(text: str, separator: str, count: int) -> list[list[str]]:
