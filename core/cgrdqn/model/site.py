@@ -4,16 +4,29 @@ from typing import Annotated
 
 from pydantic import Field
 
-from cgrdqn.model.settings import NOT_BOOLEAN, Amount, Frozen, Latitude, Longitude, Name
+from cgrdqn.model.settings import NOT_BOOLEAN, Amount, Frozen, Latitude, Longitude, Name, at_most
 
 DEFAULT_RADIUS_M = 50
 DEFAULT_TRAFFIC_VPH = 1_200
+MAX_LEGS = 8
+Flow = Annotated[float, Field(ge=0, le=100_000), NOT_BOOLEAN]
 
 
 class Site(Frozen):
     id: Name
     lat: Latitude
     lon: Longitude
+
+
+class Leg(Frozen):
+    """A road that meets a site, given by a point on its centre line."""
+
+    lat: Latitude
+    lon: Longitude
+    name: Name | None = None
+    sumo_in: Name | None = None
+    """The ids, in a SUMO network, of its edges towards the site and away from it."""
+    sumo_out: Name | None = None
 
 
 class WatchedSite(Site):
@@ -24,3 +37,8 @@ class WatchedSite(Site):
     """Its usual flow, used until a current one is known."""
     radius_m: Annotated[float, Field(gt=0, le=2_000), NOT_BOOLEAN] = DEFAULT_RADIUS_M
     """Vehicles within this distance belong to the site."""
+    name: Name | None = None
+    legs: Annotated[tuple[Leg, ...], at_most(MAX_LEGS)] = ()
+    """Its roads. Without any, they are proposed from the tracks."""
+    hourly_vph: Annotated[tuple[Flow, ...], Field(min_length=24), at_most(24)] | None = None
+    """The flow in each hour of a typical day, from local midnight."""

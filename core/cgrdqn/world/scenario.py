@@ -32,7 +32,7 @@ from cgrdqn.model.settings import (
     at_most,
     refuse_repeats,
 )
-from cgrdqn.model.site import DEFAULT_TRAFFIC_VPH, WatchedSite
+from cgrdqn.model.site import DEFAULT_TRAFFIC_VPH, Flow, WatchedSite
 from cgrdqn.protocol.reports import DroneId
 from cgrdqn.world.data_files import TrackFile, WeatherFile, path_from
 from cgrdqn.world.faults import Faults
@@ -40,8 +40,6 @@ from cgrdqn.world.faults import Faults
 FORMAT = 1
 BUILT_IN = ("reference", "district", "city", "cameras", "harsh")
 _MAX_BYTES = 4_000_000
-
-_Flow = Annotated[float, Field(ge=0, le=100_000), NOT_BOOLEAN]
 
 
 class Conditions(Frozen):
@@ -75,15 +73,13 @@ class Grid(Frozen):
     spacing_m: Metres = 200
     jitter_m: Metres = 40
     station_radius_m: Metres = 60
-    traffic_vph: _Flow = DEFAULT_TRAFFIC_VPH
+    traffic_vph: Flow = DEFAULT_TRAFFIC_VPH
     lat: Latitude = 52.4356
     lon: Longitude = 13.5434
 
 
 class SiteEntry(WatchedSite):
-    traffic_vph: _Flow = DEFAULT_TRAFFIC_VPH
-    hourly_vph: Annotated[tuple[_Flow, ...], Field(min_length=24), at_most(24)] | None = None
-    """The flow in each hour of a typical day, from midnight. It replaces `traffic_vph` and the swing."""
+    traffic_vph: Flow = DEFAULT_TRAFFIC_VPH
 
 
 class DroneEntry(Frozen):

@@ -1,0 +1,1 @@
+"""From vehicles' tracks to turning counts."""

@@ -1,0 +1,1 @@
+"""The count report, in the forms that traffic engineers use."""

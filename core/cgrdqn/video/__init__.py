@@ -1,0 +1,1 @@
+"""From a video to vehicles' tracks. It needs the `video` extra."""
