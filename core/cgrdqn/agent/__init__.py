@@ -2,6 +2,7 @@
 
 from cgrdqn.agent.client import Agent
 from cgrdqn.protocol.reports import DroneState
+from cgrdqn.protocol.tracks import Track, Watch
 from cgrdqn.protocol.uploads import CameraPose, Detection, Pose
 
-__all__ = ["Agent", "CameraPose", "Detection", "DroneState", "Pose"]
+__all__ = ["Agent", "CameraPose", "Detection", "DroneState", "Pose", "Track", "Watch"]

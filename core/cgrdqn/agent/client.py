@@ -12,10 +12,13 @@ from urllib.parse import urlencode
 import httpx
 
 from cgrdqn.agent.leases import Leases
+from cgrdqn.agent.outbox import Outbox
+from cgrdqn.agent.slot_time import SlotTime
 from cgrdqn.client.http import Connection, Reply, fleet_path
-from cgrdqn.errors import ConflictError, UnavailableError
+from cgrdqn.errors import CgrdqnError, ConflictError, UnavailableError
 from cgrdqn.model.settings import Frozen, Modality
 from cgrdqn.protocol.reports import REPORT_ATTEMPTS, Boot, DroneState, Report, ReportReply
+from cgrdqn.protocol.tracks import TrackReply, TrackUpload, Watch
 from cgrdqn.protocol.uploads import CameraPose, Detection, FrameReply, Pose, Upload, UploadReply
 
 log = logging.getLogger(__name__)
@@ -24,6 +27,7 @@ _TIMEOUT_SLOTS = 1 / 16
 """A report's timeout, in slots. Short enough for every attempt to fit in what is left of the slot."""
 _TIMEOUT_ROUND_TRIPS = 4
 _MAX_TIMEOUT_S = 10
+_MAX_TRACKS_TIMEOUT_S = 60
 
 
 class Agent:
@@ -50,7 +54,9 @@ class Agent:
         self._was_accepted = self._is_waiting = False
         self._reports_sent = self._uploads_sent = 0
         self._state = DroneState()
-        self._slot_s = self._timeout_s = self._next_report_s = 0.0
+        self._slot_s = self._timeout_s = self._next_report_s = self._tracks_timeout_s = 0.0
+        self.outbox = Outbox()
+        self._slot_time, self._flushing = SlotTime(), asyncio.Lock()
 
     async def __aenter__(self) -> Self:
         return self
@@ -64,7 +70,7 @@ class Agent:
         return self.leases.level_at(self._clock())
 
     async def run(self, read_state: Callable[[], DroneState], set_level: Callable[[int], None]) -> None:
-        """Report once a slot and switch the sensors, until cancelled. Always end with them off.
+        """Report once a slot, switch the sensors and send tracks, until cancelled. End with the sensors off.
 
         Both callbacks must return at once: while one blocks, a lease cannot end on time.
         """
@@ -75,8 +81,14 @@ class Agent:
                 await self.report(read_state(), running)
                 await asyncio.sleep(self._next_report_s - self._clock())
 
+        async def keep_sending_tracks() -> None:
+            while True:
+                await self.outbox.wait()
+                await self.flush_tracks()
+                await asyncio.sleep(self._slot_s or 1)
+
         set_level(0)
-        reporting = asyncio.create_task(keep_reporting())
+        reporting, sending = asyncio.create_task(keep_reporting()), asyncio.create_task(keep_sending_tracks())
         reporting.add_done_callback(lambda _: self._leases_changed.set())
         try:
             while not reporting.done():
@@ -91,6 +103,7 @@ class Agent:
             reporting.result()
         finally:
             reporting.cancel()
+            sending.cancel()
             set_level(0)
 
     async def report(self, state: DroneState, level: int = 0) -> ReportReply | None:
@@ -117,6 +130,7 @@ class Agent:
             )
         self._was_accepted, self._is_waiting = self._was_accepted or not is_waiting, is_waiting
         self.leases.accept(reply, sent_s, received_s)
+        self._slot_time.accept(reply, sent_s, received_s)
         self._leases_changed.set()
         self._slot_s, self._next_report_s = reply.slot_ms / 1000, received_s + reply.next_report_in_ms / 1000
         self._timeout_s = max(_TIMEOUT_SLOTS * self._slot_s, _TIMEOUT_ROUND_TRIPS * (received_s - sent_s))
@@ -146,6 +160,38 @@ class Agent:
         numbers = {"boot": self._boot, "seq": self._uploads_sent + 1, "age_ms": round(age_s * 1000)}
         route = "images" if isinstance(pose, CameraPose) else "clouds"
         return await self._send_once(f"{route}?{urlencode(dict(pose) | numbers)}", content, FrameReply)
+
+    def upload_tracks(self, watch: Watch, *, age_s: float = 0) -> None:
+        """Queue a watch that ended `age_s` ago. `run` or `flush_tracks` sends it until it is acknowledged.
+
+        Call it from the event loop's thread.
+        """
+        if not self._is_waiting:
+            self.outbox.add(watch, self._clock() - age_s - watch.duration_s)
+
+    async def flush_tracks(self) -> bool:
+        """Send the queued watches, stopping when a request fails. Return whether none is left."""
+        async with self._flushing:
+            while self._boot is not None and (batch := self.outbox.batch(self._slot_time, self._clock())):
+                if not await self._send_tracks(TrackUpload(boot=self._boot, watches=batch)):
+                    break
+                self.outbox.remove(batch)
+        return not self.outbox
+
+    async def _send_tracks(self, upload: TrackUpload) -> bool:
+        """Return whether the upload is done with. A refusal is only logged, as the drone must fly on."""
+        timeout_s = max(self._tracks_timeout_s, self._slot_s, self._min_timeout_s)
+        sent_s = self._clock()
+        try:
+            await self._connection.call("POST", f"{self._path}/tracks", upload, TrackReply, timeout_s)
+        except UnavailableError:
+            if self._clock() - sent_s >= timeout_s:  # The link may be slow rather than lossy.
+                self._tracks_timeout_s = min(2 * timeout_s, _MAX_TRACKS_TIMEOUT_S)
+            return False
+        except CgrdqnError as error:
+            self.outbox.note_dropped(len(upload.watches), str(error))
+        self._tracks_timeout_s = 2 * (self._clock() - sent_s)
+        return True
 
     async def _send_once(self, route: str, body: Frozen | bytes, reply: type[Reply]) -> Reply | None:
         self._uploads_sent += 1
