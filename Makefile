@@ -38,7 +38,7 @@ $(VENV)/.plain: pyproject.toml constraints.txt | $(VENV)/bin/pip
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(VENV)/bin/pip
-	$(INSTALL) '.[train,mavlink,dev]'
+	$(INSTALL) '.[train,mavlink,video,dev]'
 	@touch $@ $(VENV)/.plain
 
 $(BIOME): package.json package-lock.json
