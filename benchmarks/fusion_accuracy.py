@@ -15,14 +15,13 @@ from cgrdqn.perception.lidar import Lidar
 from cgrdqn.perception.lidar.clouds import pcd_bytes
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.registry import built_in
-from cgrdqn.traffic.flow import flow_vph
 from cgrdqn.world import scanner
 from cgrdqn.world.detection_noise import Noise, noisy_scans
 from cgrdqn.world.episode import Episode
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import FIRST_TEST_SEED, FIRST_VALIDATION_SEED
 
-SLOTS, MINUTE_SLOTS, DWELL_S = 150, 30, 30
+SLOTS, MINUTE_SLOTS = 150, 30
 LIDAR = Lidar()
 CASES = {
     "together": Noise(),
@@ -78,7 +77,7 @@ def scanned(scan, vehicles, rng):
 
 def measured(slots, seed, case):
     """A row for each slot, site and method. Each figure meets the truth at its own moment."""
-    rng, rows, before = np.random.default_rng([seed, 6]), [], None
+    rng, rows = np.random.default_rng([seed, 6]), []
     noise, with_rivals, raw = CASES[case], case in MAIN_CASES, case == "raw clouds"
     for slot, (world, result, arrived) in list(enumerate(slots))[:: RAW_EVERY if raw else 1]:
         state, track_replay, time_s = result.state, world.track_replay, world._tracks_from_s + world.time_s
@@ -99,10 +98,6 @@ def measured(slots, seed, case):
                 "seed": seed,
                 "minute": slot // MINUTE_SLOTS,
                 "slot": slot,
-                # Where the tracks loop, every vehicle is replaced, which is no flow.
-                "follows": slot > 0
-                and not raw
-                and time_s % track_replay.tracks.duration_s >= world.scenario.slot_s,
                 "site": site,
                 "drones": len({scan.drone for scan in scans}),
                 "flagged": len(fusion.faults),
@@ -111,15 +106,12 @@ def measured(slots, seed, case):
                 "G": result.outcome.site_accuracy[site],
                 "present": len(present),
                 "found": len(present.intersection(detected)),
-                "true_vph": len(present ^ (before or now)[site]) / 2 * 3600 / world.scenario.slot_s,
             }
             for method, each in figures.items():
                 row = common | {"method": method}
                 for figure in (figure for figure in each if figure.site == site):
                     row |= vars(figure) | {"true": np.count_nonzero(truth[figure.time_s].site == site)}
-                    row["vph"] = flow_vph(figure.vehicles, figure.speed_m_s, radius_m[site], DWELL_S)[0]
                 rows.append(row)
-        before = now
     return rows
 
 
@@ -154,13 +146,6 @@ def report(rows):
     print(
         f"  {len(unmet)} unmet site-slots: {len(known)} figures, error {error(known):.1%}, "
         f"interval holds {known.true.between(known.low, known.high).mean():.1%}"
-    )
-    if (flows := fused[fused.follows]).empty:
-        return
-    print(
-        f"  flow: error {error(flows, ['seed', 'site', 'minute'], 'vph', 'true_vph'):.1%} a minute, "
-        f"{error(flows, ['seed', 'site'], 'vph', 'true_vph'):.1%} in five, "
-        f"bias {flows.vph.sum() / flows.true_vph.sum() - 1:+.1%}"
     )
 
 

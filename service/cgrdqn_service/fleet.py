@@ -3,23 +3,40 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Json, TypeAdapter
 
+from cgrdqn.inputs.tables.zones import zone_at
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.geodesy import Places
 from cgrdqn.model.settings import MODALITIES, Weather
+from cgrdqn.model.site import Leg, WatchedSite
 from cgrdqn.model.weather import as_array, confidence_in, with_sun
 from cgrdqn.protocol.fleets import WEATHER_STALE_S, FleetSpec, WeatherReport
 from cgrdqn.protocol.overrides import Override, OverrideList, Steering
 from cgrdqn.protocol.reports import Report
+from cgrdqn.traffic.decay import DecayingMean
 from cgrdqn.traffic.fusion_state import FusionState
+from cgrdqn.traffic.recent_flow import present_flow_vph
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.tally import planned
 
 MAX_BACKLOG = 8
 """The most frames of one drone that may wait for a worker."""
+
+
+class ProposedLegs(BaseModel):
+    """The legs that a site's tracks have shown. They lapse if the site is moved."""
+
+    lat: float
+    lon: float
+    legs: tuple[Leg, ...]
+
+
+_FLOWS_BY_SITE = TypeAdapter(dict[str, Json[DecayingMean]])
+_LEGS_BY_SITE = TypeAdapter(dict[str, Json[ProposedLegs]])
 
 
 @dataclass(frozen=True)
@@ -35,6 +52,10 @@ class Definition:
     @cached_property
     def revision(self) -> str:
         return hashlib.sha256(self.text).hexdigest()[:16]
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        return self.spec.timezone or zone_at(self.spec.sites[0].lat, self.spec.sites[0].lon)
 
     @cached_property
     def site_position(self) -> Floats:
@@ -119,10 +140,18 @@ class Fleet:
     overrides: Overrides
     health: Health
     fusion_text: bytes
+    flows_text: bytes
+    legs_text: bytes
 
     @cached_property
     def fusion(self) -> FusionState:
         return FusionState.model_validate_json(self.fusion_text)
+
+    @cached_property
+    def counted_sites(self) -> list[WatchedSite]:
+        """The spec's sites, each with its legs in force: those given, or else those proposed."""
+        proposed = _LEGS_BY_SITE.validate_json(self.legs_text)
+        return [_with_legs(site, proposed.get(site.id)) for site in self.spec.sites]
 
     @property
     def open_slot(self) -> int:
@@ -171,11 +200,19 @@ class Fleet:
         return np.where(health < 1, np.minimum(confidence, as_array(table.day) * health), confidence)
 
     def flows_in(self, slot: int) -> Floats:
-        """Return each site's flow (S,): as set through the API, else as lately fused, else its usual flow."""
-        time_s, given = self.clock.start_of(slot).timestamp(), self.flow_vph
-        fused = (self.fusion.flow_vph(site.id, site.traffic_vph, time_s) for site in self.spec.sites)
-        return np.array([given.get(site.id, flow) for site, flow in zip(self.spec.sites, fused, strict=True)])
+        """Return each site's flow (S,): as set through the API, else as lately counted, else as usual."""
+        time, sites, given = self.clock.start_of(slot), self.spec.sites, self.flow_vph
+        if any(site.hourly_vph for site in sites):  # Otherwise spare the decision the look-up of a zone.
+            time = time.astimezone(self.definition.zone)
+        counted = _FLOWS_BY_SITE.validate_json(self.flows_text)
+        return np.array([given.get(s.id, present_flow_vph(s, counted.get(s.id), time)) for s in sites], float)
 
     def weather_in(self, slot: int) -> Weather:
         site, weather = self.spec.sites[0], self.steering_in(slot).weather or self.reported_weather
         return with_sun(weather, site.lat, site.lon, self.clock.start_of(slot))
+
+
+def _with_legs(site: WatchedSite, proposed: ProposedLegs | None) -> WatchedSite:
+    if site.legs or not proposed or (proposed.lat, proposed.lon) != (site.lat, site.lon):
+        return site
+    return site.model_copy(update={"legs": proposed.legs})

@@ -25,7 +25,7 @@ def fleet_spec(world: World, scheduler: str, stepped: bool, *, raw: bool = False
     stations = zip(placement.drone_ids, placement.station.tolist(), strict=True)
     return fleets.FleetSpec(
         sites=tuple(
-            fleets.FleetSite(**site.model_dump(exclude={"hourly_vph"}) | flow)
+            fleets.FleetSite(**site.model_dump(include={*fleets.FleetSite.model_fields}) | flow)
             for site, flow in zip(placement.sites, usual, strict=True)
         ),
         drones=tuple(fleets.FleetDrone(id=name, lat=lat, lon=lon) for name, (lat, lon) in stations),

@@ -14,10 +14,10 @@ def test_a_large_fleet_is_followed_by_a_panel_that_renews_itself():
     assert health(panel, 3_000, quorum=2) == pytest.approx(0.44 / 0.74 / 0.9, abs=0.03)
 
 
-def test_the_state_of_0_2_opens_with_its_flows():
+def test_the_state_of_0_2_opens():
     fusion = FusionState.model_validate_json(
         '{"version": 7, "sites": {"market": [[18000, 30, 100], [18000, 30, 0]]},'
         ' "confidence": {"rgb": [[30, 100, 100], [900, 1000, 100]]}, "last_slot": 50}'
     )
-    assert (fusion.version, fusion.last_slot, fusion.flow_vph("market", 1_200, 100)) == (7, 50, 900)
+    assert (fusion.version, fusion.last_slot) == (7, 50)
     assert fusion.detector_health("rgb", 100) == 1

@@ -10,18 +10,21 @@ from cgrdqn_cli.terminal import (
     CsvFlag,
     JsonFlag,
     local,
+    notes,
     one_format,
     print_csv,
     print_json,
+    print_line,
     print_model,
     print_rows,
     results,
 )
 
 if TYPE_CHECKING:
-    from cgrdqn.protocol.traffic import TrafficFigure
+    from cgrdqn.client.operator import Client
+    from cgrdqn.protocol.traffic import QuarterFlow, TrafficFigure
 
-_HEADINGS = ["vehicles (90 % interval)", "flow/h (worked out from)"]
+_PRESENT, _FLOW = "present (90 % interval)", "flow/h (90 % interval)"
 
 
 def traffic(
@@ -33,22 +36,15 @@ def traffic(
     as_json: JsonFlag = False,
     as_csv: CsvFlag = False,
 ) -> None:
-    """Show each site's vehicles present, its flow and its forecast."""
+    """Show each site's vehicles present, its counted or estimated flow, and its forecast."""
     from cgrdqn.client.http import fleet_path
-    from cgrdqn.protocol.tables import model_table
-    from cgrdqn.protocol.traffic import FleetTraffic, TrafficFigure
+    from cgrdqn.protocol.traffic import FleetTraffic
 
     one_format(as_json, as_csv)
     if since or until:
         if not site:
             raise InputError("--since and --until need --site")
-        figures = list(connect(url).traffic(fleet, site, since=since, until=until))
-        if as_json:
-            print_json({"figures": [figure.model_dump(mode="json") for figure in figures]})
-        elif as_csv:
-            print_csv(model_table(TrafficFigure, figures))
-        else:
-            print_rows(["time", *_HEADINGS], ([local(f.time), *_cells(f)] for f in figures), "Nobody saw it.")
+        _history(connect(url), fleet, site, {"since": since, "until": until}, as_json, as_csv)
         return
     found = connect(url).get(f"{fleet_path(fleet)}/traffic", FleetTraffic, site=site)
     if as_json:
@@ -59,9 +55,33 @@ def traffic(
         rows = []
         for each in found.sites:
             age = each.latest and f"{each.age_s:.0f} s"
-            rows.append([each.id, *_cells(each.latest), age, _forecast(each.forecast_vph)])
+            flow = f"{each.flow.start.astimezone():%H:%M}: {_flow(each.flow)}"
+            rows.append([each.id, _present(each.latest), age, flow, _forecast(each.forecast_vph)])
         begins = f"{found.forecast_from.astimezone():%H:%M}"
-        print_rows(["site", *_HEADINGS, "age", f"forecast/h, each 15 min from {begins}"], rows)
+        print_rows(["site", _PRESENT, "age", _FLOW, f"forecast/h, each 15 min from {begins}"], rows)
+
+
+def _history(
+    client: "Client", fleet: str, site: str, period: dict[str, object], as_json: bool, as_csv: bool
+) -> None:
+    from cgrdqn.protocol.tables import model_table
+    from cgrdqn.protocol.traffic import TrafficFigure
+
+    figures, flows = list(client.traffic(fleet, site, **period)), client.flows(fleet, site, **period)
+    if as_json:
+        listed = {"figures": figures, "flows": flows}
+        print_json({name: [each.model_dump(mode="json") for each in rows] for name, rows in listed.items()})
+    elif as_csv:
+        print_csv(model_table(TrafficFigure, figures))
+        if flows:
+            print_line("These are the vehicles present. `cgrdqn report` exports the counts.", notes)
+    else:
+        if figures or not flows:
+            present = ([local(figure.time), _present(figure)] for figure in figures)
+            print_rows(["time", _PRESENT], present, "No count or figure of it is kept for that period.")
+        if flows:
+            rows = ([local(f.start), f"{f.counted:,}", f"{f.watched_s:.0f} s", _flow(f)] for f in flows)
+            print_rows(["15 min from", "counted", "watched", _FLOW], rows)
 
 
 def frames(fleet: FleetOption, url: UrlOption = LOCAL_URL, as_json: JsonFlag = False) -> None:
@@ -80,11 +100,14 @@ def frames(fleet: FleetOption, url: UrlOption = LOCAL_URL, as_json: JsonFlag = F
     print_rows(["set aside", "drone", "sensor", "number", "cause"], rows, "None was set aside.")
 
 
-def _cells(figure: "TrafficFigure | None") -> list[str]:
-    if figure is None:
-        return ["unknown", "unknown"]
-    basis = "speed" if figure.flow_from == "speed" else "assumed dwell"
-    return [f"{figure.vehicles:.1f} ({figure.low:g} to {figure.high:g})", f"{figure.flow_vph:,.0f} ({basis})"]
+def _present(figure: "TrafficFigure | None") -> str:
+    return f"{figure.vehicles:.1f} ({figure.low:g} to {figure.high:g})" if figure else "unknown"
+
+
+def _flow(flow: "QuarterFlow") -> str:
+    if flow.basis == "estimated":
+        return f"{flow.flow_vph:,.0f} estimated ({flow.low_vph:,.0f} to {flow.high_vph:,.0f})"
+    return f"{flow.flow_vph:,.0f} counted" if flow.basis == "counted" else "unknown"
 
 
 def _forecast(flows_vph: list[float | None]) -> str:

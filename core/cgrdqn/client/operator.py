@@ -13,7 +13,7 @@ from cgrdqn.client.http import Connection, Reply, fleet_path
 from cgrdqn.errors import BusyError, UnavailableError
 from cgrdqn.protocol.access import AuditEntry, AuditPage
 from cgrdqn.protocol.answers import SchedulePage, SlotSchedule
-from cgrdqn.protocol.traffic import TrafficFigure, TrafficPage
+from cgrdqn.protocol.traffic import QuarterFlow, TrafficFigure, TrafficPage
 
 _ATTEMPTS = 3
 _PAGE = 1_000
@@ -73,12 +73,16 @@ class Client:
                 return
 
     def traffic(self, fleet: str, site: str, **query: object) -> Iterator[TrafficFigure]:
-        path, cursor = f"{fleet_path(fleet)}/sites/{quote(site, safe='')}/traffic", None
+        path, cursor = _traffic_path(fleet, site), None
         while True:
             page = self.get(path, TrafficPage, limit=_PAGE, before_slot=cursor, **query)
             yield from page.figures
             if (cursor := page.next_before_slot) is None:
                 return
+
+    def flows(self, fleet: str, site: str, **period: object) -> list[QuarterFlow]:
+        """Return the site's flow in each quarter-hour of the period that was watched, newest first."""
+        return self.get(_traffic_path(fleet, site), TrafficPage, limit=1, **period).flows
 
     def audit(self, fleet: str | None) -> Iterator[AuditEntry]:
         """Yield a fleet's audit log, newest first. With no fleet, the log of tokens and policies."""
@@ -88,3 +92,7 @@ class Client:
             yield from page.entries
             if (cursor := page.next_before) is None:
                 return
+
+
+def _traffic_path(fleet: str, site: str) -> str:
+    return f"{fleet_path(fleet)}/sites/{quote(site, safe='')}/traffic"

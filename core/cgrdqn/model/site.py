@@ -10,6 +10,9 @@ DEFAULT_RADIUS_M = 50
 DEFAULT_TRAFFIC_VPH = 1_200
 MAX_LEGS = 8
 Flow = Annotated[float, Field(ge=0, le=100_000), NOT_BOOLEAN]
+_Day = Annotated[tuple[Flow, ...], Field(min_length=24), at_most(24)]
+OMITTED_IF_UNSET = Field(exclude_if=lambda value: not value)
+"""For a key that release 0.2 lacks, since its bridge refuses a fleet that has one."""
 
 
 class Site(Frozen):
@@ -37,8 +40,8 @@ class WatchedSite(Site):
     """Its usual flow, used until a current one is known."""
     radius_m: Annotated[float, Field(gt=0, le=2_000), NOT_BOOLEAN] = DEFAULT_RADIUS_M
     """Vehicles within this distance belong to the site."""
-    name: Name | None = None
-    legs: Annotated[tuple[Leg, ...], at_most(MAX_LEGS)] = ()
+    name: Annotated[Name | None, OMITTED_IF_UNSET] = None
+    legs: Annotated[tuple[Leg, ...], at_most(MAX_LEGS), OMITTED_IF_UNSET] = ()
     """Its roads. Without any, they are proposed from the tracks."""
-    hourly_vph: Annotated[tuple[Flow, ...], Field(min_length=24), at_most(24)] | None = None
+    hourly_vph: Annotated[_Day | None, OMITTED_IF_UNSET] = None
     """The flow in each hour of a typical day, from local midnight."""

@@ -34,3 +34,5 @@ class Scan:
     detections: Detections
     reported_origin: tuple[float, float] | None = None
     """Where the drone last said it was. Without `origin`, it tells what this scan can dispute in others."""
+    has_scores: bool = True
+    """Whether the detections' confidences are a detector's scores. Those taken from tracks are not."""

@@ -1,9 +1,11 @@
 """The service's answers about the present and the past."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel
 
+from cgrdqn.model.site import Leg
 from cgrdqn.protocol.faults import DroneFault
 from cgrdqn.protocol.reports import HeardDrone
 from cgrdqn.protocol.schedule import Schedule
@@ -65,7 +67,7 @@ class VehicleCount(BaseModel):
     slot: int
     time: datetime
     vehicles: int
-    """The most that any one sensor detected in the slot."""
+    """The fused figure, to the nearest vehicle. In a slot from before 0.3, the most that one sensor saw."""
 
 
 class VehiclePage(Page):
@@ -79,7 +81,11 @@ class FleetList(BaseModel):
 class SiteStatus(BaseModel):
     id: str
     last_count: VehicleCount | None
-    """Null if no drone has seen the site."""
+    """Null if no drone has seen the site within the retention period."""
+    name: str | None = None
+    legs: tuple[Leg, ...] = ()
+    legs_are: Literal["given", "proposed", "unknown"] = "unknown"
+    """Given by the fleet's spec, or else proposed from the tracks once they show any."""
 
 
 class SiteList(BaseModel):

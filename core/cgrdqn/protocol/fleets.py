@@ -1,19 +1,21 @@
 """A fleet's spec, its status, and the weather and traffic that operators give it."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import AwareDatetime, BaseModel, Field, model_validator
 
 from cgrdqn.model import settings
 from cgrdqn.model.energy import DEFAULT_HOVER_POWER_W
-from cgrdqn.model.site import WatchedSite
+from cgrdqn.model.site import OMITTED_IF_UNSET, WatchedSite
 from cgrdqn.protocol.reports import Counter, DroneId
 
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 """Restrictive, because fleet ids are part of the store's key patterns."""
 WEATHER_STALE_S = 90 * 60
 """Airports report at least hourly."""
+EARLIEST_START, LATEST_START = datetime(2000, 1, 1, tzinfo=UTC), datetime(2100, 1, 1, tzinfo=UTC)
 TOKEN_PATTERN = r"[!-~]+"
 """The characters that an Authorization header allows."""
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
@@ -31,8 +33,11 @@ class Perception(settings.Frozen):
 
 
 class FleetSite(WatchedSite):
-    dwell_s: Annotated[float, Field(ge=1, le=3_600), settings.NOT_BOOLEAN] = 30
-    """A vehicle's assumed time within the site's radius. It gives the flow when no speed is known."""
+    @model_validator(mode="before")
+    @classmethod
+    def _without_dwell(cls, given: object) -> object:
+        """Ignore `dwell_s`, which release 0.2 stored, and which its bridge sends."""
+        return {k: v for k, v in given.items() if k != "dwell_s"} if isinstance(given, dict) else given
 
 
 class FleetDrone(settings.Frozen):
@@ -52,8 +57,14 @@ class FleetSpec(settings.Rules):
     """Fixed for the fleet's life."""
     stepped: bool = False
     """Whether slots advance by request instead of by the store's clock. Fixed for the fleet's life."""
+    starts_at: Annotated[AwareDatetime, Field(ge=EARLIEST_START, le=LATEST_START)] | None = Field(
+        default=None, exclude_if=lambda time: time is None
+    )
+    """When a stepped fleet's slot 0 begins, which sets its sun. Default: when it is made. Fixed likewise."""
     retention_s: Annotated[int, Field(ge=3_600, le=31 * 86_400), settings.NOT_BOOLEAN] = 6 * 3_600
-    """How long schedules, load history and vehicle counts are kept. Hourly totals stay for 400 days."""
+    """How long schedules, load history and the figures of single slots are kept."""
+    timezone: Annotated[ZoneInfo | None, OMITTED_IF_UNSET] = None
+    """The zone of the sites' typical days, such as Europe/Berlin. Default: the first site's."""
     confidence: settings.ConfidenceTable = settings.ConfidenceTable()
     min_detection_confidence: settings.Share = 0.25
     """Weaker detections are not counted."""
@@ -67,6 +78,12 @@ class FleetSpec(settings.Rules):
     def _ids_differ(self) -> Self:
         settings.refuse_repeats("site", (site.id for site in self.sites))
         settings.refuse_repeats("drone", (drone.id for drone in self.drones))
+        return self
+
+    @model_validator(mode="after")
+    def _start_is_stepped(self) -> Self:
+        if self.starts_at and not self.stepped:
+            raise ValueError("starts_at needs stepped: true, since a live fleet follows the clock")
         return self
 
     @property
@@ -106,7 +123,7 @@ class WeatherReport(settings.Weather):
 
 class Traffic(settings.Frozen):
     flow_vph: Annotated[dict[settings.Name, settings.Amount], Field(max_length=settings.MAX_SITES)]
-    """By site id. A site left out goes back to its fused flow, or else its usual one."""
+    """By site id. A site left out goes back to its counted flow, or else its usual one."""
 
 
 class Step(settings.Frozen):

@@ -1,19 +1,19 @@
 """Traffic figures, and the state of the frames that they are made from."""
 
 from datetime import datetime
-from typing import Literal
 
 from pydantic import BaseModel
 
 from cgrdqn.model.settings import Modality
 from cgrdqn.protocol.answers import Page
+from cgrdqn.protocol.counts import Basis
 from cgrdqn.protocol.tables import Table
 
 FORECAST_QUARTERS = 4
 
 
 class TrafficFigure(BaseModel):
-    """The fused traffic estimate for one site in one slot."""
+    """The fused estimate of the vehicles present at one site in one slot."""
 
     slot: int
     time: datetime
@@ -25,21 +25,37 @@ class TrafficFigure(BaseModel):
     detected: int
     """Distinct vehicles detected, before that correction."""
     speed_m_s: float | None
-    flow_vph: float
-    """An estimate, not a count: derived from the vehicles present over the last few minutes."""
-    flow_from: Literal["speed", "dwell"]
-    """Whether the flow uses the vehicles' measured speed, or the site's assumed `dwell_s`."""
+
+
+class QuarterFlow(BaseModel):
+    """A site's flow in one quarter-hour: counted, or estimated with a 90 % interval, or unknown."""
+
+    start: datetime
+    basis: Basis
+    flow_vph: float | None
+    low_vph: float | None
+    high_vph: float | None
+    counted: int
+    """The vehicles counted in it so far, during `watched_s`."""
+    watched_s: float
 
 
 class TrafficPage(Page):
     figures: list[TrafficFigure]
+    flows: list[QuarterFlow] = []
+    """On the first page of a query with `since` or `until`: each quarter-hour in it that was watched."""
 
 
 class SiteTraffic(BaseModel):
     id: str
+    name: str | None = None
     latest: TrafficFigure | None
     """Null if no drone has seen the site within the retention period: traffic is unknown, not zero."""
     age_s: float | None
+    flow: QuarterFlow
+    """The last quarter-hour to have ended, or the running one if that has been watched for longer."""
+    running: QuarterFlow
+    """The running quarter-hour."""
     forecast_vph: list[float | None]
     """The forecast flow for each quarter-hour from `forecast_from` on."""
 
@@ -51,17 +67,18 @@ class FleetTraffic(BaseModel):
     def table(self) -> Table:
         fields = list(TrafficFigure.model_fields)
         quarters = [f"forecast_vph_{number + 1}" for number in range(FORECAST_QUARTERS)]
+        header = ["site", *fields, "flow_vph", "flow_basis", "age_s", "forecast_from", *quarters]
         rows = (
             [
                 site.id,
                 *(getattr(site.latest, name, None) for name in fields),
-                site.age_s,
-                self.forecast_from,
+                *(site.flow.flow_vph, site.flow.basis, site.age_s, self.forecast_from),
                 *site.forecast_vph,
+                *(site.flow.low_vph, site.flow.high_vph, site.flow.start, site.flow.watched_s, site.name),
             ]
             for site in self.sites
         )
-        return Table(["site", *fields, "age_s", "forecast_from", *quarters], rows)
+        return Table([*header, "flow_low_vph", "flow_high_vph", "flow_start", "watched_s", "name"], rows)
 
 
 class SetAside(BaseModel):

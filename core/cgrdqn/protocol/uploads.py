@@ -80,8 +80,8 @@ class CloudInfo(Pose, _Numbered):
 class UploadReply(BaseModel):
     accepted: bool
     """False for a repeat, or for one from an earlier boot."""
-    vehicles: dict[str, int]
-    """What this upload counted at each site that it saw."""
+    vehicles: dict[str, int] = {}
+    """Always empty, as an upload is fused only after its slot. Release 0.2's agent requires the key."""
 
 
 class FrameReply(BaseModel):

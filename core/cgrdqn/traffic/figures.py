@@ -1,7 +1,6 @@
 """Fusing one slot's scans into each site's traffic figure, and updating the fusion state."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from statistics import fmean
@@ -9,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cgrdqn.model.arrays import Floats
 from cgrdqn.model.settings import MODALITIES
 from cgrdqn.perception.fusion import Scene, fuse_and_judge
 from cgrdqn.perception.fusion.screening import ScanFault
@@ -17,8 +15,7 @@ from cgrdqn.perception.scans import Scan
 from cgrdqn.protocol.fleets import FleetSpec
 from cgrdqn.protocol.traffic import TrafficFigure
 from cgrdqn.traffic.detector_health import with_scores
-from cgrdqn.traffic.flow import flow_vph
-from cgrdqn.traffic.fusion_state import FusionState, SiteMemory
+from cgrdqn.traffic.fusion_state import FusionState
 
 
 class ScannedSlot(NamedTuple):
@@ -26,8 +23,6 @@ class ScannedSlot(NamedTuple):
     starts_s: float
     scans: list[Scan]
     scene: Scene
-    earlier: Mapping[str, TrafficFigure]
-    """By site, the figures fused before a late scan arrived. The new ones replace them."""
 
 
 class FusedSlot(NamedTuple):
@@ -35,23 +30,17 @@ class FusedSlot(NamedTuple):
     """By site, for those that were seen."""
     faults: dict[str, ScanFault]
     """By drone, why its scans were set aside."""
-    used: list[Scan]
 
 
 def fuse_slot(spec: FleetSpec, scanned: ScannedSlot, fusion: FusionState) -> FusedSlot:
     """Fuse the slot, and update `fusion` in place."""
     figures, time_s = {}, scanned.starts_s
-    scene = replace(scanned.scene, usual_vehicles=_usual_vehicles(spec, fusion, time_s))
-    judged = fuse_and_judge(scanned.scans, scene)
+    usual = np.array([fusion.usual_vehicles(site.id, time_s) for site in spec.sites])
+    judged = fuse_and_judge(scanned.scans, replace(scanned.scene, usual_vehicles=usual))
     for fused in judged.figures:
         site, vehicles = spec.sites[fused.site], round(fused.vehicles, 1)
-        speed_m_s = None if fused.speed_m_s is None else round(fused.speed_m_s, 1)
-        flow, basis = flow_vph(vehicles, speed_m_s, site.radius_m, site.dwell_s)
-        memory = fusion.sites.get(site.id, SiteMemory()).with_flow(time_s, flow, spec.slot_s)
-        if was := scanned.earlier.get(site.id):
-            flow_was, _ = flow_vph(was.vehicles, was.speed_m_s, site.radius_m, site.dwell_s)
-            memory = memory.with_flow(time_s, flow_was, -spec.slot_s)
-        fusion.sites[site.id] = memory
+        if scanned.slot > fusion.last_slot:
+            fusion.note_vehicles(site.id, vehicles, time_s, spec.slot_s)
         figures[site.id] = TrafficFigure(
             slot=scanned.slot,
             time=datetime.fromtimestamp(fused.time_s, UTC),
@@ -59,20 +48,13 @@ def fuse_slot(spec: FleetSpec, scanned: ScannedSlot, fusion: FusionState) -> Fus
             low=round(fused.low, 1),
             high=round(fused.high, 1),
             detected=fused.detected,
-            speed_m_s=speed_m_s,
-            flow_vph=round(memory.flow.mean),
-            flow_from=basis,
+            speed_m_s=None if fused.speed_m_s is None else round(fused.speed_m_s, 1),
         )
     _note_scores(fusion, judged.used)
     if scanned.slot >= fusion.last_slot:
         fusion.last_slot = scanned.slot
         fusion.rejected = sorted(judged.faults.keys() - {scan.drone for scan in judged.used})
-    return FusedSlot(figures, judged.faults, judged.used)
-
-
-def _usual_vehicles(spec: FleetSpec, fusion: FusionState, time_s: float) -> Floats:
-    """Return (S,) the vehicles that each site's recent flow puts in it, by Little's law."""
-    return np.array([fusion.flow_vph(s.id, s.traffic_vph, time_s) * s.dwell_s / 3600 for s in spec.sites])
+    return FusedSlot(figures, judged.faults)
 
 
 def _note_scores(fusion: FusionState, scans: list[Scan]) -> None:
@@ -80,7 +62,7 @@ def _note_scores(fusion: FusionState, scans: list[Scan]) -> None:
     for modality in MODALITIES:
         by_drone: defaultdict[str, list[float]] = defaultdict(list)
         for scan in scans:
-            if scan.modality == modality:
+            if scan.modality == modality and scan.has_scores:
                 by_drone[scan.drone] += scan.detections.confidence.tolist()
         if scores := {drone: (fmean(own), len(own)) for drone, own in by_drone.items() if own}:
             fusion.scores[modality] = with_scores(fusion.scores.get(modality, {}), scores, scans[0].time_s)

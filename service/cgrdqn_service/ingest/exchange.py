@@ -8,9 +8,7 @@ from cgrdqn.errors import ConflictError
 from cgrdqn.protocol.reports import MAX_BATCH, RelayedReport, Report
 from cgrdqn.protocol.uploads import Upload, UploadReply
 from cgrdqn_service.clock import SlotClock
-from cgrdqn_service.fleet import Definition
 from cgrdqn_service.ingest.batcher import Batcher
-from cgrdqn_service.ingest.counting import count_vehicles, is_possible
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.connection import FLEET_IS_FULL
 from cgrdqn_service.store.drones import Sent
@@ -23,18 +21,14 @@ _REPORTS_FROM, _REPORTS_UNTIL = 0.5, 0.75
 """The part of a slot over which drones' first reports are spread. The rest is for retries."""
 _LAST_CALL = 0.9
 _MAX_POINTS = 1_000
-"""The most positions in a batch of uploads, since each is measured against every site."""
+"""The most positions in a batch of uploads, so that no script holds Redis up."""
 
 
 class Exchange:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._definitions: dict[str, Definition] = {}
         self._reports = Batcher(self._take_reports, MAX_BATCH)
-        self._uploads = Batcher(self._take_uploads, _MAX_POINTS)
-
-    def forget(self, fleet: str) -> None:
-        self._definitions.pop(fleet, None)
+        self._uploads = Batcher(store.drones.uploads, _MAX_POINTS)
 
     async def report(self, fleet: str, drone: str, report: Report, *, by_own_token: bool) -> Reply:
         clock, receipt = await self._reports.add(fleet, Sent(drone, report, by_own_token))
@@ -57,26 +51,14 @@ class Exchange:
         ]
 
     async def upload(self, fleet: str, drone: str, upload: Upload) -> UploadReply:
-        verdict, vehicles = await self._uploads.add(fleet, (drone, upload), 1 + len(upload.detections))
+        verdict = await self._uploads.add(fleet, (drone, upload), 1 + len(upload.detections))
         if verdict == "full":
             raise ConflictError(FLEET_IS_FULL)
-        return UploadReply(accepted=verdict == "accepted", vehicles=vehicles)
+        return UploadReply(accepted=verdict == "accepted")
 
     async def _take_reports(self, fleet: str, reports: list[Sent]) -> list[tuple[SlotClock, Receipt]]:
         clock, receipts = await self._store.drones.reports(fleet, reports)
         return [(clock, receipt) for receipt in receipts]
-
-    async def _take_uploads(
-        self, fleet: str, uploads: list[tuple[str, Upload]]
-    ) -> list[tuple[str, dict[str, int]]]:
-        while True:
-            if definition := self._definitions.get(fleet):
-                counts = count_vehicles([upload for _, upload in uploads], definition)
-                least = definition.spec.min_detection_confidence
-                kept = [c if is_possible(u, least) else {} for (_, u), c in zip(uploads, counts, strict=True)]
-                if verdicts := await self._store.drones.uploads(fleet, uploads, kept, definition.revision):
-                    return list(zip(verdicts, counts, strict=True))
-            self._definitions[fleet] = (await self._store.fleets.get(fleet)).definition
 
 
 def _awaits_lease(receipt: Receipt) -> bool:

@@ -11,23 +11,20 @@ import numpy as np
 
 from cgrdqn.errors import NotFoundError, UnavailableError
 from cgrdqn.model.arrays import Floats
-from cgrdqn.model.geodesy import earth_centred
 from cgrdqn.model.settings import MODALITIES, TOP_LEVEL, Modality
 from cgrdqn.model.state import omega_of
 from cgrdqn.perception.fusion import Scene
 from cgrdqn.perception.scans import Detections, Scan
 from cgrdqn.protocol.answers import SlotSchedule
 from cgrdqn.protocol.faults import FaultKind
-from cgrdqn.protocol.fleets import FleetSpec
 from cgrdqn.protocol.reports import Report
 from cgrdqn.protocol.traffic import TrafficFigure
-from cgrdqn.traffic.figures import FusedSlot, ScannedSlot, fuse_slot
-from cgrdqn.traffic.quarters import QUARTER_S
+from cgrdqn.traffic.figures import ScannedSlot, fuse_slot
 from cgrdqn_service.fleet import Drone, Fleet
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.inputs import Inputs
-from cgrdqn_service.store.scans import Fused, Retraction, StoredScan, scans_in
+from cgrdqn_service.store.scans import Fused, StoredScan, scans_in
 from cgrdqn_service.store.scripts import UnfusedSlot
 
 log = logging.getLogger(__name__)
@@ -40,8 +37,6 @@ class _Context(NamedTuple):
     """The slot's schedule and inputs. Empty if it had no schedule."""
     heard: list[Drone]
     """If it had none, the drones as they last reported."""
-    earlier: dict[str, TrafficFigure]
-    """Each site's figure from an earlier fusion of this slot, if a late scan has reopened it."""
 
 
 class _Drone(NamedTuple):
@@ -88,19 +83,7 @@ class Fuser:
         flagged = await store.drones.flagged(fleet_id, "phantom_vehicles")
         fused = await asyncio.wrap_future(self._thread.submit(_fuse_slots, fleet, slots, contexts, flagged))
         await store.drones.flag(fleet_id, fused.faults)
-
-        closed = {
-            site: before.quarter
-            for site, before in fleet.fusion.sites.items()
-            if site in fused.fusion.sites
-            and fused.fusion.sites[site].quarter.time_s != before.quarter.time_s
-            and before.has_quarter
-        }
-        kept = zip(closed.items(), await store.scans.quarters(fleet_id, list(closed)), strict=True)
-        quarters = {
-            site: old.ending_with(int(new.time_s // QUARTER_S), new.mean) for (site, new), old in kept
-        }
-        await store.scans.save(fleet_id, fused, quarters)
+        await store.scans.save(fleet_id, fused)
 
     async def _context(self, fleet: Fleet, slot: int) -> _Context:
         history, span = self._store.history, Span.only(slot)
@@ -109,24 +92,21 @@ class Fuser:
             await history.schedules(fleet.id, span), map(Inputs.unpack, inputs.values()), strict=False
         )
         heard = [] if inputs else (await self._store.fleets.get_whole(fleet.id)).drones
-        sites = list(fleet.fusion.sites) if slot <= fleet.fusion.last_slot else []
-        earlier = zip(sites, await history.traffic(fleet.id, sites, span), strict=True)
-        return _Context(decision, heard, {site: figures[0] for site, figures in earlier if figures})
+        return _Context(decision, heard)
 
 
 def _fuse_slots(
     fleet: Fleet, slots: list[UnfusedSlot], contexts: list[_Context], flagged: frozenset[str]
 ) -> Fused:
     spec, before = fleet.spec, fleet.fusion
-    sites = {site.id: before.sites[site.id] for site in spec.sites if site.id in before.sites}
+    present = {site.id: before.present[site.id] for site in spec.sites if site.id in before.present}
     fusion = before.model_copy(
-        update={"version": before.version + 1, "sites": sites, "scores": dict(before.scores)}
+        update={"version": before.version + 1, "present": present, "scores": dict(before.scores)}
     )
     sigma_m = np.array([spec.sensing.sigma_rgb_m, spec.sensing.sigma_lidar_m])
     figures: list[tuple[str, TrafficFigure]] = []
     faults: list[tuple[str, FaultKind]] = []
-    retractions: list[Retraction] = []
-    for slot, (decision, heard, earlier) in zip(slots, contexts, strict=True):
+    for slot, (decision, heard) in zip(slots, contexts, strict=True):
         confidence, drones = _as_decided(fleet, slot.slot, decision, heard)
         if drones:
             carriers = Counter(modality for drone in drones.values() for modality in drone.sensors)
@@ -145,35 +125,11 @@ def _fuse_slots(
             omega_of(confidence, spec.sensing),
             flagged=flagged | {drone for drone, kind in faults if kind == "phantom_vehicles"},
         )
-        scanned = ScannedSlot(slot.slot, fleet.clock.start_of(slot.slot).timestamp(), scans, scene, earlier)
+        scanned = ScannedSlot(slot.slot, fleet.clock.start_of(slot.slot).timestamp(), scans, scene)
         fused = fuse_slot(spec, scanned, fusion)
         figures += fused.figures.items()
         faults += fused.faults.items()
-        retractions += _retractions(spec, scanned, fused)
-    return Fused(slots, figures, fusion, faults, retractions)
-
-
-def _retractions(spec: FleetSpec, scanned: ScannedSlot, fused: FusedSlot) -> list[Retraction]:
-    """Return the counts that faulty drones' uploads gave on arrival, where they were above the others'."""
-
-    def counts(scan: Scan) -> Counter[int]:
-        sites = scanned.scene.site_of(earth_centred(scan.detections.position))
-        return Counter(sites[sites >= 0].tolist())
-
-    uploaded = [scan for scan in scanned.scans if scan.detections.footprint is None]
-    if not (wrong := {pair for s in uploaded if s.drone in fused.faults for pair in counts(s).items()}):
-        return []
-    right: Counter[int] = Counter()
-    for scan in uploaded:
-        if scan.drone not in fused.faults:
-            right |= counts(scan)
-    retractions = []
-    for site, count in sorted(wrong):
-        name = spec.sites[site].id
-        if count > right[site]:
-            is_seen = right[site] or name in fused.figures
-            retractions.append(Retraction(name, scanned.slot, count, right[site] if is_seen else None))
-    return retractions
+    return Fused(slots, figures, fusion, faults)
 
 
 def _as_decided(
@@ -211,9 +167,14 @@ def _by_modality(
     strength, carried, position = drone or _Drone(1.0, [] if len(rows) else MODALITIES, None)
     origin = stored.origin and (stored.origin[0], stored.origin[1])
     footprint = None if stored.footprint is None else np.array(stored.footprint, float).reshape(-1, 2)
+    if stored.is_of_tracks and "rgb" not in (carried or MODALITIES):  # Tracks do not name their sensor.
+        rows[:, 2], stored = MODALITIES.index("lidar"), stored._replace(sensors=["lidar"])
     for index, modality in enumerate(MODALITIES):
         own = rows[rows[:, 2] == index]
         if len(own) or modality in (stored.sensors or carried):
             own = own[own[:, 3] >= min_confidence]
             found = Detections(own[:, :2], own[:, 3], own[:, 4:], footprint)
-            yield Scan(stored.drone, modality, time_s, origin, strength * confidence[index], found, position)
+            quality = strength * confidence[index]
+            yield Scan(
+                stored.drone, modality, time_s, origin, quality, found, position, not stored.is_of_tracks
+            )

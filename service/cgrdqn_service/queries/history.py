@@ -98,10 +98,16 @@ class HistoryQueries:
     async def sites(self, fleet_id: str) -> list[answers.SiteStatus]:
         fleet = await self._store.fleets.get(fleet_id)
         ids = [site.id for site in fleet.spec.sites]
-        latest = await self._store.history.vehicles(fleet_id, ids, Span(limit=1))
+        latest = await self._store.history.vehicles(fleet_id, ids, Span(1, fleet.oldest_kept_slot))
         return [
-            answers.SiteStatus(id=name, last_count=_count(fleet, *entries[0]) if entries else None)
-            for name, entries in zip(ids, latest, strict=True)
+            answers.SiteStatus(
+                id=site.id,
+                last_count=_count(fleet, *entries[0]) if entries else None,
+                name=site.name,
+                legs=site.legs,
+                legs_are="given" if given.legs else "proposed" if site.legs else "unknown",
+            )
+            for given, site, entries in zip(fleet.spec.sites, fleet.counted_sites, latest, strict=True)
         ]
 
     async def drones(self, fleet_id: str) -> answers.DroneList:

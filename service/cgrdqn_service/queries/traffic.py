@@ -1,14 +1,18 @@
 """Queries on fused traffic figures and forecasts."""
 
-import math
 from datetime import UTC, datetime
 
 from cgrdqn.errors import NotFoundError
 from cgrdqn.model.settings import Name
-from cgrdqn.protocol.traffic import FORECAST_QUARTERS, FleetTraffic, SiteTraffic, TrafficFigure, TrafficPage
-from cgrdqn.traffic.forecast import forecast
-from cgrdqn.traffic.fusion_state import SiteMemory
-from cgrdqn.traffic.quarters import QUARTER_S, Quarters
+from cgrdqn.protocol.counts import BIN_S
+from cgrdqn.protocol.traffic import (
+    FORECAST_QUARTERS,
+    FleetTraffic,
+    QuarterFlow,
+    SiteTraffic,
+    TrafficFigure,
+    TrafficPage,
+)
 from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.queries.periods import Formatted, Period, paged
@@ -27,9 +31,8 @@ async def traffic_now(store: Store, queue: JobQueue, fleet_id: str, query: Traff
     if not ids:
         raise NotFoundError("no such site in this fleet")
     latest = await store.history.traffic(fleet_id, ids, Span(1, fleet.oldest_kept_slot))
-    quarters = await store.scans.quarters(fleet_id, ids)
-    sites = await queue.run(lambda: [_site(fleet, *each) for each in zip(ids, latest, quarters, strict=True)])
-    begins_s = (fleet.clock.now.timestamp() // QUARTER_S + 1) * QUARTER_S
+    sites = await queue.run(lambda: [_site(fleet, *each) for each in zip(ids, latest, strict=True)])
+    begins_s = (fleet.clock.now.timestamp() // BIN_S + 1) * BIN_S
     return FleetTraffic(sites=sites, forecast_from=datetime.fromtimestamp(begins_s, UTC))
 
 
@@ -43,15 +46,17 @@ async def traffic_history(store: Store, fleet_id: str, site: str, period: Period
     return TrafficPage(figures=page, next_before_slot=cursor)
 
 
-def _site(fleet: Fleet, site: str, latest: list[TrafficFigure], quarters: Quarters) -> SiteTraffic:
-    memory, now = fleet.fusion.sites.get(site, SiteMemory()), fleet.clock.now
-    if memory.flow.weight:  # The site's latest quarter-hour is still in fusion's memory, not in `quarters`.
-        so_far = memory.quarter if memory.has_quarter else memory.flow
-        quarters = quarters.ending_with(int(memory.quarter.time_s // QUARTER_S), so_far.mean)
-    ahead = forecast(quarters.through(int(now.timestamp() // QUARTER_S)).flow_vph, FORECAST_QUARTERS)
+def _site(fleet: Fleet, site: str, latest: list[TrafficFigure]) -> SiteTraffic:
+    now = fleet.clock.now
+    start = datetime.fromtimestamp(now.timestamp() // BIN_S * BIN_S, UTC)
+    flow = QuarterFlow(
+        start=start, basis="unknown", flow_vph=None, low_vph=None, high_vph=None, counted=0, watched_s=0
+    )
     return SiteTraffic(
         id=site,
         latest=latest[0] if latest else None,
         age_s=round((now - latest[0].time).total_seconds(), 1) if latest else None,
-        forecast_vph=[None if math.isnan(flow) else round(flow) for flow in ahead.tolist()],
+        flow=flow,
+        running=flow,
+        forecast_vph=[None] * FORECAST_QUARTERS,
     )

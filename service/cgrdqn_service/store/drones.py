@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
-from pydantic_core import to_json
 
 from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn.protocol.access import AuditEntry
@@ -65,22 +64,14 @@ class DroneStore(StorePart):
         doubt_ms = 0 if is_stepped else self._connection.clock.doubt_ms(now_ms, sent_ms, slot_ms)
         return SlotClock(now_ms, epoch_ms, slot_ms, doubt_ms), receipts
 
-    async def uploads(
-        self,
-        fleet: str,
-        uploads: Sequence[tuple[str, Upload]],
-        counts: Sequence[dict[str, int]],
-        revision: str,
-    ) -> list[UploadVerdict] | None:
-        """Store uploads with their counts by site. Return None if the spec is no longer at `revision`."""
+    async def uploads(self, fleet: str, uploads: Sequence[tuple[str, Upload]]) -> list[UploadVerdict]:
         keys = Keys(fleet)
         touched = [keys.fleet, keys.uplinks, keys.scans, keys.unfused, keys.latest, keys.flags]
         values: list[str | bytes | int] = []
-        for (drone, upload), vehicles in zip(uploads, counts, strict=True):
-            touched += keys.arrivals(drone), *map(keys.vehicles, vehicles)
-            scan = StoredScan.of_upload(drone, upload)
-            values += to_json([*vehicles.values()]), drone, upload.boot, upload.seq, upload.age_ms or 0, scan
-        return (await self._connection.run(scripts.UPLOAD, touched, revision, MAX_DRONES, *values)).each
+        for drone, upload in uploads:
+            touched.append(keys.arrivals(drone))
+            values += drone, upload.boot, upload.seq, upload.age_ms or 0, StoredScan.of_upload(drone, upload)
+        return (await self._connection.run(scripts.UPLOAD, touched, MAX_DRONES, *values)).each
 
     async def flag(self, fleet: str, faults: Sequence[tuple[str, FaultKind]]) -> None:
         """Flag each drone with a kind of fault. A flag lapses a minute after it was last set."""

@@ -30,6 +30,8 @@ FIELDS = (
     "health",
     "kept_from",
     "perceived",
+    "flows",
+    "legs",
 )
 _definition = lru_cache(maxsize=MAX_FLEETS)(Definition)
 _overrides = lru_cache(maxsize=64)(Overrides)
@@ -65,8 +67,9 @@ class FleetStore(StorePart):
         keys, definition = Keys(fleet), Definition(spec.model_dump_json().encode())
         values = (definition.text, definition.revision, spec.slot_ms, int(spec.stepped), spec.retention_slots)
         touched = [keys.fleet, keys.hold, keys.audit, FLEETS_KEY]
+        start_ms = round(spec.starts_at.timestamp() * 1000) if spec.starts_at else ""
         put = await self._connection.run(
-            scripts.PUT_FLEET, touched, *values, stored(entry), fleet, MAX_FLEETS
+            scripts.PUT_FLEET, touched, *values, stored(entry), fleet, MAX_FLEETS, start_ms
         )
         log_entry(entry, fleet)
         return put.is_retention_shorter
@@ -142,7 +145,9 @@ class FleetStore(StorePart):
 
 
 def _fleet(name: str, read: Read) -> Fleet:
-    spec, weather, traffic, committed, claimed, overrides, health, kept_from, fusion, *_ = read.fields
+    spec, weather, traffic, committed, claimed, overrides, health, kept_from, fusion, flows, legs, *_ = (
+        read.fields
+    )
     definition = _definition(spec)
     return Fleet(
         id=name,
@@ -154,6 +159,8 @@ def _fleet(name: str, read: Read) -> Fleet:
         claimed_slot=int(claimed or -1),
         kept_from_slot=int(kept_from or 0),
         fusion_text=fusion or b"{}",
+        flows_text=flows or b"{}",
+        legs_text=legs or b"{}",
         overrides=_overrides(overrides or b""),
         health=Health.model_validate_json(health or "{}"),
     )

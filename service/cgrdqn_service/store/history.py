@@ -74,9 +74,15 @@ class HistoryStore(StorePart):
         return [[HistoryEntry(*entry) for entry in history] for history in histories]
 
     async def vehicles(self, fleet: str, sites: Iterable[str], span: Span) -> list[list[tuple[int, int]]]:
-        """Return each site's pairs of slot and vehicle count."""
-        histories = await self._read_json(list(map(Keys(fleet).vehicles, sites)), span)
-        return [[tuple(entry) for entry in history] for history in histories]
+        """Return each site's pairs of slot and whole vehicles: as an earlier release counted, or as fused."""
+        keys, ids = Keys(fleet), list(sites)
+        fused = await self._read_json(list(map(keys.traffic, ids)), span)
+        earlier = await self._read_json(list(map(keys.vehicles, ids)), span)
+        merged = (
+            {entry[0]: round(entry[2]) for entry in figures} | dict(counts)
+            for figures, counts in zip(fused, earlier, strict=True)
+        )
+        return [sorted(by_slot.items(), reverse=True)[: span.limit] for by_slot in merged]
 
     async def traffic(self, fleet: str, sites: Iterable[str], span: Span) -> list[list[TrafficFigure]]:
         histories = await self._read_json(list(map(Keys(fleet).traffic, sites)), span)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-import numpy as np
 from pydantic_core import from_json, to_json
 
 from cgrdqn.model.settings import MODALITIES, Modality
@@ -13,7 +12,6 @@ from cgrdqn.protocol.faults import FaultKind
 from cgrdqn.protocol.traffic import TrafficFigure
 from cgrdqn.protocol.uploads import Pose, Upload
 from cgrdqn.traffic.fusion_state import FusionState
-from cgrdqn.traffic.quarters import Quarters
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.keys import Keys
@@ -32,6 +30,8 @@ class StoredScan(NamedTuple):
     detections: list[list[float | None]]
     """Each is latitude, longitude, modality's index, confidence, and velocity north and east."""
     footprint: list[list[float]] | None
+    is_of_tracks: bool = False
+    """Whether it is one moment of a watch."""
 
     @staticmethod
     def of_upload(drone: str, upload: Upload) -> bytes:
@@ -61,22 +61,11 @@ def scans_in(slot: UnfusedSlot) -> Iterable[tuple[float, StoredScan]]:
     return ((time_ms / 1000, StoredScan(*from_json(text))) for text, time_ms in sorted(times_ms.items()))
 
 
-class Retraction(NamedTuple):
-    """A site's vehicle count that came from a faulty drone."""
-
-    site: str
-    slot: int
-    wrong: int
-    right: int | None
-    """The other drones' count, or None if none saw the site."""
-
-
 class Fused(NamedTuple):
     slots: list[UnfusedSlot]
     figures: list[tuple[str, TrafficFigure]]
     fusion: FusionState
     faults: list[tuple[str, FaultKind]]
-    retractions: list[Retraction]
 
 
 class ScanStore(StorePart):
@@ -86,36 +75,17 @@ class ScanStore(StorePart):
         touched = [keys.fleet, keys.unfused, keys.scans]
         return (await self._connection.run(scripts.READ_UNFUSED, touched, _SLOTS_PER_ROUND)).slots
 
-    async def save(self, fleet: str, fused: Fused, quarters: dict[str, Quarters]) -> None:
+    async def save(self, fleet: str, fused: Fused) -> None:
         """Save fusion's results, unless another replica has fused meanwhile."""
         keys, slots = Keys(fleet), {slot.slot: slot.arrivals for slot in fused.slots}
         await self._connection.run(
             scripts.SAVE_FUSED,
-            [
-                keys.fleet,
-                keys.unfused,
-                *(keys.traffic(site) for site, _ in fused.figures),
-                *map(keys.quarters, quarters),
-                *(keys.vehicles(each.site) for each in fused.retractions),
-            ],
+            [keys.fleet, keys.unfused, *(keys.traffic(site) for site, _ in fused.figures)],
             fused.fusion.version,
             fused.fusion.model_dump_json(),
             to_json(slots),
-            len(fused.figures),
-            len(quarters),
             *(_packed(figure) for _, figure in fused.figures),
-            *(each.first.to_bytes(4) + each.flow_vph.astype("<f4").tobytes() for each in quarters.values()),
-            *(to_json(each[1:]) for each in fused.retractions),
         )
-
-    async def quarters(self, fleet: str, sites: list[str]) -> list[Quarters]:
-        async with self._connection.open() as redis:
-            found = await redis.mget([Keys(fleet).quarters(site) for site in sites]) if sites else []
-        packed = (each or bytes(4) for each in found)
-        return [
-            Quarters(int.from_bytes(each[:4]), np.frombuffer(each, "<f4", offset=4).astype(float))
-            for each in packed
-        ]
 
 
 def _packed(figure: TrafficFigure) -> bytes:
@@ -124,6 +94,6 @@ def _packed(figure: TrafficFigure) -> bytes:
 
 
 def unpacked_figure(entry: list[Any]) -> TrafficFigure:
-    slot, time_ms, *rest = entry
+    slot, time_ms, *rest = entry[: len(TrafficFigure.model_fields)]  # Release 0.2 added a flow.
     values = [slot, datetime.fromtimestamp(time_ms / 1000, UTC), *rest]
     return TrafficFigure(**dict(zip(TrafficFigure.model_fields, values, strict=True)))

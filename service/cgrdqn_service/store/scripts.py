@@ -111,8 +111,7 @@ UploadVerdict = Literal["accepted", "repeat", "full"]
 
 class Uploaded(NamedTuple):
     verdict: str
-    each: list[Annotated[UploadVerdict, _TEXT]] | None = None
-    """None if the fleet's spec has changed since the uploads were counted."""
+    each: list[Annotated[UploadVerdict, _TEXT]]
 
 
 class Booted(NamedTuple):

@@ -86,20 +86,33 @@ export function SiteDetail({ id, view, call, history, slot, live, steer, onSelec
     }
     <${Chart} ...${past.axis} title="Vehicles present" digits=${1} series=${[
       ["main", "Fused", past.values((figure) => figure.vehicles)],
-      ["second", "Detected", past.values((figure) => figure.detected)],
     ]} />`;
 }
 
 function trafficFacts({ traffic }, view, ahead) {
-  if (!traffic) return { "Vehicles present": "unknown: not seen" };
-  const forecast = ahead?.sites[0].forecast_vph,
-    from = ahead && time(ahead.forecast_from).slice(0, -3);
+  const present = traffic
+    ? {
+        "Vehicles present, 90 % interval": `${number(traffic.vehicles, 1)} (${number(traffic.low)} to ${number(traffic.high)})`,
+        Seen: `${age(Date.parse(view.starts_at) - Date.parse(traffic.time))} before`,
+      }
+    : { "Vehicles present": "unknown: not seen" };
+  if (!ahead) return present;
+  const { flow, running, forecast_vph } = ahead.sites[0],
+    minute = (moment) => time(moment).slice(0, -3);
   return {
-    "Vehicles present, 90 % interval": `${number(traffic.vehicles, 1)} (${number(traffic.low)} to ${number(traffic.high)})`,
-    Seen: `${age(Date.parse(view.starts_at) - Date.parse(traffic.time))} before`,
-    [`Flow, worked out from ${traffic.flow_from === "speed" ? "speed" : "assumed dwell"}`]: `${number(traffic.flow_vph)} an hour`,
-    ...(forecast && { [`Forecast, each 15 min from ${from}`]: forecast.map((flow) => number(flow)).join(" · ") }),
+    ...present,
+    ...(running.watched_s > 0 && {
+      [`Counted since ${minute(running.start)}`]: `${number(running.counted)} in ${number(running.watched_s)} s watched`,
+    }),
+    [`Flow, 15 min from ${minute(flow.start)}`]: flowWords(flow),
+    [`Forecast, each 15 min from ${minute(ahead.forecast_from)}`]: forecast_vph.map((each) => number(each)).join(" · "),
   };
+}
+
+function flowWords({ basis, flow_vph, low_vph, high_vph }) {
+  if (basis === "unknown") return "unknown: not counted";
+  const interval = basis === "estimated" ? ` (${number(low_vph)} to ${number(high_vph)})` : "";
+  return `${number(flow_vph)} an hour, ${basis}${interval}`;
 }
 
 function Heading({ id, label, mark, onSelect }) {

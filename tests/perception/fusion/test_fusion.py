@@ -9,7 +9,6 @@ from cgrdqn.perception.fusion.views import spread_points
 from cgrdqn.perception.lidar import Lidar
 from cgrdqn.perception.lidar.clouds import pcd_bytes
 from cgrdqn.perception.scans import Detections, Scan
-from cgrdqn.traffic.flow import flow_vph
 from cgrdqn.world import scanner
 
 BERLIN = 52.43, 13.54
@@ -215,13 +214,6 @@ def test_any_scans_give_sound_figures():
     for figure in figures:
         assert 0 <= figure.low <= figure.vehicles <= figure.high < 1000
         assert 0.3 <= figure.seen_share <= 1
-
-
-def test_flow_rests_on_speed_where_there_is_one():
-    # A car every 50 m at 10 m/s is one every 5 s. The road is 100 m long at the centre, and less off it.
-    assert flow_vph(2, 10, 50, 30) == (pytest.approx(720, rel=0.13), "speed")
-    assert flow_vph(2, 0, 50, 30) == (0, "speed")
-    assert flow_vph(2, None, 50, 30) == flow_vph(2, np.nan, 50, 30) == (240, "dwell")
 
 
 def test_a_drone_that_sees_only_a_jams_fringe_disputes_nothing():

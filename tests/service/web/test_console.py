@@ -86,7 +86,7 @@ def test_it_shows_the_fleet_and_why_and_follows_it_and_goes_back(town, visit):
     panel = page.locator(".panel")
     page.locator(".ground .site.met").click()
     expect(panel).to_contain_text(
-        re.compile(r"90 % interval[78]\.\d \(\d to \d+\).*assumed dwell.*Forecast.*Detected 7")
+        re.compile(r"90 % interval[78]\.\d \(\d to \d+\).*unknown: not counted.*Forecast.*Fused [78]")
     )
     page.locator(".ground .site.far").click()
     expect(panel).to_contain_text(re.compile("lost is missing: it has not reported.*unknown: not seen"))

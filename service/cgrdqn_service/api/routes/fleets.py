@@ -73,4 +73,3 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def delete_fleet(fleet: FleetInPath, by: Caller) -> None:
         """Delete the fleet and all its history, except its audit log."""
         await fleets.delete_fleet(fleet, by)
-        replica.exchange.forget(fleet)
