@@ -35,7 +35,7 @@ class Parameters:
     payload: bool = True
     """Whether its camera and relay are set up."""
     only_system: int | None = None
-    """ArduPilot's SYSID_MYGCS, with SYSID_ENFORCE. Others' commands are dropped without an answer."""
+    """ArduPilot's SYSID_MYGCS, with SYSID_ENFORCE. Commands from any other system are silently dropped."""
 
 
 class Autopilot:
@@ -88,7 +88,11 @@ class Autopilot:
         if not is_for_us or now_s < self._booted_s:
             return None
         sender = message.get_srcSystem(), message.get_srcComponent()
-        if self._is_ardupilot and self.parameters.only_system not in (None, sender[0]):
+        if (
+            self._is_ardupilot
+            and self.parameters.only_system not in (None, sender[0])
+            and sender[0] != self.system
+        ):
             return None
         if message.command == mavlink.MAV_CMD_SET_MESSAGE_INTERVAL:
             self._asked[port].add(int(message.param1))

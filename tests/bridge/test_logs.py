@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 
 from cgrdqn.bridge.choices import Choices
 from cgrdqn.bridge.gateway import Gateway, NewFleet
-from cgrdqn.bridge.mavlink.framing import LinkStats
+from cgrdqn.bridge.mavlink.framing import Deframer, LinkStats
 from cgrdqn.bridge.mavlink.tlog import read_tlog
 from cgrdqn.bridge.registry import Registry
 from cgrdqn.bridge.wiring import run_bridge
@@ -68,6 +69,31 @@ def test_a_camera_that_shot_throughout_saved_nothing_and_saw_its_site(service):
     assert drone.at_most_wh == pytest.approx(30 * 59 / 3600)
     assert total["sensing_wh"] == pytest.approx(total["always_on_wh"]) != 0
     assert total["mean_accuracy"] >= total["planned_mean_accuracy"] > 0
+
+
+@pytest.mark.parametrize(
+    ("began", "met_share"), [("2021-06-15T11:00Z", 1), ("2021-06-15T23:00Z", 0), ("1970-01-01T00:00Z", 1)]
+)
+def test_a_log_is_judged_by_its_own_sun_or_without_a_date_by_noons(service, tmp_path, began, met_share):
+    log = bytearray((LOGS / "capturing.tlog").read_bytes())
+    starts = [start for start, message in Deframer(LinkStats(), 8).scan(bytes(log), whole=True) if message]
+    shift_us = int(datetime.fromisoformat(began).timestamp() * 1e6) - int.from_bytes(log[:8])
+    for start in starts:
+        log[start - 8 : start] = (int.from_bytes(log[start - 8 : start]) + shift_us).to_bytes(8)
+    (path := tmp_path / "flight.tlog").write_bytes(log)
+    assert replay(service, path)[1]["met_share"] == met_share
+
+
+def test_a_fleets_start_is_fixed_and_only_for_a_stepped_one(service):
+    fleet = FleetClient(service.http, uuid.uuid4().hex)
+    spec = {
+        "sites": [{"id": "a", "lat": 48, "lon": 11}],
+        "stepped": True,
+        "starts_at": "2021-06-15T11:00:00Z",
+    }
+    changes = [{"stepped": False}, {}, {}, {"starts_at": "2021-06-16T11:00:00Z"}]
+    assert [fleet.call("PUT", "", spec | each).status_code for each in changes] == [422, 200, 200, 409]
+    assert fleet.get()["clock"]["time_ms"] == 1_623_754_801_000
 
 
 def test_a_camera_that_nothing_shows_saves_nothing_and_meets_nothing(service):

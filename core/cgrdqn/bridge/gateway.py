@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from pydantic import BaseModel
 
@@ -10,12 +11,21 @@ from cgrdqn.bridge.registry import Registry
 from cgrdqn.client.http import Connection, fleet_path
 from cgrdqn.errors import ConflictError, NotFoundError
 from cgrdqn.model.settings import Limits
-from cgrdqn.protocol.fleets import Clock, FleetSite, FleetSpec, FleetStatus, Step
+from cgrdqn.protocol.fleets import (
+    EARLIEST_START,
+    LATEST_START,
+    Clock,
+    FleetSite,
+    FleetSpec,
+    FleetStatus,
+    Step,
+)
 from cgrdqn.protocol.reports import BatchReply, Boot, HeardDrone, RelayedReply, RelayedReport, ReportBatch
 
 _PATIENT_S = 30
 _DEFAULT_SLOT_S = 2
 _MIN_TIMEOUT_S = 0.5
+_EQUINOX_NOON = datetime(2000, 3, 20, 12, tzinfo=UTC)
 _SPARE_SLOTS = 3
 """How much longer than `silent_after_slots` to wait for a drone's id, in case reports are lost."""
 
@@ -93,8 +103,11 @@ class Gateway:
         if self.fleet:
             self.fleet = await self.connection.call("GET", self._path, None, FleetStatus, self._timeout_s)
 
-    async def make_fleet(self) -> None:
-        """Create the fleet once there is a site for it, and add a site as each later drone gets a fix."""
+    async def make_fleet(self, logged_s: float | None = None) -> None:
+        """Create the fleet once there is a site for it, and add a site as each later drone gets a fix.
+
+        A stepped fleet starts at `logged_s`, so that a log is judged by the sun under which it was flown.
+        """
         if not (new := self._new) or (new.sites and self.fleet):
             return
         sites = new.sites or tuple(
@@ -111,9 +124,18 @@ class Gateway:
             spec = self.fleet.spec.model_copy(update={"sites": (*self.fleet.spec.sites, *added)})
         else:
             limits = Limits(max_active=new.max_active)
-            spec = FleetSpec(sites=sites, limits=limits, slot_s=self.slot_s, stepped=self._stepped)
+            start = None if logged_s is None else self._start_of_replay(logged_s, sites[0])
+            spec = FleetSpec(
+                sites=sites, limits=limits, slot_s=self.slot_s, stepped=self._stepped, starts_at=start
+            )
         self.fleet = await self.connection.call("PUT", self._path, spec, FleetStatus, _PATIENT_S)
         self._sited.update(site.id for site in sites)
+
+    def _start_of_replay(self, logged_s: float, site: FleetSite) -> datetime:
+        if EARLIEST_START.timestamp() <= logged_s <= LATEST_START.timestamp():
+            return datetime.fromtimestamp(round(logged_s), UTC)
+        self.registry.tell(0, "the log's times have no real date, so it is taken as flown at noon")
+        return _EQUINOX_NOON - timedelta(hours=round(site.lon / 15))
 
     async def step(self) -> None:
         await self.connection.call("POST", f"{self._path}/step", Step(), Clock, _PATIENT_S)

@@ -29,9 +29,12 @@ class Playback:
 
     def __init__(self, log: Iterator[tuple[float, Message]], on_end: Callable[[], None]) -> None:
         self._log, self._on_end, self._next = log, on_end, next(log)
+        self.logged_s: float = self._next[1].logged_s
+        """The log's own time of the last message played."""
 
     def timed(self, until_s: float) -> Iterator[tuple[float, Message]]:
         while self._next[0] <= until_s:
+            self.logged_s = self._next[1].logged_s
             yield self._next
             self._next = next(self._log, (float("inf"), None))
         if self._next[1] is None:
@@ -56,7 +59,7 @@ async def run_stepped(log: Playback, registry: Registry, gateway: Gateway, stop:
             registry.take(message, None, at_s)
         if stop.is_set():  # Stop the clock at the last message, or every aircraft would seem lost.
             now_s = at_s
-        await gateway.make_fleet()
+        await gateway.make_fleet(log.logged_s)
         if gateway.fleet:
             await gateway.step()
             await gateway.report(clock)

@@ -48,7 +48,10 @@ _REFUSALS = {
         f"there are already {MAX_FLEETS:,} fleets, the limit. DELETE one first",
     ),
     b"clock_stepped": (UnavailableError, CLOCK_IS_UNSTEADY),
-    b"fixed": (ConflictError, "slot_s and stepped cannot change during a fleet's life. Use another fleet id"),
+    b"fixed": (
+        ConflictError,
+        "starts_at, slot_s and stepped cannot change during a fleet's life. Use another fleet id",
+    ),
     b"closing": (ConflictError, "the fleet is being deleted. Repeat the DELETE if this lasts"),
 }
 

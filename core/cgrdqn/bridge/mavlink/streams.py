@@ -47,7 +47,7 @@ def missing(heard: Set[str], profile: Profile, *, is_ardupilot: bool, shows_payl
 
     def remedy(message: str, parameter: str) -> str:
         if is_ardupilot:
-            return f"Set {parameter} to 2, with the bridge's port in place of 1 (from 4.7, MAV for SR)"
+            return f"Set {parameter} to 2, with the bridge's channel for 1 (from 4.7, MAV2 for SR1)"
         return f"Have the autopilot stream {message} on the bridge's link"
 
     lacks = []

@@ -15,7 +15,10 @@ _FEW = 20
 
 
 def read_tlog(path: Path, stats: LinkStats) -> Generator[tuple[float, Message]]:
-    """Yield the seconds since the log began, and each message. Jumps of the log's clock are cut out."""
+    """Yield the seconds since the log began, and each message. Jumps of the log's clock are cut out.
+
+    Each message's `logged_s` is its time as the log has it, in seconds since 1970.
+    """
     if not path.is_file():
         links = "udp:HOST:PORT, tcp:HOST:PORT or serial:DEVICE"
         raise InputError(f"{path}: no such file. For a link, write {links}")
@@ -34,7 +37,7 @@ def read_tlog(path: Path, stats: LinkStats) -> Generator[tuple[float, Message]]:
                 latest_s = stamp_s
             elif stamp_s > latest_s:
                 elapsed_s, latest_s = elapsed_s + stamp_s - latest_s, stamp_s
-            read += 1
+            read, message.logged_s = read + 1, stamp_s
             yield elapsed_s, message
     if latest_s is None:
         raise InputError(f"{path}: no MAVLink telemetry in it. Expected a .tlog, not a .bin or .ulg")
