@@ -5,6 +5,8 @@ Each process compares that time with its own monotonic clock. The first to find 
 
 import math
 import time
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 _SLACK_MS = 5
@@ -22,6 +24,15 @@ def monotonic_ms() -> float:
     return time.clock_gettime(_MONOTONIC) * 1000
 
 
+@cache
+def host_boot() -> int:
+    """Return a number for this boot of the host, whose processes share a monotonic clock. 0 if unknown."""
+    try:
+        return int(Path("/proc/sys/kernel/random/boot_id").read_text().replace("-", ""), 16)
+    except (OSError, ValueError):
+        return 0
+
+
 class Setting(NamedTuple):
     """The offset that all processes share, and when it last changed in each way."""
 
@@ -37,6 +48,9 @@ class Seen(NamedTuple):
 
     time_ms: int
     skew_ms: int
+    boot: int = 0
+    uptime_ms: int = 0
+    """The monotonic clock of that boot, at that time."""
 
 
 class Reading(NamedTuple):
@@ -47,6 +61,7 @@ class Reading(NamedTuple):
     """These two are on the monotonic clock."""
     setting: Setting | None
     seen: Seen | None
+    boot: int = 0
 
     @property
     def clocks_agree(self) -> bool:
@@ -106,7 +121,7 @@ class SteadyClock:
 
     def judged(self, reading: Reading) -> Setting:
         """Return the setting under which the reading gives the right time."""
-        belief, (redis_ms, _, sent_ms, received_ms, setting, seen) = self._belief, reading
+        belief, (redis_ms, _, sent_ms, received_ms, setting, seen, _) = self._belief, reading
         if not setting or not seen:
             return Setting()
         if (
@@ -150,7 +165,7 @@ class SteadyClock:
 
 
 def _after_absence(reading: Reading, setting: Setting, seen: Seen) -> Setting:
-    """Return the setting for a process whose monotonic clock cannot tell how long ago `seen` was.
+    """Return the setting for a process that was not reading the clock when `seen` was written.
 
     It takes the earliest time that a clock vouches for, since too late a time would age the histories.
     """
@@ -160,6 +175,8 @@ def _after_absence(reading: Reading, setting: Setting, seen: Seen) -> Setting:
     times_ms = [stored_ms, *[reading.redis_ms] * reading.clocks_agree]
     if stored_ms < floor_ms or abs(stored_ms - reading.host_ms) > _AGREE_MS:
         times_ms.append(reading.host_ms + seen.skew_ms)
+    if seen.boot and seen.boot == reading.boot:
+        times_ms.append(seen.time_ms + reading.received_ms - seen.uptime_ms)
     time_ms = min((each for each in times_ms if each >= floor_ms), default=seen.time_ms)
     if stored_ms >= floor_ms and stored_ms - time_ms <= _AGREE_MS:
         return setting

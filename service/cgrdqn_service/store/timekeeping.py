@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from cgrdqn.errors import UnavailableError
-from cgrdqn_service.steady_clock import Reading, Seen, Setting, SteadyClock, monotonic_ms
+from cgrdqn_service.steady_clock import Reading, Seen, Setting, SteadyClock, host_boot, monotonic_ms
 from cgrdqn_service.store.keys import STORE_KEY
 from cgrdqn_service.store.scripts import SET_CLOCK, evaluate
 
@@ -34,7 +34,7 @@ async def read_time_ms(redis: Any, clock: SteadyClock, *, converge: bool) -> flo
 
 
 def seen_at(time_ms: int) -> Seen:
-    return Seen(time_ms, round(time_ms - time.time() * 1000))
+    return Seen(time_ms, round(time_ms - time.time() * 1000), host_boot(), round(monotonic_ms()))
 
 
 def as_text(numbers: tuple[int, ...]) -> str:
@@ -54,6 +54,7 @@ async def _read(redis: Any) -> Reading:
         monotonic_ms(),
         setting and Setting(*map(int, setting.split())),
         seen and Seen(*map(int, seen.split())),
+        host_boot(),
     )
 
 

@@ -13,17 +13,20 @@ class World:
     def __init__(self):
         self.true_ms, self.redis_ahead_ms, self.host_ahead_ms = START_MS, 0, 0
         self.setting = self.seen = None
+        self.boot = 0
 
     def read(self, clock, after_ms=250, paused_ms=0):
         """Return how far the service's time is from the true one, as a replica's beat finds it."""
         self.true_ms += after_ms
         redis_ms, host_ms = self.true_ms + self.redis_ahead_ms, self.true_ms + self.host_ahead_ms
         monotonic_ms = self.true_ms - START_MS - paused_ms
-        reading = Reading(redis_ms, host_ms, monotonic_ms - 1, monotonic_ms + 1, self.setting, self.seen)
+        reading = Reading(
+            redis_ms, host_ms, monotonic_ms - 1, monotonic_ms + 1, self.setting, self.seen, self.boot
+        )
         self.setting = clock.converged(reading, clock.judged(reading))
         clock.accept(reading, self.setting)
         time_ms = redis_ms + self.setting.offset_ms
-        self.seen = Seen(time_ms - 1, time_ms - host_ms)
+        self.seen = Seen(time_ms - 1, time_ms - host_ms, self.boot, monotonic_ms)
         return time_ms - self.true_ms
 
     def run(self, clock, minutes):
@@ -48,7 +51,26 @@ def test_a_step_of_the_whole_host_and_back_leaves_the_time_alone(world, step_ms,
     assert world.setting.offset_ms == 0
 
 
-def test_an_outage_is_not_taken_for_a_step(world):
+@pytest.mark.parametrize("step_ms", [DAY_MS, -DAY_MS])
+def test_a_step_of_the_whole_host_while_the_service_is_stopped_leaves_the_time_alone(world, step_ms):
+    world.boot = 1
+    world.read(SteadyClock())
+    world.redis_ahead_ms = world.host_ahead_ms = step_ms
+    assert abs(world.read(clock := SteadyClock(), MINUTE_MS)) <= 3
+    world.redis_ahead_ms = world.host_ahead_ms = 0
+    assert world.read(clock, 6_000) == 0
+
+
+def test_another_boots_monotonic_clock_is_not_believed(world):
+    world.boot = 1
+    world.read(SteadyClock())
+    world.boot = 2
+    assert world.read(SteadyClock(), DAY_MS, paused_ms=DAY_MS - MINUTE_MS) == 0
+
+
+@pytest.mark.parametrize("boot", [0, 1])
+def test_an_outage_is_not_taken_for_a_step(world, boot):
+    world.boot = boot
     world.read(clock := SteadyClock())
     assert (world.read(clock, DAY_MS), world.read(SteadyClock(), DAY_MS)) == (0, 0)
     assert world.setting == (0, 0, 0, 0)
