@@ -284,3 +284,22 @@ def test_movements_under_their_approaches_get_the_usual_codes(path):
     rows = ("2024-03-14 07:00,car,1,2,3,4", "2024-03-14 07:00,bus,1,0,0,0")
     path.write_text("\n".join([",,Northbound,,Southbound,", "time,class,Left,Thru,Left,Thru", *rows]))
     assert read_movements(path).to_dict("list") == {"NBL": [2], "NBT": [2], "SBL": [3], "SBT": [4]}
+
+
+@pytest.mark.parametrize("label", ["2-way", "Two Way", "Both ways", "bidirectional", "beide Richtungen"])
+def test_a_row_for_both_directions_is_not_added_to_them(read, label):
+    rows = [f"A,{label},2019,2400", "A,EB,2019,1000", "A,WB,2019,1400", f"B,{label},2019,4800"]
+    assert means(read("site,direction,year,aadt", *rows)) == {"A": 100, "B": 200}
+
+
+@pytest.mark.parametrize(("summer", "winter"), [("12:00", "12:00"), ("23:59", "23:59"), ("04:00", "05:00")])
+def test_one_time_a_day_may_stand_for_the_whole_day(read, summer, winter):
+    rows = "site,date,total", f"A,2019-05-01 {summer},2400", f"B,2022-01-01 {winter},4800"
+    with pytest.raises(InputError, match="--interval-min 1440"):
+        read(*rows)
+    assert means(read(*rows, interval_min=1440)) == {"A": 100, "B": 200}
+
+
+def test_a_running_total_is_not_taken_for_counts(read):
+    with pytest.raises(InputError, match="'cumulative_count' is named as a running total"):
+        read("site,time,cumulative_count", *(f"A,2021-06-15 {n:02}:00,{100 * n}" for n in range(24)))

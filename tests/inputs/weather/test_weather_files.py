@@ -222,6 +222,8 @@ def test_a_tables_wind_and_temperature(read, names, cells, measures):
         ("#DEBUG: Time Zone     -> America/Chicago", "valid", "2025-05-05 09:53"),
         ("#DEBUG: Time Zone     -> Etc/UTC", "valid", "2025-05-05 14:53"),
         ("# timezone: UTC+05:30", "valid", "2025-05-05 20:23"),
+        ("# UTC-05:00", "valid", "2025-05-05 09:53"),
+        ("(America/Chicago)", "valid", "2025-05-05 09:53"),
         ("All times are in us/central.", "valid", "2025-05-05 09:53"),
         ("", "valid (America/Chicago timezone)", "2025-05-05 09:53"),
         ("", "valid(UTC-5)", "2025-05-05 09:53"),

@@ -29,6 +29,11 @@ def site_flows(
 ) -> tuple[Floats, Floats]:
     """Return the totals, [sites], and vehicles an hour, [sites, 24]. A daily count is spread evenly."""
     sites = len(rows.site_ids)
+    if roles.counts_are(names.RUNNING_TOTAL):
+        raise InputError(
+            f"{quoted(*roles.columns[Role.COUNT])} is named as a running total; "
+            "give each interval's own count, in a column of another name"
+        )
     if roles.counts_are(names.HOURLY_RATE):
         readings = replace(readings, vehicles=readings.vehicles * (readings.interval_s / HOUR_S)[:, None])
         rows.notes.append("The counts are read as vehicles an hour, as their column's name says.")

@@ -40,6 +40,26 @@ def stated_interval_s(rows: Rows, roles: ColumnRoles, options: CountOptions) -> 
     return None
 
 
+def refuse_one_time_a_day(local_s: Ints, roles: ColumnRoles) -> None:
+    """Raise InputError if several dates each carry one time, the same but for summer time, and not midnight.
+
+    Exports write plain dates so: at noon, at 23:59, or as midnight in another zone.
+    """
+    is_timed = any(
+        is_named(name, r"(?!.*(date|stamp)).*\b(time|hour)\b.*") for name in roles.columns.get(Role.DATE, [])
+    )
+    if is_timed or Role.TIME in roles.columns or roles.counts_are(names.HOURLY_RATE):
+        return
+    clock_s = local_s % DAY_S
+    if not clock_s.min() or np.ptp(clock_s) not in (0, HOUR_S):
+        return
+    if len(_ascending(local_s)) == len(_ascending(local_s // DAY_S)) > 1:
+        raise InputError(
+            "its counts are all at about one time of day, so each may be an hour's or a whole day's; "
+            "give --interval-min 60 or --interval-min 1440"
+        )
+
+
 def _doubt_of_one_day(rows: Rows, roles: ColumnRoles) -> str | None:
     if roles.counts_are(rf"{names.PEAK}|.*\b(hourly|\d+ ?(h|hrs?|hours?|days?))\b.*"):
         return f"the counts are in {quoted(*roles.columns[Role.COUNT])}"

@@ -47,6 +47,7 @@ DAILY_MEAN = (
     r"|(.* )?(avg|average|mean) (.* )?(daily|(week)?day)( .*)?|(.* )?daily (avg|average|mean)( .*)?"
 )
 DAILY = rf"{DAILY_MEAN}|(.* )?(daily|vpd|(per|veh|vehicles|kfz) (day|tag)|24 ?(h|hrs?|hours?))( .*)?"
+RUNNING_TOTAL = r"(.* )?([ck]umul\w*|running (total|count|sum))( .*)?"
 PEAK = r"(.* )?(peak|pk)( .*)?"
 LAST_DAY = r"(.* )?(end|ending|to|until|last) ?(date|day)?|(.* )?(enddatum|bis)"
 DURATION = r"(.* )?(duration|dauer)( .*)?|((count|survey|num|number of|no of) )?(days|hours)( counted)?"
@@ -74,7 +75,8 @@ KIND_PART = r".*\b(class|classification|category|type|mode|vehicle|veh)\b.*"
 
 # These two match values, not names.
 TOTAL_LABEL = (
-    r"(grand |sub ?)?totals?\b:?|sum|summe|gesamt|combined|(all|both)([ _](directions|lanes|vehicles))?"
+    r"(grand |sub ?)?totals?\b:?|sum|summe|gesamt|combined|(all|both)([ _](directions|ways|lanes|vehicles))?"
+    r"|(2|two)[-_ ]?way( total)?|bi-?directional|beide( richtungen)?"
 )
 UNMOTORISED_LABEL = r"ped(estrian)?s?|(bi|pedal[ _]?)?cycles?|bikes?|cyclists?"
 

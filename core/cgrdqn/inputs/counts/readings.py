@@ -3,7 +3,12 @@
 import numpy as np
 
 from cgrdqn.inputs.counts.column_roles import ColumnRoles
-from cgrdqn.inputs.counts.intervals import infer_intervals_s, own_intervals_s, stated_interval_s
+from cgrdqn.inputs.counts.intervals import (
+    infer_intervals_s,
+    own_intervals_s,
+    refuse_one_time_a_day,
+    stated_interval_s,
+)
 from cgrdqn.inputs.counts.options import CountOptions
 from cgrdqn.inputs.counts.passages import BIN_S, binned, is_per_vehicle
 from cgrdqn.inputs.counts.rows import Rows
@@ -71,6 +76,8 @@ def local_readings(
             rows.notes.append(f"Times marked with a zone are turned into local time: {names}.")
         else:
             rows.notes.append("Times are taken as local, as written; --timezone names another zone.")
+    if not (wide or stated_s):
+        refuse_one_time_a_day(time_s, roles)
     readings = Readings(site, stream, time_s, offset_s, vehicles, own_s, source)
     if per_vehicle:
         rows.notes.append("Each row is read as one vehicle.")

@@ -34,7 +34,11 @@ def zone_named(name: str) -> ZoneInfo:
 
 def zone_lines(title: Iterable[str]) -> list[str]:
     """Return the lines above a header that speak of its times' zone, as "Time zone: UTC" does."""
-    return [line for line in title if _LABEL.search(line)]
+    return [line for line in title if _LABEL.search(line) or _is_zone(line.strip("#()[] \t"))]
+
+
+def _is_zone(text: str) -> bool:
+    return _OFFSET.fullmatch(text) is not None or ("/" in text and text.lower() in _zone_keys())
 
 
 def stated_zone(texts: Iterable[str]) -> ZoneInfo | timezone | None:
