@@ -26,6 +26,8 @@ class Leg(Frozen):
 
     lat: Latitude
     lon: Longitude
+    bearing_deg: Annotated[float, Field(ge=0, le=360), NOT_BOOLEAN] | None = None
+    """The way it leads from the site, clockwise from north. By default, straight towards its point."""
     name: Name | None = None
     sumo_in: Name | None = None
     """The ids, in a SUMO network, of its edges towards the site and away from it."""

@@ -1,0 +1,117 @@
+"""Legs proposed from the ways by which vehicles come and go."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrdqn.counting.legs import layout_of
+from cgrdqn.counting.passages import HALF_WIDTH_M
+from cgrdqn.counting.plane import Points, bearing_deg, on_earth, unit
+from cgrdqn.counting.vehicles import Vehicle, vehicles_in
+from cgrdqn.counting.visits import GATE_M, Visit, island_m, visits
+from cgrdqn.counting.watches import TimedWatch, sightings_in
+from cgrdqn.model.arrays import Bools
+from cgrdqn.model.site import MAX_LEGS, Leg, WatchedSite
+
+_FEWEST_ENDS = 10
+_PASSING_M, _LEAST_OUT_M, _CLEARLY_OUT_M = 20, 14, 28
+"""Beyond the island: how near a vehicle must pass, and how far out an end must be to count and to be clear."""
+_CHORD_MARKS = 7
+_AHEAD_M = 60
+"""Ends are compared this far along their headings, where the two carriageways of a road look alike."""
+_PEAK_DEG, _ONE_LEG_DEG = 10, 22
+_UNCLEAR_ENDS, _STRAY_SHARE, _STRAY_DEG = 3, 0.05, 40
+
+
+class End(NamedTuple):
+    """Where a vehicle came onto the junction's ground, or left it."""
+
+    at: complex
+    outward: complex
+    is_arrival: bool
+    is_clear: bool
+
+
+def propose_legs(site: WatchedSite, watches: Sequence[TimedWatch]) -> tuple[Leg, ...]:
+    """Return the site's legs, and after them any others that the tracks clearly show. () while too few."""
+    ends = ends_of(site, vehicles_in(sightings_in(site, watches)))
+    return legs_from(site, ends) if site.legs or len(ends) >= _FEWEST_ENDS else ()
+
+
+def ends_of(site: WatchedSite, vehicles: Sequence[Vehicle]) -> list[End]:
+    centre = layout_of(site).centre
+    island = island_m(vehicles, centre)
+    if island > site.radius_m and not _is_circled(vehicles, centre, island):
+        return []
+    every = (visit for vehicle in vehicles for visit in visits(vehicle, centre, island, island + _PASSING_M))
+    return [end for visit in every for end in _ends(visit, centre, island)]
+
+
+def _is_circled(vehicles: Sequence[Vehicle], centre: complex, island_m: float) -> bool:
+    """Return whether traffic runs along most of the island's edge, so that it is no mere road nearby."""
+    around = np.concatenate([vehicle.route for vehicle in vehicles]) - centre
+    sectors = np.angle(around[np.abs(around) <= island_m + _PASSING_M], deg=True) // 30
+    return len(np.unique(sectors)) >= 9
+
+
+def _ends(visit: Visit, centre: complex, island_m: float) -> Iterable[End]:
+    route, least_m = visit.route, visit.distance_m.min()
+    if len(route) <= _CHORD_MARKS:
+        return
+    for at, inner, is_arrival in (
+        (route[0], route[_CHORD_MARKS], True),
+        (route[-1], route[-1 - _CHORD_MARKS], False),
+    ):
+        out_m, outward = abs(at - centre), complex(np.exp(1j * np.angle(at - inner)))
+        ahead = (at - centre) * outward.conjugate()
+        is_out = out_m >= max(island_m + _LEAST_OUT_M, least_m + _LEAST_OUT_M / 2)
+        if is_out and abs(ahead.imag) <= min(ahead.real, max(HALF_WIDTH_M, island_m / 2)):
+            yield End(at, outward, is_arrival, out_m >= island_m + _CLEARLY_OUT_M)
+
+
+def legs_from(site: WatchedSite, ends: Sequence[End]) -> tuple[Leg, ...]:
+    """Return the site's legs, and a new one for each cluster of ends that is not at one, busiest first."""
+    if not ends:
+        return site.legs
+    at, outward, is_arrival, is_clear = (np.array(column) for column in zip(*ends, strict=True))
+    layout, legs = layout_of(site), list(site.legs)
+    # Where tracks reach far, those that stop short add only the headings of half-made turns.
+    aim, weight = unit(at + _AHEAD_M * outward), np.where(is_clear, 1, 1 / _UNCLEAR_ENDS)
+    taken = list(unit(layout.centre + (GATE_M + _AHEAD_M) * layout.outward))
+    free = ~_within(aim, np.array(taken), _ONE_LEG_DEG).any(axis=1)
+    compass = np.exp(1j * np.radians(np.arange(0, 360, 2)))
+    near_compass = _within(aim, compass, _PEAK_DEG)
+    while free.any() and len(legs) < MAX_LEGS:
+        peak = near_compass[:, ((weight * free) @ near_compass).argmax()] & free
+        middle = unit(aim[peak].sum(keepdims=True))
+        members = free & _within(aim, middle, _ONE_LEG_DEG)[:, 0]
+        beside = _within(np.array(taken, complex), middle, _STRAY_DEG)[:, 0]
+        neighbours = _within(aim, np.array(taken, complex)[beside], _ONE_LEG_DEG).any(axis=1)
+        free &= ~members
+        least = 1 if is_clear.any() else 0
+        if weight[members].sum() >= max(
+            least, _STRAY_SHARE * weight[neighbours].sum(), 0.99 * neighbours.any() * 2
+        ):
+            if (members & is_clear).any():
+                members &= is_clear
+            legs.append(_leg(site, at[members], outward[members], is_arrival[members]))
+            taken.append(middle[0])
+    return tuple(legs)
+
+
+def _within(directions: Points, others: Points, degrees: float) -> Bools:
+    """Return (n, m) whether each direction is within an angle of each other one."""
+    near: Bools = (directions[:, None] * others.conj()).real >= np.cos(np.radians(degrees))
+    return near
+
+
+def _leg(site: WatchedSite, at: Points, outward: Points, is_arrival: Bools) -> Leg:
+    """Return the leg midway between the traffic that arrives and the traffic that leaves."""
+    sides = [side for side in (is_arrival, ~is_arrival) if side.any()]
+    point, direction = (
+        np.mean([np.median(values[side].real) + 1j * np.median(values[side].imag) for side in sides])
+        for values in (at, outward)
+    )
+    lat, lon = on_earth(site, np.array([point]))[0].round(7).tolist()
+    return Leg(lat=lat, lon=lon, bearing_deg=round(bearing_deg(complex(direction)), 1))
