@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, BaseModel
 from cgrdqn.model.vehicles import VehicleClass
 
 BIN_S = 900
+WHOLE_S = 0.99 * BIN_S
 Direction = Literal["NB", "NE", "EB", "SE", "SB", "SW", "WB", "NW"]
 """A direction of travel. Traffic that arrives from the south is NB."""
 Turn = Literal["left", "through", "right", "u-turn"]
@@ -52,7 +53,7 @@ class CountBin(BaseModel):
     @property
     def is_whole(self) -> bool:
         """Whether it was watched throughout, but for the odd second."""
-        return self.watched_s >= 0.99 * BIN_S
+        return self.watched_s >= WHOLE_S
 
 
 class Volume(BaseModel):

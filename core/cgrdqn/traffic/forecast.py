@@ -1,70 +1,56 @@
-"""Analogue forecast of a site's flow: a blend of similar earlier days, scaled by today's excess over it."""
+"""A site's flow in the quarter-hours around now and ahead, each with a 90 % interval."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from cgrdqn.model.arrays import Bools, Floats
-
-_DAY_QUARTERS = 96
-_RECENT = 24
-"""The number of recent quarter-hours that stand for today. Older flows say nothing of the present."""
-_SAME_WEEKDAY = 1.5
-"""The factor on the weight of a day that is the same weekday as today."""
-_LIKENESS = 1.5
-"""A day's weight falls as this power of its squared difference from today."""
-_NEIGHBOURS = 0.2
-"""The weight of each adjacent quarter-hour when the usual flow is smoothed."""
-_EXCESS_FADE = 0.85
-"""The decay per quarter-hour of age in the mean of today's excess over the usual, on an ordinary day."""
-_EXCESS_KEPT = 0.9
-"""The share of today's excess that is kept from one forecast step to the next."""
-_UNUSUAL_MISFIT = 0.25
-"""The RMS relative excess at which today counts as half ordinary, half unusual."""
+from cgrdqn.model.site import WatchedSite
+from cgrdqn.protocol.counts import BIN_S, Basis, CountBin
+from cgrdqn.protocol.traffic import QuarterFlow
+from cgrdqn.traffic.flow_model import Window, infer, one_thread
+from cgrdqn.traffic.series import DAY_BINS, HISTORY_BINS, HOUR_BINS, Series, bin_number, by_index, totals
+from cgrdqn.traffic.typical_day import expected_vehicles
+from cgrdqn.traffic.unwatched import Estimates, missed, with_counted
 
 
-def forecast(history_vph: Floats, steps: int) -> Floats:
-    """Return (steps,) the next flows, from consecutive quarter-hour means up to now (NaN where unseen).
+def forecast(
+    site: WatchedSite, bins: Sequence[CountBin], now: datetime, zone: ZoneInfo, steps: int, before: int = 0
+) -> list[QuarterFlow]:
+    """Return the flows in the `steps` quarter-hours after the one that holds `now`.
 
-    A step is NaN if neither the last six hours nor that time on any earlier day was seen.
+    They follow the `before` quarter-hours up to and including that one: with 2, the last whole one and the
+    one under way. Bins up to `HISTORY_S` old inform them.
     """
-    history_vph = np.where(np.isfinite(history_vph) & (history_vph >= 0), history_vph, np.nan)
-    days_ago = np.arange(len(history_vph) // _DAY_QUARTERS + steps // _DAY_QUARTERS + 2)
-    index = len(history_vph) + np.arange(-_RECENT, steps + 1) - _DAY_QUARTERS * days_ago[:, None]
-    padded = np.append(history_vph, np.nan)
-    days = padded[np.where((index >= 0) & (index < len(history_vph)), index, -1)]
-    today = days[0, :_RECENT]
-
-    usual = _usual(today, days[1:], days_ago[1:] % 7 == 0)
-    age = np.arange(_RECENT, dtype=np.float64)[::-1]
-    # Additive smoothing: a quiet road has so few vehicles that a plain ratio would be noise.
-    offset_vph = 0.1 * np.nan_to_num(_mean(history_vph, np.ones(1))) + 1
-    excesses = (today + offset_vph) / (usual[:_RECENT] + offset_vph) - 1
-    # On an ordinary day an excess is mostly noise. On an unusual one, the latest is the best guide.
-    misfit = float(np.nan_to_num(_mean(excesses**2, np.power(0.7, age)))) ** 0.5
-    ordinary = 1 / (1 + (misfit / _UNUSUAL_MISFIT) ** 4)
-    weight = (_EXCESS_FADE * max(0.1, ordinary)) ** age * np.isfinite(excesses)
-    excess = np.nansum(weight * excesses) / (weight.sum() + ordinary)
-    expected = (usual[_RECENT:-1] + offset_vph) * (1 + excess * _EXCESS_KEPT ** np.arange(steps))
-    return np.where(
-        np.isnan(expected), _mean(today, np.power(0.01, age)), np.maximum(0, expected - offset_vph)
-    )
-
-
-def _usual(today: Floats, days: Floats, same_weekday: Bools) -> Floats:
-    """Return (T,) the usual flow: the mean of the (D, T) earlier days, weighted by likeness to today."""
-    guide = _mean(days, same_weekday[:, None].astype(np.float64))
-    guide[:_RECENT] = np.where(np.isnan(today), guide[:_RECENT], today)
-    # The square root stabilises the variance of Poisson counts.
-    nearness = np.minimum(1, 0.9 ** (_RECENT - 1.0 - np.arange(len(guide))))
-    distance = _mean(((np.sqrt(days) - np.sqrt(guide)) ** 2).T, nearness[:, None]) + 0.05
-    distance = np.where(np.isnan(distance), np.nanmax(distance, initial=1), distance)
-    weight = np.where(same_weekday, _SAME_WEEKDAY, 1) / distance**_LIKENESS
-    usual = np.pad(_mean(days, weight[:, None]), 1, constant_values=np.nan)
-    around = np.stack([usual[:-2], usual[1:-1], usual[2:]])
-    return _mean(around, np.array([[_NEIGHBOURS], [1 - 2 * _NEIGHBOURS], [_NEIGHBOURS]]))
+    running = bin_number(now)
+    numbers = range(running - HISTORY_BINS, running + 1 + steps)
+    series = totals(by_index(site.id, bins, range(numbers.start, running + 1)), numbers, zone, now)
+    found = last_bins(series, before + steps, site.hourly_vph)
+    flows = []
+    for index, (vehicles, low, high) in enumerate(HOUR_BINS * np.transpose(found), -before - steps):
+        is_known = not np.isnan(vehicles)
+        basis: Basis = "counted" if series.is_whole[index] else "estimated" if is_known else "unknown"
+        flows.append(
+            QuarterFlow(
+                start=datetime.fromtimestamp(numbers[index] * BIN_S, UTC),
+                basis=basis,
+                flow_vph=round(vehicles) if is_known else None,
+                low_vph=round(low) if basis == "estimated" else None,
+                high_vph=round(high) if basis == "estimated" else None,
+                counted=int(series.vehicles[index]),
+                watched_s=series.watched_s[index],
+            )
+        )
+    return flows
 
 
-def _mean(values: Floats, weight: Floats) -> Floats:
-    """Return the weighted mean over the first axis, ignoring NaN. It is NaN if nothing is left."""
-    total = (weight * ~np.isnan(values)).sum(axis=0)
-    mean: Floats = np.nansum(weight * values, axis=0) / np.where(total > 0, total, np.nan)
-    return mean
+def last_bins(series: Series, count: int, hourly_vph: Sequence[float] | None = None) -> Estimates:
+    """Return the vehicles in each of the series' last `count` bins. Those still to come are unwatched."""
+    end = len(series.clock)
+    window = Window(series, slice(max(0, end - max(DAY_BINS, count + DAY_BINS // 2)), end))
+    periods = np.eye(len(window.clock))[len(window.clock) - count :]
+    with one_thread():
+        belief = infer(series, window, expected_vehicles(series.clock, hourly_vph), hourly_vph is not None)
+        rest = missed(series, window, belief, periods, hourly_vph is not None)
+    return with_counted(series.vehicles[end - count :], rest)
