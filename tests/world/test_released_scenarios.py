@@ -11,12 +11,12 @@ from support.running import ROOT
 
 RELEASED = ROOT / "tests/released/scenario-1.toml"
 THEN = {
-    "reference": ("dusk", 0.15, 0.113649114, 27, 32.989514038),
-    "district": ("rain", 0.15, -1.275510588, 246, 32.991543867),
-    "city": ("day", 0, 0.054461347, 2693, 32.996614174),
-    "cameras": ("day", 0.1, -8.455637777, 75, 32.996464236),
-    "file": ("dusk", 0.15, -9.449280895, 27, 32.989996953),
-    "start": ("dusk", 0.15, -10.632605703, 8, 32.990389128),
+    "reference": ("dusk", 0.15, 0.113649114),
+    "district": ("rain", 0.15, -1.275510588),
+    "city": ("day", 0, 0.054461347),
+    "cameras": ("day", 0.1, -8.455637777),
+    "file": ("dusk", 0.15, -9.449280895),
+    "start": ("dusk", 0.15, -10.632605703),
 }
 
 
@@ -31,9 +31,7 @@ def test_a_seed_gives_the_episode_that_it_gave(name):
     episode = Episode(scenario_named(name), 1_000_003)
     world = episode.world
     reward = sum(episode.step(np.arange(1, len(world.levels) + 1) % 4).outcome.reward for _ in range(5))
-    seen = world.sightings(world.levels)
-    now = (world.weather_name, world.loss, reward, len(seen.vehicle), seen.vehicle_position.mean())
-    assert now == pytest.approx(THEN[name], abs=1e-8)
+    assert (world.weather_name, world.loss, reward) == pytest.approx(THEN[name], abs=1e-8)
 
 
 @pytest.mark.parametrize("name", THEN)

@@ -3,6 +3,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from cgrdqn.model.geodesy import Places
 from cgrdqn.scheduling.baselines import Greedy
 from cgrdqn.world.episode import Episode, run_episode
 from cgrdqn.world.scenario import Conditions, Scenario, load_scenario
@@ -102,8 +103,14 @@ def test_a_lease_is_lost_only_if_every_attempt_fails():
 
 
 def test_sightings_follow_the_models_quality():
-    scenario = lone_drone({"sensors": ["lidar"]}, {"traffic_vph": 90_000}, airframe={"circle_radius_m": 0})
-    world = World(scenario.under("day"), seed=0)
-    seen = world.sightings(np.array([3]))
-    assert set(seen.modality) == {1}
-    assert len(seen.vehicle) / len(seen.vehicle_site) == pytest.approx(0.92 * 0.7 * 0.94, abs=0.05)
+    scenario = lone_drone({"sensors": ["lidar"]}, {"traffic_vph": 9_000}, airframe={"circle_radius_m": 0})
+    world, found, expected = World(scenario.under("day"), seed=0), 0, 0
+    for _ in range(60):
+        seen = world.sightings(np.array([3]))
+        assert set(seen.modality) == {1}
+        distance_m = Places(seen.vehicle_position).distances_m(world.position)
+        assert distance_m.max() <= 50
+        found += len(seen.vehicle)
+        expected += (0.92 * 0.7 * np.exp(-((distance_m / 80) ** 2) / 2)).sum()
+        world.run_slot(np.array([0]))
+    assert found == pytest.approx(expected, rel=0.04)

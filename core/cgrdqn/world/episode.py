@@ -19,8 +19,8 @@ from cgrdqn.world.world import LEAD_IN_SLOTS, SlotResult, World
 class Episode:
     """One simulated run. `state` is what the service would know of the next slot, and `step` runs it."""
 
-    def __init__(self, scenario: Scenario, seed: int) -> None:
-        self.world = World(scenario, seed)
+    def __init__(self, scenario: Scenario, seed: int, tracks_from_s: float | None = None) -> None:
+        self.world = World(scenario, seed, tracks_from_s)
         placement, drones = self.world.placement, len(self.world.levels)
         self._reports = Reports(
             ids=placement.drone_ids,

@@ -53,7 +53,11 @@ class TrackReplay:
         return flow
 
     def vehicles(self, time_s: float) -> Vehicles:
-        """Return the vehicles at that time, interpolated between samples. A last sample holds for a step."""
+        ids, position, speed_m_s = self.moving(time_s)
+        return Vehicles(ids, position, speed_m_s, self._site_of(position))
+
+    def moving(self, time_s: float) -> tuple[Ints, Floats, Floats]:
+        """Return ids, positions and speeds, interpolated between samples. A last sample holds for a step."""
         tracks = self.tracks
         loop, now_s = divmod(time_s, tracks.duration_s)
         window = np.searchsorted(tracks.time_s, [now_s - longest_step_s(tracks.step_s), now_s], "right")
@@ -68,7 +72,7 @@ class TrackReplay:
         position[:, 1] -= 360 * np.trunc(position[:, 1] / 180)  # Across the antimeridian.
         speed_m_s = tracks.speed_m_s[here] + share * (tracks.speed_m_s[there] - tracks.speed_m_s[here])
         ids = tracks.vehicle[here] + int(loop) * len(tracks.ids)
-        return Vehicles(ids, position, speed_m_s, self._site_of(position))
+        return ids, position, speed_m_s
 
     def _site_of(self, position: Floats) -> Ints:
         near = Places(position).tree.sparse_distance_matrix(

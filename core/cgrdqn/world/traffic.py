@@ -1,14 +1,11 @@
-"""Traffic at the sites: its flow through time, and the vehicles present."""
+"""The flow at each site through time."""
 
 import numpy as np
 
-from cgrdqn.model.arrays import Floats, Ints
-from cgrdqn.model.geodesy import displace
-from cgrdqn.world.placement import Placement, within_disc
+from cgrdqn.model.arrays import Floats
+from cgrdqn.world.placement import Placement
 
 _SWING_PERIOD_S = (300, 900)
-_DWELL_S = 30
-_JUNCTION_RADIUS_M = 40
 
 
 class Traffic:
@@ -18,8 +15,6 @@ class Traffic:
         self, placement: Placement, swing: float, start_hour: float, rng: np.random.Generator
     ) -> None:
         sites = placement.sites
-        self._position = placement.site_position
-        self._radius_m = np.array([min(site.radius_m, _JUNCTION_RADIUS_M) for site in sites])
         self._start_hour = start_hour
         self._hourly_vph = np.array([site.hourly_vph or [site.traffic_vph] * 24 for site in sites])
         self._swing = np.array([0 if site.hourly_vph else swing for site in sites])
@@ -34,8 +29,5 @@ class Traffic:
         flow: Floats = (this + past * (following - this)) * (1 + self._swing * wave)
         return flow
 
-    def vehicles(self, time_s: float, rng: np.random.Generator) -> tuple[Ints, Floats]:
-        """Return the (V,) site and (V, 2) position of each vehicle present."""
-        present = rng.poisson(self.flow_vph(time_s) * _DWELL_S / 3600)
-        site = np.repeat(np.arange(len(present)), present)
-        return site, displace(self._position[site], within_disc(self._radius_m[site], len(site), rng))
+    def peak_vph(self, site: int) -> float:
+        return float(self._hourly_vph[site].max() * (1 + self._swing[site]))

@@ -17,6 +17,8 @@ from cgrdqn.world.faults import Faults, Trouble
 from cgrdqn.world.placement import draw_placement
 from cgrdqn.world.scenario import Scenario
 from cgrdqn.world.traffic import Traffic
+from cgrdqn.world.vehicles.simulated import SimulatedVehicles
+from cgrdqn.world.vehicles.truth import TrueVehicles
 
 if TYPE_CHECKING:  # They load the table library, which a world without data files can do without.
     from cgrdqn.world.track_replay import TrackReplay, Vehicles
@@ -35,8 +37,11 @@ _DAYLIGHT_HOURS = (7, 17)
 class SlotResult:
     """One slot's true result: from true positions and loss rate, and the levels really run."""
 
+    slot: int
     state: FleetState
     levels: Ints
+    sensing: Ints
+    """`levels`, but 0 where the payload is dead."""
     outcome: Outcome
     sensing_wh: float
     always_on_wh: float
@@ -46,7 +51,8 @@ class SlotResult:
 class World:
     """One episode's ground truth. Its random draws do not depend on the schedules, so runs can be paired."""
 
-    def __init__(self, scenario: Scenario, seed: int) -> None:
+    def __init__(self, scenario: Scenario, seed: int, tracks_from_s: float | None = None) -> None:
+        """Recorded tracks play from `tracks_from_s`, or else from a moment that the seed draws."""
         rng, conditions = np.random.default_rng(seed), scenario.conditions
         self.scenario, self.seed = scenario, seed
         self.placement = draw_placement(scenario, rng)
@@ -60,11 +66,12 @@ class World:
         self.track_replay: TrackReplay | None = None
         if scenario.weather:
             self._follow_weather(scenario.weather)
-        if scenario.tracks:
-            self._play_tracks(scenario.tracks)
         if self.start:
             hour = self.start.hour + self.start.minute / 60
         self.traffic = Traffic(self.placement, conditions.traffic_swing, hour, rng)
+        self.vehicles: TrueVehicles = SimulatedVehicles(self.placement, self.traffic, seed)
+        if scenario.tracks:
+            self._play_tracks(scenario.tracks, tracks_from_s)
         self.site_ids = tuple(site.id for site in self.placement.sites)
         self._priority = np.array([site.priority for site in self.placement.sites])
 
@@ -90,13 +97,15 @@ class World:
         if self.start:
             self.weather_replay, self.weather_name = weather_replay, weather_replay.name_at(self.start)
 
-    def _play_tracks(self, source: TrackFile) -> None:
+    def _play_tracks(self, source: TrackFile, from_s: float | None) -> None:
         from cgrdqn.world.track_replay import track_replay_of
+        from cgrdqn.world.vehicles.recorded import RecordedVehicles
 
         self.track_replay = track_replay_of(source, self.placement.sites)
-        self._tracks_from_s = np.random.default_rng([self.seed, 0, 4]).uniform(
-            0, self.track_replay.tracks.duration_s
-        )
+        if from_s is None:
+            from_s = np.random.default_rng([self.seed, 0, 4]).uniform(0, self.track_replay.tracks.duration_s)
+        self._tracks_from_s = from_s
+        self.vehicles = RecordedVehicles(self.track_replay, self.placement, from_s)
         self._is_counted = np.array([site.hourly_vph is not None for site in self.placement.sites])
 
     @property
@@ -148,7 +157,8 @@ class World:
             self.scenario.sensing,
             airframe.hover_power_w,
         )
-        result = SlotResult(state, levels, evaluate(state, levels), *(float(wh.sum()) for wh in energy))
+        sensing, energy_wh = levels * self.trouble.working, (float(wh.sum()) for wh in energy)
+        result = SlotResult(self.slot, state, levels, sensing, evaluate(state, levels), *energy_wh)
 
         demand = state.resource[levels] / state.resource[-1]
         self.load = demand + (self.load - demand) * np.exp(-slot_s / airframe.load_time_constant_s)
@@ -195,22 +205,18 @@ class World:
     def sightings(self, levels: Ints, *, everywhere: bool = False) -> "Sightings":
         """Draw which sensor detects which vehicle now, from the quality at that vehicle's distance.
 
-        The vehicles are those at sites. `everywhere` adds the rest of the tracked ones, whose site is -1.
+        The vehicles are those at sites. `everywhere` adds the rest, whose site is -1.
         """
-        rng, ids, speed_m_s = np.random.default_rng([self.seed, self.slot, 1]), None, None
-        if tracked := self.tracked_vehicles():
-            kept = everywhere | (tracked.site >= 0)
-            site, position = tracked.site[kept], tracked.position[kept]
-            ids, speed_m_s = tracked.id[kept], tracked.speed_m_s[kept]
-        else:
-            site, position = self.traffic.vehicles(self.time_s, rng)
+        rng = np.random.default_rng([self.seed, self.slot, 1])
+        ids, position, site = self.vehicles.present(self.time_s)
+        ids, position, site = (column[everywhere | (site >= 0)] for column in (ids, position, site))
         targets = Sites((), position, np.zeros(len(site)), np.zeros(len(site)))
         state = self.true_state().with_drones(delivery=np.ones(len(levels)))
         coverage = replace(state, sites=targets).coverage
         chance = coverage.at(levels * self.trouble.working) * self.placement.sensors[coverage.drone]
         pair, modality = np.nonzero(rng.random(chance.shape) < chance)
         drone, vehicle = coverage.drone[pair], coverage.site[pair]
-        return Sightings(site, position, drone, vehicle, modality, chance[pair, modality], ids, speed_m_s)
+        return Sightings(site, position, drone, vehicle, modality, chance[pair, modality], ids)
 
 
 @dataclass(frozen=True)
@@ -223,6 +229,4 @@ class Sightings:
     vehicle: Ints
     modality: Ints
     confidence: Floats
-    vehicle_id: Ints | None = None
-    vehicle_speed_m_s: Floats | None = None
-    """Ids and speeds are None without tracks, as vehicles are then drawn afresh in each slot."""
+    vehicle_id: Ints
