@@ -10,6 +10,7 @@ import typer
 from cgrdqn.errors import CgrdqnError
 from cgrdqn_cli import inspect
 from cgrdqn_cli.operate import (
+    archive,
     audit,
     override,
     policy,
@@ -83,6 +84,7 @@ for panel, commands in {
 app.add_typer(override.app, name="override", rich_help_panel=_OPERATE)
 app.add_typer(tokens.app, name="token", rich_help_panel=_OPERATE)
 app.add_typer(policy.app, name="policy", rich_help_panel=_OPERATE)
+app.add_typer(archive.app, name="archive", rich_help_panel=_OPERATE)
 app.add_typer(inspect.app, name="inspect", rich_help_panel=_STUDY)
 
 

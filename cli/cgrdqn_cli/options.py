@@ -56,7 +56,7 @@ DataDirOption = Annotated[
     typer.Option(
         "--data-dir",
         envvar="CGRDQN_DATA_DIR",
-        help="For the token and the private store. Default: your own app folder.",
+        help="For the token, the private store and its archive. Default: your own app folder.",
     ),
 ]
 LogFormatOption = Annotated[

@@ -27,6 +27,11 @@ _GAUGES = {
     "overrides": ("overrides", "Overrides in force"),
     "weather_stale": ("weather_stale", "Whether the last weather report is over 90 minutes old"),
 }
+_ARCHIVE_GAUGES = {
+    "up": "Whether this replica can move rows to the archive",
+    "backlog_rows": "Rows that wait in Redis for the archive",
+    "backlog_seconds": "The longest that a fleet's waiting rows have gone without being drained",
+}
 _COUNTERS = {
     "slots": "Slots that got a schedule",
     "missed_slots": "Slots that began with no schedule",
@@ -69,6 +74,33 @@ class Metrics:
         self._workers = Gauge(
             "cgrdqn_workers", "Perception workers running", ["modality"], registry=self._own
         )
+        self._watches = Counter(
+            "cgrdqn_watches", "Watches that came to this replica", ["outcome"], registry=self._own
+        )
+        self._counting = Histogram(
+            "cgrdqn_count_seconds", "Time to recount one site", buckets=_SECONDS, registry=self._own
+        )
+        self._count_failures = Counter(
+            "cgrdqn_count_failures", "Minutes whose tracks could not be counted", registry=self._own
+        )
+        self._count_delay = Gauge(
+            "cgrdqn_count_delay_seconds",
+            "How long the site that this replica last counted had been due",
+            registry=self._own,
+        )
+
+    def took_watches(self, kept: int, others: int) -> None:
+        self._watches.labels("kept").inc(kept)
+        self._watches.labels("not_kept").inc(others)
+
+    def counted(self, seconds: float, delay_s: float, failures: int) -> None:
+        self._counting.observe(seconds)
+        self._count_delay.set(delay_s)
+        self._count_failures.inc(failures)
+        self._archive_up, self._backlog_rows, self._backlog_s = (
+            Gauge(f"cgrdqn_archive_{name}", meaning, registry=self._own)
+            for name, meaning in _ARCHIVE_GAUGES.items()
+        )
 
     def answered(self, route: str, status: int, seconds: float) -> None:
         self._requests(route, status).observe(seconds)
@@ -77,7 +109,7 @@ class Metrics:
         self._decisions.labels(verdict).inc()
         self._deciding.observe(seconds)
 
-    async def exposition(self, replica: str, policy: str) -> bytes:
+    async def exposition(self, replica: str, policy: str, is_archive_up: bool) -> bytes:
         """Return every metric in Prometheus's text format, without the fleets' if the store is away."""
         try:
             await self._store.connection.ping()
@@ -88,8 +120,12 @@ class Metrics:
             ):
                 for modality, count in counts.items():
                     gauge.labels(modality).set(count)
+            backlog = await self._store.outbox.backlog()
+            self._backlog_rows.set(backlog.rows)
+            self._backlog_s.set(backlog.waited_s)
         except UnavailableError:
             fleets = None
+        self._archive_up.set(is_archive_up)
         if setting := self._store.connection.clock.setting:
             self._clock_offset.set(-setting.offset_ms / 1000)
         return generate_latest(self._own) + generate_latest(_Scrape(replica, policy, fleets))

@@ -8,9 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
 
 import uvloop
+from sqlalchemy import URL
 
 from cgrdqn.protocol import policies
 from cgrdqn.scheduling.policy import Policy
+from cgrdqn_service.archive.drain import Drain
+from cgrdqn_service.archive.link import Link
+from cgrdqn_service.archive.reader import Archive
+from cgrdqn_service.archive.upkeep import ArchiveUpkeep
 from cgrdqn_service.auth.tokens import Tokens
 from cgrdqn_service.control.fleets import FleetControl
 from cgrdqn_service.control.overrides import OverrideControl
@@ -18,6 +23,7 @@ from cgrdqn_service.decision.decider import Decider
 from cgrdqn_service.decision.policies import PolicyKeeper
 from cgrdqn_service.decision.slot_loop import SlotLoop
 from cgrdqn_service.ingest.exchange import Exchange
+from cgrdqn_service.ingest.tracks import TrackIntake
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.perception.fuser import Fuser
@@ -28,15 +34,21 @@ from cgrdqn_service.store import Store
 
 
 class Replica:
-    def __init__(self, store: Store, policy: Policy, admin_token: str) -> None:
+    def __init__(
+        self, store: Store, policy: Policy, admin_token: str, archive_url: URL | None = None
+    ) -> None:
         self.id = f"{socket.gethostname():.40}-{secrets.token_hex(2)}"
         self.store, self.metrics, plan_queue = store, Metrics(store), JobQueue("plans and replays")
+        link = Link(store, archive_url)
+        self.archive, self.drain = Archive(store, link), Drain(store, link, self.id)
+        self.archive_upkeep = ArchiveUpkeep(store, link, self.drain)
         self.tokens = Tokens(store, admin_token)
         self.policies = PolicyKeeper(store, policy)
         self._decider = Decider(store, self.policies, self.metrics, self.id)
         self._fuser = Fuser(store)
         self.fleets = FleetControl(store, self._decider, self._fuser, self.policies, plan_queue)
         self.exchange = Exchange(store)
+        self.tracks = TrackIntake(store, self.metrics)
         self.overrides = OverrideControl(store)
         self.queries = HistoryQueries(store)
         self.replays = Replays(store, self.policies, plan_queue)
@@ -61,6 +73,7 @@ class Replica:
             loops.create_task(stop.repeat(self.policies.catch_up, every_s=0.25))
             slots = SlotLoop(self.store, self._decider, self.policies, self._fuser.request, stop)
             loops.create_task(slots.run())
+            loops.create_task(self.drain.run(stop))
             loops.create_task(stop.repeat(self._fuser.catch_up_requested, every_s=0.05))
             loops.create_task(stop.repeat(self.store.frames.expire, every_s=1))
             loops.create_task(stop.repeat(self.store.upkeep.run, every_s=1))

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import uvicorn
+from sqlalchemy import URL
 
 from cgrdqn.errors import InputError, UnavailableError
 from cgrdqn.protocol.views import ConsoleSettings
@@ -18,6 +19,7 @@ from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.warm_up import compile_search
 from cgrdqn_service.api.app import create_app
 from cgrdqn_service.api.connections import TimedProtocol
+from cgrdqn_service.archive.urls import in_folder
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.connection import LayoutError
 from cgrdqn_service.store.private import find_server, private_server
@@ -46,19 +48,24 @@ def serve(
     token: str,
     console: ConsoleSettings,
     frames_url: str | None = None,
+    archive_url: URL | None = None,
     beside: Callable[[str], AbstractContextManager[object]] = nullcontext,
 ) -> None:
     """Serve until a signal arrives, then stop the private store if one was started.
 
     `beside` is called with the store's URL, and its context stays open while the service runs.
     """
+    if (
+        not redis_url
+    ):  # Only then is the folder known to last as long as the store, and to serve no other replica.
+        archive_url = archive_url or in_folder(data_dir)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _exit)
     with _store_url(redis_url, data_dir) as url, beside(url):
         asyncio.run(_refuse_other_layout(Store(url)))
         compile_search()
         config = uvicorn.Config(
-            create_app(Store(url, frames_url), policy, token, console),
+            create_app(Store(url, frames_url), policy, token, console, archive_url),
             http=TimedProtocol,
             log_config=None,
             log_level="warning",

@@ -9,7 +9,6 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from cgrdqn.protocol.answers import SiteAchieved
 
-SUMMARY_HOURS = 400 * 24
 _BY_SITE = ("planned_unmet_s", "achieved_unmet_s")
 
 

@@ -17,12 +17,15 @@ import uvicorn
 
 from cgrdqn_service.api.app import create_app
 from cgrdqn_service.api.connections import TimedProtocol
+from cgrdqn_service.archive.urls import parse_url
 from cgrdqn_service.store import Store
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "test-token"
 SITE = {"id": "market", "lat": 52.4356, "lon": 13.5434}
 DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
+ARCHIVE_URLS = {}
+"""By a test Redis's URL, the archive that its replicas share unless they are given another."""
 CGRDQN = [sys.executable, "-m", "cgrdqn_cli"]
 
 
@@ -68,6 +71,7 @@ class RedisServer:
         port = self.port = free_port()
         self._env = env
         self.url = f"redis://127.0.0.1:{port}"
+        self.archive_url = ARCHIVE_URLS[self.url] = f"sqlite:///{folder}/archive-{port}.db"
         self._command = [
             program,
             "--bind",
@@ -179,9 +183,12 @@ def levels(schedule):
 class ReplicaProcess(Running):
     """`cgrdqn serve`, which can be stopped and started again on the same port."""
 
-    def __init__(self, redis_url, log):
+    def __init__(self, redis_url, log, archive_url=None):
+        archive_url = ARCHIVE_URLS.get(redis_url, "") if archive_url is None else archive_url
         self._port, self.log = free_port(), log
-        self._settings = environment(CGRDQN_REDIS_URL=redis_url, CGRDQN_ADMIN_TOKEN=TOKEN)
+        self._settings = environment(
+            CGRDQN_REDIS_URL=redis_url, CGRDQN_ARCHIVE_URL=archive_url, CGRDQN_ADMIN_TOKEN=TOKEN
+        )
         super().__init__(f"http://127.0.0.1:{self._port}", client(f"http://127.0.0.1:{self._port}"))
 
     def start(self):
@@ -211,8 +218,12 @@ def replica_processes(redis_url, folder, count):
 
 
 @contextmanager
-def served(redis_url, policy, console=None):
-    app = create_app(Store(redis_url), policy, TOKEN, console)
+def served(redis_url, policy, console=None, archive_url=None):
+    """An `archive_url` of "" means none."""
+    archive_url = ARCHIVE_URLS.get(redis_url) if archive_url is None else archive_url
+    app = create_app(
+        Store(redis_url), policy, TOKEN, console, parse_url(archive_url) if archive_url else None
+    )
     server = uvicorn.Server(
         uvicorn.Config(app, http=TimedProtocol, log_config=None, ws="none", timeout_keep_alive=600)
     )

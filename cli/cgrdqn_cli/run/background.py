@@ -85,9 +85,13 @@ def _worker(options: list[str] | None, redis_url: str) -> Iterator[None]:
 def _serve(listener_fd: str, policy: str, console: str, worker_options: str) -> None:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     from cgrdqn.scheduling.policy import Policy
+    from cgrdqn_service.archive.urls import parse_url
     from cgrdqn_service.server import serve
+    from cgrdqn_service.store.connection import MEMORY_URL
 
     redis_url, token = os.environ["CGRDQN_REDIS_URL"], os.environ["CGRDQN_ADMIN_TOKEN"]
+    # A demo on the user's store is one more of its replicas. Any other leaves their archive alone.
+    archive_url = os.environ.get("CGRDQN_ARCHIVE_URL") if redis_url not in ("", MEMORY_URL) else None
     loaded, shown = Policy(Path(policy)), ConsoleSettings.model_validate_json(console)
     with tempfile.TemporaryDirectory(prefix="cgrdqn-demo-") as data_dir:
         serve(
@@ -97,6 +101,7 @@ def _serve(listener_fd: str, policy: str, console: str, worker_options: str) -> 
             loaded,
             token,
             shown,
+            archive_url=parse_url(archive_url) if archive_url else None,
             beside=partial(_worker, json.loads(worker_options)),
         )
 

@@ -13,6 +13,8 @@ Role = Literal["admin", "operator", "viewer", "gateway", "drone"]
 Action = Literal[
     "fleet_set",
     "fleet_deleted",
+    "archive_deleted",
+    "archive_adopted",
     "drone_removed",
     "override_set",
     "override_refused",

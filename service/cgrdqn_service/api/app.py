@@ -5,29 +5,51 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
+from sqlalchemy import URL
 
 from cgrdqn.protocol.views import ConsoleSettings
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn_service.api import problems, routes
 from cgrdqn_service.api.guard import Guard, GuardedRoute
 from cgrdqn_service.api.readiness import Readiness
-from cgrdqn_service.api.routes import administration, answers, console, control, fleets, perception, protocol
+from cgrdqn_service.api.routes import (
+    administration,
+    answers,
+    archive,
+    console,
+    control,
+    fleets,
+    perception,
+    protocol,
+)
 from cgrdqn_service.replica import Replica
 from cgrdqn_service.store import Store
 
 
 def create_app(
-    store: Store, policy: Policy, admin_token: str, shown: ConsoleSettings | None = None
+    store: Store,
+    policy: Policy,
+    admin_token: str,
+    shown: ConsoleSettings | None = None,
+    archive_url: URL | None = None,
 ) -> FastAPI:
     shown = shown or ConsoleSettings()
-    replica = Replica(store, policy, admin_token)
+    replica = Replica(store, policy, admin_token, archive_url)
     readiness = Readiness(store.connection.ping)
 
     class Route(GuardedRoute):
         guard = Guard(replica)
 
     guarded = APIRouter(route_class=Route, responses=problems.DOCUMENTED)
-    for group in (protocol, fleets, perception, control, answers, administration):  # The busiest come first.
+    for group in (
+        protocol,
+        fleets,
+        perception,
+        control,
+        answers,
+        administration,
+        archive,
+    ):  # The busiest come first.
         group.add_routes(guarded, replica)
     console.add_routes(guarded, replica, shown)
 

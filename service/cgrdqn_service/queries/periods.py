@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
 
 from cgrdqn.errors import NotFoundError
 from cgrdqn.model.settings import Frozen
+from cgrdqn.protocol.access import Why
 from cgrdqn.protocol.reports import Counter
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.fleet import Fleet
@@ -56,6 +57,22 @@ class Period(Interval):
         if self.before_slot is not None:
             last = min(last, self.before_slot - 1)
         return Span(min(self.limit, most) + 1, max(first, fleet.oldest_kept_slot), last)
+
+
+class Erasure(Frozen):
+    since: _Time | None = None
+    until: _Time | None = None
+    everything: bool = False
+    """Instead of a period."""
+    reason: Why
+
+    @model_validator(mode="after")
+    def _names_what(self) -> Self:
+        if self.everything == bool(self.since or self.until):
+            raise ValueError("give a period, with since or until or both, or else everything")
+        if self.since and self.until and self.since >= self.until:
+            raise ValueError("since must be before until")
+        return self
 
 
 class Moment(Frozen):

@@ -1,6 +1,10 @@
 """Everything that touches Redis."""
 
+from cgrdqn_service.store.archiving.binding import Binding
+from cgrdqn_service.store.archiving.handover import Handover
+from cgrdqn_service.store.archiving.outbox import Outbox
 from cgrdqn_service.store.audit import AuditStore
+from cgrdqn_service.store.bins import BinStore
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.decisions import DecisionStore
 from cgrdqn_service.store.drones import DroneStore
@@ -12,6 +16,7 @@ from cgrdqn_service.store.policies import PolicyStore
 from cgrdqn_service.store.replicas import ReplicaStore
 from cgrdqn_service.store.scans import ScanStore
 from cgrdqn_service.store.tokens import TokenStore
+from cgrdqn_service.store.tracks import TrackStore
 from cgrdqn_service.store.upkeep import Upkeep
 
 
@@ -27,6 +32,11 @@ class Store:
         self._contents = FrameContents(frames_connection, is_shared=not frames_url)
         self.frames = FrameStore(self.connection, self._contents)
         self.scans = ScanStore(self.connection)
+        self.tracks = TrackStore(self.connection)
+        self.outbox = Outbox(self.connection)
+        self.bins = BinStore(self.fleets, self.outbox)
+        self.handover = Handover(self.connection)
+        self.binding = Binding(self.connection)
         self.audit = AuditStore(self.connection)
         self.tokens = TokenStore(self.connection)
         self.policies = PolicyStore(self.connection)

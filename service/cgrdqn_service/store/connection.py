@@ -85,7 +85,8 @@ class _PerThread(threading.local):
 class Connection:
     def __init__(self, url: str) -> None:
         self.clock, self._failed_s = SteadyClock(), -math.inf
-        connect = _in_memory() if url == MEMORY_URL else partial(_client, url, lambda: self._failed_s)
+        self.is_in_memory = url == MEMORY_URL
+        connect = _in_memory() if self.is_in_memory else partial(_client, url, lambda: self._failed_s)
         self._own = _PerThread(connect)
         self._layout_checked = self._commands_checked = self._was_demoted = False
 

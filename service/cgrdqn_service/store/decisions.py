@@ -20,7 +20,7 @@ from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.records import HistoryEntry, Memory
 from cgrdqn_service.store.scripts import Decided, DecisionVerdict, Read
-from cgrdqn_service.tally import SUMMARY_HOURS, Postings
+from cgrdqn_service.tally import Postings
 
 
 class Claim(NamedTuple):
@@ -76,7 +76,6 @@ class Commit(NamedTuple):
                 memory.model_dump_json(),
                 health.model_dump_json(),
                 json.dumps(ledger, ensure_ascii=False),
-                SUMMARY_HOURS,
                 *(word for field in _lease_fields(schedule, inputs.state) for word in field),
             ],
         )

@@ -14,6 +14,8 @@ from cgrdqn.protocol.reports import Report
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.fleet import Definition, Drone, Fleet, Health, Overrides
 from cgrdqn_service.store import scripts
+from cgrdqn_service.store.archiving.handover import Handover
+from cgrdqn_service.store.archiving.outbox import outbox_keys
 from cgrdqn_service.store.audit import log_entry, stored
 from cgrdqn_service.store.connection import MAX_FLEETS, StorePart
 from cgrdqn_service.store.keys import FLEETS_KEY, Keys
@@ -78,12 +80,16 @@ class FleetStore(StorePart):
         keys, cursor = Keys(fleet), None
         await self._connection.run(scripts.CLOSE_FLEET, [keys.fleet, keys.hold, keys.audit], stored(entry))
         log_entry(entry, fleet)
+        handover = Handover(self._connection)
+        await handover.hours(fleet)
+        await handover.flows(fleet)
+        lasting = {keys.fleet, keys.hold, keys.audit, keys.outbox, keys.deletions}
         while cursor != 0:
             async with self._connection.open() as redis:
                 cursor, found = await redis.scan(cursor or 0, keys.prefix + "*", count=1_000)
-                if doomed := {key.decode() for key in found} - {keys.fleet, keys.hold, keys.audit}:
+                if doomed := {key.decode() for key in found} - lasting:
                     await redis.unlink(*doomed)
-        await self._connection.run(scripts.FORGET_FLEET, [keys.fleet, FLEETS_KEY], fleet)
+        await self._connection.run(scripts.FORGET_FLEET, [*outbox_keys(fleet), FLEETS_KEY], fleet)
 
     async def set_weather(self, fleet: str, weather: WeatherReport) -> None:
         await self._set(fleet, "weather", weather)

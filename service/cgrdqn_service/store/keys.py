@@ -5,12 +5,16 @@ LAYOUT_KEY = "cgrdqn:layout"
 STORE_KEY = "cgrdqn:store"
 CANARY_KEYS = [f"cgrdqn:canary:{number}" for number in range(256)]
 FLEETS_KEY = "cgrdqn:fleets"
+COUNTING_KEY = "cgrdqn:counting"
 REPLICAS_KEY = "cgrdqn:replicas"
 TOKENS_KEY = "cgrdqn:tokens"
 TOKENS_MARK_KEY = "cgrdqn:tokens:mark"
 POLICIES_KEY = "cgrdqn:policies"
 WORKERS_KEY = "cgrdqn:workers"
 AUDIT_KEY = "cgrdqn:audit"
+ARCHIVE_KEY = "cgrdqn:archive"
+SIGHTINGS_KEY = "cgrdqn:archive:sightings"
+WAITING_KEY = "cgrdqn:archive:waiting"
 
 
 def frames_key(modality: str) -> str:
@@ -44,6 +48,9 @@ class Keys:
         self.tallies = self.prefix + "tallies"
         self.achieved = self.prefix + "achieved"
         self.summaries = self.prefix + "summaries"
+        self.outbox = self.prefix + "outbox"
+        self.deletions = self.prefix + "deletions"
+        self.erased = self.prefix + "erased"
         self.audit = self.prefix + "audit"
         self.scans = self.prefix + "looks"
         self.unfused = self.prefix + "unfused"
@@ -52,6 +59,9 @@ class Keys:
         self.latest = self.prefix + "latest"
         self.outcomes = self.prefix + "outcomes"
         self.set_aside = self.prefix + "set-aside"
+        self.due = self.prefix + "due"
+        self.counters = self.prefix + "counters"
+        self.disbelieved = self.prefix + "disbelieved"
 
     @property
     def by_drone(self) -> list[str]:
@@ -67,6 +77,15 @@ class Keys:
 
     def arrivals(self, drone: str) -> str:
         return f"{self.prefix}arrivals:{drone}"
+
+    def watches(self, site: str) -> str:
+        return f"{self.prefix}watches:{site}"
+
+    def uncounted(self, site: str) -> str:
+        return f"{self.prefix}uncounted:{site}"
+
+    def minutes(self, site: str) -> str:
+        return f"{self.prefix}minutes:{site}"
 
     def traffic(self, site: str) -> str:
         return f"{self.prefix}traffic:{site}"

@@ -22,9 +22,9 @@ _TEXT = BeforeValidator(bytes.decode)
 
 
 class Script(Generic[Result]):
-    def __init__(self, path: str, result: type[Result], *, is_timed: bool = True) -> None:
-        """A script that is not timed has neither the time nor the prelude."""
-        parts = ("server/time", "prelude", path) if is_timed else (path,)
+    def __init__(self, path: str, result: type[Result], *helpers: str, is_timed: bool = True) -> None:
+        """A script that is not timed has neither the time, the prelude nor `helpers`."""
+        parts = ("server/time", "prelude", *helpers, path) if is_timed else (path,)
         self.source = "".join((_LUA / f"{name}.lua").read_text("utf-8") for name in parts)
         self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
         self.parse, self.is_timed = TypeAdapter(result).validate_python, is_timed
@@ -162,6 +162,11 @@ class Histories(NamedTuple):
     entries: Annotated[list[list[Any]], PlainValidator(lambda text: from_json(text))]
 
 
+class RollCall(NamedTuple):
+    verdict: str
+    others: list[str]
+
+
 class Alive(NamedTuple):
     verdict: str
     fleets: list[str]
@@ -170,7 +175,7 @@ class Alive(NamedTuple):
 
 PUT_FLEET, READ_FLEET = Script("fleets/put", Put), Script("fleets/read", Read)
 SET_FIELD, SET_OVERRIDES = Script("fleets/set", Changed), Script("fleets/set_overrides", Changed)
-CLOSE_FLEET, FORGET_FLEET = Script("fleets/close", Changed), Script("fleets/forget", Changed)
+CLOSE_FLEET, FORGET_FLEET = Script("fleets/close", Changed), Script("fleets/forget", Changed, "outbox/shared")
 CLAIM, COMMIT = Script("decisions/claim", Claimed), Script("decisions/commit", Decided)
 BOOT, REMOVE_DRONE = Script("drones/boot", Booted), Script("drones/remove", Changed)
 REPORT, UPLOAD = Script("drones/report", Reported), Script("drones/upload", Uploaded)
@@ -180,6 +185,10 @@ READ_UNFUSED, SAVE_FUSED = Script("perception/unfused", Unfused), Script("percep
 PUT_TOKEN = Script("put_token", Changed)
 READ_HISTORIES, HEARTBEAT = Script("histories", Histories, is_timed=False), Script("heartbeat", Alive)
 ADD_AUDIT_ENTRY, SET_POLICIES = Script("audit", Changed), Script("policies", Changed)
+POST, POST_HOURS, SETTLE, ERASE = (
+    Script(f"outbox/{name}", Changed, "outbox/shared") for name in ("post", "hours", "settle", "erase")
+)
+BIND, ROLL_CALL = Script("outbox/bind", Changed), Script("outbox/roll_call", RollCall)
 TRIM = Script("trim", Trimmed)
 SET_CLOCK = Script("server/set_clock", int, is_timed=False)
 DENIED = Script("server/denied", list[bytes], is_timed=False)

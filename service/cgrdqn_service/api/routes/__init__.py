@@ -19,6 +19,7 @@ TAGS = (
     "Policies",
     "Removing a drone",
     "Removing a fleet",
+    "Archive",
     "Health",
 )
 FLEET = "/v1/fleets/{fleet}"

@@ -85,5 +85,5 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @allow(*READERS, cached_token_ok=True)
     async def metrics() -> Response:
         """Return metrics in Prometheus's text format."""
-        text = await replica.metrics.exposition(replica.id, keeper.current.digest)
+        text = await replica.metrics.exposition(replica.id, keeper.current.digest, not replica.drain.fault)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -49,7 +49,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @allow(*READERS)
     async def totals(fleet: FleetInPath, interval: Annotated[Interval, Query()], request: Request) -> object:
         """Return the energy used and the share of sites met, achieved and planned, in all and by the hour."""
-        found = await totals_over(replica.store, queries.queue, fleet, interval)
+        found = await totals_over(replica.store, replica.archive, queries.queue, fleet, interval)
         return json_or_csv(interval, found, model_table(answers.PeriodTotals, found.hours), request)
 
     @router.get(FLEET + "/drones", tags=["Answers"])

@@ -71,5 +71,5 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @router.delete(FLEET, status_code=204, tags=["Removing a fleet"])
     @allow()
     async def delete_fleet(fleet: FleetInPath, by: Caller) -> None:
-        """Delete the fleet and all its history, except its audit log."""
+        """Delete the fleet and its history. Its audit log and its archive stay."""
         await fleets.delete_fleet(fleet, by)

@@ -1,8 +1,8 @@
 -- Commits the next slot's schedule. The first writer wins, and what is committed never changes.
--- It also moves a stepped fleet on one slot. ARGV[9...] are the fields of the slot's leases hash.
+-- It also moves a stepped fleet on one slot. ARGV[8...] are the fields of the slot's leases hash.
 local hold, schedules, inputs, tallies, summaries, achieved, flags, leases, unfused = unpack(KEYS, 2)
 local slot, revision, schedule, input, memory, health = tonumber(ARGV[1]), unpack(ARGV, 2, 6)
-local ledger, summary_hours = cjson.decode(ARGV[7]), tonumber(ARGV[8])
+local ledger = cjson.decode(ARGV[7])
 
 local fleet = open_fleet()
 if not fleet then return {'no_fleet'} end
@@ -18,17 +18,14 @@ elseif slot * fleet.slot_ms - fleet.now_ms < fleet.slot_ms / 2 then
 end
 redis.call('DEL', leases)
 redis.call('HSET', leases, ':slot', ARGV[1])
-for first = 9, #ARGV, 4000 do  -- Lua unpacks at most 8,000 values.
+for first = 8, #ARGV, 4000 do  -- Lua unpacks at most 8,000 values.
   redis.call('HSET', leases, unpack(ARGV, first, math.min(#ARGV, first + 3999)))
 end
 remember(fleet, schedules, slot, schedule)
 remember(fleet, inputs, slot, input)
 for ended, tally in pairs(ledger.slots) do remember(fleet, tallies, tonumber(ended), tally) end
 for ended, entry in pairs(ledger.achievements) do remember(fleet, achieved, tonumber(ended), entry) end
-for hour, tally in pairs(ledger.hours) do
-  replace(summaries, tonumber(hour), tally)
-  redis.call('ZREMRANGEBYSCORE', summaries, '-inf', digits(hour - summary_hours))
-end
+for hour, tally in pairs(ledger.hours) do replace(summaries, tonumber(hour), tally) end
 local flagged = redis.call('HGETALL', flags)
 for index = 1, #flagged, 2 do
   if tonumber(flagged[index + 1]) <= fleet.now_ms then redis.call('HDEL', flags, flagged[index]) end

@@ -1,0 +1,1 @@
+"""The archive: counts and hourly totals in SQL, kept until they are deleted."""

@@ -1,0 +1,47 @@
+"""Counted bins, on their way to the archive with the descriptions of their sites."""
+
+import zlib
+from collections.abc import Iterable
+
+from cgrdqn.model.site import WatchedSite
+from cgrdqn.protocol.counts import CountBin
+from cgrdqn_service.fleet import Fleet
+from cgrdqn_service.store.archiving.outbox import Entry, Outbox
+from cgrdqn_service.store.fleets import FleetStore
+
+
+class DescribedSite(WatchedSite):
+    """A site with the legs that it is counted by, and the time zone that it is reported in."""
+
+    timezone: str
+
+
+class BinStore:
+    def __init__(self, fleets: FleetStore, outbox: Outbox) -> None:
+        self._fleets, self._outbox = fleets, outbox
+
+    async def put(self, fleet_id: str, bins: Iterable[CountBin]) -> None:
+        """Keep the bins, each in place of any earlier one of its site and start."""
+        entries = [
+            Entry(
+                "bin", each.site, int(each.start.timestamp()), zlib.compress(each.model_dump_json().encode())
+            )
+            for each in bins
+        ]
+        if entries:
+            sites = described_sites(await self._fleets.get(fleet_id), {entry.name for entry in entries})
+            described = [Entry("site", site.id, 0, site.model_dump_json().encode()) for site in sites]
+            await self._outbox.post(fleet_id, described + entries)
+
+
+def described_sites(fleet: Fleet, only: set[str] | None = None) -> list[DescribedSite]:
+    zone = fleet.definition.zone.key
+    return [
+        DescribedSite(**{name: getattr(site, name) for name in WatchedSite.model_fields}, timezone=zone)
+        for site in fleet.counted_sites
+        if only is None or site.id in only
+    ]
+
+
+def unpacked_bin(entry: Entry) -> CountBin:
+    return CountBin.model_validate_json(zlib.decompress(entry.payload))
