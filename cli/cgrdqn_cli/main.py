@@ -27,6 +27,7 @@ from cgrdqn_cli.operate import (
 from cgrdqn_cli.run import bridge, demo, serve, simulate, simulate_mavlink, worker
 from cgrdqn_cli.study import (
     airv2x,
+    count,
     detect,
     evaluate,
     experiments,
@@ -68,6 +69,7 @@ for panel, commands in {
         audit.audit,
     ),
     _STUDY: (
+        count.count,
         plan.plan,
         scenario.scenario,
         size.size,

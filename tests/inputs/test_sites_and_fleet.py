@@ -46,7 +46,8 @@ def collection(*features: Any, crs: str = "") -> str:
             feature([13.25, 52.5, 34], id="007", name="High St", priority=1.125, vph="1200", radius=60)
         ),
         collection(
-            feature([13.25, 52.5], name="x", priority=1.125, traffic_vph=1200, radius_m=60) | {"id": "007"},
+            feature([13.25, 52.5], name="High St", priority=1.125, traffic_vph=1200, radius_m=60)
+            | {"id": "007"},
             crs="urn:ogc:def:crs:EPSG::4326",
         ),
         collection(
@@ -56,8 +57,9 @@ def collection(*features: Any, crs: str = "") -> str:
     ids=["plain", "german", "wkt", "qgis", "geojson", "feature id", "line"],
 )
 def test_one_site_written_many_ways(tmp_path: Path, text: str) -> None:
+    name = "High St" if "High St" in text else None
     assert read_sites(saved(tmp_path, text)).sites == [
-        ListedSite(id="007", lat=52.5, lon=13.25, priority=1.125, traffic_vph=1200, radius_m=60)
+        ListedSite(id="007", lat=52.5, lon=13.25, priority=1.125, traffic_vph=1200, radius_m=60, name=name)
     ]
 
 

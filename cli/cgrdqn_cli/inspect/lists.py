@@ -55,6 +55,7 @@ def _show(reading: "ListReading", kind: str, entries: list[dict[str, Any]], as_j
     if as_json:
         print_json({kind: entries, "reading": asdict(reading), "skipped_rows": reading.skipped_rows})
         return
+    entries = [entry | {"legs": float(len(entry["legs"]))} if "legs" in entry else entry for entry in entries]
     print_table([list(entries[0]), *([*map(_cell, entry.values())] for entry in entries)])
     grid = summary_grid()
     grid.add_row(kind, f"{len(entries):,}")

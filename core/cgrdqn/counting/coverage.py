@@ -7,9 +7,9 @@ import shapely
 
 from cgrdqn.counting.joining import LONGEST_GAP_S
 from cgrdqn.counting.legs import Layout
-from cgrdqn.counting.plane import on_plane
 from cgrdqn.counting.watches import TimedWatch
 from cgrdqn.model.arrays import Floats
+from cgrdqn.model.plane import on_plane
 from cgrdqn.model.site import Site
 
 _PROBES_M = np.array([0, 8, 20, 30, 45, 60, 80])

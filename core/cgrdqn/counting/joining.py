@@ -5,8 +5,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 
 from cgrdqn.counting.paths import STEP_S, Paths
-from cgrdqn.counting.plane import Points
 from cgrdqn.model.arrays import Floats, Ints
+from cgrdqn.model.plane import Points
 
 LONGEST_GAP_S = 10
 _LONGEST_OVERLAP_S = 1.5

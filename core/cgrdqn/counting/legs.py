@@ -7,8 +7,8 @@ from typing import get_args
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from cgrdqn.counting.plane import Points, on_plane, towards, unit
 from cgrdqn.model.arrays import Floats, Ints
+from cgrdqn.model.plane import Points, on_plane, towards, unit
 from cgrdqn.model.site import WatchedSite
 from cgrdqn.protocol.counts import Direction, Turn
 

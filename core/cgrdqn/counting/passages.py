@@ -7,9 +7,9 @@ import numpy as np
 
 from cgrdqn.counting.joining import LONGEST_GAP_S
 from cgrdqn.counting.legs import Layout
-from cgrdqn.counting.plane import Points
 from cgrdqn.counting.vehicles import ROUTE_STEP_M, Vehicle
 from cgrdqn.counting.visits import GATE_M, Visit, visits
+from cgrdqn.model.plane import Points
 from cgrdqn.model.vehicles import VehicleClass
 
 HALF_WIDTH_M = 22

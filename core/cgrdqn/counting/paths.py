@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cgrdqn.counting.plane import Points
 from cgrdqn.model.arrays import Floats, Ints
+from cgrdqn.model.plane import Points
 
 STEP_S = 0.5
 

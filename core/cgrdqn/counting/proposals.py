@@ -7,16 +7,16 @@ import numpy as np
 
 from cgrdqn.counting.legs import layout_of
 from cgrdqn.counting.passages import HALF_WIDTH_M
-from cgrdqn.counting.plane import Points, bearing_deg, on_earth, unit
 from cgrdqn.counting.vehicles import Vehicle, vehicles_in
 from cgrdqn.counting.visits import GATE_M, Visit, island_m, visits
 from cgrdqn.counting.watches import TimedWatch, sightings_in
 from cgrdqn.model.arrays import Bools
+from cgrdqn.model.plane import Points, bearing_deg, on_earth, unit
 from cgrdqn.model.site import MAX_LEGS, Leg, WatchedSite
 
 _FEWEST_ENDS = 10
 _PASSING_M, _LEAST_OUT_M, _CLEARLY_OUT_M = 20, 14, 28
-"""Beyond the island: how near a vehicle must pass, and how far out an end must be to count and to be clear."""
+"""Beyond the island: how near a vehicle passes, and how far out an end must be to count and to be clear."""
 _CHORD_MARKS = 7
 _AHEAD_M = 60
 """Ends are compared this far along their headings, where the two carriageways of a road look alike."""

@@ -7,10 +7,10 @@ import numpy as np
 from cgrdqn.counting.legs import Layout
 from cgrdqn.counting.passages import HALF_WIDTH_M
 from cgrdqn.counting.paths import STEP_S
-from cgrdqn.counting.plane import Points
 from cgrdqn.counting.vehicles import Vehicle
 from cgrdqn.counting.visits import GATE_M
 from cgrdqn.model.arrays import Floats
+from cgrdqn.model.plane import Points
 
 _QUEUING_M_S = 5 / 3.6
 _SPEED_TICKS = 6

@@ -7,9 +7,9 @@ import numpy as np
 from cgrdqn.counting.joining import continuations
 from cgrdqn.counting.merging import same_vehicles
 from cgrdqn.counting.paths import STEP_S, Paths, resampled
-from cgrdqn.counting.plane import Points, unit
 from cgrdqn.counting.watches import Sightings
 from cgrdqn.model.arrays import Bools, Floats, Ints
+from cgrdqn.model.plane import Points, unit
 from cgrdqn.model.vehicles import VEHICLE_CLASSES, VehicleClass
 
 ROUTE_STEP_M = 2

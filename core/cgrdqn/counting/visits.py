@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.signal import find_peaks
 
-from cgrdqn.counting.plane import Points
 from cgrdqn.counting.vehicles import Vehicle
 from cgrdqn.model.arrays import Floats
+from cgrdqn.model.plane import Points
 
 GATE_M = 40
 """A vehicle's legs are read this far beyond the island, or nearer if it is not seen so far."""

@@ -3,24 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
-from cgrdqn.counting.plane import Points, on_plane
 from cgrdqn.model.arrays import Floats, Ints
+from cgrdqn.model.plane import Points, on_plane
 from cgrdqn.model.site import WatchedSite
 from cgrdqn.model.vehicles import VEHICLE_CLASSES
 from cgrdqn.protocol.tracks import Watch
 
 BEYOND_RADIUS_M = 200
 """Vehicles are followed this far outside a site's radius, for its queues."""
+_PAUSE_S = 0.5
 
 
 @dataclass(frozen=True)
 class TimedWatch:
     source: str
-    """Names a drone and its boot, within which track ids are unique."""
+    """Names a drone and its boot, whose track ids are unique until its watches pause."""
     start_s: float
     """Unix time."""
     watch: Watch
@@ -58,15 +59,19 @@ class Sightings:
 def sightings_in(site: WatchedSite, watches: Sequence[TimedWatch]) -> Sightings:
     # Numbered by name, so that the order in which uploads arrived does not matter.
     watches = sorted(watches, key=lambda timed: (timed.source, timed.start_s))
-    sources, tracks = dict[str, int](), dict[tuple[str, int], int]()
+    sources, tracks = dict[str, int](), dict[tuple[int, int], int]()
+    # A tracker that was switched off may start its ids again.
+    runs = np.cumsum(
+        [0, *(a.source != b.source or b.start_s - a.end_s > _PAUSE_S for a, b in pairwise(watches))]
+    )
     rows = [
         (
-            tracks.setdefault((timed.source, track.id), len(tracks)),
+            tracks.setdefault((run, track.id), len(tracks)),
             sources.setdefault(timed.source, len(sources)),
             VEHICLE_CLASSES.index(track.vehicle_class),
             len(track.points),
         )
-        for timed in watches
+        for run, timed in zip(runs.tolist(), watches, strict=False)
         for track in timed.watch.tracks
     ]
     labels = np.array(rows, np.int64).reshape(-1, 4)

@@ -7,19 +7,22 @@ from pathlib import Path
 from cgrdqn.errors import InputError, naming
 from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.options import Role
+from cgrdqn.inputs.site_legs import marked_legs, meeting_lines, split_off_legs
 from cgrdqn.inputs.tables import listing, positions
-from cgrdqn.inputs.tables.cells import quoted
-from cgrdqn.inputs.tables.columns import is_named
+from cgrdqn.inputs.tables.cells import label, quoted
+from cgrdqn.inputs.tables.columns import first_named, is_named
 from cgrdqn.inputs.tables.delimited import decode
 from cgrdqn.inputs.tables.geojson import GEOMETRY, parse_features
 from cgrdqn.inputs.tables.listing import Listing, ListReading
 from cgrdqn.inputs.tables.loading import load
 from cgrdqn.inputs.tables.options import ListOptions
-from cgrdqn.model.site import Site
+from cgrdqn.inputs.tables.table import Table
+from cgrdqn.model.site import Leg, Site
 
 _NAMES: listing.Names = {
     # The same names as in a count file, so that the ids of the two files match.
     "id": (*names.NAMES[Role.SITE], "label|title|code|ref|nom|nombre|naam|bezeichnung"),
+    "name": (),  # Found last, since two columns that could hold it are no reason to stop.
     "priority": ("(site )?(priority|weight|importance)|prio|prioritat|priorite|prioridad",),
     "traffic": (
         r"((traffic|flow|volume) )*(vph|(veh|vehicles|kfz) (per )?h(r|our)?)|hourly (traffic|flow|volume)",
@@ -28,6 +31,7 @@ _NAMES: listing.Names = {
     ),
     "radius": ("radius( m| metres| meters)?|rayon( m)?",),
 }
+_NOT_A_POINT = "not a point"
 
 
 class ListedSite(Site):
@@ -36,6 +40,8 @@ class ListedSite(Site):
     priority: float | None = None
     traffic_vph: float | None = None
     radius_m: float | None = None
+    name: str | None = None
+    legs: tuple[Leg, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,25 +54,48 @@ class SitesFile:
 def read_sites(path: Path, options: ListOptions = ListOptions()) -> SitesFile:  # noqa: B008 (it is frozen)
     """Return a file's sites. Raise InputError, naming the file, if it is unreadable or ambiguous."""
     with naming(path):
-        return _sites(_listing(path, options))
+        table, options = _table(path, options)
+        others, marked = split_off_legs(table)
+        rows = _listing(others, options)
+        sites = _sites(rows)
+        legs, used = meeting_lines(others, options, sites) if _NOT_A_POINT in rows.skipped else ({}, set())
+        legs |= marked_legs(marked, options, sites)
+    if used and (left := [row for row in rows.skipped.pop(_NOT_A_POINT) if row not in used]):
+        rows.skipped[_NOT_A_POINT] = left
+    sites = [site.model_copy(update={"legs": tuple(legs.get(site.id, ()))}) for site in sites]
+    return SitesFile(sites, rows.reading())
 
 
-def _listing(path: Path, options: ListOptions) -> Listing:
+def _table(path: Path, options: ListOptions) -> tuple[Table, ListOptions]:
+    """Return the file's table, and the options with what a GeoJSON file says of its positions."""
     data = load(path, listing.MAX_BYTES)
     if path.suffix.lower() not in (".geojson", ".json") and not re.match(rb"(\xef\xbb\xbf)?\s*\{", data):
-        table = listing.parse_list(data, _NAMES, options, _could_be_sites)
-        return Listing(table, _NAMES, options, unwanted_kind="drone")
+        return listing.parse_list(data, _NAMES, options, _could_be_sites), options
     table, crs = parse_features(decode(data, options.encoding))
     columns = {**options.columns}
     if not columns.keys() & set(positions.ROLES) and (table.cells[GEOMETRY] != "").any():
         columns["lonlat"] = GEOMETRY
-    rows = Listing(
-        table, _NAMES, replace(options, columns=columns, crs=options.crs or crs), "feature", "drone"
-    )
+    return table, replace(options, columns=columns, crs=options.crs or crs)
+
+
+def _listing(table: Table, options: ListOptions) -> Listing:
+    # A column that only the legs fill, such as their site, is none of the sites'.
+    filled = [
+        name for name in table.cells if name in options.columns.values() or (table.cells[name] != "").any()
+    ]
+    if GEOMETRY not in table.cells:
+        return Listing(
+            replace(table, cells=table.cells[filled or table.cells.columns]),
+            _NAMES,
+            options,
+            unwanted_kind="drone",
+        )
+    table = replace(table, cells=table.cells[list(dict.fromkeys([*filled, GEOMETRY]))])
+    rows = Listing(table, _NAMES, options, "feature", "drone")
     if (shapes := rows.cells[GEOMETRY].str.match('{"type": "(?!Point)')).all():
         rows.notes.append("Each site is the middle of its line or shape.")
     else:  # In a file that has points, other shapes are only boundaries or roads.
-        rows.skip(shapes, "not a point")
+        rows.skip(shapes, _NOT_A_POINT)
     return rows
 
 
@@ -76,7 +105,7 @@ def _could_be_sites(header: list[str]) -> bool:
     return placed and not any(is_named(name, others) for name in header)
 
 
-def _sites(rows: Listing) -> SitesFile:
+def _sites(rows: Listing) -> list[ListedSite]:
     if not rows.has_positions:
         raise InputError(
             f"found no positions among {quoted(*rows.cells.columns)}; "
@@ -103,4 +132,13 @@ def _sites(rows: Listing) -> SitesFile:
         for name, (lat, lon), priority, vph, radius_m in values
     ]
     rows.skip(list(rows.repeats(ids, sites)), "a repeat of an earlier site")
-    return SitesFile(list(dict.fromkeys(sites)), rows.reading())
+    named = dict(zip(rows.texts("id") if "id" in rows.columns else ids, _names(rows), strict=True))
+    return [site.model_copy(update={"name": named[site.id]}) for site in dict.fromkeys(sites)]
+
+
+def _names(rows: Listing) -> list[str | None]:
+    if "name" not in rows.columns and (
+        column := first_named(names.SITE_NAMES, rows.reading().unused_columns)
+    ):
+        rows.columns["name"] = column
+    return [label(text) for text in rows.values("name")]

@@ -10,7 +10,7 @@ from cgrdqn.inputs.counts.reader import CountFile, SiteCounts
 from cgrdqn.inputs.sites import ListedSite
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.inputs.tracks.reader import Tracks
-from cgrdqn.model.site import DEFAULT_RADIUS_M, DEFAULT_TRAFFIC_VPH
+from cgrdqn.model.site import DEFAULT_RADIUS_M, DEFAULT_TRAFFIC_VPH, Leg
 from cgrdqn.scenario_builder.hotspots import densest_places
 from cgrdqn.world.placement import numbered
 from cgrdqn.world.scenario import SiteEntry
@@ -29,6 +29,8 @@ class Candidate:
     """None for an hour that was never counted. Empty without a typical day."""
     priority: float | None = None
     radius_m: float | None = None
+    name: str | None = None
+    legs: tuple[Leg, ...] = ()
 
     @property
     def weight(self) -> float:
@@ -46,7 +48,10 @@ def gather_candidates(
 ) -> tuple[list[Candidate], list[str]]:
     """Return the sites, each with its traffic, and notes on what was assumed."""
     notes: list[str] = []
-    sites = [Candidate(s.id, s.lat, s.lon, s.traffic_vph, (), s.priority, s.radius_m) for s in listed]
+    sites = [
+        Candidate(s.id, s.lat, s.lon, s.traffic_vph, (), s.priority, s.radius_m, s.name, s.legs)
+        for s in listed
+    ]
     if counts:
         counted = [_from_counts(site) for site in counts.sites]
         sites = _joined(counted, sites, notes) if sites else counted
@@ -69,11 +74,13 @@ def gather_candidates(
 
 def _from_counts(site: SiteCounts) -> Candidate:
     has_typical_day = any(vph is not None for vph in site.hourly_vph)
-    return Candidate(site.id, site.lat, site.lon, site.mean_vph, site.hourly_vph if has_typical_day else ())
+    return Candidate(
+        site.id, site.lat, site.lon, site.mean_vph, site.hourly_vph if has_typical_day else (), name=site.name
+    )
 
 
 def _joined(counts: list[Candidate], listed: list[Candidate], notes: list[str]) -> list[Candidate]:
-    """Join the two by id. The site file gives position, priority and radius; the counts give traffic."""
+    """Join the two by id. The site file describes the place, and the counts give its traffic."""
     by_id = {site.id: site for site in counts}
     # A spreadsheet turns 0970 into 970. Such spellings match only where just one site could be meant.
     spellings = [Counter(_loose_id(site.id) for site in sites) for sites in (counts, listed)]
@@ -94,7 +101,12 @@ def _joined(counts: list[Candidate], listed: list[Candidate], notes: list[str]) 
     if others := [site for site in counts if site.id not in matched]:
         notes.append(f"Counted, but not in the site file: {quoted(*(site.id for site in others), most=6)}.")
     return [
-        *(replace(site, mean_vph=m.mean_vph, hourly_vph=m.hourly_vph) if m else site for site, m in pairs),
+        *(
+            replace(site, mean_vph=m.mean_vph, hourly_vph=m.hourly_vph, name=site.name or m.name)
+            if m
+            else site
+            for site, m in pairs
+        ),
         *others,
     ]
 

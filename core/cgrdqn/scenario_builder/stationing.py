@@ -154,8 +154,14 @@ def _drone_table(drone: FleetDrone, sites: list[Candidate]) -> _Table:
 
 def _site_table(site: Candidate) -> tomlkit.items.Table:
     table = tomlkit.table()
-    given = {"priority": site.priority, "radius_m": site.radius_m}
+    given = {"name": site.name, "priority": site.priority, "radius_m": site.radius_m}
     table.update({"id": site.id} | site.position | {name: v for name, v in given.items() if v is not None})
+    if site.legs:
+        legs = tomlkit.array().multiline(True)
+        for leg in site.legs:
+            legs.append(fields := tomlkit.inline_table())
+            fields.update(leg.model_dump(exclude_none=True))
+        table["legs"] = legs
     known = [vph for vph in site.hourly_vph if vph is not None]
     if not known:
         table["traffic_vph"] = round(site.mean_vph or 0, 1)

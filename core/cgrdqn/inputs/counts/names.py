@@ -31,6 +31,12 @@ UTC = r"(.* )?(utc|gmt)( .*)?"
 LOCAL = r"(.* )?(local|ortszeit)( .*)?"
 ROAD = r"(road|roadway|street)( ?name)?"
 PLACE_NAME = rf".*name|{ROAD}|location|standort|locatie"
+SITE_NAMES = (
+    rf"({_SITE}|{_PLACE}) ?(name|desc|description)|name",
+    rf"{_PLACE}|description|desc|label|title|nom|nombre|naam|bezeichnung",
+    ROAD,
+)
+"""Columns that may hold a site's name, where another holds its id."""
 BOOKKEEPING = r".*\b(created|updated?|modified|loaded|edited|published|install(ed|ation)|exported)\b.*"
 TOTAL = (
     rf"(total|all|sum)( (passing|carriageway))?( ?{_VEHICLES}){{0,2}}|({_VEHICLES} ?){{1,2}}(total|sum|all)"

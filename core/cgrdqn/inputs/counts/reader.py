@@ -13,6 +13,7 @@ from cgrdqn.errors import naming
 from cgrdqn.inputs.counts.flows import site_flows
 from cgrdqn.inputs.counts.options import CountOptions, Role
 from cgrdqn.inputs.counts.parsing import Progress, load_table, parse_counts
+from cgrdqn.inputs.counts.sites import site_names
 from cgrdqn.inputs.counts.typical_day import Readings
 from cgrdqn.inputs.tables.table import SEPARATORS
 from cgrdqn.inputs.tables.times import DAY_S, to_datetime
@@ -30,6 +31,7 @@ class SiteCounts:
     interval_min: float
     mean_vph: float
     """The mean of the typical day's known hours, or of the site's own daily counts."""
+    name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,14 @@ def _read(path: Path, options: CountOptions, progress: Progress) -> CountFile:
         rows.notes.append(
             "Counts for whole days give a mean flow but no typical day; --column time=NAME names the times."
         )
+    columns = {
+        role: found
+        for role in Role
+        if (found := parsed.parts if role is Role.PART else roles.columns.get(role))
+    }
+    used = {name for found in columns.values() for name in found}
+    unused = [name for name in table.cells.columns if name not in used]
+    names = site_names(rows.cells, rows.site, unused)
     sites = [
         SiteCounts(
             id=rows.site_ids[site],
@@ -96,22 +106,17 @@ def _read(path: Path, options: CountOptions, progress: Progress) -> CountFile:
             hourly_vph=(None,) * 24 if timeless[site] else tuple(map(_optional, hourly_vph[site].tolist())),
             interval_min=float(interval_s[site] / 60),
             mean_vph=fmean(hourly_vph[site][~np.isnan(hourly_vph[site])]),
+            name=names.get(site),
         )
         for site in sorted(np.flatnonzero(np.bincount(readings.site)), key=lambda site: rows.site_ids[site])
     ]
-    columns = {
-        role: found
-        for role in Role
-        if (found := parsed.parts if role is Role.PART else roles.columns.get(role))
-    }
-    used = {name for found in columns.values() for name in found}
     reading = Reading(
         separator=SEPARATORS[table.separator],
         header_row=table.header_row,
         wide=bool(roles.intervals),
         rows=len(table.cells),
         columns=columns,
-        unused_columns=[name for name in table.cells.columns if name not in used],
+        unused_columns=unused,
         skipped=rows.skipped,
         notes=rows.notes,
         sheet=table.sheet,

@@ -7,9 +7,9 @@ from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.column_roles import ColumnRoles
 from cgrdqn.inputs.counts.options import CountOptions, Role
-from cgrdqn.inputs.tables.cells import distinct, quoted
+from cgrdqn.inputs.tables.cells import distinct, label, quoted
 from cgrdqn.inputs.tables.codes import Mask, examples, pair
-from cgrdqn.inputs.tables.columns import is_named
+from cgrdqn.inputs.tables.columns import first_named, is_named
 from cgrdqn.inputs.tables.longitudes import wrapped
 from cgrdqn.inputs.tables.positions import Positions
 from cgrdqn.model.arrays import Floats, Ints
@@ -46,6 +46,18 @@ def find_sites(
     lat, lon = positions.lat_lon.T
     codes, spots = pd.factorize(lat + 1j * lon, use_na_sentinel=False)
     return codes[positions.place], pd.Series(["" if np.isnan(at) else f"{at.real},{at.imag}" for at in spots])
+
+
+def site_names(cells: pd.DataFrame, site: Ints, unused: list[str]) -> dict[int, str | None]:
+    """Return the name of each site whose rows agree on one, if an unused column holds names."""
+    if not (column := first_named(names.SITE_NAMES, unused)):
+        return {}
+    name, texts = distinct(cells[column])
+    pairs = pd.DataFrame({"site": site, "name": name}).drop_duplicates()
+    pairs = pairs[texts.str.contains(r"[^\W\d_]").to_numpy(bool)[pairs["name"]]].drop_duplicates(
+        "site", keep=False
+    )
+    return {number: label(texts[code]) for number, code in pairs.to_numpy().tolist()}
 
 
 def mean_positions(

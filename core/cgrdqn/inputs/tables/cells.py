@@ -3,6 +3,7 @@
 In a long file a column may be "packed": fixed-width UTF-8 bytes (a multiple of 8) instead of strings.
 """
 
+import re
 from typing import Any
 
 import numpy as np
@@ -76,3 +77,8 @@ def _factorize_packed(cells: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
 def _strings(values: NDArray[Any]) -> list[str]:
     listed: list[Any] = values.tolist()
     return list(map(bytes.decode, listed)) if listed and isinstance(listed[0], bytes) else listed
+
+
+def label(text: str) -> str | None:
+    """Return a cell as a name: at most 100 whole characters, or None if it is empty."""
+    return re.sub(r"[\ud800-\udfff]", "", text).strip()[:100] or None

@@ -35,6 +35,11 @@ def best_named(role: str, patterns: Iterable[str], candidates: Collection[str]) 
     return None
 
 
+def first_named(patterns: Iterable[str], candidates: Collection[str]) -> str | None:
+    """Return the first column that matches the earliest pattern."""
+    return next((name for pattern in patterns for name in candidates if is_named(name, pattern)), None)
+
+
 def only(role: str, candidates: list[str], hint: str = "") -> str:
     if len(candidates) > 1:
         raise InputError(

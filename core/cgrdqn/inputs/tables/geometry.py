@@ -40,6 +40,17 @@ def middle(text: str) -> Point:
         return nan, nan
 
 
+def line_vertices(text: str) -> list[list[float]]:
+    """Return the points of a shape that is one line, and none for any other."""
+    try:
+        with np.errstate(all="ignore"):
+            shape = _parse(" ".join(text.lower().split())) if "linestring" in text[:40].lower() else None
+            line = shapely.line_merge(shape) if shape else None
+        return shapely.get_coordinates(line).tolist() if isinstance(line, shapely.LineString) else []
+    except _MALFORMED:
+        return []
+
+
 def _parse(text: str) -> shapely.geometry.base.BaseGeometry | None:
     if text.startswith("{"):
         quoted = text if '"' in text else text.replace("'", '"')  # pandas saves a dict with single quotes.

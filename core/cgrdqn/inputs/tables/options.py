@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-SITE_ROLES = ("id", "lat", "lon", "latlon", "lonlat", "priority", "traffic", "radius")
+SITE_ROLES = ("id", "name", "lat", "lon", "latlon", "lonlat", "priority", "traffic", "radius")
 FLEET_ROLES = ("id", "lat", "lon", "latlon", "lonlat", "site", "sensors", "battery", "power")
 
 

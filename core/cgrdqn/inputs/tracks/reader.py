@@ -11,10 +11,11 @@ from cgrdqn.errors import InputError, naming
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.inputs.tables.loading import GZIP, load, read_errors
 from cgrdqn.inputs.tables.longitudes import wrapped
+from cgrdqn.inputs.tables.options import DateOrder
 from cgrdqn.inputs.tables.table import parse_known_columns
 from cgrdqn.inputs.tables.vehicle_kinds import is_bicycle, is_off_road
 from cgrdqn.inputs.tracks import geotrax, sumo_table
-from cgrdqn.inputs.tracks.samples import MAX_SAMPLES, Samples
+from cgrdqn.inputs.tracks.samples import MAX_SAMPLES, Clock, Samples
 from cgrdqn.inputs.tracks.sumo import read_sumo
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.geodesy import Places, displace
@@ -35,6 +36,11 @@ class Tracks:
     vehicle: Ints
     time_s: Floats
     """Seconds since the first sample, with any breaks in the recording cut out."""
+    clock_s: Floats
+    """The file's own times."""
+    clock: Clock
+    recorded_s: Floats
+    """(n, 2) the starts and ends of the spans that were recorded, in the file's own times."""
     position: Floats
     speed_m_s: Floats
     """Worked out from the positions where the file gives none. NaN for a lone sample."""
@@ -66,13 +72,18 @@ class Tracks:
         return sum(map(len, self.skipped.values()))
 
 
-def read_tracks(path: Path, origin: tuple[float, float] | None = None, bicycles: bool = False) -> Tracks:
+def read_tracks(
+    path: Path,
+    origin: tuple[float, float] | None = None,
+    bicycles: bool = False,
+    date_order: DateOrder | None = None,
+) -> Tracks:
     """Return a file's tracks, or raise InputError naming it. `origin` places tracks that are in metres."""
     with naming(path):
-        return _to_tracks(_samples(path), origin, bicycles)
+        return _to_tracks(_samples(path, date_order), origin, bicycles)
 
 
-def _samples(path: Path) -> Samples:
+def _samples(path: Path, date_order: DateOrder | None) -> Samples:
     with read_errors():
         with path.open("rb") as file:
             gzipped = file.read(len(GZIP)) == GZIP
@@ -83,7 +94,11 @@ def _samples(path: Path) -> Samples:
     table = parse_known_columns(load(path), [*geotrax.NAMES.values(), *sumo_table.NAMES.values()])
     if len(table.cells) > MAX_SAMPLES:
         raise InputError(f"it is over the limit of {MAX_SAMPLES:,} positions; keep a shorter time")
-    return sumo_table.sumo_samples(table) if sumo_table.is_sumo(table) else geotrax.geotrax_samples(table)
+    return (
+        sumo_table.sumo_samples(table)
+        if sumo_table.is_sumo(table)
+        else geotrax.geotrax_samples(table, date_order)
+    )
 
 
 def _to_tracks(samples: Samples, origin: tuple[float, float] | None, bicycles: bool) -> Tracks:
@@ -111,11 +126,13 @@ def _to_tracks(samples: Samples, origin: tuple[float, float] | None, bicycles: b
 
     order = np.argsort(time_s, kind="stable")
     waits_s = np.diff(time_s[order], prepend=time_s.min())
-    if not samples.is_continuous and (breaks := waits_s > max(_BREAK_S, longest_step_s(step_s))).any():
+    breaks = (waits_s > max(_BREAK_S, longest_step_s(step_s))) & (samples.clock != "simulation")
+    recorded_s = _recorded_s(time_s[order], breaks, samples.steps_s, step_s)
+    if breaks.any():
         cut_s = waits_s[breaks].sum()
         notes.append(f"{breaks.sum():,} breaks in the recording, {cut_s:,.0f} s, are cut out.")
         waits_s[breaks] = step_s
-    if waits_s.sum() > MAX_DURATION_S:
+    if max(waits_s.sum(), np.diff(recorded_s).max() - step_s) > MAX_DURATION_S:
         raise InputError(f"it lasts longer than the limit of {MAX_DURATION_S // 86_400} days")
     return Tracks(
         form=samples.form + (", in metres" if samples.in_metres else ""),
@@ -123,6 +140,9 @@ def _to_tracks(samples: Samples, origin: tuple[float, float] | None, bicycles: b
         kinds=[samples.kinds[number] for number in numbers],
         vehicle=vehicle[order],
         time_s=np.cumsum(waits_s).round(6),
+        clock_s=time_s[order],
+        clock=samples.clock,
+        recorded_s=recorded_s,
         position=position[order],
         speed_m_s=speed_m_s[order],
         following=np.argsort(order)[following[order]],
@@ -132,6 +152,12 @@ def _to_tracks(samples: Samples, origin: tuple[float, float] | None, bicycles: b
         skipped=skipped,
         notes=notes,
     )
+
+
+def _recorded_s(time_s: Floats, breaks: Bools, steps_s: tuple[float, ...], step_s: float) -> Floats:
+    spans_s = np.column_stack([time_s[np.append(True, breaks[1:])], time_s[np.append(breaks[1:], True)]])
+    spans_s[0, 0], spans_s[-1, 1] = min([time_s[0], *steps_s]), max([time_s[-1], *steps_s])
+    return spans_s + np.array([0, step_s])
 
 
 def longest_step_s(step_s: float) -> float:

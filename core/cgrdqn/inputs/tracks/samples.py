@@ -1,10 +1,13 @@
 """What a track file holds, whatever its format: V vehicles, each seen in some of P samples."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from cgrdqn.model.arrays import Floats, Ints
 
 MAX_SAMPLES = 5_000_000
+Clock = Literal["simulation", "time of day", "local", "utc", "unclear date"]
+"""A file's times are seconds of a simulation, since midnight, or since 1970 on a local clock or in UTC."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Samples:
     speed_m_s: Floats
     """Times, positions and speeds are NaN where absent or unreadable."""
     in_metres: bool = False
-    is_continuous: bool = True
-    """False where a time without samples may be a break in the recording, and not an empty road."""
+    clock: Clock = "simulation"
+    """Only in a simulation is a time without samples an empty road, and not a break in the recording."""
+    steps_s: tuple[float, ...] = ()
+    """A simulation's first and last step, which may have no vehicle."""
     notes: list[str] = field(default_factory=list)

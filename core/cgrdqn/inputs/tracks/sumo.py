@@ -2,7 +2,7 @@
 
 from array import array
 from io import BufferedIOBase
-from math import nan
+from math import isnan, nan
 from typing import NoReturn
 from xml.parsers import expat
 
@@ -48,6 +48,7 @@ class _Collector:
         self.parser.StartDoctypeDeclHandler = self._refuse_doctype
         self.last_sample_byte = self._depth = 0
         self._time_s = nan
+        self._steps_s: tuple[float, ...] = ()
         self._numbers: dict[str, int] = {}
         self._kinds: list[str] = []
         self._people: set[str] = set()
@@ -63,6 +64,8 @@ class _Collector:
             self._add(attributes)
         elif name == "timestep":
             self._time_s = parse_seconds(attributes.get("time", ""))
+            if not isnan(self._time_s):
+                self._steps_s = (*self._steps_s[:1], self._time_s)
         elif name == "person":
             self._people.add(attributes.get("id", ""))
 
@@ -100,6 +103,7 @@ class _Collector:
             position=position,
             speed_m_s=values[:, 5],
             in_metres=is_in_metres(vehicle, time_s, position),
+            steps_s=self._steps_s,
             notes=notes_on(len(self._people), self._kinds),
         )
 

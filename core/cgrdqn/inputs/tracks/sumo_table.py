@@ -31,6 +31,11 @@ def sumo_samples(table: Table) -> Samples:
     )
     people = {*cells["id"][is_person], *cells["person"]} - {""}
     # A time without vehicles has a row too.
+    steps_s = (
+        tuple(parse_seconds(text.replace(",", ".")) for text in cells["time"].iloc[[0, -1]])
+        if len(cells)
+        else ()
+    )
     cells = cells[~is_person & ~(blank(cells["id"]) & blank(cells["x"]))]
     if cells.empty:
         raise InputError("it holds no vehicle")
@@ -49,5 +54,6 @@ def sumo_samples(table: Table) -> Samples:
         position=position,
         speed_m_s=parse_plain(cells["speed"]),
         in_metres=is_in_metres(vehicle, time_s, position),
+        steps_s=tuple(step_s for step_s in steps_s if np.isfinite(step_s)),
         notes=notes_on(len(people), kinds),
     )

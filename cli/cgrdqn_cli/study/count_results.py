@@ -1,0 +1,111 @@
+"""What cgrdqn count reads and writes for sites, whether it counts tracks or a video."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime, timedelta, tzinfo
+from pathlib import Path
+from typing import get_args
+
+from pydantic import ValidationError
+
+from cgrdqn.counting.legs import directions
+from cgrdqn.counting.site_map import site_map
+from cgrdqn.counting.tally import APPROACH_ORDER
+from cgrdqn.errors import InputError, describe_invalid
+from cgrdqn.files import write_whole
+from cgrdqn.inputs.sites import read_sites
+from cgrdqn.inputs.tables.options import ListOptions
+from cgrdqn.model.site import WatchedSite
+from cgrdqn.protocol.counts import CountBin, Turn
+from cgrdqn_cli.terminal import print_line, print_table
+
+_KM_H = 3.6
+
+
+def watched_sites(path: Path, options: ListOptions) -> list[WatchedSite]:
+    listed = read_sites(path, options).sites
+    try:
+        return [WatchedSite(**site.model_dump(exclude_none=True)) for site in listed]
+    except ValidationError as error:
+        raise InputError(f"{path}: {describe_invalid(error.errors())}") from None
+
+
+def counts_document(
+    sites: Sequence[WatchedSite], bins: Sequence[CountBin], zone: tzinfo
+) -> dict[str, object]:
+    """Return the JSON of the counts. Its `bins` keep apart two exits that share a turn."""
+    vehicles = Counter[tuple[str, ...]]()
+    for each in bins:
+        for movement in each.movements:
+            key = (each.site, _start(each, zone), movement.approach, movement.turn, movement.vehicle_class)
+            vehicles[key] += movement.vehicles
+    fields = ("site", "start", "approach", "turn", "class")
+    return {
+        "counts": [dict(zip(fields, key, strict=True), vehicles=count) for key, count in vehicles.items()],
+        "unassigned": sum(each.unassigned for each in bins),
+        "bins": [each.model_dump(mode="json") | {"start": _start(each, zone)} for each in bins],
+        "sites": [_described(site) for site in sites],
+    }
+
+
+def _start(counted: CountBin, zone: tzinfo) -> str:
+    return counted.start.astimezone(zone).isoformat()
+
+
+def _described(site: WatchedSite) -> dict[str, object]:
+    legs = [
+        leg.model_dump(exclude_none=True) | {"approach": approach, "exit": exit}
+        for leg, (approach, exit) in zip(site.legs, directions(site), strict=True)
+    ]
+    return site.model_dump(include={"id", "name", "lat", "lon"}) | {"legs": legs}
+
+
+def print_counts(sites: Sequence[WatchedSite], bins: Sequence[CountBin], zone: tzinfo) -> None:
+    for site in sites:
+        if own := [each for each in bins if each.site == site.id]:
+            title = f"{site.id}, {site.name}" if site.name else site.id
+            print_line(f"{title}: {sum(each.vehicles for each in own):,} vehicles, {len(site.legs)} legs")
+            print_table(_turn_rows(own, zone))
+            if figures := _figure_rows(own, zone):
+                print_table([["start", "approach", "mean km/h", "85th km/h", "queue", "queue m"], *figures])
+
+
+def _turn_rows(bins: Sequence[CountBin], zone: tzinfo) -> list[list[str]]:
+    """Return a row for each bin, with a column for each movement, such as NBL, that anyone made."""
+    made = {(movement.approach, movement.turn) for each in bins for movement in each.movements}
+    columns = [(way, turn) for way in APPROACH_ORDER for turn in get_args(Turn) if (way, turn) in made]
+    rows = [["start", "watched s", *(way + turn[0].upper() for way, turn in columns), "unassigned", "total"]]
+    for each in bins:
+        turns = [sum(m.vehicles for m in each.movements if (m.approach, m.turn) == key) for key in columns]
+        figures = (round(each.watched_s), *turns, each.unassigned, each.vehicles)
+        rows.append([_clock(each.start, zone), *map(str, figures)])
+    return rows
+
+
+def _figure_rows(bins: Sequence[CountBin], zone: tzinfo) -> list[list[str]]:
+    return [
+        [
+            _clock(each.start, zone),
+            way.approach,
+            *("-" if m_s is None else f"{m_s * _KM_H:.0f}" for m_s in (way.mean_speed_m_s, way.speed_85_m_s)),
+            str(way.longest_queue_vehicles),
+            f"{way.longest_queue_m:.0f}",
+        ]
+        for each in bins
+        for way in each.approaches
+    ]
+
+
+def _clock(start: datetime, zone: tzinfo) -> str:
+    local = start.astimezone(zone)
+    # A recording without a date is placed on the first day of Unix time.
+    return (
+        f"{local:%H:%M}"
+        if start.timestamp() < timedelta(days=1).total_seconds()
+        else f"{local:%Y-%m-%d %H:%M}"
+    )
+
+
+def write_sites(path: Path, sites: Sequence[WatchedSite]) -> None:
+    write_whole(path, json.dumps(site_map(sites), indent=1) + "\n")
