@@ -109,6 +109,24 @@ def test_accuracy_measured_on_vehicles_is_near_the_models():
     assert row["modelled_accuracy"] * 0.9 < row["measured_accuracy"] < row["modelled_accuracy"]
 
 
+def test_counts_are_near_the_truth_though_the_scheduler_switches_drones():
+    row = run_trial(Trial(load_scenario("reference").under("night", 0.15), "cgr-dqn", 2, SHIPPED))
+    assert row["switches"] > 50
+    assert row["watched_share"] > 0.99
+    assert 0 < row["count_error"] < 0.1
+    assert row["forecast_error"] < 0.3
+
+
+def test_a_fleet_that_never_senses_counts_nothing():
+    row = run_trial(Trial(SHORT.under(loss=1), "greedy", 0, SHIPPED))
+    assert (row["watched_share"], row["count_error"], row["forecast_error"]) == (0, 1, 1)
+
+
+def test_counting_changes_no_other_figure():
+    counted, plain = (run_trial(Trial(SHORT, "cgr-dqn", 1, SHIPPED, counts)) for counts in (True, False))
+    assert counted.items() > (plain | {"decision_ms": counted["decision_ms"]}).items()
+
+
 def test_parallel_runs_give_the_same_rows():
     trials = [Trial(SHORT, name, seed, SHIPPED) for name in ("cgr-dqn", "pso") for seed in (1, 2)]
     alone, together = ([row | {"decision_ms": 0} for row in run_trials(trials, jobs)] for jobs in (1, 2))

@@ -79,5 +79,6 @@ def compare(
 
 def show(found: "Comparison") -> None:
     print_table(found.table())
+    print_table(found.count_table())
     if len(found.schedulers) > 1:
         print_table(found.lead_table())

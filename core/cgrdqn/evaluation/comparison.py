@@ -8,6 +8,7 @@ from scipy import stats
 
 LABELS = ("scheduler", "seed", "weather", "loss")
 LEAD_HEADER = ("met, points", "sensing energy, %", "return")
+_ERRORS = ("count_error", "forecast_error")
 _FIXED_NAMES = {"return": "mean_return", "accuracy": "mean_accuracy"}
 
 
@@ -34,6 +35,7 @@ class Comparison:
     def __init__(self, episodes: pd.DataFrame) -> None:
         self.episodes = episodes
         self.schedulers: list[str] = list(episodes["scheduler"].unique())
+        self.has_counts = "count_error" in episodes
 
     def values(self, scheduler: str, metric: str) -> "pd.Series[float]":
         return self.episodes[self.episodes["scheduler"] == scheduler].set_index("seed")[metric]
@@ -95,6 +97,13 @@ class Comparison:
             )
         return rows
 
+    def count_table(self) -> list[list[str]]:
+        rows = [["scheduler", "sensing Wh", "watched %", "count error %", "forecast error %"]]
+        for name in self.schedulers:
+            shares = (self.mean(name, metric).show(1, 100) for metric in ("watched_share", *_ERRORS))
+            rows.append([name, self.mean(name, "sensing_wh").show(2), *shares])
+        return rows
+
     def lead(self, scheduler: str, other: str) -> list[str]:
         """Return paired differences from `other`: share met in points, energy in percent, and return."""
         other_wh = self.mean(other, "sensing_wh").mean
@@ -106,4 +115,9 @@ class Comparison:
 
     def lead_table(self) -> list[list[str]]:
         first, *others = self.schedulers
-        return [[f"{first} against", *LEAD_HEADER], *([other, *self.lead(first, other)] for other in others)]
+        metrics = _ERRORS if self.has_counts else ()
+        rows = [[f"{first} against", *LEAD_HEADER, *(f"{m.replace('_', ' ')}, points" for m in metrics)]]
+        for other in others:
+            errors = (self.difference(first, other, metric).show(1, 100, "+") for metric in metrics)
+            rows.append([other, *self.lead(first, other), *errors])
+        return rows

@@ -47,7 +47,9 @@ class Lab:
             file = name.partition("=")[2]
             trained = Path(file).read_bytes() if file.endswith(".onnx") else b""
             inputs = _digest([repr((self._release, scenario, name)).encode(), trained])
-            trials |= {f"{inputs}-{seed}": Trial(scenario, name, seed, SHIPPED) for seed in seeds}
+            trials |= {
+                f"{inputs}-{seed}": Trial(scenario, name, seed, SHIPPED, counts=False) for seed in seeds
+            }
         if missing := [key for key in trials if key not in self._rows]:
             rows = run_trials([trials[key] for key in missing], self._jobs)
             for key, row in zip(missing, rows, strict=True):

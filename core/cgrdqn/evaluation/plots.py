@@ -58,9 +58,11 @@ def by_weather(comparison: Comparison, metric: str) -> Series:
 
 
 def overview(comparison: Comparison) -> Figure:
-    made, (left, right) = figure(2)
+    made, (left, middle, *right) = figure(2 + comparison.has_counts)
     trade_off(left, [comparison], "met_share", "share of sites met")
-    lines(right, by_weather(comparison, "met_share"), "", "share of sites met")
+    lines(middle, by_weather(comparison, "met_share"), "", "share of sites met")
+    for axes in right:
+        trade_off(axes, [comparison], "count_error", "count error, as a share of the vehicles")
     return finish(made)
 
 

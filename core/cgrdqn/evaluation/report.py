@@ -10,6 +10,9 @@ from cgrdqn.evaluation.plots import overview
 NOTE = (
     "Simulated. Intervals are 95 %, and differences are paired by episode. "
     "Met takes the mean accuracy at each link's loss rate; achieved takes the uploads that arrived. "
+    "Counts are at one site in ten, and five at most, which each episode draws. "
+    "Count error is the vehicles too many or too few in each movement, as a share of those that passed, "
+    "watched or not. Forecast error is that of the next quarter-hour's total. "
     "Sensing is at most 13 % of the energy of a drone that hovers at 200 W and senses at 30 W."
 )
 _STYLE = (
@@ -25,8 +28,9 @@ def html_report(comparison: Comparison, title: str) -> str:
     return (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title>'
         f"<style>{_STYLE}</style>"
-        f"<h1>{escape(title)}</h1><p>{NOTE}</p>{_table(comparison.table())}{_table(comparison.lead_table())}"
-        '<img alt="Share of sites met, against energy and by weather" '
+        f"<h1>{escape(title)}</h1><p>{NOTE}</p>{_table(comparison.table())}"
+        f"{_table(comparison.count_table())}{_table(comparison.lead_table())}"
+        '<img alt="Share of sites met, against energy and by weather, and count error against energy" '
         f'src="data:image/png;base64,{b64encode(picture.getvalue()).decode()}"></html>'
     )
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from cgrdqn.evaluation.contenders import contender
+from cgrdqn.evaluation.count_errors import CountErrors
 from cgrdqn.model.arrays import Bools, Floats
 from cgrdqn.model.outcome import achieved_accuracy, is_met
 from cgrdqn.scheduling.policy import Policy
@@ -31,6 +32,8 @@ class Trial:
     scheduler: str
     seed: int
     policy: Path
+    counts: bool = True
+    """Whether to count the traffic too, which about doubles the time."""
 
 
 def run_trials(trials: Sequence[Trial], jobs: int) -> Iterator[Row]:
@@ -54,7 +57,7 @@ _policy = cache(Policy)
 def run_trial(trial: Trial) -> Row:
     episode, decide = Episode(trial.scenario, trial.seed), contender(trial.scheduler, _policy(trial.policy))
     metrics, decision_s, load, gain_per_w, vehicles = Metrics(), [], [], [], np.zeros(4)
-    achieved = []
+    achieved, errors = [], CountErrors(episode.world) if trial.counts else None
     for slot in range(trial.scenario.episode_slots):
         began_s = time.perf_counter()
         levels = decide(episode)
@@ -62,6 +65,8 @@ def run_trial(trial: Trial) -> Row:
         world = copy(episode.world)
         result = episode.step(levels)
         metrics.add(result)
+        if errors:
+            errors.add(result)
         delivered = result.levels * episode.deliveries.uploaded
         achieved.append(is_met(result.state, achieved_accuracy(result.state, delivered)).mean())
         load.append(result.state.drones.load.mean())
@@ -89,6 +94,7 @@ def run_trial(trial: Trial) -> Row:
         "detected_share": detected,
         "decision_ms": 1000 * float(np.median(decision_s)),
         "achieved_share": float(np.mean(achieved)),
+        **(errors.finish() if errors else {}),
     }
 
 

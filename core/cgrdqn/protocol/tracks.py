@@ -23,7 +23,8 @@ class Track(Frozen):
     """One vehicle's path during a watch."""
 
     id: Counter
-    """The tracker's number for it. A vehicle that is still followed keeps it in the next watch."""
+    """The tracker's number for it. A vehicle that is still followed keeps it in the next watch.
+    After a pause between watches, the numbers may start again."""
     vehicle_class: VehicleClass = "unknown"
     points: Annotated[
         tuple[tuple[_Offset, Latitude, Longitude], ...], Field(min_length=1), at_most(MAX_TRACK_POINTS)

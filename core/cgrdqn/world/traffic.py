@@ -15,7 +15,7 @@ class Traffic:
         self, placement: Placement, swing: float, start_hour: float, rng: np.random.Generator
     ) -> None:
         sites = placement.sites
-        self._start_hour = start_hour
+        self.start_hour = start_hour
         self._hourly_vph = np.array([site.hourly_vph or [site.traffic_vph] * 24 for site in sites])
         self._swing = np.array([0 if site.hourly_vph else swing for site in sites])
         self._period_s = rng.uniform(*_SWING_PERIOD_S, len(sites))
@@ -23,7 +23,7 @@ class Traffic:
 
     def flow_vph(self, time_s: float) -> Floats:
         """Return (S,) the flows. Hourly figures are interpolated between the middles of their hours."""
-        hour, past = divmod(self._start_hour + time_s / 3600 - 0.5, 1)
+        hour, past = divmod(self.start_hour + time_s / 3600 - 0.5, 1)
         this, following = self._hourly_vph[:, int(hour) % 24], self._hourly_vph[:, int(hour + 1) % 24]
         wave = np.sin(self._phase_rad + 2 * np.pi * time_s / self._period_s)
         flow: Floats = (this + past * (following - this)) * (1 + self._swing * wave)
