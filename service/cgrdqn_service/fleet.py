@@ -10,7 +10,7 @@ from pydantic import BaseModel, Json, TypeAdapter
 
 from cgrdqn.inputs.tables.zones import zone_at
 from cgrdqn.model.arrays import Floats
-from cgrdqn.model.geodesy import Places
+from cgrdqn.model.geodesy import earth_centred
 from cgrdqn.model.settings import MODALITIES, Weather
 from cgrdqn.model.site import Leg, WatchedSite
 from cgrdqn.model.weather import as_array, confidence_in, with_sun
@@ -62,8 +62,8 @@ class Definition:
         return np.array([(site.lat, site.lon) for site in self.spec.sites])
 
     @cached_property
-    def site_places(self) -> Places:
-        return Places(self.site_position)
+    def site_points_m(self) -> Floats:
+        return earth_centred(self.site_position)
 
     @cached_property
     def site_radius_m(self) -> Floats:

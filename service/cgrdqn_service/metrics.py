@@ -88,6 +88,10 @@ class Metrics:
             "How long the site that this replica last counted had been due",
             registry=self._own,
         )
+        self._archive_up, self._backlog_rows, self._backlog_s = (
+            Gauge(f"cgrdqn_archive_{name}", meaning, registry=self._own)
+            for name, meaning in _ARCHIVE_GAUGES.items()
+        )
 
     def took_watches(self, kept: int, others: int) -> None:
         self._watches.labels("kept").inc(kept)
@@ -97,10 +101,6 @@ class Metrics:
         self._counting.observe(seconds)
         self._count_delay.set(delay_s)
         self._count_failures.inc(failures)
-        self._archive_up, self._backlog_rows, self._backlog_s = (
-            Gauge(f"cgrdqn_archive_{name}", meaning, registry=self._own)
-            for name, meaning in _ARCHIVE_GAUGES.items()
-        )
 
     def answered(self, route: str, status: int, seconds: float) -> None:
         self._requests(route, status).observe(seconds)

@@ -19,6 +19,7 @@ from cgrdqn_service.archive.upkeep import ArchiveUpkeep
 from cgrdqn_service.auth.tokens import Tokens
 from cgrdqn_service.control.fleets import FleetControl
 from cgrdqn_service.control.overrides import OverrideControl
+from cgrdqn_service.counting.counter import Counter
 from cgrdqn_service.decision.decider import Decider
 from cgrdqn_service.decision.policies import PolicyKeeper
 from cgrdqn_service.decision.slot_loop import SlotLoop
@@ -27,6 +28,7 @@ from cgrdqn_service.ingest.tracks import TrackIntake
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.perception.fuser import Fuser
+from cgrdqn_service.queries.flows import Flows
 from cgrdqn_service.queries.history import HistoryQueries
 from cgrdqn_service.queries.replay import Replays
 from cgrdqn_service.stop import Stop
@@ -45,12 +47,15 @@ class Replica:
         self.tokens = Tokens(store, admin_token)
         self.policies = PolicyKeeper(store, policy)
         self._decider = Decider(store, self.policies, self.metrics, self.id)
-        self._fuser = Fuser(store)
-        self.fleets = FleetControl(store, self._decider, self._fuser, self.policies, plan_queue)
+        self._fuser, self._counter = Fuser(store), Counter(store, self.metrics)
+        self.fleets = FleetControl(
+            store, self._decider, self._fuser, self._counter, self.policies, plan_queue
+        )
         self.exchange = Exchange(store)
         self.tracks = TrackIntake(store, self.metrics)
         self.overrides = OverrideControl(store)
         self.queries = HistoryQueries(store)
+        self.flows = Flows(self.archive)
         self.replays = Replays(store, self.policies, plan_queue)
 
     @asynccontextmanager
@@ -66,6 +71,7 @@ class Replica:
             ended.result()
         self._decider.close()
         self._fuser.close()
+        self._counter.close()
         await self.store.aclose()
 
     async def _run_loops(self, stop: Stop) -> None:
@@ -75,6 +81,7 @@ class Replica:
             loops.create_task(slots.run())
             loops.create_task(self.drain.run(stop))
             loops.create_task(stop.repeat(self._fuser.catch_up_requested, every_s=0.05))
+            loops.create_task(stop.repeat(self._counter.take_turns, every_s=0.2))
             loops.create_task(stop.repeat(self.store.frames.expire, every_s=1))
             loops.create_task(stop.repeat(self.store.upkeep.run, every_s=1))
             loops.create_task(stop.repeat(self.store.frames.forget_gone_workers, every_s=5))

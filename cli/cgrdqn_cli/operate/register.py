@@ -32,6 +32,10 @@ def register(
         bool, typer.Option("--simulated", help="Mark the fleet so that `cgrdqn simulate` may fly it.")
     ] = False,
     scheduler: SchedulerOption = "cgr-dqn",
+    timezone: Annotated[
+        str | None,
+        typer.Option(help="The zone of the sites' typical days. Default: by position.", metavar="ZONE"),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a fleet of this id that differs.")] = False,
     url: UrlOption = LOCAL_URL,
     as_json: JsonFlag = False,
@@ -42,7 +46,7 @@ def register(
     from cgrdqn.world.scenario import load_scenario
 
     path, client = fleet_path(fleet), connect(url)
-    spec = _spec(load_scenario(scenario), scheduler, simulated)
+    spec = _spec(load_scenario(scenario), scheduler, simulated, timezone)
     with _new_private_file(tokens) if tokens else nullcontext() as token_file:
         try:
             outcome = _change(fleet, client.get(path, FleetStatus).spec, spec, force)
@@ -73,13 +77,16 @@ def register(
         print_line(line)
 
 
-def _spec(scenario: "Scenario", scheduler: str, simulated: bool) -> "FleetSpec":
+def _spec(scenario: "Scenario", scheduler: str, simulated: bool, timezone: str | None) -> "FleetSpec":
     """Return the fleet's spec. A grid is laid out with seed 0, which is also `simulate`'s default."""
+    from cgrdqn.inputs.tables.zones import zone_named
     from cgrdqn.world.world import World
     from cgrdqn_drones.centre import fleet_spec
 
     spec = fleet_spec(World(scenario, seed=0), scheduler, stepped=False)
-    return spec.model_copy(update={"simulated": simulated})
+    return spec.model_copy(
+        update={"simulated": simulated, "timezone": zone_named(timezone) if timezone else None}
+    )
 
 
 def _change(fleet: str, earlier: "FleetSpec", spec: "FleetSpec", force: bool) -> str:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cgrdqn.errors import InputError
+from cgrdqn.errors import InputError, UnavailableError
 from cgrdqn_cli.remote import LOCAL_URL, FleetOption, SinceOption, UntilOption, UrlOption, connect
 from cgrdqn_cli.terminal import (
     CsvFlag,
@@ -47,6 +47,7 @@ def traffic(
         _history(connect(url), fleet, site, {"since": since, "until": until}, as_json, as_csv)
         return
     found = connect(url).get(f"{fleet_path(fleet)}/traffic", FleetTraffic, site=site)
+    _note_unavailable(found.flows_unavailable)
     if as_json:
         print_model(found)
     elif as_csv:
@@ -67,7 +68,11 @@ def _history(
     from cgrdqn.protocol.tables import model_table
     from cgrdqn.protocol.traffic import TrafficFigure
 
-    figures, flows = list(client.traffic(fleet, site, **period)), client.flows(fleet, site, **period)
+    figures, page = list(client.traffic(fleet, site, **period)), client.flows(fleet, site, **period)
+    flows = page.flows
+    if page.flows_unavailable and not figures:
+        raise UnavailableError(page.flows_unavailable)
+    _note_unavailable(page.flows_unavailable)
     if as_json:
         listed = {"figures": figures, "flows": flows}
         print_json({name: [each.model_dump(mode="json") for each in rows] for name, rows in listed.items()})
@@ -98,6 +103,11 @@ def frames(fleet: FleetOption, url: UrlOption = LOCAL_URL, as_json: JsonFlag = F
     results.print(f"Frames: {found.waiting:,} waiting{outcomes}.\n", soft_wrap=True)
     rows = ([local(each.time), each.drone, each.modality, each.seq, each.cause] for each in found.set_aside)
     print_rows(["set aside", "drone", "sensor", "number", "cause"], rows, "None was set aside.")
+
+
+def _note_unavailable(cause: str | None) -> None:
+    if cause:
+        print_line(f"Flows cannot be shown: {cause}", notes)
 
 
 def _present(figure: "TrafficFigure | None") -> str:

@@ -13,7 +13,7 @@ from cgrdqn.client.http import Connection, Reply, fleet_path
 from cgrdqn.errors import BusyError, UnavailableError
 from cgrdqn.protocol.access import AuditEntry, AuditPage
 from cgrdqn.protocol.answers import SchedulePage, SlotSchedule
-from cgrdqn.protocol.traffic import QuarterFlow, TrafficFigure, TrafficPage
+from cgrdqn.protocol.traffic import TrafficFigure, TrafficPage
 
 _ATTEMPTS = 3
 _PAGE = 1_000
@@ -80,9 +80,9 @@ class Client:
             if (cursor := page.next_before_slot) is None:
                 return
 
-    def flows(self, fleet: str, site: str, **period: object) -> list[QuarterFlow]:
-        """Return the site's flow in each quarter-hour of the period that was watched, newest first."""
-        return self.get(_traffic_path(fleet, site), TrafficPage, limit=1, **period).flows
+    def flows(self, fleet: str, site: str, **period: object) -> TrafficPage:
+        """Return a page that has the site's flow in each quarter-hour of the period that was watched."""
+        return self.get(_traffic_path(fleet, site), TrafficPage, limit=1, **period)
 
     def audit(self, fleet: str | None) -> Iterator[AuditEntry]:
         """Yield a fleet's audit log, newest first. With no fleet, the log of tokens and policies."""

@@ -42,8 +42,11 @@ class QuarterFlow(BaseModel):
 
 class TrafficPage(Page):
     figures: list[TrafficFigure]
-    flows: list[QuarterFlow] = []
-    """On the first page of a query with `since` or `until`: each quarter-hour in it that was watched."""
+    flows: tuple[QuarterFlow, ...] = ()
+    """On the first page of a query with `since` or `until`: each quarter-hour in it that was watched,
+    newest first, for up to 31 days back from the newest. They outlive the retention period."""
+    flows_unavailable: str | None = None
+    """Why the archive could not be read, if it could not."""
 
 
 class SiteTraffic(BaseModel):
@@ -63,6 +66,8 @@ class SiteTraffic(BaseModel):
 class FleetTraffic(BaseModel):
     sites: list[SiteTraffic]
     forecast_from: datetime
+    flows_unavailable: str | None = None
+    """Why the archive could not be read, if it could not. Every flow is then unknown."""
 
     def table(self) -> Table:
         fields = list(TrafficFigure.model_fields)

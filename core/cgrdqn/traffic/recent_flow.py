@@ -12,7 +12,7 @@ _PRIOR_S = 30
 
 
 def counted_flow(looks: Iterable[tuple[float, int, float]]) -> DecayingMean:
-    """Return the mean flow an hour over looks, each a time, its vehicles and its seconds watched, in order."""
+    """Return the mean hourly flow of looks, each a time, its vehicles and its seconds watched, in order."""
     flow = DecayingMean()
     for time_s, vehicles, watched_s in looks:
         if watched_s:

@@ -27,6 +27,12 @@ UPLOAD = {
     **_PLACE,
     "detections": [{"lat": 52.4357, "lon": 13.5434, "modality": "rgb", "confidence": 0.9}],
 }
+_WATCH = {
+    "duration_s": 1,
+    "footprint": [[52.435, 13.5424], [52.435, 13.5444], [52.4362, 13.5444], [52.4362, 13.5424]],
+    "tracks": [{"id": 1, "vehicle_class": "car", "points": [[0, 52.4355, 13.5434], [1, 52.4356, 13.5434]]}],
+}
+TRACKS = {"boot": 1, "watches": [{"seq": 1, "slot": 0, "into_slot_ms": 0, "watch": _WATCH}]}
 BATCH = {"reports": [REPORT | {"drone": "d2"}, REPORT | {"drone": "d3", "battery_pct": 15}]}
 STEP = {"slot": 1}
 OVERRIDE = {

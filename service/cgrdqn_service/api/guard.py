@@ -34,6 +34,7 @@ class Rule:
     roles: tuple[Role, ...]
     max_body_bytes: int
     frames: bool
+    tracks: bool
     direct: bool
     cached_token_ok: bool
     parser: Callable[[bytes], object] | None
@@ -43,6 +44,7 @@ def allow(
     *roles: Role,
     max_body_bytes: int = 2_000_000,
     frames: bool = False,
+    tracks: bool = False,
     direct: bool = False,
     cached_token_ok: bool = False,
     parser: Callable[[bytes], object] | None = None,
@@ -50,13 +52,16 @@ def allow(
     """Open a route to these roles, and to admins.
 
     A `frames` route takes raw frames, under a rate limit and a memory limit of their own.
+    A `tracks` route has a rate limit of its own too.
     A `direct` route skips FastAPI's costly handling, for what every drone calls in every slot. It is
     called with its path's parameters, its `body` and any `caller`, and its result is sent unvalidated.
     With `cached_token_ok`, a token that was valid when the store was last reached is still accepted.
     """
 
     def mark(endpoint: Endpoint) -> Endpoint:
-        endpoint.rule = Rule(("admin", *roles), max_body_bytes, frames, direct, cached_token_ok, parser)  # type: ignore[attr-defined]
+        endpoint.rule = Rule(
+            ("admin", *roles), max_body_bytes, frames, tracks, direct, cached_token_ok, parser
+        )  # type: ignore[attr-defined]
         return endpoint
 
     return mark
@@ -76,6 +81,7 @@ class Guard:
         self._by_drone, self._by_token = RateLimit(100, "drone"), RateLimit(500, "token")
         self._frame_room = FrameRoom()
         self._by_frames = RateLimit(1_500, "drone's frames")
+        self._by_tracks = RateLimit(50, "drone's tracks")
 
     async def serve(
         self, request: Request, rule: Rule, answer: Callable[[Request, bytes], Awaitable[Response]]
@@ -91,6 +97,8 @@ class Guard:
 
         if rule.frames:  # A separate bucket, so that frames cannot crowd out a drone's reports.
             rate, key = self._by_frames, hash((principal.id, fleet, drone))
+        elif rule.tracks:
+            rate, key = self._by_tracks, hash((principal.id, fleet, drone))
         elif principal.role == "drone" or (drone and "drone" in rule.roles):
             rate, key = self._by_drone, hash((principal.id, fleet, drone))  # Hashed: an id may be huge.
         else:  # Reads and writes have separate buckets, so that a large export cannot hold up a pause.

@@ -33,16 +33,26 @@ class Archive:
         self._store, self._link = store, link
 
     async def bins(
-        self, fleet_id: str, site_ids: Iterable[str], since: datetime, until: datetime
+        self,
+        fleet_id: str,
+        site_ids: Iterable[str],
+        since: datetime,
+        until: datetime,
+        *,
+        totals: bool = False,
     ) -> list[CountBin]:
-        """Return the bins that start from `since` and before `until`, by site as given, then oldest first."""
+        """Return the bins that start from `since` and before `until`, by site as given, then oldest first.
+
+        With `totals`, a bin has the right `vehicles` but may lack its movements and approaches.
+        """
+        read = bins.read_totals if totals else bins.read
         names, period_s = list(dict.fromkeys(site_ids)), period_of(since, until)
         lives = await self._store.outbox.lives(fleet_id)
         waiting = await self._store.outbox.read(fleet_id, lives.latest, "bin", names, period_s)
         kept = await self._read(
             fleet_id,
             lives,
-            lambda sql, key: [b for site in names for b in bins.read(sql, key, site, period_s)],
+            lambda sql, key: [b for site in names for b in read(sql, key, site, period_s)],
         )
 
         def merged() -> list[CountBin]:

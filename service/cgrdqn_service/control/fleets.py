@@ -12,6 +12,7 @@ from cgrdqn.protocol.schedule import Schedule
 from cgrdqn.scheduling.explain import explain
 from cgrdqn.scheduling.registry import built_in
 from cgrdqn.scheduling.snapshot import Snapshot
+from cgrdqn_service.counting.counter import Counter
 from cgrdqn_service.decision.decider import Decider
 from cgrdqn_service.decision.policies import PolicyKeeper
 from cgrdqn_service.job_queue import JobQueue
@@ -24,10 +25,16 @@ _CLOCK_SLACK = timedelta(minutes=15)
 
 class FleetControl:
     def __init__(
-        self, store: Store, decider: Decider, fuser: Fuser, policies: PolicyKeeper, plan_queue: JobQueue
+        self,
+        store: Store,
+        decider: Decider,
+        fuser: Fuser,
+        counter: Counter,
+        policies: PolicyKeeper,
+        plan_queue: JobQueue,
     ) -> None:
         self._store, self._decider, self._policies, self._plan_queue = store, decider, policies, plan_queue
-        self._fuser = fuser
+        self._fuser, self._counter = fuser, counter
         self._stepped: dict[str, bool] = {}
         self._stepped_until_s = 0.0
 
@@ -109,4 +116,5 @@ class FleetControl:
             await self._policies.catch_up()
             await self._decider.decide(fleet_id, following + 1, take_over=True)
             await self._fuser.catch_up(fleet_id)
+            await self._counter.catch_up(fleet_id)
         return (await self._store.fleets.get(fleet_id)).clock.as_reply

@@ -29,6 +29,8 @@ from cgrdqn_service.store.scripts import UnfusedSlot
 
 log = logging.getLogger(__name__)
 
+_INFLATING = ("phantom_vehicles", "impossible_scan")
+
 
 class _Context(NamedTuple):
     """What fusing a slot needs besides its scans."""
@@ -83,6 +85,7 @@ class Fuser:
         flagged = await store.drones.flagged(fleet_id, "phantom_vehicles")
         fused = await asyncio.wrap_future(self._thread.submit(_fuse_slots, fleet, slots, contexts, flagged))
         await store.drones.flag(fleet_id, fused.faults)
+        await store.tracks.disbelieve(fleet_id, fused.disbelieved)
         await store.scans.save(fleet_id, fused)
 
     async def _context(self, fleet: Fleet, slot: int) -> _Context:
@@ -106,6 +109,7 @@ def _fuse_slots(
     sigma_m = np.array([spec.sensing.sigma_rgb_m, spec.sensing.sigma_lidar_m])
     figures: list[tuple[str, TrafficFigure]] = []
     faults: list[tuple[str, FaultKind]] = []
+    disbelieved: list[tuple[str, int]] = []
     for slot, (decision, heard) in zip(slots, contexts, strict=True):
         confidence, drones = _as_decided(fleet, slot.slot, decision, heard)
         if drones:
@@ -129,7 +133,8 @@ def _fuse_slots(
         fused = fuse_slot(spec, scanned, fusion)
         figures += fused.figures.items()
         faults += fused.faults.items()
-    return Fused(slots, figures, fusion, faults)
+        disbelieved += ((drone, slot.slot) for drone, kind in fused.faults.items() if kind in _INFLATING)
+    return Fused(slots, figures, fusion, faults, disbelieved)
 
 
 def _as_decided(
@@ -167,13 +172,14 @@ def _by_modality(
     strength, carried, position = drone or _Drone(1.0, [] if len(rows) else MODALITIES, None)
     origin = stored.origin and (stored.origin[0], stored.origin[1])
     footprint = None if stored.footprint is None else np.array(stored.footprint, float).reshape(-1, 2)
+    classes, tracks = (np.array(each, np.int64) if each else None for each in (stored.classes, stored.tracks))
+    detections = Detections(rows[:, :2], rows[:, 3], rows[:, 4:], footprint, classes, tracks)
     if stored.is_of_tracks and "rgb" not in (carried or MODALITIES):  # Tracks do not name their sensor.
         rows[:, 2], stored = MODALITIES.index("lidar"), stored._replace(sensors=["lidar"])
     for index, modality in enumerate(MODALITIES):
-        own = rows[rows[:, 2] == index]
-        if len(own) or modality in (stored.sensors or carried):
-            own = own[own[:, 3] >= min_confidence]
-            found = Detections(own[:, :2], own[:, 3], own[:, 4:], footprint)
+        own = rows[:, 2] == index
+        if own.any() or modality in (stored.sensors or carried):
+            found = detections.only(own & (rows[:, 3] >= min_confidence))
             quality = strength * confidence[index]
             yield Scan(
                 stored.drone, modality, time_s, origin, quality, found, position, not stored.is_of_tracks

@@ -6,6 +6,7 @@ from cgrdqn_service.store.archiving.outbox import Outbox
 from cgrdqn_service.store.audit import AuditStore
 from cgrdqn_service.store.bins import BinStore
 from cgrdqn_service.store.connection import Connection
+from cgrdqn_service.store.counting import CountingStore
 from cgrdqn_service.store.decisions import DecisionStore
 from cgrdqn_service.store.drones import DroneStore
 from cgrdqn_service.store.fleets import FleetStore
@@ -32,6 +33,7 @@ class Store:
         self._contents = FrameContents(frames_connection, is_shared=not frames_url)
         self.frames = FrameStore(self.connection, self._contents)
         self.scans = ScanStore(self.connection)
+        self.counting = CountingStore(self.connection)
         self.tracks = TrackStore(self.connection)
         self.outbox = Outbox(self.connection)
         self.bins = BinStore(self.fleets, self.outbox)

@@ -22,16 +22,16 @@ class BinStore:
 
     async def put(self, fleet_id: str, bins: Iterable[CountBin]) -> None:
         """Keep the bins, each in place of any earlier one of its site and start."""
-        entries = [
-            Entry(
-                "bin", each.site, int(each.start.timestamp()), zlib.compress(each.model_dump_json().encode())
-            )
-            for each in bins
-        ]
-        if entries:
-            sites = described_sites(await self._fleets.get(fleet_id), {entry.name for entry in entries})
-            described = [Entry("site", site.id, 0, site.model_dump_json().encode()) for site in sites]
-            await self._outbox.post(fleet_id, described + entries)
+        if bins := list(bins):
+            sites = described_sites(await self._fleets.get(fleet_id), {each.site for each in bins})
+            await self._outbox.post(fleet_id, entries_of(sites, bins))
+
+
+def entries_of(sites: Iterable[DescribedSite], bins: Iterable[CountBin]) -> list[Entry]:
+    return [Entry("site", site.id, 0, site.model_dump_json().encode()) for site in sites] + [
+        Entry("bin", each.site, int(each.start.timestamp()), zlib.compress(each.model_dump_json().encode()))
+        for each in bins
+    ]
 
 
 def described_sites(fleet: Fleet, only: set[str] | None = None) -> list[DescribedSite]:

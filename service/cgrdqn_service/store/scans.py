@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json, to_json
 
 from cgrdqn.model.settings import MODALITIES, Modality
-from cgrdqn.perception.scans import Detections
+from cgrdqn.model.vehicles import VEHICLE_CLASSES
+from cgrdqn.perception.scans import UNTRACKED, Detections
 from cgrdqn.protocol.faults import FaultKind
+from cgrdqn.protocol.tracks import Watch
 from cgrdqn.protocol.traffic import TrafficFigure
 from cgrdqn.protocol.uploads import Pose, Upload
 from cgrdqn.traffic.fusion_state import FusionState
+from cgrdqn.traffic.moments import vehicles_at
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.keys import Keys
@@ -32,6 +35,10 @@ class StoredScan(NamedTuple):
     footprint: list[list[float]] | None
     is_of_tracks: bool = False
     """Whether it is one moment of a watch."""
+    classes: list[int] | None = None
+    """Each detection's index into `VEHICLE_CLASSES`, if any has a class."""
+    tracks: list[int] | None = None
+    """Each detection's track id, if the drone gave any."""
 
     @staticmethod
     def of_upload(drone: str, upload: Upload) -> bytes:
@@ -40,7 +47,11 @@ class StoredScan(NamedTuple):
             for d in upload.detections
         ]
         origin = None if upload.lat is None else (upload.lat, upload.lon)
-        return to_json([drone, upload.sensors, origin, rows, None])
+        named = [each.vehicle_class for each in upload.detections]
+        classes = [VEHICLE_CLASSES.index(name or "unknown") for name in named] if any(named) else None
+        ids = [UNTRACKED if each.track is None else each.track for each in upload.detections]
+        tracks = ids if max(ids, default=UNTRACKED) != UNTRACKED else None
+        return to_json([drone, upload.sensors, origin, rows, None, False, classes, tracks])
 
     @staticmethod
     def of_frame(drone: str, modality: Modality, pose: Pose, detections: Detections) -> bytes:
@@ -49,7 +60,15 @@ class StoredScan(NamedTuple):
         )
         rows = [(*place, MODALITIES.index(modality), confidence, None, None) for place, confidence in places]
         footprint = None if detections.footprint is None else detections.footprint.round(8).tolist()
-        return to_json([drone, [modality], (pose.lat, pose.lon), rows, footprint])
+        classes = None if detections.vehicle_class is None else detections.vehicle_class.tolist()
+        return to_json([drone, [modality], (pose.lat, pose.lon), rows, footprint, False, classes])
+
+    @staticmethod
+    def of_watch(drone: str, watch: Watch, offset_s: float) -> bytes:
+        vehicles = list(vehicles_at(watch, offset_s))
+        rows = [(lat, lon, 0, 1, *velocity) for lat, lon, *velocity, _ in vehicles]
+        classes = [VEHICLE_CLASSES.index(name) for *_, name in vehicles]
+        return to_json([drone, MODALITIES[:1], None, rows, watch.footprint, True, classes])
 
 
 def scans_in(slot: UnfusedSlot) -> Iterable[tuple[float, StoredScan]]:
@@ -66,6 +85,8 @@ class Fused(NamedTuple):
     figures: list[tuple[str, TrafficFigure]]
     fusion: FusionState
     faults: list[tuple[str, FaultKind]]
+    disbelieved: list[tuple[str, int]]
+    """The drones that saw vehicles which were not there, each with the slot."""
 
 
 class ScanStore(StorePart):

@@ -20,7 +20,7 @@ _SWEEP_EVERY_S = 60
 _KEYS_PER_CALL = 200
 _AGEING = re.compile(
     rb"cgrdqn:\{(.+?)\}:"
-    rb"(?:(schedules|inputs|tallies|summaries|achieved|looks|hold|audit)|(history|vehicles|traffic|quarters):.+)"
+    rb"(?:(schedules|inputs|tallies|achieved|looks|hold|audit|disbelieved)|(history|watches|minutes|vehicles|traffic|quarters):.+)"
 )
 
 

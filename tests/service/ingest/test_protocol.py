@@ -1,5 +1,6 @@
 import pytest
 
+from support.roads import cars
 from support.running import SITE, levels
 
 
@@ -128,25 +129,25 @@ def test_what_a_drone_sent_before_it_joined_is_not_lost(fleet):
 def test_vehicles_are_counted_once_and_an_unseen_site_is_unknown(service):
     beside, unseen = {"id": "a/b {c}", "lat": 52.4360, "lon": 13.5434}, {"id": "far", "lat": 53, "lon": 13}
     fleet = service.new_fleet(sites=[SITE, beside, unseen])
-    seen = (
-        detections(3) + detections(4, "lidar") + detections(9, confidence=0.1) + detections(1, place=beside)
-    )
-    assert fleet.upload("d1", 1, detections=seen)["vehicles"] == {"market": 4, "a/b {c}": 1}
-    fleet.upload("d2", 1, detections=detections(2))
+    fleet.ok("PUT", "/weather", {"sun_elevation_deg": 45})
+    seen = cars(SITE, 3) + cars(SITE, 6, confidence=0.1) + cars(beside, 1)
+    assert fleet.upload("d1", 1, detections=seen) == {"accepted": True, "vehicles": {}}
+    fleet.upload("d2", 1, detections=cars(SITE, 3))
     fleet.step()
     fleet.upload("d1", 2, lat=SITE["lat"], lon=SITE["lon"])
-    assert [(c["slot"], c["vehicles"]) for c in fleet.get("/sites/market/vehicles")["counts"]] == [
-        (1, 0),
-        (0, 4),
-    ]
+    fleet.step()
+    counts = fleet.get("/sites/market/vehicles")["counts"]
+    assert [(count["slot"], count["vehicles"]) for count in counts] == [(1, 0), (0, 3)]
     assert [count["vehicles"] for count in fleet.get("/sites/a/b {c}/vehicles")["counts"]] == [0, 1]
-    assert fleet.get("/sites")["sites"][2] == {"id": "far", "last_count": None}
+    assert fleet.get("/sites")["sites"][2]["last_count"] is None
 
 
 def test_uploads_follow_a_change_of_sites(fleet):
-    fleet.upload("d1", 1, detections=detections(2))
+    fleet.ok("PUT", "/weather", {"sun_elevation_deg": 45})
+    fleet.upload("d1", 1, detections=cars(SITE, 2))
     fleet.ok("PUT", "", {"sites": [SITE | {"id": "renamed"}], "stepped": True})
-    assert fleet.upload("d1", 2, detections=detections(2))["vehicles"] == {"renamed": 2}
+    fleet.step()
+    assert [count["vehicles"] for count in fleet.get("/sites/renamed/vehicles")["counts"]] == [2]
 
 
 def test_deleting_a_fleet_leaves_nothing_for_the_next_of_its_name(fleet):

@@ -62,8 +62,8 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def traffic(
         fleet: FleetInPath, query: Annotated[TrafficFilter, Query()], request: Request
     ) -> object:
-        """Return each site's latest fused figure, its age, and a forecast."""
-        found = await traffic_now(store, replica.queries.queue, fleet, query)
+        """Return each site's vehicles present, its counted or estimated flow, and a forecast."""
+        found = await traffic_now(store, replica.flows, fleet, query)
         return found if query.format == "json" else csv_response(found.table(), request)
 
     @router.get(
@@ -73,7 +73,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def site_traffic(
         fleet: FleetInPath, site: SiteInPath, period: Annotated[Period, Query()], request: Request
     ) -> object:
-        """List the site's fused figures, newest first. A slot in which no drone saw it is left out."""
-        page = await traffic_history(store, fleet, site, period)
+        """List the site's fused figures, newest first. With `since` or `until`, its flows too."""
+        page = await traffic_history(store, replica.flows, fleet, site, period)
         table = model_table(TrafficFigure, page.figures)
         return json_or_csv(period, page, table, request, before_slot=page.next_before_slot)

@@ -10,6 +10,7 @@ from pydantic_core import from_json
 from cgrdqn.errors import InputError
 from cgrdqn.protocol import reports
 from cgrdqn.protocol.fleets import Clock, Step
+from cgrdqn.protocol.tracks import TrackReply, TrackUpload
 from cgrdqn.protocol.uploads import Upload, UploadReply
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.bodies import describe_body
@@ -50,6 +51,14 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     ) -> UploadReply:
         """Upload a drone's detections. Safe to repeat."""
         return await exchange.upload(fleet, drone, body)
+
+    @router.post(DRONE + "/tracks", tags=["Slot protocol"])
+    @allow("gateway", "drone", tracks=True, direct=True)
+    async def upload_tracks(
+        fleet: FleetInPath, drone: DroneInPath, body: Annotated[TrackUpload, example(examples.TRACKS)]
+    ) -> TrackReply:
+        """Upload the vehicles that a drone followed, for counting. Answered once stored. Safe to repeat."""
+        return await replica.tracks.take(fleet, drone, body)
 
     @router.post(FLEET + "/reports", tags=["Slot protocol"], response_model=reports.BatchReply)
     @allow("gateway", max_body_bytes=1_000_000, direct=True, parser=_parse_batch)

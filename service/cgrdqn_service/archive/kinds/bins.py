@@ -43,3 +43,18 @@ def read(connection: sa.Connection, fleet_key: int, site: str, period_s: range) 
         for stored, *values in select(table, names):
             found[stored][field].append(dict(zip(names, values, strict=True)))
     return list(map(CountBin.model_validate, found.values()))
+
+
+def read_totals(connection: sa.Connection, fleet_key: int, site: str, period_s: range) -> list[CountBin]:
+    """Return the bins that `read` does, but with every vehicle unassigned, which is many times quicker."""
+    kept, moved = tables.bins.c, tables.movement_counts.c
+    is_own = (moved.fleet_key == kept.fleet_key) & (moved.site == kept.site) & (moved.start == kept.start)
+    assigned = sa.select(sa.func.coalesce(sa.func.sum(moved.vehicles), 0)).where(is_own).scalar_subquery()
+    query = in_order(tables.bins, fleet_key).where(kept.site == site, starting_in(tables.bins, period_s))
+    found = connection.execute(
+        query.with_only_columns(kept.start, kept.watched_s, kept.unassigned + assigned)
+    )
+    return [
+        CountBin(site=site, start=start, watched_s=watched_s, movements=[], unassigned=total, approaches=[])
+        for start, watched_s, total in found
+    ]

@@ -1,0 +1,1 @@
+"""Counting each site from the tracks that its drones upload."""
