@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 
-from cgrdqn.agent import Agent, Detection, DroneState
+from cgrdqn.agent import Agent, Detection, DroneState, Track, Watch
 
 
 def read_state() -> DroneState:
@@ -22,9 +22,19 @@ async def upload_detections(agent: Agent) -> None:
         await asyncio.sleep(2 / max(1, agent.level))  # Level l sends l uploads in a 2 s slot.
 
 
+async def upload_tracks(agent: Agent) -> None:
+    in_view = ((52.4350, 13.5424), (52.4362, 13.5424), (52.4362, 13.5444), (52.4350, 13.5444))
+    while True:
+        was_on = agent.level
+        await asyncio.sleep(2)
+        if was_on and agent.level:  # From your tracker: here, one parked car.
+            car = Track(id=1, vehicle_class="car", points=((0, 52.4357, 13.5434), (1, 52.4357, 13.5434)))
+            agent.upload_tracks(Watch(duration_s=2, footprint=in_view, tracks=(car,)))
+
+
 async def main(url: str, fleet: str) -> None:
     async with Agent(url, fleet, drone="d1", token=os.environ["CGRDQN_TOKEN"]) as agent:
-        await asyncio.gather(agent.run(read_state, set_level), upload_detections(agent))
+        await asyncio.gather(agent.run(read_state, set_level), upload_detections(agent), upload_tracks(agent))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """The traffic centre's side of a simulation. Its link loses nothing."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from statistics import fmean
 
 from pydantic import BaseModel
@@ -11,6 +13,7 @@ from cgrdqn.client.http import Connection, Reply, fleet_path
 from cgrdqn.errors import ConflictError, NotFoundError, UnavailableError
 from cgrdqn.model.settings import Modality, Weather
 from cgrdqn.protocol import fleets
+from cgrdqn.protocol.counts import BIN_S
 from cgrdqn.protocol.traffic import FrameStatus
 from cgrdqn.world.world import World
 
@@ -60,6 +63,9 @@ class Centre:
                 raise ConflictError(
                     f"fleet {self._fleet} exists, and a stepped run needs a new one to repeat exactly"
                 )
+        if spec.stepped:  # Traffic is counted by the minute and the bin, which must fall alike in every run.
+            starts_at = datetime.fromtimestamp(time.time() // BIN_S * BIN_S, UTC)
+            spec = spec.model_copy(update={"starts_at": starts_at})
         return (await self._call("PUT", "", spec, fleets.FleetStatus)).clock
 
     async def publish(self, weather: Weather, traffic: fleets.Traffic) -> None:

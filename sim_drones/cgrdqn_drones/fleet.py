@@ -27,6 +27,7 @@ from cgrdqn_drones.centre import Centre, fleet_spec
 from cgrdqn_drones.link import LossTally, LossyLink
 from cgrdqn_drones.raw import RawFrames
 from cgrdqn_drones.summary import Summary
+from cgrdqn_drones.tracks import TrackFeed
 
 _SAMPLE_AT = 0.25
 """How far into a slot the drones' levels are sampled. By then every lease that came in time has begun."""
@@ -80,7 +81,7 @@ class SimulatedFleet:
         self._state, self._raw = world.true_state(), raw or RawFrames()
         self._agents: list[_Drone] = []
         self._links: list[LossyLink] = []
-        self.achieved = Achieved()
+        self.achieved, self._tracks = Achieved(), TrackFeed(world)
         self._peak_active, self._peak_power_w = 0, 0.0
         self._clock, self._virtual_s = clock, 0.0
         self._frames: dict[str, int] = {}
@@ -162,6 +163,7 @@ class SimulatedFleet:
             async with turns:
                 await self._upload(index, found)
                 await self._agents[index].report(self._read_state(index), level)
+                await self._agents[index].flush_tracks()
 
         while world.slot < end:
             slot, weather, traffic = world.slot, world.weather, self._traffic()
@@ -170,6 +172,7 @@ class SimulatedFleet:
             self._virtual_s = (slot + _SAMPLE_AT) * slot_s
             levels, found = self._run_slot(self._leased(self._virtual_s))
             self._virtual_s = (slot + 0.5) * slot_s
+            await self._tracks.queue(self._agents, lambda: self._virtual_s)
             async with asyncio.TaskGroup() as group:
                 group.create_task(centre.publish(weather, traffic))
                 for index, level in enumerate(levels.tolist()):
@@ -177,6 +180,7 @@ class SimulatedFleet:
             if self._raw.modalities:
                 await centre.await_frames()
             self._note_peak(self._leased(self._virtual_s))  # Leases that came late have now begun too.
+        await self._tracks.finish(self._agents, lambda: self._virtual_s)
 
     async def _fly(self, centre: Centre, first_slot_s: float, end: float) -> None:
         """Run in real time. Each agent reports and switches by itself, and the world samples its level."""
@@ -208,8 +212,10 @@ class SimulatedFleet:
                 group.create_task(publish())
                 for index in np.flatnonzero(levels).tolist():
                     group.create_task(self._upload(index, found[index]))
+                await self._tracks.queue(self._agents, lambda: self._clock() - first_slot_s)
             for flight in flights:
                 flight.cancel()
+        await self._tracks.finish(self._agents, lambda: self._clock() - first_slot_s)
 
     def _read_state(self, index: int) -> DroneState:
         return messages.drone_state(self._state.drones, index)
@@ -267,6 +273,7 @@ class SimulatedFleet:
         ]
         result = world.run_slot(leased)
         self._state = result.state
+        self._tracks.add(result)
         self._note_peak(result.levels)
         if world.slot > LEAD_IN_SLOTS:
             self.metrics.add(result)

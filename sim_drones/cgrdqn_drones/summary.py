@@ -36,3 +36,7 @@ class Summary(BaseModel):
     replies_lost: int
     frames: dict[str, int]
     """The number of raw frames with each outcome, when the service was last asked."""
+    vehicles_passed: int | None = None
+    """The vehicles that really passed a site, watched or not."""
+    vehicles_counted: int | None = None
+    """The service's count of them, which trails a live fleet. None if it gave none."""

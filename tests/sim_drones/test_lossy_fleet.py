@@ -1,14 +1,17 @@
 import asyncio
 import uuid
+from contextlib import aclosing
 from dataclasses import replace
 
 import pytest
 
 from cgrdqn.agent.leases import Leases
+from cgrdqn.client.http import Connection
 from cgrdqn.errors import ConflictError
 from cgrdqn.model.settings import Limits
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import World
+from cgrdqn_drones.counts import Counts
 from cgrdqn_drones.fleet import Service, SimulatedFleet
 from support.running import TOKEN
 from support.virtual_time import VirtualTimeLoop, VirtualTimeService
@@ -84,3 +87,24 @@ def test_the_simulator_will_not_join_a_real_fleet(service):
     with pytest.raises(ConflictError, match="not a simulated one"):
         fly(service, 0, 1, "stepped", fleet=real.id)
     assert real.get()["spec"] == before["spec"]
+
+
+def test_every_watch_reaches_the_service_over_a_lossy_link_and_is_counted(service):
+    world, name = World(load_scenario("reference").under("day", 0.15), 1), uuid.uuid4().hex
+    flight = SimulatedFleet(world, Service(service.url, TOKEN, name), "cgr-dqn")
+
+    async def count():
+        await flight.run(60, stepped=True)
+        for _ in range(16):  # A stepped fleet's watches gather for 30 s.
+            service.http.post(f"/v1/fleets/{name}/step").raise_for_status()
+        async with aclosing(Connection(service.url, TOKEN)) as connection:
+            counts = Counts(world, connection, name)
+            await counts.fetch()
+        return counts
+
+    counts = asyncio.run(count())
+    bins = service.http.get(f"/v1/fleets/{name}/counts").json()["bins"]
+    service.http.delete(f"/v1/fleets/{name}")
+    assert sum(each["watched_s"] for each in bins) == pytest.approx(120, abs=0.01)
+    assert counts.passed() > 25
+    assert counts.counted == pytest.approx(counts.passed(), abs=3)

@@ -9,7 +9,7 @@ import typer
 
 from cgrdqn.errors import InputError
 from cgrdqn_cli import options
-from cgrdqn_cli.terminal import JsonFlag, notes
+from cgrdqn_cli.terminal import JsonFlag, notes, print_line
 
 
 def demo(
@@ -37,7 +37,7 @@ def demo(
     from cgrdqn.world.scenario import load_scenario
     from cgrdqn.world.world import World
     from cgrdqn_cli.run.background import background_service
-    from cgrdqn_cli.run.flight import fly
+    from cgrdqn_cli.run.flight import fly, report_command
     from cgrdqn_drones.fleet import Service
     from cgrdqn_drones.raw import RawFrames
     from cgrdqn_service.server import listen
@@ -63,12 +63,17 @@ def demo(
         background_service(listener, redis_url, loaded.path, token, console, worker_options) as url,
     ):
         fleet = f"demo-{secrets.token_hex(3)}" if own_store else "demo"
+        service = Service(url, token, fleet)
         if live or slots is None:
-            notes.print(f"Console: {_console_link(url, token, fleet)}", soft_wrap=True)
+            operator = _operator_token(url, token)
+            # It follows the #, which browsers send to no server.
+            notes.print(f"Console: {url}/console/#fleet={fleet}&token={operator}", soft_wrap=True)
+            command = f"CGRDQN_TOKEN={operator} {report_command(service)}"
+            print_line(f"Report, while this runs: {command}", notes)
         notes.print(
             f"API at {url}/docs" + ("" if own_token else f", with this run's token {token}"), soft_wrap=True
         )
-        fly(world, Service(url, token, fleet), scheduler, slots, live, raw, as_json)
+        fly(world, service, scheduler, slots, live, raw, as_json)
 
 
 def _worker_options(in_memory: bool, frames: Path | None, detector: Path | None) -> list[str]:
@@ -84,11 +89,10 @@ def _worker_options(in_memory: bool, frames: Path | None, detector: Path | None)
     return ["--detector", str(detector)]
 
 
-def _console_link(url: str, admin_token: str, fleet: str) -> str:
-    """Return a link with a one-day operator token. It follows the #, which browsers send to no server."""
+def _operator_token(url: str, admin_token: str) -> str:
+    """Return a new one that lasts a day."""
     from cgrdqn.client.operator import Client
     from cgrdqn.protocol.access import IssuedToken, TokenRequest
 
     request = TokenRequest(name="demo", role="operator", expires_in_s=86_400)
-    issued = Client(url, admin_token).once("POST", "/v1/tokens", request, IssuedToken)
-    return f"{url}/console/#fleet={fleet}&token={issued.token}"
+    return Client(url, admin_token).once("POST", "/v1/tokens", request, IssuedToken).token

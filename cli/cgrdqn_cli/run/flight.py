@@ -1,14 +1,18 @@
 """Flying a simulated fleet from the terminal: a line for each live slot, then the summary."""
 
 import asyncio
+import shlex
 import signal
-from contextlib import nullcontext, suppress
+from contextlib import aclosing, nullcontext, suppress
 
+import httpx
 import numpy as np
 from rich.table import Table
 
+from cgrdqn.client.http import Connection
 from cgrdqn.world.world import SlotResult, World
 from cgrdqn_cli.terminal import notes, print_json, printable, progress_bar, results, saving
+from cgrdqn_drones.counts import Counts
 from cgrdqn_drones.fleet import Service, SimulatedFleet
 from cgrdqn_drones.raw import RawFrames
 from cgrdqn_drones.summary import Summary
@@ -32,9 +36,11 @@ def fly(
         if stepped:
             bar.advance(task)
         else:
-            (notes if as_json else results).print(_slot_line(fleet, result), soft_wrap=True)
+            (notes if as_json else results).print(_slot_line(fleet, result, counts), soft_wrap=True)
 
     fleet = SimulatedFleet(world, service, scheduler, on_slot, raw)
+    connection = Connection(service.url, service.token, service.transport())
+    counts = Counts(world, connection, service.fleet)
     notes.print(
         f"Fleet {service.fleet}: {len(world.levels)} simulated drones over {len(world.site_ids)} "
         f"site{'s' * (len(world.site_ids) > 1)}, {world.weather_name}, {world.loss:.0%} loss.",
@@ -42,23 +48,46 @@ def fly(
     )
     if not stepped:
         notes.print("Ctrl-C stops. Each drone shows as its level, . if off, or ^ if away recharging.")
+        notes.print("Counted is the service's vehicles over the true ones. It trails by up to a minute.")
+
+    async def fly_and_count() -> None:
+        if stepped:
+            await fleet.run(slots, stepped=True)
+            await counts.settle()
+            return
+        following = asyncio.create_task(counts.follow())
+        try:
+            await fleet.run(slots, stepped=False)
+        finally:
+            following.cancel()
 
     async def until_stopped() -> None:
-        flight = asyncio.ensure_future(fleet.run(slots, stepped=stepped))
+        flight = asyncio.ensure_future(fly_and_count())
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, flight.cancel)
-        with suppress(asyncio.CancelledError):
-            await flight
+        async with aclosing(connection):
+            with suppress(asyncio.CancelledError):
+                await flight
 
     with bar if stepped else nullcontext():
         asyncio.run(until_stopped())
+    vehicles = {"vehicles_passed": counts.passed(), "vehicles_counted": counts.counted}
+    summary = fleet.summary().model_copy(update=vehicles)
     if as_json:
-        print_json(fleet.summary().model_dump())
+        print_json(summary.model_dump())
     else:
-        results.print("", _summary_table(fleet.summary()), sep="\n")
+        results.print("", _summary_table(summary, stepped), sep="\n")
 
 
-def _slot_line(fleet: SimulatedFleet, result: SlotResult) -> str:
+def report_command(service: Service) -> str:
+    """Return the command that writes the fleet's report. It leaves out the token, and any password."""
+    url = httpx.URL(service.url).copy_with(userinfo=b"")
+    return shlex.join(
+        ["cgrdqn", "report", "--url", str(url), "--fleet", service.fleet, "--out", "report.html"]
+    )
+
+
+def _slot_line(fleet: SimulatedFleet, result: SlotResult, counts: Counts) -> str:
     state, outcome = result.state, result.outcome
     away = np.isnan(state.drones.position[:, 0])
     marks = "".join("^" if gone else ".123"[level] for level, gone in zip(result.levels, away, strict=True))
@@ -66,11 +95,12 @@ def _slot_line(fleet: SimulatedFleet, result: SlotResult) -> str:
         f"slot {fleet.metrics.slots:<4} {marks + '  ' if len(marks) <= _MOST_DRONES_SHOWN else ''}"
         f"on {np.count_nonzero(result.levels)}/{state.max_active}  {outcome.power_w:3.0f} W  "
         f"accuracy {outcome.accuracy:.3f}  met {outcome.met.sum()}/{len(outcome.met)}  "
-        f"lost {fleet.tally.requests_lost}/{fleet.tally.requests_sent}"
+        f"lost {fleet.tally.requests_lost}/{fleet.tally.requests_sent}  "
+        f"counted {'-' if counts.counted is None else counts.counted}/{counts.passed()}"
     )
 
 
-def _summary_table(run: Summary) -> Table:
+def _summary_table(run: Summary, stepped: bool) -> Table:
     table = Table.grid(padding=(0, 2))
     table.add_row(
         "run", f"{run.slots} slots of {printable(run.scenario)} under {run.scheduler}, seed {run.seed}"
@@ -80,6 +110,9 @@ def _summary_table(run: Summary) -> Table:
         ("achieved", run.achieved_met_share, run.achieved_mean_accuracy, "by uploads that arrived"),
     ):
         table.add_row(name, f"{share:.1%} of site-slots, accuracy {accuracy:.3f}, {basis}")
+    counted = "none" if run.vehicles_counted is None else run.vehicles_counted
+    lag = "" if stepped or run.vehicles_counted is None else ", which trails by up to a minute"
+    table.add_row("vehicles", f"{run.vehicles_passed} passed; {counted} in the service's count{lag}")
     power = f"{run.peak_power_w:.0f} W (cap {run.max_power_w:.0f} W)"
     table.add_row("peak", f"{run.peak_active} on (K = {run.max_active}), {power}")
     table.add_row("energy", f"{run.sensing_wh:.2f} Wh sensing, {run.flight_wh:.1f} Wh hovering")

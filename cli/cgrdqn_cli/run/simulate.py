@@ -7,7 +7,7 @@ import typer
 
 from cgrdqn_cli import options
 from cgrdqn_cli.remote import LOCAL_URL, UrlOption
-from cgrdqn_cli.terminal import JsonFlag
+from cgrdqn_cli.terminal import JsonFlag, notes, print_line
 
 
 def simulate(
@@ -29,10 +29,11 @@ def simulate(
     """Fly a simulated fleet against a running service."""
     from cgrdqn.world.scenario import load_scenario
     from cgrdqn.world.world import World
-    from cgrdqn_cli.run.flight import fly
+    from cgrdqn_cli.run.flight import fly, report_command
     from cgrdqn_drones.fleet import Service
     from cgrdqn_drones.raw import RawFrames
 
     world = World(load_scenario(scenario).under(weather, loss), seed)
     service = Service(url, options.client_token(), fleet or f"sim-{secrets.token_hex(3)}")
+    print_line(f"Report: {report_command(service)}", notes)
     fly(world, service, scheduler, slots, live, RawFrames(clouds, frames), as_json)

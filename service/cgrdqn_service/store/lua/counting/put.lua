@@ -15,6 +15,7 @@ local is_flagged = redis.call('HEXISTS', flags, drone .. ':phantom_vehicles') ==
 local own_scan_slot = tonumber(string.match(redis.call('HGET', latest, drone) or '-9', '%S+'))
 
 local function note_delivery(slot)
+  if link.highest > 0 then return end  -- Its numbered uploads tell, slot by slot. A watch covers several.
   if slot > link.slot or link.slots == 0 then
     link.slots = math.floor(link.slots * 2 ^ math.min(math.abs(slot - link.slot), UPLOAD_SLOTS_KEPT) % 2 ^ UPLOAD_SLOTS_KEPT)
     link.slot = slot
