@@ -33,6 +33,8 @@ DateOrderOption = Annotated[DateOrder | None, _option("--date-order", "How to re
 DateOption = Annotated[
     str | None, _option("--date", "The day of the counts, if their rows do not say.", "YYYY-MM-DD")
 ]
+FILE_DATE = _option("--file-date", "The day of its counts, if their rows do not say.", "YYYY-MM-DD")
+"""For a command whose --date means something else."""
 PositionOption = Annotated[
     str | None, _option("--position", "Where the site is, if the file does not say.", "LAT,LON")
 ]

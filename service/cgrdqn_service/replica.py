@@ -29,6 +29,7 @@ from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.perception.fuser import Fuser
 from cgrdqn_service.queries.flows import Flows
+from cgrdqn_service.queries.counts import CountQueries
 from cgrdqn_service.queries.history import HistoryQueries
 from cgrdqn_service.queries.replay import Replays
 from cgrdqn_service.stop import Stop
@@ -56,6 +57,7 @@ class Replica:
         self.overrides = OverrideControl(store)
         self.queries = HistoryQueries(store)
         self.flows = Flows(self.archive)
+        self.counts = CountQueries(store, self.archive)
         self.replays = Replays(store, self.policies, plan_queue)
 
     @asynccontextmanager
@@ -71,6 +73,7 @@ class Replica:
             ended.result()
         self._decider.close()
         self._fuser.close()
+        self.counts.close()
         self._counter.close()
         await self.store.aclose()
 

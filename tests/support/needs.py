@@ -13,9 +13,19 @@ def program(name):
     return shutil.which(name) or shutil.which(name, path="/usr/sbin") or _missing(f"{name} is not on PATH")
 
 
+def postgres_program(name):
+    """Debian keeps the server's programs off PATH."""
+    return max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None) or program(name)
+
+
 def library(name):
     found = next(Path("/usr/lib").glob(f"*/{name}"), None)
     return found or _missing(f"the library {name} is not installed")
+
+
+def sumo_tool(name):
+    path = Path(os.environ.get("SUMO_HOME", "/usr/share/sumo"), "tools", name)
+    return path if path.exists() else _missing(f"SUMO's {name} is not installed; set SUMO_HOME")
 
 
 def real_data(name):

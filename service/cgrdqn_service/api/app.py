@@ -18,6 +18,7 @@ from cgrdqn_service.api.routes import (
     archive,
     console,
     control,
+    counts,
     fleets,
     perception,
     protocol,
@@ -47,6 +48,7 @@ def create_app(
         perception,
         control,
         answers,
+        counts,
         administration,
         archive,
     ):  # The busiest come first.

@@ -75,11 +75,13 @@ sites = _of_fleet(
     *_columns(Name, "name", nullable=True),
     *_columns(sa.Double, "lat", "lon", "radius_m", "priority", "traffic_vph"),
     *_columns(sa.Text, "timezone"),
+    *_columns(sa.Boolean, "simulated"),
 )
 legs = _of_fleet(
     "legs",
     {"site": Name, "ordinal": sa.Integer},
     *_columns(sa.Double, "lat", "lon"),
+    *_columns(sa.Double, "bearing_deg", nullable=True),
     *_columns(Name, "name", "sumo_in", "sumo_out", nullable=True),
 )
 typical_days = _of_fleet("typical_days", {"site": Name, "hour": sa.Integer}, *_columns(sa.Double, "flow_vph"))

@@ -14,6 +14,7 @@ class DescribedSite(WatchedSite):
     """A site with the legs that it is counted by, and the time zone that it is reported in."""
 
     timezone: str
+    simulated: bool = False
 
 
 class BinStore:
@@ -37,7 +38,11 @@ def entries_of(sites: Iterable[DescribedSite], bins: Iterable[CountBin]) -> list
 def described_sites(fleet: Fleet, only: set[str] | None = None) -> list[DescribedSite]:
     zone = fleet.definition.zone.key
     return [
-        DescribedSite(**{name: getattr(site, name) for name in WatchedSite.model_fields}, timezone=zone)
+        DescribedSite(
+            **{name: getattr(site, name) for name in WatchedSite.model_fields},
+            timezone=zone,
+            simulated=fleet.spec.simulated,
+        )
         for site in fleet.counted_sites
         if only is None or site.id in only
     ]

@@ -29,15 +29,7 @@ def site_flows(
 ) -> tuple[Floats, Floats]:
     """Return the totals, [sites], and vehicles an hour, [sites, 24]. A daily count is spread evenly."""
     sites = len(rows.site_ids)
-    if roles.counts_are(names.RUNNING_TOTAL):
-        raise InputError(
-            f"{quoted(*roles.columns[Role.COUNT])} is named as a running total; "
-            "give each interval's own count, in a column of another name"
-        )
-    if roles.counts_are(names.HOURLY_RATE):
-        readings = replace(readings, vehicles=readings.vehicles * (readings.interval_s / HOUR_S)[:, None])
-        rows.notes.append("The counts are read as vehicles an hour, as their column's name says.")
-    readings = _possible(rows, readings)
+    readings = counted_readings(rows, roles, readings)
     by_row = sum((np.fmax(column, 0) for column in readings.vehicles.T), np.zeros(len(readings.site)))
     totals = np.bincount(readings.site, by_row, sites).astype(float)
 
@@ -58,6 +50,19 @@ def site_flows(
     if (peak_vph := np.nan_to_num(hourly_vph).max(axis=1)).max() > MAX_VPH:
         _refuse(f"site {quoted(rows.site_ids[peak_vph.argmax()])}", peak_vph.max())
     return totals, hourly_vph
+
+
+def counted_readings(rows: Rows, roles: ColumnRoles, readings: Readings) -> Readings:
+    """Return the readings as the vehicles in each interval, without any that cannot be true."""
+    if roles.counts_are(names.RUNNING_TOTAL):
+        raise InputError(
+            f"{quoted(*roles.columns[Role.COUNT])} is named as a running total; "
+            "give each interval's own count, in a column of another name"
+        )
+    if roles.counts_are(names.HOURLY_RATE):
+        readings = replace(readings, vehicles=readings.vehicles * (readings.interval_s / HOUR_S)[:, None])
+        rows.notes.append("The counts are read as vehicles an hour, as their column's name says.")
+    return _possible(rows, readings)
 
 
 def _possible(rows: Rows, readings: Readings) -> Readings:

@@ -46,11 +46,13 @@ def upgrade() -> None:
         *_columns(sa.Text, "name", nullable=True),
         *_columns(sa.Double, "lat lon radius_m priority traffic_vph"),
         *_columns(sa.Text, "timezone"),
+        *_columns(sa.Boolean, "simulated"),
     )
     _of_fleet(
         "legs",
         "site ordinal",
         *_columns(sa.Double, "lat lon"),
+        *_columns(sa.Double, "bearing_deg", nullable=True),
         *_columns(sa.Text, "name sumo_in sumo_out", nullable=True),
     )
     _of_fleet("typical_days", "site hour", *_columns(sa.Double, "flow_vph"))

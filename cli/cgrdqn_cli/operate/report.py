@@ -1,0 +1,129 @@
+"""cgrdqn report: turning counts, peak hours and diagrams, in the forms that engineers use."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import typer
+
+from cgrdqn.errors import InputError
+from cgrdqn.protocol.count_report import Form, Report, Side, TableName
+from cgrdqn_cli import count_options, terminal
+from cgrdqn_cli.remote import LOCAL_URL, FleetOption, UrlOption, connect, moment
+
+_FORMS: dict[str, Form] = {
+    ".html": "html",
+    ".htm": "html",
+    ".xlsx": "xlsx",
+    ".utdf.csv": "utdf",
+    ".utdf": "utdf",
+    ".csv": "csv",
+    ".json": "json",
+    ".xml": "sumo",
+}
+_PATIENCE_S = 600
+
+
+def _option(name: str, metavar: str | None, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help)
+
+
+def report(
+    fleet: FleetOption,
+    out: Annotated[
+        list[Path] | None,
+        _option("--out", "FILE", "Write .html, .xlsx, .csv, .json, .utdf.csv or SUMO's .xml; repeatable."),
+    ] = None,
+    form: Annotated[Form | None, _option("--format", None, "The form, whatever the file's suffix.")] = None,
+    site: Annotated[list[str] | None, _option("--site", "ID", "Repeatable. Default: every site.")] = None,
+    date: Annotated[str | None, _option("--date", "YYYY-MM-DD", "One local day.")] = None,
+    since: Annotated[
+        str | None,
+        _option(
+            "--since", "TIME", "A day, a time in the fleet's zone, or 2h for 2h ago. Default: the last day."
+        ),
+    ] = None,
+    until: Annotated[
+        str | None, _option("--until", "TIME", "Likewise. A day is included. Default: now.")
+    ] = None,
+    compare: Annotated[
+        Path | None, _option("--compare", "FILE", "A count file, against which to give the error and GEH.")
+    ] = None,
+    alias: Annotated[
+        list[str] | None,
+        _option("--alias", "SITE=ID", "A site's id in that file, and its INTID; repeatable."),
+    ] = None,
+    network: Annotated[
+        Path | None, _option("--network", "FILE", "A SUMO network, in which to find the legs' edges.")
+    ] = None,
+    with_estimates: Annotated[
+        bool,
+        _option("--with-estimates", None, "Put estimates in UTDF and SUMO's files, which cannot mark them."),
+    ] = False,
+    table: Annotated[
+        TableName | None,
+        _option("--table", None, "For CSV. Default: quarters, or comparison with --compare."),
+    ] = None,
+    drives_on: Annotated[
+        Side | None, _option("--drives-on", None, "For the diagrams. Default: as in the site's country.")
+    ] = None,
+    url: UrlOption = LOCAL_URL,
+    as_json: terminal.JsonFlag = False,
+    column: count_options.ColumnOption = None,
+    file_date: Annotated[str | None, count_options.FILE_DATE] = None,
+    date_order: count_options.DateOrderOption = None,
+    decimal: count_options.DecimalOption = None,
+    interval_min: count_options.IntervalOption = None,
+    encoding: count_options.EncodingOption = "utf-8",
+    sheet: count_options.SheetOption = None,
+    crs: count_options.CrsOption = None,
+) -> None:
+    """Report turning counts, peak hours, speeds and queues, as a page, a workbook, CSV, UTDF or for SUMO."""
+    from cgrdqn.client.http import fleet_path
+    from cgrdqn.files import write_together
+    from cgrdqn.reporting.comparison import compared
+    from cgrdqn.reporting.forms import WriteOptions, parse_aliases, write
+    from cgrdqn.reporting.reference import read_reference
+    from cgrdqn_cli.operate.report_summary import print_summary
+
+    forms = {path: form or _form_of(path) for path in out or ()}
+    if form and not forms:
+        raise InputError("--format needs --out FILE")
+    if kept := {path.resolve() for path in forms} & {path.resolve() for path in (compare, network) if path}:
+        raise InputError(f"--out would write over {kept.pop()}, which is read")
+    reading = count_options.parse(
+        column, date_order, None, decimal, interval_min, encoding, sheet, None, crs, file_date
+    )
+    query = {"site": site, "date": date, "since": _time(since), "until": _time(until), "drives_on": drives_on}
+    path = f"{fleet_path(fleet)}/report?{urlencode({k: v for k, v in query.items() if v}, doseq=True)}"
+    with terminal.notes.status("Waiting for the report"):
+        found = connect(url).once("GET", path, None, Report, _PATIENCE_S)
+    aliases = parse_aliases(alias or (), [each.site.id for each in found.sites])
+    if compare:
+        found = compared(found, read_reference(compare, replace(reading, timezone=found.timezone)), aliases)
+    options = WriteOptions(table, with_estimates, aliases, network)
+    written = {path: write(found, form, options) for path, form in forms.items()}
+    write_together({path: each.content for path, each in written.items()})
+    if as_json:
+        terminal.print_model(found)
+    else:
+        print_summary(found)
+    for file, each in written.items():
+        terminal.print_line(f"Wrote {file}.", terminal.notes)
+        for note in each.notes:
+            terminal.print_line(f"  {note}", terminal.notes)
+
+
+def _form_of(path: Path) -> Form:
+    for suffix, form in _FORMS.items():
+        if path.name.lower().endswith(suffix):
+            return form
+    advice = "write .html and print it" if path.suffix.lower() == ".pdf" else "or give --format"
+    raise InputError(f"--out {path}: expected a name that ends in {', '.join(_FORMS)}; {advice}")
+
+
+def _time(text: str | None) -> str | None:
+    """Return a day or a time as it is, since only the service knows its zone, and "2h" as a time."""
+    return moment(text).isoformat() if text and not re.match(r"\d{4}-", text) else text

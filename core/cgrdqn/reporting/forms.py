@@ -1,0 +1,62 @@
+"""Writing a report in each of its forms."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cgrdqn.errors import InputError
+from cgrdqn.inputs.tables.cells import quoted
+from cgrdqn.protocol.count_report import Form, Report, TableName
+from cgrdqn.protocol.tables import csv_lines
+from cgrdqn.reporting.page import write_page
+from cgrdqn.reporting.plain_counts import Written
+from cgrdqn.reporting.sumo import write_sumo
+from cgrdqn.reporting.sumo_network import Network
+from cgrdqn.reporting.tables import report_table
+from cgrdqn.reporting.utdf import write_utdf
+from cgrdqn.reporting.workbook import write_workbook
+
+
+@dataclass(frozen=True)
+class WriteOptions:
+    table: TableName | None = None
+    """The one that a CSV file holds. Default: the comparison if there is one, or else the quarter-hours."""
+    with_estimates: bool = False
+    """Whether UTDF and SUMO's counts hold estimates, which they cannot mark."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """Sites' ids in the user's own files."""
+    network: Path | None = None
+    """A SUMO network, in which to find the legs' edges."""
+
+
+def write(report: Report, form: Form, options: WriteOptions = WriteOptions()) -> Written:
+    match form:
+        case "json":
+            return Written(report.model_dump_json().encode(), [])
+        case "html":
+            return Written(write_page(report).encode(), [])
+        case "xlsx":
+            return Written(write_workbook(report), [])
+        case "csv":
+            is_compared = any(site.comparison for site in report.sites)
+            if options.table == "comparison" and not is_compared:
+                raise InputError("the comparison table needs a count file to compare with")
+            table = report_table(report, options.table or ("comparison" if is_compared else "quarters"))
+            # Without the byte order mark, Excel garbles names that are not ASCII.
+            return Written("".join(csv_lines(table)).encode("utf-8-sig"), [])
+        case "utdf":
+            return write_utdf(report, options.with_estimates, options.aliases)
+        case "sumo":
+            network = Network(options.network, [s.site for s in report.sites]) if options.network else None
+            return write_sumo(report, options.with_estimates, network)
+
+
+def parse_aliases(pairs: Iterable[str], site_ids: Collection[str]) -> dict[str, str]:
+    """Return aliases by site, from pairs written SITE=ID. Either may itself hold an equals sign."""
+    aliases = {}
+    for pair in pairs:
+        site = max((site for site in site_ids if pair.startswith(f"{site}=")), key=len, default=None)
+        if site is None or not pair[len(site) + 1 :]:
+            raise InputError(f"alias: expected SITE=ID, with a site of the report; got {quoted(pair)}")
+        aliases[site] = pair[len(site) + 1 :]
+    return aliases

@@ -1,0 +1,88 @@
+"""The report as one HTML page, with no script and nothing to fetch."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from functools import cache
+from itertools import groupby
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from cgrdqn.protocol.count_report import Movement, Report, SiteReport, Summary
+from cgrdqn.protocol.counts import BIN_S, PeriodVolumes
+from cgrdqn.reporting import words
+from cgrdqn.reporting.chart import chart
+from cgrdqn.reporting.diagram import diagram
+from cgrdqn.reporting.movements import Codes, shown_movements
+from cgrdqn.reporting.summaries import busiest
+
+_LONGEST_BY_QUARTER = timedelta(hours=49)
+"""A longer period is shown by the hour."""
+
+
+class _Row(NamedTuple):
+    """One period's volumes, or a run of periods whose volumes are unknown."""
+
+    periods: list[PeriodVolumes]
+    cells: list[str]
+    unassigned: int
+    seen: int
+    is_peak: bool
+
+
+def write_page(report: Report) -> str:
+    by_quarter = report.until - report.since <= _LONGEST_BY_QUARTER
+    period_s = BIN_S if by_quarter else 4 * BIN_S
+
+    def section(site: SiteReport) -> dict[str, object]:
+        periods, columns = site.quarters if by_quarter else site.hours, shown_movements(site)
+        drawn: list[Summary] = [peak for half in ("morning", "evening") if (peak := busiest(site, half))]
+        if len(drawn) < 2 and all(each.basis != "counted" for each in drawn):
+            drawn.append(site.seen)
+        days = groupby(periods, lambda period: period.start.date())
+        return {
+            "site": site,
+            "diagrams": [Markup(diagram(site, each, report.timezone, report.simulated)) for each in drawn],
+            "chart": Markup(chart(periods, period_s)),
+            "columns": columns,
+            "approaches": [(name, len(list(own))) for name, own in groupby(c.approach for c in columns)],
+            "days": [list(_rows(site, list(day), columns, period_s)) for _, day in days],
+        }
+
+    return _template().render(report=report, sections=map(section, report.sites), by_quarter=by_quarter)
+
+
+def _rows(
+    site: SiteReport, day: list[PeriodVolumes], columns: Sequence[Movement], period_s: int
+) -> Iterator[_Row]:
+    codes, bins = Codes(site.movements), {each.start: each for each in site.bins}
+    peaks = [peak for peak in site.peaks if peak.basis == "counted" and period_s == BIN_S]
+    for is_blank, run in groupby(
+        day, lambda period: period.total.basis == "unknown" and not period.watched_s
+    ):
+        if is_blank:
+            yield _Row(list(run), [], 0, 0, False)
+            continue
+        for period in run:
+            starts = (period.start + timedelta(seconds=after_s) for after_s in range(0, period_s, BIN_S))
+            own, volumes = [bins[start] for start in starts if start in bins], codes.volumes(period)
+            yield _Row(
+                [period],
+                [words.volume(volumes[each.code].vehicles, volumes[each.code].basis) for each in columns],
+                sum(each.unassigned for each in own),
+                sum(each.vehicles for each in own),
+                any(peak.start <= period.start < peak.end for peak in peaks),
+            )
+
+
+@cache
+def _template() -> Template:
+    templates = Environment(
+        loader=PackageLoader("cgrdqn.reporting"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template("page.html", globals={"words": words, "busiest": busiest})
