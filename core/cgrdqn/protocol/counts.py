@@ -48,7 +48,7 @@ class CountBin(BaseModel):
 
     @property
     def vehicles(self) -> int:
-        return self.unassigned + sum(movement.vehicles for movement in self.movements)
+        return self.unassigned + sum([movement.vehicles for movement in self.movements])
 
     @property
     def is_whole(self) -> bool:

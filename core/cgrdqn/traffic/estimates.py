@@ -12,11 +12,13 @@ from pydantic import TypeAdapter
 from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.site import WatchedSite
 from cgrdqn.protocol.counts import BIN_S, CountBin, Direction, PeriodVolumes, Turn
-from cgrdqn.traffic.flow_model import Window, infer, one_thread
+from cgrdqn.traffic.flow_model import infer
+from cgrdqn.traffic.gaussian import one_thread
 from cgrdqn.traffic.series import HISTORY_BINS, HISTORY_S, HOUR_BINS, Series, bin_number, by_index, totals
 from cgrdqn.traffic.shares import parts_of, split
 from cgrdqn.traffic.typical_day import expected_vehicles
-from cgrdqn.traffic.unwatched import Missed, by_day, missed, unwatched_share, with_counted
+from cgrdqn.traffic.unwatched import Missed, by_day, missed, period_sums, unwatched_share, with_counted
+from cgrdqn.traffic.window import Window
 
 __all__ = ["HISTORY_S", "volumes"]
 
@@ -51,15 +53,15 @@ def volumes(
 
     with one_thread():
         rest = Missed(*np.hstack([streams.missed(*day) for day in by_day(total, edges)]))
-    found = np.array(with_counted(_sums(streams.vehicles, edges), rest))
+    found = np.array(with_counted(period_sums(streams.vehicles, edges), rest))
     if now is not None:
         found[:, numbers.start + edges[:-1] > bin_number(now)] = np.nan
-    is_counted = _sums(total.is_whole.astype(np.float64), edges) == np.diff(edges)
+    is_counted = period_sums(total.is_whole.astype(np.float64), edges) == np.diff(edges)
     periods = zip(
         (numbers.start + edges[:-1]).tolist(),
-        _sums(total.watched_s, edges).tolist(),
+        period_sums(total.watched_s, edges).tolist(),
         is_counted.tolist(),
-        found.transpose(1, 2, 0).tolist(),
+        found.swapaxes(0, 1).tolist(),
         strict=True,
     )
     return _PERIODS.validate_python(streams.period(*each) for each in periods)
@@ -120,15 +122,16 @@ class _Streams:
     def period(
         self, number: int, watched_s: float, is_counted: bool, found: list[list[float]]
     ) -> dict[str, Any]:
-        """Return the fields of a `PeriodVolumes`, from each column's vehicles and interval."""
+        """Return the fields of a `PeriodVolumes`, from (3, K) the columns' vehicles, lows and highs."""
         columns: list[dict[str, Any]]
         if math.isnan(found[0][0]):
-            columns = [{"basis": "unknown"} for _ in found]
+            columns = [{"basis": "unknown"} for _ in found[0]]
         elif is_counted:
-            columns = [{"basis": "counted", "vehicles": vehicles} for vehicles, _, _ in found]
+            columns = [{"basis": "counted", "vehicles": vehicles} for vehicles in found[0]]
         else:
             columns = [
-                {"basis": "estimated", "vehicles": v, "low": low, "high": high} for v, low, high in found
+                {"basis": "estimated", "vehicles": v, "low": low, "high": high}
+                for v, low, high in zip(*found, strict=True)
             ]
         movements = columns[1 + len(self._approaches) :]
         for column, movement in zip(movements, self._movements, strict=True):
@@ -148,7 +151,3 @@ def _edges(clock: Ints, period_bins: int) -> Ints:
     starts = np.flatnonzero(clock % period_bins == 0)
     first = np.searchsorted(starts, HISTORY_BINS, side="right") - 1
     return starts[first : np.searchsorted(starts, len(clock) - HISTORY_BINS) + 1]
-
-
-def _sums(values: Floats, edges: Ints) -> Floats:
-    return np.add.reduceat(values[: edges[-1]], edges[:-1])

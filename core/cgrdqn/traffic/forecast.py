@@ -9,10 +9,12 @@ import numpy as np
 from cgrdqn.model.site import WatchedSite
 from cgrdqn.protocol.counts import BIN_S, Basis, CountBin
 from cgrdqn.protocol.traffic import QuarterFlow
-from cgrdqn.traffic.flow_model import Window, infer, one_thread
+from cgrdqn.traffic.flow_model import infer
+from cgrdqn.traffic.gaussian import one_thread
 from cgrdqn.traffic.series import DAY_BINS, HISTORY_BINS, HOUR_BINS, Series, bin_number, by_index, totals
 from cgrdqn.traffic.typical_day import expected_vehicles
 from cgrdqn.traffic.unwatched import Estimates, missed, with_counted
+from cgrdqn.traffic.window import Window
 
 
 def forecast(

@@ -59,15 +59,16 @@ def weekday(clock: Ints) -> Ints:
 
 def by_index(site_id: str, bins: Sequence[CountBin], numbers: range) -> dict[int, CountBin]:
     """Return the site's bins that lie in `numbers`, by their index in it."""
-    own = ((bin_number(each.start), each) for each in bins if each.site == site_id)
-    return {number - numbers.start: each for number, each in own if number in numbers}
+    first, size = numbers.start, len(numbers)
+    own = {bin_number(each.start) - first: each for each in bins if each.site == site_id}
+    return {index: each for index, each in own.items() if 0 <= index < size}
 
 
 def totals(bins: dict[int, CountBin], numbers: range, zone: ZoneInfo, now: datetime | None) -> Series:
     """Return the series of all vehicles. The bin that holds `now` is not whole, however near its end."""
     vehicles, watched_s = np.zeros((2, len(numbers)))
     vehicles[list(bins)] = [each.vehicles for each in bins.values()]
-    watched_s[list(bins)] = [min(each.watched_s, BIN_S) for each in bins.values()]
+    watched_s[list(bins)] = np.minimum([each.watched_s for each in bins.values()], BIN_S)
     if now is not None:
         unfinished = watched_s[max(0, bin_number(now) - numbers.start) :]
         np.minimum(unfinished, WHOLE_S - 1, out=unfinished)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from cgrdqn.model.arrays import Floats
-from cgrdqn.traffic.flow_model import Window, _fading
+from cgrdqn.traffic.gaussian import exponential
 from cgrdqn.traffic.unwatched import Missed
+from cgrdqn.traffic.window import Window
 
 _USUAL_H, _USUAL_VEHICLES = 0.5, 30
 """The reach of the mean over other days, and the weight in vehicles of the all-day split in it."""
@@ -18,10 +19,10 @@ def split(vehicles: Floats, window: Window) -> tuple[Floats, Floats]:
     """Return (n, M) the share of each part, and the variance of its log, from their counts (T, M)."""
     today, others = vehicles[window.bins], np.einsum("dn,dnm->nm", window.kinship, vehicles[window.others])
     all_day = today.sum(axis=0) + others.sum(axis=0) + 0.5
-    usual = _fading(len(today), _USUAL_H) @ others
+    usual = exponential(len(today), _USUAL_H) @ others
     usual += all_day / all_day.sum() * min(_USUAL_VEHICLES, all_day.sum())
     behind = usual.sum(axis=1, keepdims=True)
-    near = _fading(len(today), _TODAY_H) @ today + usual / (1 + behind / _TODAY_VEHICLES)
+    near = exponential(len(today), _TODAY_H) @ today + usual / (1 + behind / _TODAY_VEHICLES)
     share = near / near.sum(axis=1, keepdims=True)
     return share, (1 - share) * np.log1p(1 / (near + share * behind)) + ((1 - share) * _DRIFT_SD) ** 2
 

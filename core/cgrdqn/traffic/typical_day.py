@@ -14,7 +14,7 @@ _SUNDAY = "50 31 22 17 14 15 24 32 52 87 110 124 139 134 128 130 133 133 108 75 
 
 
 def _by_bin(hourly_vph: Floats) -> Floats:
-    """Return (4 H,) the vehicles in each bin of H hours that repeat: a smooth curve with each hour's volume."""
+    """Return the vehicles in each bin of hours that repeat: a smooth curve with each hour's volume."""
     # An hour with no vehicles is a quiet one, not one in which none can come.
     hourly = np.maximum(hourly_vph, 0.005 * hourly_vph.mean() + 0.1)
     hours, knots = np.arange(len(hourly)), np.log(hourly)
@@ -29,11 +29,6 @@ def _by_bin(hourly_vph: Floats) -> Floats:
 _STREET = _by_bin(np.array(" ".join([_WORKDAY] * 5 + [_SATURDAY, _SUNDAY]).split(), float)).reshape(7, -1)
 DAY_OFF: Floats = np.log(_STREET[6] / _STREET[0])
 """(96,) the log ratio of a day off to a workday."""
-
-
-def day_type(clock: Ints) -> Ints:
-    """Return 0 for Monday to Friday, 1 for Saturday and 2 for Sunday."""
-    return np.maximum(0, weekday(clock) - 4)
 
 
 def expected_vehicles(clock: Ints, hourly_vph: Sequence[float] | None) -> Floats:

@@ -8,12 +8,14 @@ import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.protocol.counts import BIN_S
-from cgrdqn.traffic import flow_model
-from cgrdqn.traffic.flow_model import Belief, Window, count_variance, infer, one_thread
+from cgrdqn.traffic.flow_constants import TAIL
+from cgrdqn.traffic.flow_model import Belief, count_variance, infer
+from cgrdqn.traffic.gaussian import one_thread
 from cgrdqn.traffic.series import DAY_BINS, HOUR_BINS, Series
 from cgrdqn.traffic.typical_day import expected_vehicles
+from cgrdqn.traffic.window import Window
 
-MARGIN_BINS = 2 * HOUR_BINS
+_MARGIN_BINS = 2 * HOUR_BINS
 """A day is solved with this much of the days either side."""
 _REACH_BINS = 3 * HOUR_BINS
 _ENOUGH_S = 60
@@ -31,8 +33,7 @@ class Missed(NamedTuple):
 
     def interval(self) -> tuple[Floats, Floats]:
         """Return the 90 % interval. A flow is uncertain by a factor, and chance by a number of vehicles."""
-        tail = flow_model.CONSTANTS.tail
-        factor, chance = np.exp(tail * np.sqrt(self.flow_variance)), tail * np.sqrt(self.chance_variance)
+        factor, chance = np.exp(TAIL * np.sqrt(self.flow_variance)), TAIL * np.sqrt(self.chance_variance)
         low = self.vehicles - np.hypot(self.vehicles * (1 - 1 / factor), chance)
         high = self.vehicles + np.hypot(self.vehicles * (factor - 1), chance)
         return np.minimum(low.clip(0).round(), self.vehicles), np.maximum(high.round(), self.vehicles)
@@ -54,8 +55,7 @@ def estimate(series: Series, edges: Ints, hourly_vph: Sequence[float] | None = N
         for window, periods in by_day(series, edges):
             belief = infer(series, window, prior, hourly_vph is not None)
             days.append(missed(series, window, belief, periods, hourly_vph is not None))
-    counted = np.add.reduceat(series.vehicles[: edges[-1]], edges[:-1])
-    return with_counted(counted, Missed(*np.hstack(days)))
+    return with_counted(period_sums(series.vehicles, edges), Missed(*np.hstack(days)))
 
 
 def count_error(clock: Ints, watched_s: Floats, edges: Ints, hourly_vph: Sequence[float]) -> Floats:
@@ -68,11 +68,15 @@ def count_error(clock: Ints, watched_s: Floats, edges: Ints, hourly_vph: Sequenc
     return (found.high - found.low) / (2 * found.vehicles)
 
 
+def period_sums(values: Floats, edges: Ints) -> Floats:
+    return np.add.reduceat(values[: edges[-1]], edges[:-1])
+
+
 def by_day(series: Series, edges: Ints) -> Iterator[tuple[Window, Floats]]:
     """Yield each local day's window, and (P, n) ones where a bin of it lies in each of its periods."""
     midnights = np.flatnonzero(np.diff(series.clock[edges[:-1]] // DAY_BINS)) + 1
     for first, last in pairwise([0, *midnights, len(edges) - 1]):
-        bins = slice(max(0, edges[first] - MARGIN_BINS), min(len(series.clock), edges[last] + MARGIN_BINS))
+        bins = slice(max(0, edges[first] - _MARGIN_BINS), min(len(series.clock), edges[last] + _MARGIN_BINS))
         index = np.arange(bins.start, bins.stop)
         inside = (index >= edges[first:last, None]) & (index < edges[first + 1 : last + 1, None])
         yield Window(series, bins), inside.astype(np.float64)
