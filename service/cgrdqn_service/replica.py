@@ -28,8 +28,8 @@ from cgrdqn_service.ingest.tracks import TrackIntake
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.perception.fuser import Fuser
-from cgrdqn_service.queries.flows import Flows
 from cgrdqn_service.queries.counts import CountQueries
+from cgrdqn_service.queries.flows import Flows
 from cgrdqn_service.queries.history import HistoryQueries
 from cgrdqn_service.queries.replay import Replays
 from cgrdqn_service.stop import Stop

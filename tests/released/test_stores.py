@@ -27,6 +27,14 @@ def renamed_as_planned(period):
     return period | planned | {"met_share": None, "mean_accuracy": None, "achieved_slots": 0}
 
 
+def without_uncounted_flows(answer):
+    """Release 0.2 worked flows out from the vehicles present, and forecast those."""
+    if isinstance(answer, dict):
+        dropped = ("dwell_s", "forecast_vph", *(("flow_vph", "flow_from") if "flow_from" in answer else ()))
+        return {key: without_uncounted_flows(value) for key, value in answer.items() if key not in dropped}
+    return list(map(without_uncounted_flows, answer)) if isinstance(answer, list) else answer
+
+
 def restore(store, layout):
     for key, dumped in layout["keys"].items():
         store.restore(key, 0, base64.b64decode(dumped))
@@ -86,7 +94,7 @@ def test_every_answer_of_layout_2_still_holds(town):
         "hours": list(map(renamed_as_planned, totals["hours"])),
         "planned_unmet_s": totals["unmet_s"],
     }
-    assert differences(answers, LAYOUT_2["answers"] | {TOTALS: as_planned}) == []
+    assert differences(answers, without_uncounted_flows(LAYOUT_2["answers"]) | {TOTALS: as_planned}) == []
     assert (answers[TOTALS].keys() - as_planned.keys(), answers[TOTALS]["unmet_s"]) == ({"unmet_s"}, {})
 
 
@@ -146,6 +154,8 @@ def test_a_worker_finishes_the_queued_frame_and_the_fleet_carries_on(store, own_
         assert not town.report("d1", 7)["accepted"]
         assert not town.upload("d1", 7)["accepted"]
 
+        # Release 0.2 weighted the market by the flow that it had worked out.
+        town.ok("PUT", "/traffic", {"flow_vph": {"bridge": 900, "market": 870.8779788449885}})
         schedule = town.step()
         assert differences(schedule, LAYOUT_2["next_schedule"] | {"replica": schedule["replica"]}) == []
         (figure,) = until(

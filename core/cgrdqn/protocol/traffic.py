@@ -26,6 +26,11 @@ class TrafficFigure(BaseModel):
     """Distinct vehicles detected, before that correction."""
     speed_m_s: float | None
 
+    @property
+    def whole_vehicles(self) -> int:
+        """`vehicles`, rounded. A lone detection may be false and so count as under half, but gives 1."""
+        return max(int(self.vehicles + 0.5), min(self.detected, 1))
+
 
 class QuarterFlow(BaseModel):
     """A site's flow in one quarter-hour: counted, or estimated with a 90 % interval, or unknown."""

@@ -59,9 +59,8 @@ def allow(
     """
 
     def mark(endpoint: Endpoint) -> Endpoint:
-        endpoint.rule = Rule(
-            ("admin", *roles), max_body_bytes, frames, tracks, direct, cached_token_ok, parser
-        )  # type: ignore[attr-defined]
+        rule = Rule(("admin", *roles), max_body_bytes, frames, tracks, direct, cached_token_ok, parser)
+        endpoint.rule = rule  # type: ignore[attr-defined]
         return endpoint
 
     return mark

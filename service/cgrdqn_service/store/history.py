@@ -79,7 +79,7 @@ class HistoryStore(StorePart):
         fused = await self._read_json(list(map(keys.traffic, ids)), span)
         earlier = await self._read_json(list(map(keys.vehicles, ids)), span)
         merged = (
-            {entry[0]: round(entry[2]) for entry in figures} | dict(counts)
+            {entry[0]: unpacked_figure(entry).whole_vehicles for entry in figures} | dict(counts)
             for figures, counts in zip(fused, earlier, strict=True)
         )
         return [sorted(by_slot.items(), reverse=True)[: span.limit] for by_slot in merged]

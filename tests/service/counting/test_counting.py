@@ -146,6 +146,7 @@ def test_a_drone_that_fusion_flags_adds_no_phantoms_to_the_count(service):
         for drone in "ab":
             flight.fleet.report(drone, slot, level=3)
             flight.send(drone, [30 * slot])
+        flight.fleet.report("x", slot, level=3)
         flight.send("x", [30 * slot], traffic=lanes)
         flight.step()
     assert (flags_of(flight.fleet), flight.counted()) == ({"x": ["phantom_vehicles"]}, [(10, 120)])

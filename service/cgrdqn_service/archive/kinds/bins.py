@@ -1,5 +1,6 @@
 """Counted bins, with their movements and their approaches' figures."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -28,13 +29,13 @@ def rows(entry: Entry) -> Rows:
 def read(connection: sa.Connection, fleet_key: int, site: str, period_s: range) -> list[CountBin]:
     """Return the site's bins that start in the period, oldest first."""
 
-    def select(table: sa.Table, names: list[str]) -> sa.Result[Any]:
+    def select(table: sa.Table, names: list[str]) -> Iterable[Sequence[Any]]:
         query = in_order(table, fleet_key).where(table.c.site == site, starting_in(table, period_s))
         # The start as the driver gives it, since converting it in every row would take most of the time.
         start = sa.type_coerce(table.c.start, sa.types.NullType()).label("stored_start")
         return connection.execute(query.with_only_columns(start, *(table.c[name] for name in names)))
 
-    found = {
+    found: dict[object, dict[str, Any]] = {
         stored: {"site": site, "start": start, "watched_s": watched_s, "unassigned": unassigned}
         | {field: [] for field in _PARTS}
         for stored, start, watched_s, unassigned in select(tables.bins, ["start", "watched_s", "unassigned"])

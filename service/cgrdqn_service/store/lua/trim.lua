@@ -10,13 +10,13 @@ local function drop_before(key, score)
 end
 
 -- Returns the start of the oldest watch that counting may still need. A watch may come 15 minutes late, and recounting
--- the minutes around it reads those that begin up to three minutes before its own.
+-- the minutes around it reads those that begin up to three minutes before its own. Nothing waits over a day.
 local function oldest_needed_ms(key, kind)
   local minute = math.floor(fleet.now_ms / 60000) - 15
   for _, marked in ipairs(redis.call('HKEYS', (string.gsub(key, '}:' .. kind .. ':', '}:uncounted:', 1)))) do
     minute = math.min(minute, tonumber(marked) or minute)
   end
-  return (minute - 3) * 60000
+  return math.max((minute - 3) * 60000, fleet.now_ms - 86400000)
 end
 
 local function oldest_kept(key, kind)
