@@ -16,16 +16,27 @@ services:
     networks: [store]
     restart: unless-stopped
 
+  archive:
+    image: postgres:17-alpine
+    environment:
+      POSTGRES_USER: cgrdqn
+      POSTGRES_HOST_AUTH_METHOD: trust
+    volumes: [archive:/var/lib/postgresql/data]
+    networks: [store]
+    restart: unless-stopped
+
   service-1: &replica
     build: .
     command: [serve, --host, 0.0.0.0]
     environment:
       CGRDQN_REDIS_URL: redis://redis:6379
       CGRDQN_FRAMES_REDIS_URL: redis://frames:6379
+      CGRDQN_ARCHIVE_URL: postgresql://cgrdqn@archive:5432/cgrdqn
       CGRDQN_ADMIN_TOKEN: ${CGRDQN_ADMIN_TOKEN:?set it to a long random secret}
     networks: [default, store]
     depends_on:
       redis: {condition: service_healthy}
+      archive: {condition: service_started}  # Scheduling does not wait for it.
     restart: unless-stopped
 
   service-2: *replica
@@ -64,7 +75,8 @@ services:
 
 networks:
   store:
-    internal: true  # Redis has no password, so only replicas and workers may reach it.
+    internal: true  # Redis and PostgreSQL have no password, so only replicas and workers may reach them.
 
 volumes:
   store:
+  archive:

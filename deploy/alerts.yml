@@ -39,6 +39,19 @@ groups:
         annotations:
           summary: "margin keeps standing in for fleet {{ $labels.fleet }}'s scheduler, which is late or failing."
 
+      - alert: CgrdqnArchiveAway
+        expr: min(cgrdqn_archive_up) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A replica cannot move rows to the archive. Scheduling goes on. `cgrdqn archive status` says why."
+
+      - alert: CgrdqnArchiveBacklog
+        expr: max(cgrdqn_archive_backlog_seconds) > 3600
+        labels: {severity: critical}
+        annotations:
+          summary: "Rows have waited over an hour for the archive. They take Redis's memory, which scheduling needs."
+
       - alert: CgrdqnStoreClock
         expr: max(abs(cgrdqn_store_clock_offset_seconds)) > 60
         for: 20m

@@ -6,7 +6,8 @@ from hypothesis import settings
 
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.scheduling.warm_up import compile_search
-from support.needs import program, real_data
+from support.needs import postgres_program, program, real_data
+from support.postgres import private_postgres
 from support.running import private_redis, served
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -51,6 +52,12 @@ def haproxy():
 @pytest.fixture(scope="session")
 def promtool():
     return program("promtool")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with private_postgres(postgres_program("initdb")) as server:
+        yield server
 
 
 @pytest.fixture

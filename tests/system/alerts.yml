@@ -38,3 +38,18 @@ tests:
       - expr: count(ALERTS{alertname="CgrdqnStoreAway", alertstate="firing"})
         eval_time: 33m
         exp_samples: [{labels: '{}', value: 1}]
+  - interval: 1m
+    input_series:
+      - {series: 'cgrdqn_archive_up{instance="a"}', values: 1x90}
+      - {series: 'cgrdqn_archive_up{instance="b"}', values: 1x5 0x3 1x10 0x70}
+      - {series: 'cgrdqn_archive_backlog_seconds', values: 0x20 60+60x70}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname=~"CgrdqnArchive.*", alertstate="firing"})
+        eval_time: 9m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertname=~"CgrdqnArchive.*", alertstate="firing"})
+        eval_time: 40m
+        exp_samples: [{labels: '{alertname="CgrdqnArchiveAway"}', value: 1}]
+      - expr: count(ALERTS{alertname="CgrdqnArchiveBacklog", alertstate="firing"})
+        eval_time: 85m
+        exp_samples: [{labels: '{}', value: 1}]

@@ -31,13 +31,14 @@ def test_there_is_no_default_secret(docker_compose):
 
 
 @pytest.mark.trial
-def test_its_commands_work_together(docker_compose, redis_server, haproxy, tmp_path):
+def test_its_commands_work_together(docker_compose, redis_server, haproxy, postgres, tmp_path):
     services = json.loads(config(docker_compose, CGRDQN_ADMIN_TOKEN="secret").stdout)["services"]
     published = [
         (name, port["host_ip"]) for name, service in services.items() for port in service.get("ports", [])
     ]
     assert published == [("proxy", "127.0.0.1")]
-    assert services["redis"]["volumes"][0]["type"] == "volume"
+    assert [services[name]["volumes"][0]["type"] for name in ("redis", "archive")] == ["volume"] * 2
+    user = services["archive"]["environment"]["POSTGRES_USER"]  # The image makes a database of that name.
     assert dockerfile_command("ENTRYPOINT") == ["cgrdqn"]
 
     here = {
@@ -45,6 +46,7 @@ def test_its_commands_work_together(docker_compose, redis_server, haproxy, tmp_p
         for name in ("redis:6379", "frames:6379", "service-1:8000", "service-2:8000", "proxy:8000")
     }
     here |= {
+        f"postgresql://{user}@archive:5432/{user}": postgres.new_database(),
         "0.0.0.0:8000": here["proxy:8000"],
         "0.0.0.0": "127.0.0.1",
         "127.0.0.11:53": f"127.0.0.1:{free_port()}",
@@ -91,6 +93,7 @@ def test_its_commands_work_together(docker_compose, redis_server, haproxy, tmp_p
         )
         fleet = FleetClient(http, "demo")
         until(lambda: fleet.call("GET", "").is_success and fleet.get("/frames")["outcomes"].get("processed"))
+        until(lambda: [each["id"] for each in http.get("/v1/archive").json()["fleets"] or []] == ["demo"])
 
         answering = {re.search(r'replica="(.*?)"', http.get("/metrics").text)[1] for _ in range(20)}
         assert len(answering) == 2

@@ -31,7 +31,7 @@ def test_the_example_alerts_fire_when_they_should_on_metrics_that_exist(promtool
     subprocess.run([promtool, "check", "metrics"], input=text, text=True, check=True)
     assert f'cgrdqn_fleet_planned_unmet_sites{{fleet="{fleet.id}"}} 1.0' in text
     alerted = set(re.findall(r"cgrdqn_\w+", (ROOT / "deploy/alerts.yml").read_text()))
-    assert len(alerted) == 9
+    assert len(alerted) == 11
     assert alerted <= set(re.findall(r"^\w+", text, re.MULTILINE))
 
 

@@ -80,8 +80,8 @@ class Database:
         header = tables.archive
         with self._transaction(is_writer=True) as connection:
             counted = connection.execute(header.update().values(writes=header.c.writes + 1).returning(header))
-            archive_id, writes, moved_to = counted.one()
-            yield connection, Header(archive_id, writes - 1, moved_to)
+            after = Header(*counted.one())
+            yield connection, after._replace(writes=after.writes - 1)
 
     def fault(self, cause: str) -> ArchiveError:
         return ArchiveError(f"the archive {self.place} is not available: {cause}")

@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from cgrdqn.errors import NotFoundError, UnavailableError
+from cgrdqn.errors import UnavailableError
 from cgrdqn_service.archive.database import ArchiveError, Database, Header
 from cgrdqn_service.archive.kinds import KINDS, Kind
 from cgrdqn_service.archive.link import NO_ARCHIVE, Link
@@ -95,7 +95,7 @@ class Drain:
                 await self._store.handover.hours(fleet)
             self._hours_due_s = time.monotonic() + _HOURS_EVERY_S
         if self._has_flows:
-            with suppress(NotFoundError, UnavailableError):  # A full store has room once it is drained.
+            with suppress(UnavailableError):  # A full store has room once it is drained.
                 await self._store.handover.flows()
                 self._has_flows = False
 

@@ -31,8 +31,10 @@ def key_to_read(connection: sa.Connection, fleet: str, lives: Lives) -> int | No
         return max(keys_named(connection, fleet), default=None)
     keys, ends = _keys(connection, fleet), _ends(lives)
     # The row that is not marked as deleted belongs to the first fleet whose deletion the archive lacks.
-    unmarked = next(end for end in ends if end is None or end not in keys)
-    return keys.get(None if ends[lives.latest] == unmarked else ends[lives.latest])
+    own, unmarked = ends[lives.latest], next(end for end in ends if end is None or end not in keys)
+    if own == unmarked:
+        return keys.get(None)
+    return keys.get(own) if own else None
 
 
 def keys_to_write(connection: sa.Connection, fleet: str, lives: Lives, needed: set[int]) -> dict[int, int]:

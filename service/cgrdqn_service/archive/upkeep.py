@@ -1,6 +1,5 @@
 """What an admin does to the archive of a running service: look at it, delete from it, or adopt another."""
 
-from contextlib import suppress
 from functools import partial
 
 import sqlalchemy as sa
@@ -48,8 +47,7 @@ class ArchiveUpkeep:
             raise NotFoundError("no such fleet, and the archive has nothing of one")
         starts_s = {name: kind.starts_within(period_s) for name, kind in KINDS.items()}
         entry = await store.audit.entry(by, "archive_deleted", _in_words(period_s), reason)
-        with suppress(NotFoundError):
-            await store.handover.flows(fleet)
+        await store.handover.flows(fleet)
         # Redis first. A drain that read these rows before then is either undone below, or refused as stale.
         await store.outbox.erase(fleet, period_s, starts_s, entry)
         if opened := await self._link.open():

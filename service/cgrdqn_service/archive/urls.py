@@ -30,8 +30,8 @@ def parse_url(text: str) -> URL:
         url = make_url(f"postgresql+psycopg://{rest}")
     except (ArgumentError, ValueError):  # Its message may quote the password.
         raise InputError(_SPELLING) from None
-    # With a second @, part of the password may have been read as the host, which messages name.
-    if kind not in _POSTGRESQL or "@" in f"{url.host}{url.database}":
+    # With an @ in it, part of the password may have been read as the host, which messages name.
+    if kind not in _POSTGRESQL or (url.password and "@" in rest.partition(":")[2].partition("@")[2]):
         raise InputError(_SPELLING)
     return url
 

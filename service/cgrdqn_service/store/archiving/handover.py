@@ -3,8 +3,10 @@
 import math
 import re
 import struct
+from contextlib import suppress
 from typing import NamedTuple
 
+from cgrdqn.errors import NotFoundError
 from cgrdqn.protocol.counts import BIN_S
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.archiving.outbox import Entry, Outbox, outbox_keys
@@ -48,7 +50,8 @@ class Handover(StorePart):
             async with self._connection.open() as redis:
                 cursor, found = await redis.scan(cursor or 0, Keys(fleet).quarters("*"), count=1_000)
             for match in filter(None, (_FLOWS_KEY.fullmatch(key.decode()) for key in found)):
-                await self._site_flows(match[0], match[1], match[2])
+                with suppress(NotFoundError):  # Its fleet is being deleted, which posts them.
+                    await self._site_flows(match[0], match[1], match[2])
 
     async def _site_flows(self, key: str, fleet: str, site: str) -> None:
         async with self._connection.open() as redis:

@@ -83,7 +83,7 @@ class Outbox(StorePart):
     ) -> list[Entry]:
         """Return the entries of these names that start in the period. With None, all of the kind."""
         if names is None:
-            ends = [(kind, f"{kind}!")]
+            ends: list[tuple[str, str]] = [(kind, f"{kind}!")]
         else:
             ends = [(_key(kind, name, period_s.start), _key(kind, name, period_s.stop)) for name in names]
         ranges = [(f"[{life:06} {low}".encode(), f"({life:06} {high}".encode()) for low, high in ends]
