@@ -8,6 +8,7 @@ import typer
 
 from cgrdqn.errors import InputError, naming
 from cgrdqn.files import read_bytes, write_whole
+from cgrdqn.model.vehicles import class_of
 from cgrdqn_cli.options import DetectorOption
 from cgrdqn_cli.remote import checked
 from cgrdqn_cli.terminal import JsonFlag, notes, print_json, print_line, print_table, results
@@ -91,7 +92,12 @@ def detect(
         write_whole(out, drawn.getvalue())
 
     detections: list[dict[str, Any]] = [
-        {"box": box.round(2).tolist(), "label": names[kind], "confidence": round(float(confidence), 4)}
+        {
+            "box": box.round(2).tolist(),
+            "label": names[kind],
+            "class": class_of(names[kind]),
+            "confidence": round(float(confidence), 4),
+        }
         for box, kind, confidence in zip(boxes.corners_px, boxes.kind, boxes.confidence, strict=True)
     ]
     document = {"width_px": pixels.shape[1], "height_px": pixels.shape[0], "detections": detections}
@@ -128,10 +134,10 @@ def _check_out(out: Path, image: Path) -> None:
 
 
 def _show(detections: list[dict[str, Any]], place: tuple[str, ...]) -> None:
-    rows = [["label", "confidence", "x1", "y1", "x2", "y2", *place]]
+    rows = [["label", "class", "confidence", "x1", "y1", "x2", "y2", *place]]
     for each in detections:
         figures = [f"{each['confidence']:.2f}", *(f"{edge:.0f}" for edge in each["box"])]
-        rows.append([each["label"], *figures, *(f"{each[key]:.6f}" for key in place)])
+        rows.append([each["label"], each["class"], *figures, *(f"{each[key]:.6f}" for key in place)])
     if detections:
         print_table(rows)
     results.print(f"{len(detections)} found")

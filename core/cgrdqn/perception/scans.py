@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
-from cgrdqn.model.arrays import Floats
+from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.settings import Modality
+
+UNTRACKED = -1
+"""The track id of a detection that belongs to no track."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,20 @@ class Detections:
     footprint: Floats | None = None
     """(k, 2) the corners of the convex patch of ground that was searched. None for a drone's own detections,
     whose reach is the sensing model's."""
+    vehicle_class: Ints | None = None
+    """Each one's index into `VEHICLE_CLASSES`, if the sensor tells classes apart."""
+    track: Ints | None = None
+    """Each one's track id, if the vehicles are being followed."""
+
+    def only(self, which: Ints | Bools) -> "Detections":
+        return Detections(
+            self.position[which],
+            self.confidence[which],
+            None if self.velocity_m_s is None else self.velocity_m_s[which],
+            self.footprint,
+            None if self.vehicle_class is None else self.vehicle_class[which],
+            None if self.track is None else self.track[which],
+        )
 
 
 @dataclass(frozen=True)

@@ -114,8 +114,8 @@ def detect(model, tmp_path):
 
 def test_the_command_lists_and_draws_every_class(detect, tmp_path):
     assert json.loads(detect("--json", "--out", tmp_path / "drawn.png").stdout)["detections"] == [
-        {"box": [235, 55, 245, 65], "label": "car", "confidence": 0.9},
-        {"box": [45, 145, 55, 155], "label": "person", "confidence": 0.9},
+        {"box": [235, 55, 245, 65], "label": "car", "class": "car", "confidence": 0.9},
+        {"box": [45, 145, 55, 155], "label": "person", "class": "unknown", "confidence": 0.9},
     ]
     with Image.open(tmp_path / "drawn.png") as drawn:
         assert drawn.getpixel((235, 62)) != drawn.getpixel((240, 62)) == (255, 255, 255)
@@ -200,5 +200,7 @@ def test_a_dji_still_is_placed_by_its_tags_unless_options_say_otherwise(
 def test_tags_that_give_no_usable_pose_place_nothing_and_say_why(detect, tmp_path, changes, focal_mm, cause):
     tag(tmp_path, changes, focal_mm=focal_mm)
     result = detect("--json")
-    assert [set(each) for each in json.loads(result.stdout)["detections"]] == [{"box", "label", "confidence"}]
+    assert [set(each) for each in json.loads(result.stdout)["detections"]] == [
+        {"box", "label", "class", "confidence"}
+    ]
     assert cause in result.stderr

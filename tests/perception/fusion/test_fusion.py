@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from cgrdqn.model.geodesy import displace, pairs_within
+from cgrdqn.model.vehicles import VEHICLE_CLASSES
 from cgrdqn.perception.fusion import Scene, fuse, fuse_and_judge, merged_vehicles
+from cgrdqn.perception.fusion.screening import screen
 from cgrdqn.perception.fusion.views import spread_points
 from cgrdqn.perception.lidar import Lidar
 from cgrdqn.perception.lidar.clouds import pcd_bytes
@@ -240,3 +242,26 @@ def test_a_blind_drone_and_one_that_sees_phantoms_are_told_from_the_rest():
 def test_a_few_stray_detections_are_dropped_without_blame(over):
     fusion = fuse_and_judge([scan("a", [*QUEUE, (0, 900), (1e5, 0)], over=over, velocity=(1, 0))], scene())
     assert (fusion.faults, len(fusion.used[0].detections.confidence)) == ({}, len(QUEUE))
+
+
+def crowd(drone, places_m, vehicle_class):
+    plain = scan(drone, places_m)
+    classes = np.full(len(places_m), VEHICLE_CLASSES.index(vehicle_class))
+    return replace(plain, detections=replace(plain.detections, vehicle_class=classes))
+
+
+PACKED = np.array([(2.2 * row, 1.0 * file) for row in range(-10, 10) for file in range(-10, 10)])
+
+
+def test_motorcycles_packed_at_a_signal_are_possible_and_as_many_cars_are_not():
+    places_m = np.random.default_rng(0).normal(PACKED, 0.15)
+    assert only([crowd("a", places_m, "motorcycle")]).detected == 400
+    assert screen([crowd("a", places_m, "car")], scene())[1] == {"a": "impossible_scan"}
+
+
+@pytest.mark.parametrize(
+    "places_m",
+    [np.random.default_rng(0).uniform(-20, 20, (700, 2)), PACKED * [0.25, 0.55], np.zeros((20, 2))],
+)
+def test_phantoms_do_not_pass_as_a_crowd_of_motorcycles(places_m):
+    assert screen([crowd("a", places_m, "motorcycle")], scene())[1] == {"a": "impossible_scan"}

@@ -15,12 +15,19 @@ class Boxes:
     confidence: Floats
     kind: Ints
     """Each box's index into the detector's class names."""
+    track: Ints | None = None
+    """Each box's track id, in a video."""
 
     def __len__(self) -> int:
         return len(self.kind)
 
     def only(self, which: Ints | Bools) -> "Boxes":
-        return Boxes(self.corners_px[which], self.confidence[which], self.kind[which])
+        track = None if self.track is None else self.track[which]
+        return Boxes(self.corners_px[which], self.confidence[which], self.kind[which], track)
+
+    @property
+    def sides_px(self) -> Floats:
+        return self.corners_px[:, 2:] - self.corners_px[:, :2]
 
     @property
     def centres_px(self) -> Floats:

@@ -1,5 +1,6 @@
 """From a frame's pixels to labelled boxes, with a YOLOv8 network."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +19,19 @@ MIN_CONFIDENCE, MAX_IOU = 0.25, 0.7
 
 class Detector:
     def __init__(
-        self, path: Path, threads: int = 1, *, tiled: bool = True, min_confidence: float = MIN_CONFIDENCE
+        self,
+        path: Path,
+        threads: int = 1,
+        *,
+        tiled: bool = True,
+        enlarges: bool = True,
+        min_confidence: float = MIN_CONFIDENCE,
     ) -> None:
+        """A frame smaller than the network's input is enlarged to fill it, or else only padded."""
         self.network = YoloFile(path, threads)
         self.names = self.network.names
         self._tiled, self._min_confidence = tiled, min_confidence
+        self._max_scale = math.inf if enlarges else 1
 
     def tiling(self, pixels: Pixels) -> Tiling:
         return lay_out((pixels.shape[1], pixels.shape[0]), self.network.size_px, self._tiled)
@@ -32,7 +41,9 @@ class Detector:
         tiling, batch, found = self.tiling(pixels), self.network.batch, []
         for start in range(0, len(tiling.windows_px), batch):
             windows, images = tiling.windows_px[start : start + batch], self.network.blank()
-            places = [_letterbox(pixels, *each) for each in zip(windows, images, strict=False)]
+            places = [
+                _letterbox(pixels, *each, self._max_scale) for each in zip(windows, images, strict=False)
+            ]
             outputs = self.network.run(images)
             found += [self._boxes(*each) for each in zip(outputs, windows, places, strict=False)]
         return merge(tiling, found)
@@ -51,11 +62,11 @@ class Detector:
         return Boxes(corners, boxes.confidence, boxes.kind).only(area(corners) > 0)
 
 
-def _letterbox(pixels: Pixels, window: Floats, image: Tensor) -> Floats:
+def _letterbox(pixels: Pixels, window: Floats, image: Tensor, max_scale: float) -> Floats:
     """Fit a window of the frame into the middle of a (channels, height, width) input. Return its box."""
     x1, y1, x2, y2 = window.astype(int)
     part, (channels, input_height, input_width) = pixels[y1:y2, x1:x2], image.shape
-    scale = min(input_width / (x2 - x1), input_height / (y2 - y1))
+    scale = min(input_width / (x2 - x1), input_height / (y2 - y1), max_scale)
     width, height = max(1, round((x2 - x1) * scale)), max(1, round((y2 - y1) * scale))
     if part.shape[:2] != (height, width):
         part = np.asarray(Image.fromarray(part).resize((width, height), Image.Resampling.BILINEAR))

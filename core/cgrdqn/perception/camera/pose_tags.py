@@ -61,9 +61,14 @@ def _field_of_view(lens: Mapping[int, Any], upright_px: tuple[int, int]) -> dict
         not focal_mm or lens.get(ExifTags.Base.DigitalZoomRatio, 1) > 1
     ):  # The length may or may not include it.
         return {}
+    return {"fov_deg": field_of_view_deg(focal_mm, upright_px)}
+
+
+def field_of_view_deg(focal_mm: float, upright_px: tuple[int, int]) -> float:
+    """Return the field of view across a frame's width, given the lens's equivalent length on 35 mm film."""
     # The equivalent length keeps the diagonal of a 36 x 24 mm frame. A 16:9 still is a 4:3 one cut lower.
     aspect = max(upright_px) / min(upright_px)
     aspect = 4 / 3 if aspect > 1.6 else aspect
     long_side_mm = math.hypot(36, 24) * aspect / math.hypot(aspect, 1)
     width_mm = long_side_mm * upright_px[0] / max(upright_px)
-    return {"fov_deg": math.degrees(2 * math.atan(width_mm / 2 / focal_mm))}
+    return math.degrees(2 * math.atan(width_mm / 2 / focal_mm))

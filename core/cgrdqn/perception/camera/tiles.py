@@ -58,9 +58,8 @@ def merge(tiling: Tiling, found: Sequence[Boxes]) -> Boxes:
     if len(windows) == 1:
         return found[0]
     # Boxes from the whole, shrunken frame are used only for objects that may not fit in one tile.
-    sides_px = found[0].corners_px[:, 2:] - found[0].corners_px[:, :2]
     tile_px = (windows[1, 2:] - windows[1, :2]).max()
-    large = sides_px.max(axis=1) > OVERLAP * tile_px - 2 * _CUT_PX / tiling.scale
+    large = found[0].sides_px.max(axis=1) > OVERLAP * tile_px - 2 * _CUT_PX / tiling.scale
     found = [found[0].only(large), *found[1:]]
     boxes, view = joined(found), np.repeat(np.arange(len(found)), [len(part) for part in found])
     from_seam_px = _clearance_px(boxes.corners_px, windows[view], windows[0])
