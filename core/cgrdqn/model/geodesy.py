@@ -54,6 +54,14 @@ def displace(positions: Floats, north_east_m: Floats) -> Floats:
     return np.column_stack([lat, lon])
 
 
+def offsets_m(origin: Floats, positions: Floats) -> Floats:
+    """Return (n, 2) how far north and east of one origin each position lies. It undoes `displace`."""
+    lat, lon = np.broadcast_to(origin, positions.shape).T
+    bearing_deg, _, distance_m = _ELLIPSOID.inv(lon, lat, positions[:, 1], positions[:, 0])
+    bearing = np.radians(bearing_deg)
+    return np.column_stack([distance_m * np.cos(bearing), distance_m * np.sin(bearing)])
+
+
 def _tree(positions: Floats) -> KDTree:
     return KDTree(earth_centred(positions))
 
