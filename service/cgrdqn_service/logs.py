@@ -49,4 +49,5 @@ def configure_logs(log_format: LogFormat, escape: Callable[[str], str]) -> None:
         handler.setFormatter(_TextFormatter(escape))
     logging.basicConfig(level=logging.INFO, handlers=[handler])
     logging.captureWarnings(True)
+    logging.getLogger("alembic").setLevel(logging.WARNING)
     logging.getLogger("uvicorn.error").addFilter(_RareWarnings())

@@ -1,5 +1,6 @@
 """The archive's version, and the migrations that bring it up to date."""
 
+import logging
 import threading
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,8 @@ from cgrdqn_service.archive import tables
 
 if TYPE_CHECKING:
     from alembic.config import Config
+
+log = logging.getLogger(__name__)
 
 VERSION = "0001"
 """The last migration's revision. They are numbered in order."""
@@ -33,6 +36,7 @@ def upgrade(connection: sa.Connection) -> None:
     if connection.dialect.name == "postgresql":  # SQLite has only one writer at a time.
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
     if version_of(connection) < VERSION:
+        log.info("bringing the archive to version %s", VERSION, extra={"event": "archive_migrating"})
         with _ALEMBIC_IN_USE:
             config().attributes.update(
                 connection=connection, version_table=VERSION_TABLE, target_metadata=tables.metadata

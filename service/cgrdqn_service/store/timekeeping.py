@@ -17,6 +17,7 @@ _ATTEMPTS = 5
 
 async def read_time_ms(redis: Any, clock: SteadyClock, *, converge: bool) -> float:
     """Return the service's time, first changing the offset if Redis's clock has stepped."""
+    had_read = clock.setting is not None  # Asked first, since another task may read meanwhile.
     for _ in range(_ATTEMPTS):
         reading = await _read(redis)
         judged = clock.judged(reading)
@@ -27,7 +28,7 @@ async def read_time_ms(redis: Any, clock: SteadyClock, *, converge: bool) -> flo
             texts = map(as_text, (reading.setting or (), setting, seen_at(earliest_ms)))
             if not await evaluate(redis, SET_CLOCK, [STORE_KEY], *texts):
                 continue
-            _log_change(reading.setting, setting, had_read=clock.setting is not None)
+            _log_change(reading.setting, setting, had_read=had_read)
         clock.accept(reading, setting)
         return time_ms
     raise UnavailableError(CLOCK_IS_UNSTEADY)
