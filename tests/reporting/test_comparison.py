@@ -52,7 +52,7 @@ def test_movements_approaches_and_totals_get_their_error_and_geh(against):
     [
         ["site,time,count", "market,2025-05-12 07:00,500", "market,2025-05-12 08:00,9"],
         ["site,time,count", "market,2025-05-12T05:00Z,500", "market,2025-05-12T06:00Z,9"],
-        ["site;time;vph", *(f"Market Square;2025-05-12 {time};500" for time in QUARTERS)],
+        ["site;time;vph", *(f"{s};2025-05-12 {t};500" for s in ("MARKET SQUARE", "x") for t in QUARTERS)],
         ["site,date," + ",".join(QUARTERS), "market,2025-05-12,100,150,125,125", "other,2025-05-12,1,1,1,1"],
         [
             "site,lat,lon,direction,time,count",
@@ -89,6 +89,11 @@ def test_an_hour_that_the_file_counted_in_part_is_not_compared(against):
 def test_a_file_of_some_approaches_is_not_compared_with_the_whole_site(against):
     found = against("site,date,time,NBT,NBL", *(f"market,2025-05-12,{time},100,0" for time in QUARTERS))
     assert hours(found) == {"NB": (440, 400), "NBT": (440, 400), "NBL": (0, 0)}
+
+
+def test_what_the_reader_skipped_is_said(against):
+    found = against("site,time,count", *(f"market,2025-05-12 0{hour}:00,500" for hour in "7789"))
+    assert "Rows skipped (a repeat of an earlier row's reading): 1." in found.sites[0].comparison.note
 
 
 def test_a_site_of_another_name_needs_an_alias(against):

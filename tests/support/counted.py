@@ -2,6 +2,7 @@
 
 import csv
 from datetime import datetime, timedelta
+from functools import cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -80,6 +81,7 @@ def quarter(number, start=MONDAY):
     )
 
 
+@cache
 def bentonville_bins():
     """The real file's rows, read without the product's reader. The one with lost values is left out."""
     _, _, header, *rows = csv.reader(real_data(BENTONVILLE).read_text().splitlines())

@@ -88,7 +88,7 @@ def report(
     from cgrdqn.reporting.reference import read_reference
     from cgrdqn_cli.operate.report_summary import print_summary
 
-    forms = {path: form or _form_of(path) for path in out or ()}
+    forms = {path: form or form_of(path) for path in out or ()}
     if form and not forms:
         raise InputError("--format needs --out FILE")
     if kept := {path.resolve() for path in forms} & {path.resolve() for path in (compare, network) if path}:
@@ -116,12 +116,12 @@ def report(
             terminal.print_line(f"  {note}", terminal.notes)
 
 
-def _form_of(path: Path) -> Form:
+def form_of(path: Path, option: str = "--out", advice: str = "; or give --format") -> Form:
     for suffix, form in _FORMS.items():
         if path.name.lower().endswith(suffix):
             return form
-    advice = "write .html and print it" if path.suffix.lower() == ".pdf" else "or give --format"
-    raise InputError(f"--out {path}: expected a name that ends in {', '.join(_FORMS)}; {advice}")
+    advice = "; write .html and print it" if path.suffix.lower() == ".pdf" else advice
+    raise InputError(f"{option} {path}: expected a name that ends in {', '.join(_FORMS)}{advice}")
 
 
 def _time(text: str | None) -> str | None:

@@ -57,8 +57,10 @@ def _match(
         if alias not in by_id:
             raise InputError(f"the count file has no site {quoted(alias)}, only {quoted(*by_id)}")
         return by_id[alias]
-    if named := by_id.get(site.id) or by_id.get(site.name or site.id):
-        return named
+    by_words = {each.id.casefold(): each for each in reference}
+    for name in filter(None, (site.id, site.name)):
+        if named := by_id.get(name) or by_words.get(name.casefold()):
+            return named
     if not (placed := [each for each in reference if each.position]):
         return None
     here, there = np.array([[site.lat, site.lon]]), np.array([each.position for each in placed])
@@ -71,7 +73,7 @@ def _compare(site: SiteReport, reference: ReferenceSite, zone: str) -> Compariso
     ours = [h for h in site.hours if h.total.basis != "unknown" and not is_repeated(h.start, zone)]
     theirs, named = reference.hours, f"site {quoted(reference.id)} of the count file"
     starts, codes = pd.DatetimeIndex(theirs.index), Codes(site.movements)
-    notes = []
+    notes = list(reference.notes)
     used = {each.approach for each in site.seen.approaches if each.vehicles}
     if len(theirs.columns) > 1 and (absent := used - set(theirs.columns)):
         theirs = theirs.drop(columns=TOTAL)
@@ -79,7 +81,7 @@ def _compare(site: SiteReport, reference: ReferenceSite, zone: str) -> Compariso
 
     same_dates = any(hour.start.replace(tzinfo=None) in starts for hour in ours)
     # Monday to Friday are one kind of day.
-    kinds, clock_hours = np.maximum(starts.weekday, 4), starts.hour
+    kinds, clock_hours = np.maximum(starts.day_of_week, 4), starts.hour
     hours, dates = [], set[date]()
     for hour in ours:
         if same_dates:

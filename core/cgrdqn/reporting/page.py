@@ -17,6 +17,7 @@ from cgrdqn.reporting.diagram import diagram
 from cgrdqn.reporting.movements import Codes, shown_movements
 from cgrdqn.reporting.summaries import busiest
 
+_MOST_COLUMNS = 14
 _LONGEST_BY_QUARTER = timedelta(hours=49)
 """A longer period is shown by the hour."""
 
@@ -36,21 +37,33 @@ def write_page(report: Report) -> str:
     period_s = BIN_S if by_quarter else 4 * BIN_S
 
     def section(site: SiteReport) -> dict[str, object]:
-        periods, columns = site.quarters if by_quarter else site.hours, shown_movements(site)
+        periods = site.quarters if by_quarter else site.hours
         drawn: list[Summary] = [peak for half in ("morning", "evening") if (peak := busiest(site, half))]
         if len(drawn) < 2 and all(each.basis != "counted" for each in drawn):
             drawn.append(site.seen)
-        days = groupby(periods, lambda period: period.start.date())
+        days = [list(day) for _, day in groupby(periods, lambda period: period.start.date())]
         return {
             "site": site,
             "diagrams": [Markup(diagram(site, each, report.timezone, report.simulated)) for each in drawn],
             "chart": Markup(chart(periods, period_s)),
-            "columns": columns,
-            "approaches": [(name, len(list(own))) for name, own in groupby(c.approach for c in columns)],
-            "days": [list(_rows(site, list(day), columns, period_s)) for _, day in days],
+            "tables": [
+                (columns, list(_rows(site, day, columns, period_s)))
+                for columns in _column_sets(site)
+                for day in days
+            ],
         }
 
     return _template().render(report=report, sections=map(section, report.sites), by_quarter=by_quarter)
+
+
+def _column_sets(site: SiteReport) -> list[list[Movement]]:
+    """Return the site's movements, in as many tables as it takes to fit the paper."""
+    sets: list[list[Movement]] = [[]]
+    for _, grouped in groupby(shown_movements(site), lambda movement: movement.approach):
+        if len(sets[-1]) + len(own := list(grouped)) > _MOST_COLUMNS:
+            sets.append([])
+        sets[-1] += own
+    return sets
 
 
 def _rows(

@@ -24,6 +24,8 @@ class ReferenceSite:
     position: tuple[float, float] | None
     hours: pd.DataFrame
     """By local start: `total`, and any approaches and movements. NaN unless the whole hour was counted."""
+    notes: list[str]
+    """On how its file was read."""
 
 
 def read_reference(path: Path, options: CountOptions = CountOptions()) -> list[ReferenceSite]:  # noqa: B008
@@ -36,11 +38,12 @@ def read_reference(path: Path, options: CountOptions = CountOptions()) -> list[R
     if counts is None:
         counts = _movements(read_movements(path, options))
     positions = dict(zip(parsed.rows.site_ids, parsed.position.tolist(), strict=True))
-    sites = []
+    skipped = (f"Rows skipped ({reason}): {len(rows):,}." for reason, rows in parsed.rows.skipped.items())
+    sites, notes = [], [*parsed.rows.notes, *skipped]
     for site, own in counts.groupby("site"):
         lat, lon = positions[str(site)]
         hours = _with_sums(_whole_hours(own), has_movements)
-        sites.append(ReferenceSite(str(site), None if np.isnan(lat) else (lat, lon), hours))
+        sites.append(ReferenceSite(str(site), None if np.isnan(lat) else (lat, lon), hours, notes))
     if not parsed.rows.times.has_clock or all(site.hours.empty for site in sites):
         raise InputError(
             f"{path}: it has no clock hour that was counted throughout, and GEH needs hourly volumes"
