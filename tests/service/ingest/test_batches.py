@@ -7,6 +7,7 @@ from cgrdqn.protocol.reports import BatchReply, ReportReply
 from cgrdqn.protocol.uploads import Upload
 from cgrdqn_service.ingest.exchange import Exchange
 from cgrdqn_service.store import Store
+from support.roads import cars
 from support.running import SITE, served
 
 
@@ -86,18 +87,17 @@ def test_reports_that_arrive_together_each_get_their_own_leases(service):
 def test_uploads_that_arrive_together_count_as_they_would_apart(own_redis, policy):
     sites = [SITE, SITE | {"id": "north", "lat": SITE["lat"] + 0.01}]
 
-    def upload(drone, seq, over, cars):
-        places = [{"lat": site["lat"], "lon": site["lon"]} for site in sites]
-        seen = [places[site] | {"modality": "rgb", "confidence": 0.9} for site in cars]
-        return drone, Upload(boot=1, seq=seq, detections=seen, **({} if over is None else places[over]))
+    def upload(drone, seq, site, seen):
+        return drone, Upload(boot=1, seq=seq, detections=seen, lat=site["lat"], lon=site["lon"])
 
+    market, north = sites
     uploads = [
-        upload("a", 1, 0, [0, 0, 1]),
-        upload("b", 1, None, []),
-        upload("a", 1, 0, [0] * 9),
-        upload("c", 1, 1, []),
-        upload("d", 1, None, [1] * 1_500),
-        upload("a", 2, 1, [0] * 3),
+        upload("a", 1, market, cars(market, 2)),
+        upload("b", 1, market, cars(market, 2)),
+        upload("a", 1, market, cars(market, 9)),
+        upload("c", 1, north, cars(north, 3)),
+        upload("d", 1, north, cars(north, 1) * 750),
+        upload("a", 2, market, cars(market, 2)),
     ]
 
     async def send_together(fleet):
@@ -107,12 +107,8 @@ def test_uploads_that_arrive_together_count_as_they_would_apart(own_redis, polic
 
     with served(own_redis.url, policy) as service:
         fleet = service.new_fleet(sites=sites)
-        assert [reply.accepted for reply in asyncio.run(send_together(fleet.id))] == [
-            True,
-            True,
-            False,
-            *[True] * 3,
-        ]
+        accepted = [reply.accepted for reply in asyncio.run(send_together(fleet.id))]
+        assert accepted == [True, True, False, True, True, True]
         fleet.step()
         figures = [site["latest"] for site in fleet.get("/traffic")["sites"]]
-    assert [figure["detected"] for figure in figures] == [2, 0]  # 1,500 cannot stand there.
+    assert [figure["detected"] for figure in figures] == [2, 3]  # 750 cannot stand there.
