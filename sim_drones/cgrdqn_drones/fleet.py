@@ -215,7 +215,9 @@ class SimulatedFleet:
                 await self._tracks.queue(self._agents, lambda: self._clock() - first_slot_s)
             for flight in flights:
                 flight.cancel()
-        await self._tracks.finish(self._agents, lambda: self._clock() - first_slot_s)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(slot_s / 2):  # The run ends within its last slot, whatever the links.
+                await self._tracks.finish(self._agents, lambda: self._clock() - first_slot_s)
 
     def _read_state(self, index: int) -> DroneState:
         return messages.drone_state(self._state.drones, index)

@@ -48,7 +48,7 @@ def fly(
     )
     if not stepped:
         notes.print("Ctrl-C stops. Each drone shows as its level, . if off, or ^ if away recharging.")
-        notes.print("Counted is the service's vehicles over the true ones. It trails by up to a minute.")
+        notes.print("Counted: the service's vehicles, a little behind, and the true number.")
 
     async def fly_and_count() -> None:
         if stepped:
@@ -111,7 +111,7 @@ def _summary_table(run: Summary, stepped: bool) -> Table:
     ):
         table.add_row(name, f"{share:.1%} of site-slots, accuracy {accuracy:.3f}, {basis}")
     counted = "none" if run.vehicles_counted is None else run.vehicles_counted
-    lag = "" if stepped or run.vehicles_counted is None else ", which trails by up to a minute"
+    lag = "" if stepped or run.vehicles_counted is None else " so far"
     table.add_row("vehicles", f"{run.vehicles_passed} passed; {counted} in the service's count{lag}")
     power = f"{run.peak_power_w:.0f} W (cap {run.max_power_w:.0f} W)"
     table.add_row("peak", f"{run.peak_active} on (K = {run.max_active}), {power}")
