@@ -79,10 +79,12 @@ def served(serve: Sequence[str] = (sys.executable, __file__)) -> Iterator[Served
         url = f"unix://{folder}/redis.sock"
         command = ["redis-server", "--port", "0", "--unixsocket", f"{folder}/redis.sock", "--save", ""]
         command += ["--appendonly", "yes", "--appendfsync", "always"]
+        settings = {"CGRDQN_REDIS_URL": url, "CGRDQN_ADMIN_TOKEN": TOKEN}
+        settings["CGRDQN_ARCHIVE_URL"] = f"{folder}/archive.db"
         with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as server:
             try:
                 with (
-                    listening([*serve], CGRDQN_REDIS_URL=url, CGRDQN_ADMIN_TOKEN=TOKEN) as running,
+                    listening([*serve], **settings) as running,
                     redis.Redis.from_url(url) as store,
                 ):
                     yield Served(*running, psutil.Process(server.pid), store, url)

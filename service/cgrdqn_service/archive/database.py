@@ -80,7 +80,7 @@ class Database:
         header = tables.archive
         with self._transaction(is_writer=True) as connection:
             counted = connection.execute(header.update().values(writes=header.c.writes + 1).returning(header))
-            after = Header(*counted.one())
+            after = Header._make(counted.one())
             yield connection, after._replace(writes=after.writes - 1)
 
     def fault(self, cause: str) -> ArchiveError:

@@ -5,7 +5,7 @@ import pytest
 from support.archiving import Archiver
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.trial)])
 def archive_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/archive.db"

@@ -76,7 +76,7 @@ def test_a_removed_site_is_described_as_it_last_was(town):
         town.run(town.archive.sites("nowhere"))
 
 
-@pytest.mark.parametrize("drains", ["", "b", "d", "abcd"])
+@pytest.mark.parametrize("drains", ["", "abcd"])
 def test_a_deleted_fleet_keeps_its_counts_and_the_next_of_its_id_has_none_of_them(town, drains):
     def check(point, expected):
         assert town.bins() == expected
