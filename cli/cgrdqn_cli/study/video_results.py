@@ -18,7 +18,7 @@ from cgrdqn_cli.terminal import notes, print_json, print_line, print_table, prin
 
 _SLOWEST_FPS = 2.5
 _LIKELY_LENGTH_M = 3, 7
-_WORTH_SAYING_S = 0.5
+_WORTH_SAYING_S, _MOST = 0.5, 0.9
 
 
 @dataclass(frozen=True)
@@ -107,4 +107,9 @@ class Results:
             said.append(f"No site was watched whole. The video shows the ground around {lat:.5f},{lon:.5f}.")
         elif unseen := len(sites) - len({each.site for each in bins}):
             said.append(f"{unseen:,} of the {len(sites):,} sites were not watched.")
+        elif (watched_s := sum(each.watched_s for each in bins) / len(sites)) < _MOST * turns.placed_s:
+            said.append(
+                f"A site was in view whole for {watched_s:.0f} of {turns.placed_s:.0f} s, and only those are "
+                "counted. Fly higher, so that every leg stays in the frame."
+            )
         return said

@@ -72,7 +72,7 @@ class Flight:
 def read_srt(path: Path) -> Flight:
     """Return a flight's cues that have a position. One that was cut off, or has no fix, is left out."""
     began, times_s, cues = None, list[float](), []
-    for time_s, text in _cues(read_text(path, MAX_BYTES).lower()):
+    for time_s, text in _cues(read_text(path, MAX_BYTES).lower().replace("\xa0", " ")):
         if times_s and time_s < times_s[-1] + _CUE_S:
             continue
         if not began and (clock := _CLOCK.search(text)):

@@ -1,11 +1,12 @@
 """A video file or stream, as upright frames a few times a second."""
 
+import math
 import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 import numpy as np
@@ -80,7 +81,7 @@ class Video:
         resizer, size_px, count = VideoReformatter(), None, 0
         self._is_being_read = True
         with self._container:
-            for time_s, frame in _sampled(self._decoded(), fps):
+            for time_s, frame in _sampled(self._decoded(fps), fps):
                 size_px, count = size_px or self._checked_size_px(frame, scale), count + 1
                 yield Frame(time_s, _upright(frame, size_px, scale, resizer), size_px, frame)
         if self.duration_s and self._read_s < self.duration_s - max(_MISSING_S, 2 * self._frame_s):
@@ -92,8 +93,8 @@ class Video:
         if self._damaged_s < float("inf") and not self.is_live:
             raise self._error(f"it is damaged or cut at {self._damaged_s:.1f} s. Bad frames were left out")
 
-    def _decoded(self) -> Iterator[_Timed]:
-        """Yield every sound frame with its time, which rises even where the timestamps start again."""
+    def _decoded(self, fps: float) -> Iterator[_Timed]:
+        """Yield sound frames with their time, which rises even where the timestamps start again."""
         time_s, stamp_s = -self._frame_s, None
         start_s = (self._container.start_time or 0) / av.time_base
         try:
@@ -103,6 +104,7 @@ class Video:
                     self._read_s = max(self._read_s, end_s)
                 if packet.stream.index != self._stream.index:
                     continue
+                self._stream.codec_context.skip_frame = "NONREF" if self._is_spare(packet, fps) else "DEFAULT"
                 try:
                     frames = [each for each in packet.decode() if isinstance(each, av.VideoFrame)]
                 except av.InvalidDataError:
@@ -117,6 +119,14 @@ class Video:
                     yield time_s, frame
         except av.FFmpegError as error:
             raise self._error(f"it breaks off at {max(time_s, 0):.1f} s: {_cause(error)}") from None
+
+    def _is_spare(self, packet: "av.Packet[Any]", fps: float) -> bool:
+        """Return whether its frame will not be searched, and so is needed only if others refer to it."""
+        if packet.pts is None or not packet.duration or not packet.time_base:
+            return False
+        time_s = float((packet.pts - (self._stream.start_time or 0)) * packet.time_base)
+        shown_s = float(packet.duration * packet.time_base)
+        return shown_s < 0.5 / fps and _tick(time_s - shown_s, fps) == _tick(time_s, fps)
 
     def _opened(self, source: str) -> InputContainer:
         try:
@@ -155,15 +165,19 @@ class Video:
 
 
 def _sampled(frames: Iterator[_Timed], fps: float) -> Iterator[_Timed]:
-    due_s, skipped = 0.0, None
+    """Yield the first frame of each tick, and the very last."""
+    last_tick, skipped = -1, None
     for timed in frames:
         skipped = timed
-        if timed[0] >= due_s - 0.005:  # Timestamps are rounded.
-            is_after_gap, skipped = timed[0] >= due_s + 1 / fps, None
-            due_s = (timed[0] if is_after_gap else due_s) + 1 / fps
+        if (tick := _tick(timed[0], fps)) > last_tick:
+            last_tick, skipped = tick, None
             yield timed
     if skipped:
         yield skipped
+
+
+def _tick(time_s: float, fps: float) -> int:
+    return math.floor((time_s + 0.002) * fps)  # Timestamps are rounded.
 
 
 def _turns(frame: av.VideoFrame) -> int:

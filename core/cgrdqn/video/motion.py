@@ -10,7 +10,7 @@ from cgrdqn.model.arrays import Floats
 
 CENTRE_ERROR = 0.1
 """Of a box's centre, in lengths."""
-_ACCELERATION = 0.7
+ACCELERATION = 0.7
 """How much a velocity wanders in a second, in lengths a second: 3 m/s for a car, as in braking or a turn."""
 _SPEED, _SIDEWAYS_SPEED = 4.0, 1.0
 """The spread of a new vehicle's velocity, in lengths a second. The first is 65 km/h for a car."""
@@ -48,7 +48,7 @@ def started(centre_px: Floats, length_px: float, axis: Floats) -> tuple[Floats, 
 def predicted(mean: Floats, covariance: Floats, length_px: Floats, step_s: float) -> tuple[Floats, Floats]:
     move = np.eye(4) + step_s * np.eye(4, k=2)
     wander = np.kron([[step_s**3 / 3, step_s**2 / 2], [step_s**2 / 2, step_s]], np.eye(2))
-    noise = wander * (_ACCELERATION * length_px[:, None, None]) ** 2
+    noise = wander * (ACCELERATION * length_px[:, None, None]) ** 2
     return mean @ move.T, move @ covariance @ move.T + noise
 
 

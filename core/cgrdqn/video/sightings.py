@@ -6,7 +6,7 @@ import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.perception.camera.boxes import Boxes, area, common
-from cgrdqn.video.homography import jacobians, mapped
+from cgrdqn.video.homography import inverse, jacobians, mapped
 
 _EDGE_SHARE = 0.005
 _ELONGATED = 1.5
@@ -25,6 +25,13 @@ class Sightings:
     confidence: Floats
     vehicle_class: Ints
     """Indices into `VEHICLE_CLASSES`."""
+    to_shares: Floats
+    """The homography to shares of this frame's width and height."""
+
+    def shows(self, points_px: Floats) -> Bools:
+        """Return whether each of (n, 2) points lies within this frame."""
+        is_shown: Bools = np.abs(mapped(self.to_shares, points_px) - 0.5).max(axis=1) < 0.5
+        return is_shown
 
 
 def sightings_of(boxes: Boxes, vehicle_class: Ints, size_px: tuple[int, int], to_first: Floats) -> Sightings:
@@ -35,8 +42,9 @@ def sightings_of(boxes: Boxes, vehicle_class: Ints, size_px: tuple[int, int], to
     inset_px = np.hstack([boxes.corners_px[:, :2], size_px - boxes.corners_px[:, 2:]])
     is_cut = inset_px.min(axis=1) < margin_px
     axis = along / zoom[:, None] * (_is_elongated(boxes) & ~is_cut)[:, None]
-    centre_px = mapped(to_first, boxes.centres_px)
-    return Sightings(centre_px, sides_px.max(axis=1) * zoom, axis, is_cut, boxes.confidence, vehicle_class)
+    centre_px, length_px = mapped(to_first, boxes.centres_px), sides_px.max(axis=1) * zoom
+    to_shares = inverse(to_first @ np.diag([*size_px, 1]))
+    return Sightings(centre_px, length_px, axis, is_cut, boxes.confidence, vehicle_class, to_shares)
 
 
 def without_parts(boxes: Boxes) -> Boxes:

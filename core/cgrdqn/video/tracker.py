@@ -20,7 +20,7 @@ WEAKEST_BOX = 0.1
 """As in ByteTrack, a weak box can carry a track on, but is no evidence of a vehicle by itself."""
 CONFIRM_S = 2.0
 """A track is confirmed or dropped within this time, so no point is reported later than this."""
-COAST_S, JOIN_S = 1.0, 4.0
+COAST_S, JOIN_S = 0.7, 4.0
 """An unseen vehicle is looked for during the first, and can be joined to a new track during the second."""
 ENDED_S = JOIN_S + CONFIRM_S
 """A track that has had no point for this long will have no more."""
@@ -31,7 +31,8 @@ _NEW_VEHICLE_COST = 7.0
 """The negative log likelihood above which a box is better taken for another vehicle."""
 _LENGTH_SPREAD = 0.35
 """Of the log of a box's length, from frame to frame."""
-_JOIN_LENGTHS, _JOIN_LENGTHS_A_SECOND = 0.6, 0.4
+_JOIN_LENGTHS, _JOIN_SHARE = 0.5, 0.2
+"""A vehicle reappears this near its expected place: so many lengths, plus a share of the way gone."""
 
 
 class Point(NamedTuple):
@@ -99,8 +100,14 @@ class Tracker:
                 track.unreported = []
                 self._lanes.add(track.mean, track.length_px)
             ids.append(track.id)
+        self._drop_departed(set(owners.values()), seen)
         self._time_s = time_s
         return np.array(ids, np.int64), points
+
+    def _drop_departed(self, matched: set[_Track], seen: Sightings) -> None:
+        """End the tracks that have left the frame, or they would be taken for vehicles that enter it."""
+        is_shown = seen.shows(np.array([track.mean[:2] for track in self._tracks]).reshape(-1, 2))
+        self._tracks = [t for t, shown in zip(self._tracks, is_shown, strict=True) if shown or t in matched]
 
     def _retire(self, time_s: float) -> None:
         kept = []
@@ -159,19 +166,25 @@ class Tracker:
 
     def _joined(self, new: _Track) -> int | None:
         """Return the id of the broken track that this one carries on, if any, and take over its votes."""
-        (start_s, *start_px), best, least = new.unreported[0], None, 1.0
-        for old in self._lost + self._tracks:
-            if old.id != UNTRACKED and 0 < (gap_s := start_s - old.last[0]) <= JOIN_S:
-                # At a steady acceleration, it covered the gap at the mean of the two velocities.
-                off_px = np.hypot(*(old.last[1:3] + gap_s * (old.last[3:] + new.mean[2:]) / 2 - start_px))
-                change_px_s = np.hypot(*(new.mean[2:] - old.last[3:]))
-                allowed_px = max(old.length_px, new.length_px) * (
-                    _JOIN_LENGTHS + _JOIN_LENGTHS_A_SECOND * gap_s
-                )
-                if (misfit := np.hypot(off_px, change_px_s / 2) / allowed_px) < least:
-                    best, least = old, misfit
+        ended = (old for old in self._lost + self._tracks if old.id != UNTRACKED)
+        misfits = {old: misfit for old in ended if (misfit := _join_misfit(old, new)) < 1}
+        best = min(misfits, key=misfits.__getitem__, default=None)
         if best is None:
             return None
         (self._lost if best in self._lost else self._tracks).remove(best)
         new.votes += best.votes
         return best.id
+
+
+def _join_misfit(old: _Track, new: _Track) -> float:
+    """Return how badly `new` carries `old` on, where 1 is the most that one vehicle could explain."""
+    start_s, *start_px = new.unreported[0]
+    gap_s, before, after = start_s - old.last[0], old.last[3:], new.mean[2:]
+    if not 0 < gap_s <= JOIN_S:
+        return np.inf
+    # At a steady acceleration, it covered the gap at the mean of the two velocities.
+    travel_px, length_px = gap_s * (before + after) / 2, min(old.length_px, new.length_px)
+    off_px = np.hypot(*(old.last[1:3] + travel_px - start_px))
+    astray = off_px / (_JOIN_LENGTHS * length_px + _JOIN_SHARE * np.hypot(*travel_px))
+    swerve = np.hypot(*(after - before)) / (motion.ACCELERATION * length_px * (1.5 + gap_s))
+    return float(max(astray, swerve))
