@@ -16,17 +16,17 @@ import serving
 from cgrdqn.protocol.counts import CountBin, MovementCount
 from cgrdqn_service.store import Store
 
-FLEET, SITES, DAYS = "/v1/fleets/town", 10, 38
-"""Ten days to report on, and the 28 before them that estimates use."""
+FLEET, DAYS = "/v1/fleets/town", 128
+"""A hundred days to report on, and the 28 before them that estimates use."""
 HEADINGS, TURNS = ("NB", "EB", "SB", "WB"), {"left": -1, "through": 0, "right": 1}
 TODAY = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
-def day_of_bins(site: str, day: int, rng: np.random.Generator) -> list[CountBin]:
+def day_of_bins(day: int, rng: np.random.Generator) -> list[CountBin]:
     """Return a crossroads' bins, of which every other one was watched in part."""
     return [
         CountBin(
-            site=site,
+            site="market",
             start=TODAY - timedelta(days=day, minutes=-15 * quarter),
             watched_s=(watched_s := 900 if quarter % 2 else 300),
             unassigned=1,
@@ -48,24 +48,26 @@ def day_of_bins(site: str, day: int, rng: np.random.Generator) -> list[CountBin]
 
 async def fill(redis_url: str) -> None:
     store, rng = Store(redis_url), np.random.default_rng(0)
-    for site, day in product(range(SITES), range(1, DAYS + 1)):
-        await store.bins.put("town", day_of_bins(f"s{site}", day, rng))
+    for day in range(1, DAYS + 1):
+        await store.bins.put("town", day_of_bins(day, rng))
     await store.aclose()
 
 
-def measure(live: serving.Served, name: str, sites: int, days: int, form: str) -> None:
+def measure(live: serving.Served, days: int, form: str) -> None:
     def figures() -> np.ndarray:
         metrics, child_s = live.metrics(), sum(map(serving.cpu_s, live.service.children()))
-        slots = (metrics[f"cgrdqn_{name}_total"] for name in ("slots", "late_slots", "missed_slots"))
+        slots = (metrics[f"cgrdqn_fleet_{name}_total"] for name in ("slots", "late_slots", "missed_slots"))
         return np.array([time.monotonic(), serving.cpu_s(live.service), child_s, *slots])
 
+    # A token of its own, as a large answer uses up its rate.
+    viewer = {"Authorization": f"Bearer {live.token('viewer')}"}
     period = {"since": (TODAY - timedelta(days=days)).isoformat(), "until": TODAY.isoformat()}
-    query, before = period | {"site": [f"s{n}" for n in range(sites)], "format": form}, figures()
-    response = live.http.get(f"{FLEET}/report", params=query, timeout=600)
+    query, before = period | {"format": form}, figures()
+    response = live.http.get(f"{FLEET}/report", params=query, headers=viewer, timeout=600)
     wall_s, service_s, child_s, slots, late, missed = figures() - before
     child_mb = sum(child.memory_info().rss for child in live.service.children()) / 1e6
     print(
-        f"{name}: {response.status_code}, {len(response.content) / 1e6:.2f} MB in {wall_s:.2f} s. "
+        f"{days} d, {form}: {response.status_code}, {len(response.content) / 1e6:.2f} MB in {wall_s:.2f} s. "
         f"CPU: service {service_s:.1f} s, child {child_s:.1f} s. Child: {child_mb:.0f} MB afterwards. "
         f"Slots: {slots:.0f} decided, {late:.0f} late, {missed:.0f} missed",
         flush=True,
@@ -76,16 +78,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["CGRDQN_ARCHIVE_URL"] = f"sqlite:///{folder}/archive.db"
         with serving.served() as live:
-            sites = [{"id": f"s{n}", "lat": 52.4 + n / 100, "lon": 13.5} for n in range(SITES)]
-            live.call("PUT", FLEET, {"sites": sites})
+            live.call("PUT", FLEET, {"sites": [{"id": "market", "lat": 52.4, "lon": 13.5}]})
             asyncio.run(fill(live.redis_url))
-            while live.call("GET", "/v1/archive")["waiting_rows"] > SITES:
+            while live.call("GET", "/v1/archive")["waiting_rows"] > 1:
                 time.sleep(1)
-            measure(live, "1 site, 1 day, page, child starting", 1, 1, "html")
-            measure(live, "1 site, 1 day, page", 1, 1, "html")
-            measure(live, "10 sites, 10 days, page", SITES, 10, "html")
-            measure(live, "10 sites, 10 days, workbook", SITES, 10, "xlsx")
-            measure(live, "10 sites, 11 days", SITES, 11, "html")
+            # The first request starts the child, and the last is over the limit.
+            for days, form in ((1, "html"), (1, "html"), (100, "html"), (100, "xlsx"), (101, "html")):
+                measure(live, days, form)
 
 
 if __name__ == "__main__":

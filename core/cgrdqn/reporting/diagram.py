@@ -86,7 +86,7 @@ def _radius(legs: list[ReportLeg], half_width: float) -> float:
     gap = min(
         (abs(cmath.phase(_outward(a) / _outward(b))) for a, b in combinations(legs, 2)), default=math.pi
     )
-    return min(max(half_width / math.tan(max(gap, 0.01) / 2) + 8, _LEAST_RADIUS), _MOST_RADIUS)
+    return min(max(half_width / math.tan(max(gap, 0.01) / 2) + 26, _LEAST_RADIUS), _MOST_RADIUS)
 
 
 def _at(point: complex) -> str:

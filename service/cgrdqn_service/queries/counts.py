@@ -22,7 +22,7 @@ from cgrdqn_service.queries.count_options import CountPeriod, CountsQuery, Diagr
 from cgrdqn_service.store import Store
 
 _DAY, _PAGE = timedelta(days=1), timedelta(days=4)
-_LONGEST_STEP_S = 120
+_LONGEST_STEP_S = 300
 
 
 class CountQueries:
