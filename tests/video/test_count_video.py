@@ -56,6 +56,11 @@ def test_lines_stay_on_the_ground_while_the_camera_turns_and_both_drawings_are_w
         assert (np.ptp(pixels, axis=2) > 80).sum() > 100  # The video itself has no colour.
 
 
+def test_on_bare_ground_the_traffic_is_not_taken_for_the_cameras_motion(count):
+    found, _ = count(road("v.mp4", seed=None), "--lines", "lines.json")
+    assert found["lines"] == [{"id": "across", "forward": 1, "backward": 3}]
+
+
 def test_a_car_that_waits_on_a_line_counts_once(count):
     x_px = np.interp(np.arange(40), [0, 10, 30, 40], [100, 160, 160, 220]) + np.tile([-1, -1, 1, 1], 10)
     video = write_video("v.mp4", [(n / 10, picture([(x, 120)], seed=None)) for n, x in enumerate(x_px)])
@@ -177,12 +182,18 @@ def test_a_drone_tracks_only_under_its_lease(model):
 
 @pytest.mark.trial
 def test_the_service_counts_what_the_command_uploads(service, model, tmp_path):
-    fleet = service.new_fleet(stepped=False, sites=[SITE | {"radius_m": 25}])
-    pictures = [(n / 5, picture(traffic(n / 5 - 12))) for n in range(100)]
+    ends = displace(HERE.repeat(2, axis=0), np.array([[0, 40], [0, -40]])).tolist()
+    legs = [{"lat": lat, "lon": lon} for lat, lon in ends]
+    fleet = service.new_fleet(stepped=False, sites=[SITE | {"legs": legs}])
+    # A car enters every 2 s, so some pass whenever the lease comes.
+    pictures = [(n / 5, picture([(x + n % 10 * 10, 135) for x in (0, 100, 200)])) for n in range(100)]
     words = ["--detector", model, "--drone", "d", "--fleet", fleet.id, *POSE_OPTIONS]
     result = service.cli("count", write_video(tmp_path / "v.mp4", pictures), *words)
     assert result.returncode == 0, result.stderr
-    until(lambda: sum(m["vehicles"] for each in fleet.get("/counts")["bins"] for m in each["movements"]) == 4)
+    made = until(lambda: [one for each in fleet.get("/counts")["bins"] for one in each["movements"]])
+    assert {(one["approach"], one["turn"], one["vehicle_class"]) for one in made} == {
+        ("EB", "through", "car")
+    }
 
 
 @pytest.mark.trial

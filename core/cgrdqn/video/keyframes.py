@@ -15,7 +15,7 @@ SIDE_PX = 480
 _MAX_CORNERS, _MIN_AGREEING = 150, 15
 _MIN_AGREEING_SHARE = 0.35
 _AGREE_PX = 1.0
-_MIN_DETAIL = 3
+_MIN_CONTRAST = 6
 """Grey levels. Sensor noise and compression leave less than this at this size."""
 
 
@@ -66,15 +66,16 @@ class Keyframe:
     @cached_property
     def _ground(self) -> Pixels:
         mask = np.full(self.grey.shape, 255, np.uint8)
-        for x1, y1, x2, y2 in (self._vehicles_px + np.array([-4, -4, 5, 5])).clip(0).astype(int):
+        for x1, y1, x2, y2 in (self._vehicles_px + np.array([-8, -8, 9, 9])).clip(0).astype(int):
             mask[y1:y2, x1:x2] = 0
         return mask
 
     @cached_property
     def _corners(self) -> Floats:
-        smooth = cv2.GaussianBlur(self._detail, (5, 5), 0)
-        detailed = cv2.dilate(cv2.absdiff(smooth, np.full_like(smooth, 128)), np.ones((5, 5))) >= _MIN_DETAIL
-        found = cv2.goodFeaturesToTrack(smooth, _MAX_CORNERS, 0.01, 12, mask=self._ground * detailed)
+        # Contrast is judged before the shading is taken off, since that leaves a halo round each vehicle.
+        grey, detail = (cv2.GaussianBlur(each, (5, 5), 0) for each in (self.grey, self._detail))
+        has_contrast = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((7, 7))) >= _MIN_CONTRAST
+        found = cv2.goodFeaturesToTrack(detail, _MAX_CORNERS, 0.01, 12, mask=self._ground * has_contrast)
         return np.zeros((0, 2)) if found is None else found.reshape(-1, 2).astype(float)
 
     @cached_property
