@@ -10,6 +10,8 @@ from pydantic import Field, model_validator
 from cgrdqn.model.settings import (
     MODALITIES,
     NOT_BOOLEAN,
+    Amount,
+    Celsius,
     Frozen,
     Metres,
     Percent,
@@ -24,6 +26,7 @@ if TYPE_CHECKING:  # The bridge runs without NumPy.
     from cgrdqn.model.arrays import Floats, Ints
 
 DEFAULT_HOVER_POWER_W = 200
+_Speed = Annotated[float, Field(ge=0.1, le=60), NOT_BOOLEAN]
 Quantity = TypeVar("Quantity", float, "Floats")
 
 
@@ -70,13 +73,32 @@ class Airframe(Frozen):
     circle_s: tuple[Seconds, Seconds] = (40, 120)  # One lap of the circle that it flies round its station.
     load_time_constant_s: Seconds = 20  # How slowly its load follows a change in demand.
 
+    # The rest apply to drones that fly from docks.
+    cruise_m_s: _Speed = 12  # Airspeed.
+    climb_m_s: _Speed = 5
+    descent_m_s: _Speed | None = None  # Default: as it climbs.
+    charge_w: Annotated[float, Field(ge=1, le=1e5), NOT_BOOLEAN] = 266
+    full_pct: Annotated[float, Field(ge=10, le=100), NOT_BOOLEAN] = 95  # Where charging stops.
+    launch_pct: Percent = 30  # A dock launches no drone with less.
+    turnaround_s: Annotated[float, Field(ge=0, le=86_400), NOT_BOOLEAN] = 180  # Beside charging.
+    packs: Annotated[int, Field(ge=1, le=50), NOT_BOOLEAN] = 1  # With more, the dock swaps batteries.
+    max_wind_m_s: _Speed = 12  # Gusts, at the survey's height.
+    max_landing_wind_m_s: _Speed = 60  # Gusts, at 10 m.
+    max_rain_mm_h: Amount | None = None
+    temperature_c: tuple[Celsius, Celsius] = (-20, 45)
+    link_m: Metres | None = None  # How far from its dock a drone may go.
+
     @model_validator(mode="after")
     def _ranges_rise(self) -> Self:
-        for name in ("unit_power_w", "battery_pct", "circle_s"):
+        for name in ("unit_power_w", "battery_pct", "circle_s", "temperature_c"):
             low, high = getattr(self, name)
             if low > high:
                 raise ValueError(f"{name} is a range, so its lower end comes first")
         return self
+
+    @property
+    def sink_m_s(self) -> float:
+        return self.descent_m_s or self.climb_m_s
 
     def drained_pct(self, energy: Energy[Quantity]) -> Quantity:
         """Return the share of a full battery that `energy` takes."""

@@ -49,6 +49,8 @@ Sensors = Annotated[tuple[Annotated[Modality, ANY_CASE], ...], Field(min_length=
 SlotSeconds = Annotated[
     float, Field(ge=0.2, le=300), NOT_BOOLEAN, AfterValidator(lambda seconds: round(seconds, 3))
 ]
+Celsius = Annotated[float, Field(ge=-100, le=100), NOT_BOOLEAN]
+WindSpeed = Annotated[float, Field(ge=0, le=120), NOT_BOOLEAN]
 _Sigma = Annotated[float, Field(ge=1, le=2_000), NOT_BOOLEAN]
 _Uploads = Annotated[int, Field(ge=1, le=10), NOT_BOOLEAN]
 
@@ -82,6 +84,10 @@ class Limits(Frozen):
     """A drone is silent if, at a decision, its last report is more than this many slots old."""
     best_effort: bool = True
     """If false, no drone senses for a site that even the whole fleet could not meet."""
+    max_airborne: DroneCount | None = None
+    """The most drones in the air at once, when they fly from docks. Every drone if left out."""
+    energy_margin: Share = 0.1
+    """A sortie is planned to land on its reserve even if it takes this share more energy than modelled."""
 
     def for_fleet_of(self, drones: int) -> tuple[int, float]:
         """Return K and the power cap, with their defaults filled in."""
@@ -154,12 +160,17 @@ class ConfidenceTable(Frozen):
 
 
 class Weather(Frozen):
-    """The visibility, precipitation and sun at a fleet."""
+    """The visibility, precipitation, sun, wind and temperature at a fleet."""
 
     visibility_m: Annotated[float, Field(ge=0, le=1e6), NOT_BOOLEAN] = 10_000
     precipitation_mm_h: Annotated[float, Field(ge=0, le=1_000), NOT_BOOLEAN] = 0
     sun_elevation_deg: Annotated[float, Field(ge=-90, le=90), NOT_BOOLEAN] | None = None
     """Computed from place and time if left out."""
+    wind_m_s: WindSpeed | None = None
+    """The mean at 10 m, as a weather station gives it. It and the fields below are unknown if left out."""
+    gust_m_s: WindSpeed | None = None
+    wind_from_deg: Annotated[float, Field(ge=0, le=360), NOT_BOOLEAN] | None = None
+    temperature_c: Celsius | None = None
 
 
 WeatherName = Literal["day", "dusk", "night", "fog", "rain"]

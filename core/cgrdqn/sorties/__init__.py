@@ -1,0 +1,1 @@
+"""Planning sorties: who is in the air, where and when. `planner.plan` is the way in."""

@@ -1,0 +1,166 @@
+"""What a survey asks for, what is still wanted, and what each second of watching is worth."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from cgrdqn.model.survey import Span
+from cgrdqn.protocol.sorties import Visit
+from cgrdqn.sorties.crew import LARGEST_CREW, crew_gains
+from cgrdqn.sorties.problem import Problem
+from cgrdqn.sorties.spans import length_s, merged, outside, within
+
+LOOK_S = 300
+"""The shortest look that is worth a flight. At a signal, a shorter one says little of the traffic."""
+_HOUR_S = 3_600
+_CREW_STEP_S = 900
+_LEAST_WEIGHT = 0.02
+_FIRST_LOOK, _FIRST_TENTH = 100, 20
+"""The worth of a second in a site's first look and first tenth. Priority has no say, so no site starves."""
+_TIERS = ((0.25, 1.6), (0.5, 1.08), (0.75, 1.0), (1.0, 0.95))
+"""After that: up to each share of what was asked, the worth of a second at the highest priority."""
+
+
+class Ask(NamedTuple):
+    """So many seconds of watching, somewhere in these spans."""
+
+    spans: list[Span]
+    seconds: float
+
+
+class Station(NamedTuple):
+    site: int
+    number: int
+    """0 for the drone that watches the site, and 1 on for those that join it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Need:
+    """So many more seconds at one station, within one span."""
+
+    station: Station
+    since_s: float
+    until_s: float
+    seconds: float
+
+    @property
+    def is_unbroken(self) -> bool:
+        return self.seconds >= self.until_s - self.since_s
+
+
+class Tier(NamedTuple):
+    seconds: float
+    worth: float
+
+
+class Wanted(NamedTuple):
+    needs: list[Need]
+    tiers: dict[Station, list[Tier]]
+    """The worth of each station's next seconds. It falls, so that a short fleet is shared out."""
+
+
+class Demand:
+    """A survey's asks, less the visits made so far."""
+
+    def __init__(self, problem: Problem, visits: Iterable[Visit]) -> None:
+        self._problem, self._number = problem, {site.id: at for at, site in enumerate(problem.sites)}
+        self._gains = cache(lambda step: crew_gains(problem, (step + 0.5) * _CREW_STEP_S))
+        self.asks = [self._asks_of(site.id) for site in problem.sites]
+        self.watched: defaultdict[Station, list[Span]] = defaultdict(list)
+        self.add(visits)
+
+    def add(self, visits: Iterable[Visit]) -> None:
+        for visit in visits:
+            if visit.site in self._number:
+                station = Station(self._number[visit.site], visit.station)
+                span = visit.arrive.timestamp(), visit.leave.timestamp()
+                self.watched[station] = merged([*self.watched[station], span])
+
+    def seen(self, site: int) -> list[Span]:
+        """Return when any drone is at a site."""
+        return merged(s for number in range(LARGEST_CREW) for s in self.watched[Station(site, number)])
+
+    def first_drones(self, since_s: float, until_s: float) -> Wanted:
+        """Return what is wanted of each site's first drone in a period."""
+        needs, tiers = [], {}
+        for site, weight in enumerate(self._weights(since_s, until_s)):
+            station, asked_s, had_s = Station(site, 0), 0.0, 0.0
+            for ask in (ask for ask in self.asks[site] if ask.spans[0][0] < until_s):
+                done_s = min(ask.seconds, sum(length_s(within(self.watched[station], *s)) for s in ask.spans))
+                parts = [
+                    self._need(station, span, ask.seconds - done_s)
+                    for span in within(ask.spans, since_s, until_s)
+                ]
+                needs += filter(None, parts)
+                asked_s, had_s = (
+                    asked_s + min(ask.seconds, length_s(within(ask.spans, 0, until_s))),
+                    had_s + done_s,
+                )
+            tiers[station] = _tiers(asked_s, had_s, weight)
+        return Wanted(needs, tiers)
+
+    def further_drones(self, spans: Iterable[tuple[int, Span]], since_s: float, until_s: float) -> Wanted:
+        """Return what the weather calls for besides, while each site's first drone is there."""
+        needs, tiers, weights = [], {}, self._weights(since_s, until_s)
+        for site, span in spans:
+            steps = range(int(span[0] // _CREW_STEP_S), math.ceil(span[1] / _CREW_STEP_S))
+            for number in range(1, LARGEST_CREW):
+                poor = [step for step in steps if len(self._gains(step)) > number]
+                for part in within(merged((s * _CREW_STEP_S, (s + 1) * _CREW_STEP_S) for s in poor), *span):
+                    if need := self._need(Station(site, number), part, math.inf):
+                        gains = self._gains(poor[0])
+                        needs.append(need)
+                        worth = weights[site] * min(0.5, gains[number] / gains[0])
+                        tiers[need.station] = [Tier(until_s - since_s, worth)]
+        return Wanted(needs, tiers)
+
+    def largest_crew(self, since_s: float, until_s: float) -> int:
+        steps = range(int(since_s // _CREW_STEP_S), math.ceil(until_s / _CREW_STEP_S))
+        return max(len(self._gains(step)) for step in steps)
+
+    def _need(self, station: Station, span: Span, seconds: float) -> Need | None:
+        """Return the need that is left in a span after the station's last visit there."""
+        since_s = max([span[0], *(until_s for _, until_s in within(self.watched[station], *span))])
+        seconds = min(seconds, span[1] - since_s)
+        return Need(station, since_s, span[1], seconds) if seconds >= 1 else None
+
+    def _weights(self, since_s: float, until_s: float) -> list[float]:
+        priority = [site.priority for site in self._problem.sites]
+        for incident in self._problem.incidents:
+            if incident.since_s < until_s and incident.until_s > since_s:
+                priority[self._number[incident.site]] = max(
+                    priority[self._number[incident.site]], incident.priority
+                )
+        highest = max(priority) or 1
+        return [max(_LEAST_WEIGHT, each / highest) for each in priority]
+
+    def _asks_of(self, site: str) -> list[Ask]:
+        survey, windows = self._problem.survey, self._problem.windows
+        urgent = merged((i.since_s, i.until_s) for i in self._problem.incidents if i.site == site)
+        if survey.share == 1 and not survey.once_min:
+            return [Ask([span], span[1] - span[0]) for span in merged([*windows, *urgent])]
+        if survey.once_min:
+            groups: Sequence[list[Span]] = [merged(windows)]
+        else:
+            groups = [
+                [(at, min(at + _HOUR_S, b))] for a, b in windows for at in range(int(a), int(b), _HOUR_S)
+            ]
+        asks = [Ask([span], span[1] - span[0]) for span in urgent]
+        for group in groups:
+            if spans := [part for span in group for part in outside(urgent, *span)]:
+                seconds = 60 * survey.once_min if survey.once_min else survey.share * length_s(spans)
+                asks.append(Ask(spans, min(seconds, length_s(spans))))
+        return asks
+
+
+def _tiers(asked_s: float, had_s: float, weight: float) -> list[Tier]:
+    steps = [(min(LOOK_S, asked_s), _FIRST_LOOK), (0.1 * asked_s, _FIRST_TENTH)]
+    tiers = []
+    for up_to_s, worth in [*steps, *((share * asked_s, weight * worth) for share, worth in _TIERS)]:
+        if up_to_s > had_s:
+            tiers.append(Tier(up_to_s - had_s, worth))
+            had_s = up_to_s
+    return tiers

@@ -1,0 +1,175 @@
+"""The wind and zones through a survey, and the time and energy that each flight takes under them."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrdqn.model.arrays import Floats
+from cgrdqn.model.flight import CALM, Grounding, Wind, flight_power_w, ground_speed_m_s, grounding, wind_at
+from cgrdqn.model.survey import CEILING_M
+from cgrdqn.sorties.battery import Battery
+from cgrdqn.sorties.problem import Problem
+from cgrdqn.sorties.routes import Chart, Routes
+
+LAYER_M = 10
+STATION_RING_M = 20
+"""Stations lie within this distance of their site."""
+_LAYERS = 4
+_LEAST_HEADWAY_M_S = 1
+
+
+def layers_m(height_m: float) -> list[float]:
+    """Return the heights for transit: above the stations as far as the ceiling allows, then below them."""
+    above = [height_m + LAYER_M * step for step in (1, 2) if height_m + LAYER_M * step <= CEILING_M]
+    below = [height_m - LAYER_M * step for step in range(1, _LAYERS + 1)]
+    return [*above, *(layer_m for layer_m in below if layer_m >= height_m / 2)][:_LAYERS]
+
+
+class Hop(NamedTuple):
+    """A flight between two places, with its climbs and descents."""
+
+    seconds: int
+    energy_wh: float
+    points: Floats
+
+
+class Spell(NamedTuple):
+    """A time in which the wind and the zones in force stay the same."""
+
+    since_s: float
+    until_s: float
+    wind: Wind
+    zones: frozenset[int]
+    grounded: Grounding | None
+
+
+class Hops:
+    """The flights between places, each timed for the worst of some winds and routed round some zones."""
+
+    def __init__(self, problem: Problem, routes: Routes, winds: frozenset[Wind]) -> None:
+        self._problem, self.routes, self._winds = problem, routes, winds
+        airframe = problem.airframe
+        sensing_w = sum(airframe.unit_power_w) / 2 * problem.rules.sensing.resource[-1]
+        hover_w = max(flight_power_w(airframe, wind.mean_m_s) for wind in winds | {CALM})
+        self.station_wh_s = (hover_w + sensing_w) / 3600
+        self._hover_w, self._layers_m = hover_w, layers_m(problem.survey.height_m)
+        self.between = cache(self._between)
+
+    def _between(self, dock: int, start: int, end: int) -> Hop | None:
+        """Return the flight of a drone from `dock` between two places, or None if it cannot be flown."""
+        airframe, points = self._problem.airframe, self.routes.between(start, end)
+        if points is None:
+            return None
+        if airframe.link_m and np.hypot(*(points - self.routes.places[dock]).T).max() > airframe.link_m:
+            return None
+        if start == end:
+            return Hop(0, 0, points)
+        steps = np.diff(points, axis=0).tolist()
+        cruise_s = max(self._cruise_s(steps, wind) for wind in self._winds)
+        if math.isinf(cruise_s):
+            return None
+        # Time is allowed for the least favourable layer, so that any may be chosen afterwards.
+        from_m, to_m = (0 if place == dock else self._problem.survey.height_m for place in (start, end))
+        up_m = max(max(0, layer - from_m) + max(0, to_m - layer) for layer in self._layers_m)
+        up_s, down_s = up_m / airframe.climb_m_s, (up_m + from_m - to_m) / airframe.sink_m_s
+        energy_j = (
+            cruise_s * max(self._hover_w, flight_power_w(airframe, airframe.cruise_m_s))
+            + up_s * flight_power_w(airframe, 0, airframe.climb_m_s)
+            + down_s * self._hover_w
+        )
+        return Hop(math.ceil(cruise_s + up_s + down_s), energy_j / 3600, points)
+
+    def _cruise_s(self, steps: list[list[float]], wind: Wind) -> float:
+        total_s, spare_m = 0.0, STATION_RING_M
+        for east_m, north_m in steps:
+            track_deg = math.degrees(math.atan2(east_m, north_m))
+            speed_m_s = ground_speed_m_s(self._problem.airframe.cruise_m_s, wind, track_deg)
+            if speed_m_s < _LEAST_HEADWAY_M_S:
+                return math.inf
+            total_s, spare_m = total_s + (math.hypot(east_m, north_m) + spare_m) / speed_m_s, 0
+        return total_s
+
+
+class Opening(NamedTuple):
+    """A run of flyable spells, and the hops that hold throughout it."""
+
+    since_s: float
+    until_s: float
+    hops: Hops
+
+
+class Sky:
+    def __init__(self, problem: Problem, since_s: float, until_s: float) -> None:
+        self._problem, battery, airframe = problem, Battery(problem), problem.airframe
+        self.longest_flight_s = max(0, 3600 * battery.usable_wh(battery.full_wh) / airframe.hover_power_w)
+        places = np.array([(place.lon, place.lat) for place in (*problem.docks, *problem.sites)])
+        self.chart = Chart(places, min(50_000, self.longest_flight_s * airframe.cruise_m_s / 2))
+        shapes = ((zone, self.chart.keep_out(zone)) for zone in problem.zones)
+        self._zones = [(zone, shape) for zone, shape in shapes if not shape.is_empty]
+        self.spells = self._spells(since_s - self.longest_flight_s, until_s + self.longest_flight_s)
+        self._starts_s = [spell.since_s for spell in self.spells]
+        self.hops, self._routes, self._opening = (
+            cache(self._hops),
+            cache(self._routes_round),
+            cache(self._run),
+        )
+
+    def spell_at(self, time_s: float) -> int:
+        return max(0, bisect_right(self._starts_s, time_s) - 1)
+
+    def openings(self, first: int) -> Iterator[Opening]:
+        """Yield the openings that a sortie launched in spell `first` may lie in, the longest first."""
+        last = first - 1
+        for spell in self.spells[
+            first : self.spell_at(self.spells[first].until_s + self.longest_flight_s) + 1
+        ]:
+            if spell.grounded:
+                break
+            last += 1
+        return (self._opening(first, end) for end in range(last, first - 1, -1))
+
+    def _run(self, first: int, last: int) -> Opening:
+        spells = self.spells[first : last + 1]
+        zones = frozenset().union(*(spell.zones for spell in spells))
+        return Opening(
+            spells[0].since_s, spells[-1].until_s, self.hops(frozenset(s.wind for s in spells), zones)
+        )
+
+    def _hops(self, winds: frozenset[Wind], zones: frozenset[int]) -> Hops:
+        return Hops(self._problem, self._routes(zones), winds)
+
+    def _routes_round(self, zones: frozenset[int]) -> Routes:
+        height_m, docks = self._problem.survey.height_m, len(self._problem.docks)
+        heights_m, active = [height_m, *layers_m(height_m)], [self._zones[at] for at in sorted(zones)]
+        aloft = [shape for zone, shape in active if zone.reaches(min(heights_m), max(heights_m))]
+        routes = Routes(self.chart.places, aloft)
+        # A zone that drones fly over still closes a dock, whose drones would climb through it.
+        below = [shape for zone, shape in active if zone.reaches(0, max(heights_m))]
+        routes.barred[:docks] |= Routes(self.chart.places[:docks], below).barred
+        return routes
+
+    def _spells(self, since_s: float, until_s: float) -> list[Spell]:
+        problem, height_m = self._problem, self._problem.survey.height_m
+        periods = [zone.in_force(since_s, until_s) for zone, _ in self._zones]
+        periods = [[(math.floor(a), math.ceil(b)) for a, b in spans] for spans in periods]
+        changes_s = {end for spans in periods for span in spans for end in span}
+        changes_s |= {round(time_s) for time_s, _ in problem.forecast if since_s < time_s < until_s}
+
+        def state(span: tuple[float, float]) -> tuple[Wind, frozenset[int], Grounding | None]:
+            now_s = sum(span) / 2
+            weather = problem.weather_at(now_s)
+            zones = frozenset(at for at, spans in enumerate(periods) if any(a < now_s < b for a, b in spans))
+            return wind_at(weather, height_m) or CALM, zones, grounding(problem.airframe, weather, height_m)
+
+        spells = []
+        for alike, group in groupby(
+            pairwise(sorted({math.floor(since_s), math.ceil(until_s), *changes_s})), state
+        ):
+            spans = list(group)
+            spells.append(Spell(spans[0][0], spans[-1][1], *alike))
+        return spells
