@@ -41,9 +41,7 @@ def weather(
     client, path = connect(url), f"{fleet_path(fleet)}/weather"
     found = _read(file, WeatherOptions(station, month, date_order))
     air, age_s = found.air[found.end], (datetime.now(UTC) - found.end).total_seconds()
-    report = WeatherReport(
-        visibility_m=air.visibility_m, precipitation_mm_h=air.precipitation_mm_h, observed_at=found.end
-    )
+    report = WeatherReport(**dict(air.weather), observed_at=found.end)
     client.repeatable("PUT", path, report, Weather)
 
     # Cron mails whatever is on standard error, so write there only if something is wrong.

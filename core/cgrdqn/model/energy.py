@@ -3,11 +3,13 @@
 Its functions take plain numbers, or arrays with one entry for each drone.
 """
 
-from typing import TYPE_CHECKING, Annotated, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import Field, model_validator
 
+from cgrdqn.model.presets import PRESETS, PresetName
 from cgrdqn.model.settings import (
+    ANY_CASE,
     MODALITIES,
     NOT_BOOLEAN,
     Amount,
@@ -63,6 +65,7 @@ def energy_aloft(
 class Airframe(Frozen):
     """The kind of drone that a fleet flies. A pair is a range, from which each drone draws its value."""
 
+    preset: Annotated[PresetName, ANY_CASE] | None = None  # It fills whatever is left out.
     sensors: Sensors = MODALITIES
     unit_power_w: tuple[Watts, Watts] = (7, 13)
     hover_power_w: Watts = DEFAULT_HOVER_POWER_W
@@ -87,6 +90,12 @@ class Airframe(Frozen):
     max_rain_mm_h: Amount | None = None
     temperature_c: tuple[Celsius, Celsius] = (-20, 45)
     link_m: Metres | None = None  # How far from its dock a drone may go.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_preset(cls, given: Any) -> Any:
+        name = str(given.get("preset")).strip().lower() if isinstance(given, dict) else None
+        return next((keys | given for preset, keys in PRESETS.items() if preset == name), given)
 
     @model_validator(mode="after")
     def _ranges_rise(self) -> Self:

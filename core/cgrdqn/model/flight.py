@@ -54,8 +54,25 @@ def ground_speed_m_s(airspeed_m_s: float, wind: Wind, track_deg: float) -> float
     return max(0, math.sqrt(airspeed_m_s**2 - across**2) - against) if abs(across) < airspeed_m_s else 0
 
 
+class Rotor(NamedTuple):
+    """Zeng, Xu and Zhang's rotary-wing power model, with a term for climbing, relative to the hover."""
+
+    induced_share: float
+    """Of the hover power. It falls with airspeed, and the rest does not."""
+    induced_m_s: float
+    drag_per_m3_s3: float
+    climb_per_m_s: float
+
+    def power_ratio(self, airspeed_m_s: float, climb_m_s: float) -> float:
+        speed = airspeed_m_s**2 / (2 * self.induced_m_s**2)
+        induced = math.sqrt(math.hypot(1, speed) - speed)
+        drag = self.drag_per_m3_s3 * airspeed_m_s**3
+        return 1 + self.induced_share * (induced - 1) + drag + self.climb_per_m_s * max(0, climb_m_s)
+
+
+ROTOR = Rotor(0.28, 10.2, 3.3e-5, 0.067)
+"""Fitted to flights of a DJI Matrice 100 by benchmarks/sorties/power_model.py."""
+
+
 def flight_power_w(airframe: Airframe, airspeed_m_s: float, climb_m_s: float = 0) -> float:
-    """Return the power of flight, by Zeng, Xu and Zhang's rotary-wing model with a term for climbing."""
-    slowness = airspeed_m_s**2 / (2 * 7.0**2)
-    induced = math.sqrt(math.sqrt(1 + slowness**2) - slowness)
-    return airframe.hover_power_w * (0.7 + 0.3 * induced + 7e-5 * airspeed_m_s**3 + 0.06 * max(0, climb_m_s))
+    return airframe.hover_power_w * ROTOR.power_ratio(airspeed_m_s, climb_m_s)

@@ -9,6 +9,7 @@ MAX_DRONES = 2_000
 MAX_SITES = 2_000
 TOP_LEVEL = 3
 _DEFAULT_CAP_PER_DRONE_W = 30
+_ENERGY_MARGIN = 0.1
 ROUNDING = 1e-9
 """Slack in comparisons with a threshold or a cap, so that 3 x 0.1 W fits under 0.3 W."""
 
@@ -30,6 +31,8 @@ def at_most(items: int) -> Any:
 
 NOT_BOOLEAN = BeforeValidator(_not_boolean)
 """Refuses true and false. Put it after a field's bounds, or the OpenAPI schema loses them."""
+OMITTED_IF_NONE = Field(exclude_if=lambda value: value is None)
+"""Leaves a field out of JSON until it is used, as older clients refuse keys that they do not know."""
 ANY_CASE = BeforeValidator(_lower_case)
 Modality = Literal["rgb", "lidar"]
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
@@ -50,6 +53,7 @@ SlotSeconds = Annotated[
     float, Field(ge=0.2, le=300), NOT_BOOLEAN, AfterValidator(lambda seconds: round(seconds, 3))
 ]
 Celsius = Annotated[float, Field(ge=-100, le=100), NOT_BOOLEAN]
+Bearing = Annotated[float, Field(ge=0, le=360), NOT_BOOLEAN]
 WindSpeed = Annotated[float, Field(ge=0, le=120), NOT_BOOLEAN]
 _Sigma = Annotated[float, Field(ge=1, le=2_000), NOT_BOOLEAN]
 _Uploads = Annotated[int, Field(ge=1, le=10), NOT_BOOLEAN]
@@ -84,9 +88,9 @@ class Limits(Frozen):
     """A drone is silent if, at a decision, its last report is more than this many slots old."""
     best_effort: bool = True
     """If false, no drone senses for a site that even the whole fleet could not meet."""
-    max_airborne: DroneCount | None = None
+    max_airborne: Annotated[DroneCount | None, OMITTED_IF_NONE] = None
     """The most drones in the air at once, when they fly from docks. Every drone if left out."""
-    energy_margin: Share = 0.1
+    energy_margin: Annotated[Share, Field(exclude_if=lambda share: share == _ENERGY_MARGIN)] = _ENERGY_MARGIN
     """A sortie is planned to land on its reserve even if it takes this share more energy than modelled."""
 
     def for_fleet_of(self, drones: int) -> tuple[int, float]:
@@ -166,11 +170,11 @@ class Weather(Frozen):
     precipitation_mm_h: Annotated[float, Field(ge=0, le=1_000), NOT_BOOLEAN] = 0
     sun_elevation_deg: Annotated[float, Field(ge=-90, le=90), NOT_BOOLEAN] | None = None
     """Computed from place and time if left out."""
-    wind_m_s: WindSpeed | None = None
+    wind_m_s: Annotated[WindSpeed | None, OMITTED_IF_NONE] = None
     """The mean at 10 m, as a weather station gives it. It and the fields below are unknown if left out."""
-    gust_m_s: WindSpeed | None = None
-    wind_from_deg: Annotated[float, Field(ge=0, le=360), NOT_BOOLEAN] | None = None
-    temperature_c: Celsius | None = None
+    gust_m_s: Annotated[WindSpeed | None, OMITTED_IF_NONE] = None
+    wind_from_deg: Annotated[Bearing | None, OMITTED_IF_NONE] = None
+    temperature_c: Annotated[Celsius | None, OMITTED_IF_NONE] = None
 
 
 WeatherName = Literal["day", "dusk", "night", "fog", "rain"]

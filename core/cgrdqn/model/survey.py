@@ -1,6 +1,7 @@
 """A survey: when sites are to be watched, and the docks that drones fly from."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import pairwise
 from typing import Annotated, Self
@@ -8,7 +9,17 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, PlainSerializer, model_validator
 
-from cgrdqn.model.settings import MAX_DRONES, NOT_BOOLEAN, Frozen, Latitude, Longitude, at_most
+from cgrdqn.model.energy import Airframe
+from cgrdqn.model.settings import (
+    MAX_DRONES,
+    NOT_BOOLEAN,
+    Frozen,
+    Latitude,
+    Limits,
+    Longitude,
+    at_most,
+    refuse_repeats,
+)
 
 CEILING_M = 120
 _DAY_MIN = 24 * 60
@@ -84,8 +95,14 @@ class Survey(Frozen):
         return spans
 
 
+def _checked_dock_id(name: str) -> str:
+    if not re.fullmatch(r"(?! )[^{}:/\\\ufffd]+", name) or not name.isprintable():
+        raise ValueError("expected printable characters, with no brace, colon or slash")
+    return name
+
+
 class Dock(Frozen):
-    id: Annotated[str, Field(pattern=r"^[^{}:/\\\s]([^{}:/\\\p{C}]{0,57})$")]
+    id: Annotated[str, Field(max_length=58), AfterValidator(_checked_dock_id)]
     """Its drones are called ID-1, ID-2 and so on."""
     lat: Latitude
     lon: Longitude
@@ -95,3 +112,12 @@ class Dock(Frozen):
     @property
     def drone_ids(self) -> list[str]:
         return [f"{self.id}-{number}" for number in range(1, self.drones + 1)]
+
+
+def check_docks(docks: Sequence[Dock], airframe: Airframe, limits: Limits) -> None:
+    """Raise ValueError, naming the field, unless these docks can fly this airframe."""
+    refuse_repeats("dock", (dock.id for dock in docks))
+    if sum(dock.drones for dock in docks) > MAX_DRONES:
+        raise ValueError(f"docks: they hold over {MAX_DRONES:,} drones, the limit")
+    if docks and limits.battery_reserve_pct >= airframe.full_pct:
+        raise ValueError("limits.battery_reserve_pct must be under airframe.full_pct")

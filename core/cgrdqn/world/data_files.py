@@ -1,4 +1,4 @@
-"""The weather and track files that a scenario refers to, and how it finds them again."""
+"""The weather, track and zone files that a scenario refers to, and how it finds them again."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,8 @@ from pydantic import AfterValidator, AwareDatetime, Field, PlainSerializer, Vali
 
 from cgrdqn.inputs.tables.options import DateOrder
 from cgrdqn.inputs.weather.options import MONTH_PATTERN
-from cgrdqn.model.settings import NOT_BOOLEAN, Frozen, Latitude, Longitude, Name
+from cgrdqn.model.settings import NOT_BOOLEAN, Frozen, Latitude, Longitude, Name, at_most
+from cgrdqn.model.survey import Survey
 
 
 def _existing_file(path: Path, info: ValidationInfo) -> Path:
@@ -60,3 +61,13 @@ class TrackFile(_DataFile):
     origin: tuple[Latitude, Longitude] | None = None
     """Where x = 0, y = 0 is, for tracks in metres."""
     bicycles: bool = False
+
+
+class SurveyTable(Survey):
+    """A scenario's [survey], with the file of its zones."""
+
+    zones: Annotated[Path, AfterValidator(_existing_file)] | None = None
+    permitted: Annotated[tuple[Name, ...], at_most(1_000)] = ()
+    """The names or identifiers of zones that the operator has leave to fly in."""
+    elevation_m: Annotated[float, Field(ge=-500, le=6_000), NOT_BOOLEAN] | None = None
+    """The ground's height above the sea, for zones whose limits are given from there."""

@@ -32,6 +32,11 @@ class Placement:
         return displace(self.station, np.column_stack([north_m, east_m])), velocity_m_s
 
 
+def draw_sites(scenario: Scenario, rng: np.random.Generator) -> tuple[SiteEntry, ...]:
+    """Return the sites that `draw_placement` would lay out from the same generator."""
+    return _draw_grid(scenario.grid, rng)[0] if scenario.grid else scenario.sites
+
+
 def draw_placement(scenario: Scenario, rng: np.random.Generator) -> Placement:
     sites, unordered = _draw_grid(scenario.grid, rng) if scenario.grid else (scenario.sites, scenario.drones)
     drones, airframe = sorted(unordered, key=lambda drone: drone.id), scenario.airframe

@@ -16,6 +16,8 @@ from cgrdqn.model.settings import (
     MAX_SITES,
     NOT_BOOLEAN,
     WEATHERS,
+    Bearing,
+    Celsius,
     ConfidenceTable,
     Frozen,
     Latitude,
@@ -29,12 +31,14 @@ from cgrdqn.model.settings import (
     SlotSeconds,
     Watts,
     WeatherName,
+    WindSpeed,
     at_most,
     refuse_repeats,
 )
 from cgrdqn.model.site import DEFAULT_TRAFFIC_VPH, Flow, WatchedSite
+from cgrdqn.model.survey import Dock, check_docks
 from cgrdqn.protocol.reports import DroneId
-from cgrdqn.world.data_files import TrackFile, WeatherFile, path_from
+from cgrdqn.world.data_files import SurveyTable, TrackFile, WeatherFile, path_from
 from cgrdqn.world.faults import Faults
 
 FORMAT = 1
@@ -52,6 +56,16 @@ class Conditions(Frozen):
     start: AwareDatetime | None = None
     """With a start, the sun follows place and time, and the weather only says fog, rain or clear."""
     traffic_swing: Share = 0.6
+    wind_m_s: WindSpeed | None = None
+    """The mean at 10 m. It and the three below hold throughout, unless there is a weather file."""
+    gust_m_s: WindSpeed | None = None
+    wind_from_deg: Bearing | None = None
+    temperature_c: Celsius | None = None
+
+    @property
+    def air(self) -> dict[str, float | None]:
+        """Its wind and temperature, as fields of `Weather`."""
+        return self.model_dump(include={"wind_m_s", "gust_m_s", "wind_from_deg", "temperature_c"})
 
     @field_validator("weather", "loss", mode="before")
     @classmethod
@@ -107,13 +121,21 @@ class Scenario(Rules):
     grid: Grid | None = None
     sites: Annotated[tuple[SiteEntry, ...], at_most(MAX_SITES)] = ()
     drones: Annotated[tuple[DroneEntry, ...], at_most(MAX_DRONES)] = ()
+    survey: SurveyTable | None = None
+    docks: Annotated[tuple[Dock, ...], at_most(MAX_DRONES)] = ()
+    """With docks, the drones come from them, and fly the survey."""
 
     @model_validator(mode="after")
     def _has_one_layout(self) -> Self:
         if self.grid and (self.sites or self.drones):
             raise ValueError("give either [grid] or [[sites]] and [[drones]], not both")
-        if not self.grid and not (self.sites and self.drones):
-            raise ValueError("give either [grid], or at least one of [[sites]] and one of [[drones]]")
+        if not self.grid and not (self.sites and (self.drones or self.docks or self.survey)):
+            raise ValueError(
+                "give either [grid], or at least one of [[sites]] and one of [[drones]] or [[docks]]"
+            )
+        if self.docks and not self.survey:
+            raise ValueError("survey: [[docks]] need a [survey], which says when to fly")
+        check_docks(self.docks, self.airframe, self.limits)
         refuse_repeats("site", (site.id for site in self.sites))
         refuse_repeats("drone", (drone.id for drone in self.drones))
         return self
@@ -162,6 +184,12 @@ def scenario_text(scenario: Scenario, out_path: Path) -> str:
     settings = scenario.model_dump(exclude_defaults=True, exclude_none=True)
     if scenario.name == out_path.stem:
         del settings["name"]
+    if scenario.airframe.preset:  # A value that is the usual default need not be the preset's.
+        filled = Airframe(preset=scenario.airframe.preset)
+        own = {name: value for name, value in scenario.airframe if value != getattr(filled, name)}
+        settings["airframe"] = {"preset": filled.preset} | own
+    if scenario.survey and scenario.survey.zones:
+        settings["survey"]["zones"] = path_from(out_path.resolve().parent, scenario.survey.zones)
     settings |= data_tables(scenario.weather, scenario.tracks, out_path)
     return tomlkit.dumps({"format": FORMAT} | _with_lists(settings))
 

@@ -1,6 +1,7 @@
 """Observed weather in a world: when an episode starts, and the light and air from then on."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
@@ -12,7 +13,7 @@ from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables.zones import zone_at
 from cgrdqn.inputs.weather.options import FOG_VISIBILITY_M, WeatherOptions
 from cgrdqn.inputs.weather.reader import read_weather
-from cgrdqn.model.arrays import Floats
+from cgrdqn.model.arrays import Bools, Floats
 from cgrdqn.model.settings import WEATHERS, Weather, WeatherName
 from cgrdqn.model.weather import with_sun
 from cgrdqn.protocol.fleets import WEATHER_STALE_S
@@ -29,8 +30,10 @@ class WeatherRecord:
     """A weather file's observations after their shift, and the moments at which an episode may start."""
 
     time_s: Floats
-    visibility_m: Floats
-    precipitation_mm_h: Floats
+    air: list[Weather]
+    """With no sun. An observation that lacks wind has the last one's, unless that is stale."""
+    is_foggy: Bools
+    is_wet: Bools
     starts_s: Floats
     """Every ten minutes, but not in a gap between observations."""
 
@@ -45,11 +48,8 @@ class WeatherReplay:
 
     def weather_at(self, time: datetime) -> Weather:
         record = self.record
-        latest = np.searchsorted(record.time_s, time.timestamp(), "right") - 1
-        air = Weather(
-            visibility_m=record.visibility_m[latest], precipitation_mm_h=record.precipitation_mm_h[latest]
-        )
-        return with_sun(air, *self._place, time.astimezone(UTC))
+        latest = int(np.searchsorted(record.time_s, time.timestamp(), "right")) - 1
+        return with_sun(record.air[max(0, latest)], *self._place, time.astimezone(UTC))
 
     def name_at(self, time: datetime) -> WeatherName:
         """Return the weather's name: fog if there is any, else rain, else day, dusk or night."""
@@ -67,7 +67,7 @@ class WeatherReplay:
         """Return a start drawn uniformly from the moments with one of these weathers, or None."""
         record = self.record
         latest = np.searchsorted(record.time_s, record.starts_s, "right") - 1
-        fog, wet = record.visibility_m[latest] < FOG_VISIBILITY_M, record.precipitation_mm_h[latest] > 0
+        fog, wet = record.is_foggy[latest], record.is_wet[latest]
         wants_light = any(name in _LIGHTS for name in names)
         likely = np.where(fog, "fog" in names, np.where(wet, "rain" in names, wants_light))
         starts = (_moment(start_s) for start_s in rng.permutation(record.starts_s[likely]))
@@ -110,8 +110,22 @@ def _record(source: WeatherFile, _version: object) -> WeatherRecord:
             f"{source.file}: it has no observation between the scenario's weather.since and weather.until. "
             f"It runs from {_moment(time_s[0]).isoformat()} to {_moment(time_s[-1]).isoformat()}"
         )
-    air = np.array([(each.visibility_m, each.precipitation_mm_h) for each in observed.air.values()])
-    return WeatherRecord(time_s, air[:, 0], air[:, 1], starts_s)
+    air = list(_with_recent_wind(time_s, [each.weather for each in observed.air.values()]))
+    is_foggy = np.array([each.visibility_m < FOG_VISIBILITY_M for each in air])
+    return WeatherRecord(
+        time_s, air, is_foggy, np.array([each.precipitation_mm_h > 0 for each in air]), starts_s
+    )
+
+
+def _with_recent_wind(times_s: Floats, observed: list[Weather]) -> Iterator[Weather]:
+    known, known_s = Weather(), -np.inf
+    for time_s, weather in zip(times_s, observed, strict=True):
+        if weather.wind_m_s is not None or weather.gust_m_s is not None:
+            known, known_s = weather, time_s
+        elif time_s - known_s <= WEATHER_STALE_S:
+            wind = known.model_dump(include={"wind_m_s", "gust_m_s", "wind_from_deg"})
+            weather = weather.model_copy(update=wind)
+        yield weather
 
 
 def _moment(time_s: float) -> datetime:

@@ -189,7 +189,10 @@ class World:
             self.confidence = confidence_in(self.weather, self.scenario.confidence)
 
     def _weather_now(self) -> Weather:
-        weather, start = WEATHERS[self.weather_name], self.start
+        weather, start = (
+            WEATHERS[self.weather_name].model_copy(update=self.scenario.conditions.air),
+            self.start,
+        )
         if start is None:
             return weather
         if self.weather_replay:

@@ -4,7 +4,7 @@ That package's own parser is not used: it reads a missing visibility (////) as 1
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from math import nan
@@ -14,6 +14,7 @@ from metar.Datatypes import distance
 from metar.Metar import VISIBILITY_RE, WEATHER_RE  # type: ignore[attr-defined]
 
 from cgrdqn.inputs.weather.options import FOG_VISIBILITY_M
+from cgrdqn.model.settings import Weather
 
 HEADING = re.compile(r"\b([A-Z][A-Z0-9]{2,3}) (?:COR )?([0-3]\d)([0-2]\d)([0-5]\d)Z\b")
 """The station, then the day, hour and minute in UTC."""
@@ -47,6 +48,12 @@ class Air:
     wind_from_deg: float | None = None
     """Clockwise from true north, which is 360. None too in a calm or a variable wind."""
     temperature_c: float | None = None
+
+    @property
+    def weather(self) -> Weather:
+        return Weather(
+            **{name: value for name, value in asdict(self).items() if name in Weather.model_fields}
+        )
 
 
 @dataclass(frozen=True, slots=True)
