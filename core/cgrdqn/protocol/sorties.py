@@ -24,6 +24,8 @@ class Transit(BaseModel):
 
     path: list[Point]
     height_m: float
+    passing_s: list[float] = []
+    """How long after setting off it passes each point. Drones that keep to these times stay apart."""
 
 
 class Sortie(BaseModel):

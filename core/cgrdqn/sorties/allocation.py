@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from cgrdqn.sorties.demand import Station
-from cgrdqn.sorties.drafts import HANDOVER_S, Block
+from cgrdqn.sorties.drafts import Block, RoundTrip
 from cgrdqn.sorties.linear import LinearProgram
 
 Quotas = dict[Station, dict[int, float]]
@@ -18,12 +18,9 @@ def allocate(block: Block, stretch: float) -> Quotas:
     wanted_s: Counter[Station] = Counter()
     for need in needs:
         wanted_s[need.station] += round(need.seconds)
-    spells = block.sky.spells[block.sky.spell_at(since_s) : block.sky.spell_at(until_s) + 1]
-    best = min(spells, key=lambda spell: (bool(spell.grounded), len(spell.zones), spell.wind.mean_m_s))
-    hops, usable_wh = block.sky.hops(frozenset([best.wind]), best.zones), battery.usable_wh(battery.full_wh)
-    recharge_s = battery.turnaround_s + usable_wh / battery.charge_wh_s
+    hops, usable_wh = block.fairest_hops, battery.usable_wh(battery.full_wh)
     flight_s, packs = usable_wh / hops.station_wh_s, len(battery.rested.packs)
-    ground_s = max(battery.turnaround_s, (recharge_s + flight_s) / packs - flight_s)
+    ground_s = max(battery.turnaround_s, (battery.recharge_s + flight_s) / packs - flight_s)
 
     given: dict[Station, dict[int, int]] = {station: {} for station in wanted_s}
     dock_time: defaultdict[int, list[tuple[int, float]]] = defaultdict(list)
@@ -31,14 +28,12 @@ def allocate(block: Block, stretch: float) -> Quotas:
     for station, seconds in wanted_s.items():
         place = len(block.docks) + station.site
         for dock in block.nearest_docks[station.site]:
-            out, home = hops.between(dock, dock, place), hops.between(dock, place, dock)
-            if out and home:
-                stay_s = (usable_wh - out.energy_wh - home.energy_wh) / hops.station_wh_s - HANDOVER_S
-                if stay_s > 1:
-                    aloft = 1 + (out.seconds + home.seconds + HANDOVER_S) / stay_s
-                    given[station][dock] = share = program.variable(worth=-_DISTANCE_COST * aloft)
-                    dock_time[dock].append((share, aloft + ground_s / stay_s))
-                    air_time.append((share, aloft))
+            trip = RoundTrip.of(hops, dock, place)
+            if trip and (stay_s := trip.stay_s(usable_wh)) > 1:
+                aloft = 1 + trip.seconds / stay_s
+                given[station][dock] = share = program.variable(worth=-_DISTANCE_COST * aloft)
+                dock_time[dock].append((share, aloft + ground_s / stay_s))
+                air_time.append((share, aloft))
         tiers = [(program.variable(0, *tier), 1.0) for tier in block.wanted.tiers[station]]
         program.at_most([*tiers, *((share, -1) for share in given[station].values())], 0)
         program.at_most(tiers, seconds)

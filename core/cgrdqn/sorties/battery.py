@@ -1,9 +1,8 @@
 """What a battery allows: how long a drone may stay on station, and when it is charged enough to go."""
 
-from cgrdqn.sorties.problem import DroneStatus, Pack, Problem
+import math
 
-_ROUNDING_S = 3
-"""Added to each turnaround, so that it is still long enough when times are rounded to seconds."""
+from cgrdqn.sorties.problem import DroneStatus, Pack, Problem
 
 
 class Battery:
@@ -15,8 +14,13 @@ class Battery:
         self.reserve_wh = self.capacity_wh * limits.battery_reserve_pct / 100
         self.margin = 1 + limits.energy_margin
         self.charge_wh_s = airframe.charge_w / 3600
-        self.turnaround_s = round(airframe.turnaround_s) + _ROUNDING_S
+        self.turnaround_s = max(1, math.ceil(airframe.turnaround_s))
         self.rested = DroneStatus(0, (Pack(self.full_wh, 0),) * airframe.packs)
+
+    @property
+    def recharge_s(self) -> float:
+        """The time from landing with a spent pack until it is full."""
+        return self.turnaround_s + self.usable_wh(self.full_wh) / self.charge_wh_s
 
     def needed_wh(self, energy_wh: float) -> float:
         """Return the least charge at launch for a sortie that is modelled to take `energy_wh`."""

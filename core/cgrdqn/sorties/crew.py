@@ -13,7 +13,7 @@ from cgrdqn.sorties.problem import Problem
 
 LARGEST_CREW = 6
 _LEAST_GAIN = 0.02
-_STATION_OFFSET_M = (6, 10, 15, 15, 18, 18)
+_STATION_OFFSET_M = (5, 9, 13, 13, 15, 18)
 """How far from the site each further drone hovers, about."""
 
 

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timezone
 from functools import cached_property
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -12,7 +13,7 @@ from cgrdqn.model.settings import ConfidenceTable, Rules, Weather
 from cgrdqn.model.site import WatchedSite
 from cgrdqn.model.survey import Dock, Span, Survey
 from cgrdqn.model.zones import Zone
-from cgrdqn.protocol.sorties import Visit
+from cgrdqn.protocol.sorties import Sortie, Visit
 
 
 class Incident(NamedTuple):
@@ -39,10 +40,17 @@ class Problem:
     """The share of packets that links are expected to lose."""
     zones: Sequence[Zone] = ()
     incidents: Sequence[Incident] = ()
+    notes: Sequence[str] = ()
+    """What was assumed in posing it. The plan repeats these."""
 
     @cached_property
     def windows(self) -> list[Span]:
         return self.survey.spans(self.timezone)
+
+    def local(self, time_s: float) -> datetime:
+        """Return a local time with a fixed offset, so that sums with it are right when the clocks change."""
+        moment = datetime.fromtimestamp(time_s, self.timezone)
+        return datetime.fromtimestamp(time_s, timezone(moment.replace(tzinfo=UTC) - moment.astimezone(UTC)))
 
     def weather_at(self, time_s: float) -> Weather:
         return self.forecast[max(0, bisect_right(self.forecast, time_s, key=lambda step: step[0]) - 1)][1]
@@ -72,3 +80,5 @@ class Progress:
     """Drones that are given no sortie."""
     visits: Sequence[Visit] = ()
     """Those flown, under way, or settled in some other way. They count as watched."""
+    sorties: Sequence[Sortie] = ()
+    """Those in the air or settled. New ones keep clear of them. What they watch belongs in `visits`."""

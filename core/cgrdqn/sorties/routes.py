@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 from pyproj import Proj
 from scipy.sparse.csgraph import shortest_path
+from shapely.geometry.base import BaseGeometry
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.zones import Zone
@@ -23,7 +24,7 @@ class Chart:
     def __init__(self, lon_lat: Floats, reach_m: float) -> None:
         self._projection = Proj(proj="aeqd", lon_0=lon_lat[0, 0], lat_0=lon_lat[0, 1], ellps="WGS84")
         self.places = self.to_metres(lon_lat)
-        around = shapely.multipoints(self.places).envelope.buffer(reach_m + 1_000, quad_segs=4)
+        around = shapely.MultiPoint(self.places).envelope.buffer(reach_m + 1_000, quad_segs=4)
         outline = self.to_degrees(shapely.get_coordinates(around))
         # The outline is kept whole across longitude 180, and a copy a turn away meets zones on the far side.
         outline[:, 0] = lon_lat[0, 0] + (outline[:, 0] - lon_lat[0, 0] + 180) % 360 - 180
@@ -33,20 +34,22 @@ class Chart:
         return np.column_stack(self._projection(*lon_lat.T))
 
     def to_degrees(self, east_north_m: Floats) -> Floats:
-        return np.column_stack(self._projection(*east_north_m.T, inverse=True))
+        return np.column_stack(self._projection(east_north_m[:, 0], east_north_m[:, 1], inverse=True))
 
-    def keep_out(self, zone: Zone) -> shapely.Geometry:
+    def keep_out(self, zone: Zone) -> BaseGeometry:
         """Return the part of a zone that drones could reach, with the clearance round it."""
         near = shapely.make_valid(shapely.Polygon(zone.rings[0], zone.rings[1:])) & self._area
-        shape = shapely.make_valid(shapely.transform(near.segmentize(_LONGEST_EDGE_DEG), self.to_metres))
+        shape: BaseGeometry = shapely.make_valid(
+            shapely.transform(near.segmentize(_LONGEST_EDGE_DEG), self.to_metres)
+        )
         return shape.simplify(_SMOOTHING_M).buffer(CLEARANCE_M + _SMOOTHING_M, join_style="mitre")
 
 
 class Routes:
-    def __init__(self, places: Floats, keep_out: Sequence[shapely.Geometry]) -> None:
+    def __init__(self, places: Floats, keep_out: Sequence[BaseGeometry]) -> None:
         self.places, self._obstacles = places, shapely.union_all(keep_out)
         shapely.prepare(self._obstacles)
-        self.barred: Bools = shapely.intersects_xy(self._obstacles, *places.T)
+        self.barred: Bools = shapely.intersects_xy(self._obstacles, places[:, 0], places[:, 1])
         """The places that lie in a zone."""
         self._in_sight: dict[int, Floats] = {}
 

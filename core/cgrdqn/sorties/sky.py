@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -58,6 +58,9 @@ class Hops:
         hover_w = max(flight_power_w(airframe, wind.mean_m_s) for wind in winds | {CALM})
         self.station_wh_s = (hover_w + sensing_w) / 3600
         self._hover_w, self._layers_m = hover_w, layers_m(problem.survey.height_m)
+        self._more_cruising_w = max(0, flight_power_w(airframe, airframe.cruise_m_s) - hover_w)
+        self._more_climbing_w = max(0, flight_power_w(airframe, 0, airframe.climb_m_s) - hover_w)
+        self._headway_m_s = airframe.cruise_m_s - max(wind.mean_m_s for wind in winds)
         self.between = cache(self._between)
 
     def _between(self, dock: int, start: int, end: int) -> Hop | None:
@@ -65,34 +68,32 @@ class Hops:
         airframe, points = self._problem.airframe, self.routes.between(start, end)
         if points is None:
             return None
-        if airframe.link_m and np.hypot(*(points - self.routes.places[dock]).T).max() > airframe.link_m:
+        furthest_m = np.hypot(*(points - self.routes.places[dock]).T).max() if airframe.link_m else 0
+        if airframe.link_m and furthest_m + STATION_RING_M > airframe.link_m:
             return None
         if start == end:
             return Hop(0, 0, points)
-        steps = np.diff(points, axis=0).tolist()
-        cruise_s = max(self._cruise_s(steps, wind) for wind in self._winds)
-        if math.isinf(cruise_s):
+        if self._headway_m_s < _LEAST_HEADWAY_M_S:
             return None
-        # Time is allowed for the least favourable layer, so that any may be chosen afterwards.
+        to_spots_m = STATION_RING_M * (1 if dock in (start, end) else 2)
+        cruise_s = sum(self.legs_s(points.tolist())) + to_spots_m / self._headway_m_s
+        # Time is allowed for the least favourable spots and layer, so that any may be chosen afterwards.
         from_m, to_m = (0 if place == dock else self._problem.survey.height_m for place in (start, end))
         up_m = max(max(0, layer - from_m) + max(0, to_m - layer) for layer in self._layers_m)
         up_s, down_s = up_m / airframe.climb_m_s, (up_m + from_m - to_m) / airframe.sink_m_s
-        energy_j = (
-            cruise_s * max(self._hover_w, flight_power_w(airframe, airframe.cruise_m_s))
-            + up_s * flight_power_w(airframe, 0, airframe.climb_m_s)
-            + down_s * self._hover_w
-        )
-        return Hop(math.ceil(cruise_s + up_s + down_s), energy_j / 3600, points)
+        seconds = math.ceil(cruise_s + up_s + down_s)
+        energy_j = seconds * self._hover_w + cruise_s * self._more_cruising_w + up_s * self._more_climbing_w
+        return Hop(seconds, energy_j / 3600, points)
 
-    def _cruise_s(self, steps: list[list[float]], wind: Wind) -> float:
-        total_s, spare_m = 0.0, STATION_RING_M
-        for east_m, north_m in steps:
-            track_deg = math.degrees(math.atan2(east_m, north_m))
-            speed_m_s = ground_speed_m_s(self._problem.airframe.cruise_m_s, wind, track_deg)
-            if speed_m_s < _LEAST_HEADWAY_M_S:
-                return math.inf
-            total_s, spare_m = total_s + (math.hypot(east_m, north_m) + spare_m) / speed_m_s, 0
-        return total_s
+    def legs_s(self, points: Sequence[Sequence[float]]) -> list[float]:
+        """Return the time that each leg of a path takes, in the wind that slows it most."""
+        airspeed_m_s = self._problem.airframe.cruise_m_s
+        steps = [(b[0] - a[0], b[1] - a[1]) for a, b in pairwise(points)]
+        legs = [(math.hypot(*step), math.degrees(math.atan2(*step))) for step in steps]
+        return [
+            max(length_m / ground_speed_m_s(airspeed_m_s, wind, track_deg) for wind in self._winds)
+            for length_m, track_deg in legs
+        ]
 
 
 class Opening(NamedTuple):
@@ -104,10 +105,12 @@ class Opening(NamedTuple):
 
 
 class Sky:
+    """The spells of a period, and the flights that can be made in them."""
+
     def __init__(self, problem: Problem, since_s: float, until_s: float) -> None:
         self._problem, battery, airframe = problem, Battery(problem), problem.airframe
         self.longest_flight_s = max(0, 3600 * battery.usable_wh(battery.full_wh) / airframe.hover_power_w)
-        places = np.array([(place.lon, place.lat) for place in (*problem.docks, *problem.sites)])
+        places = np.array([(d.lon, d.lat) for d in problem.docks] + [(s.lon, s.lat) for s in problem.sites])
         self.chart = Chart(places, min(50_000, self.longest_flight_s * airframe.cruise_m_s / 2))
         shapes = ((zone, self.chart.keep_out(zone)) for zone in problem.zones)
         self._zones = [(zone, shape) for zone, shape in shapes if not shape.is_empty]
@@ -158,7 +161,7 @@ class Sky:
         periods = [zone.in_force(since_s, until_s) for zone, _ in self._zones]
         periods = [[(math.floor(a), math.ceil(b)) for a, b in spans] for spans in periods]
         changes_s = {end for spans in periods for span in spans for end in span}
-        changes_s |= {round(time_s) for time_s, _ in problem.forecast if since_s < time_s < until_s}
+        changes_s |= {round(time_s) for time_s, _ in problem.forecast[1:] if since_s < time_s < until_s}
 
         def state(span: tuple[float, float]) -> tuple[Wind, frozenset[int], Grounding | None]:
             now_s = sum(span) / 2

@@ -1,6 +1,6 @@
 """Sets of time, as sorted lists of spans."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from cgrdqn.model.survey import Span
 
@@ -28,3 +28,13 @@ def outside(spans: Iterable[Span], since_s: float, until_s: float) -> list[Span]
 
 def length_s(spans: Iterable[Span]) -> float:
     return sum(until_s - since_s for since_s, until_s in spans)
+
+
+def last_s(spans: Sequence[Span], seconds: float) -> list[Span]:
+    """Return the last so many seconds of some spans."""
+    parts = []
+    for since_s, until_s in reversed(spans):
+        if seconds > 0:
+            parts.append((max(since_s, until_s - seconds), until_s))
+            seconds -= until_s - since_s
+    return parts[::-1]

@@ -4,9 +4,10 @@ The drafts fix who flies where, and in what order. The program then moves every 
 which staggers reliefs, closes gaps and settles how long each battery charges.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from cgrdqn.sorties.demand import LOOK_S, Need, Station
@@ -15,6 +16,11 @@ from cgrdqn.sorties.linear import LinearProgram
 
 _FLIGHT_COST = 0.002
 """A second of flight, against the least valued second of watching. So energy only decides between equals."""
+_MOVING_COST, _STAGGER_COST, _CROWDING_COST = 0.01, 0.3, 1e4
+"""The first two are against a second of flight. The last outweighs any watching."""
+_STAGGER_S, _LEAST_STAY_S = 120, 3
+_Time = tuple[list[tuple[int, float]], float]
+"""A sum of variables and a constant."""
 
 
 class Moment(NamedTuple):
@@ -25,10 +31,11 @@ class Moment(NamedTuple):
 
 
 class Spacing(NamedTuple):
-    earlier: Moment
-    later: Moment
+    """The least time between two moments. None stands for Unix time 0, so it sets a bound on the other."""
+
+    earlier: Moment | None
+    later: Moment | None
     seconds: float
-    """The least time between them."""
 
 
 class Timed(NamedTuple):
@@ -38,18 +45,26 @@ class Timed(NamedTuple):
     is_complete: bool
 
 
-def retime(block: Block, drafts: Sequence[Draft], spacings: Iterable[Spacing] = ()) -> Timed | None:
-    """Return the drafts at their best times, or None if no times meet the `spacings`."""
-    if not drafts:
-        return Timed([], 0, not block.wanted.needs)
-    timetable = _Timetable(block, drafts)
-    for earlier, later, seconds in spacings:
-        timetable.keep_apart(earlier, later, seconds)
-    return timetable.solve()
+def retime(block: Block, drafts: Sequence[Draft]) -> Timed | None:
+    """Return the drafts at their best times, or None if no times suit them."""
+    return _Timetable(block, drafts).solve() if drafts else Timed([], 0, not block.wanted.needs)
+
+
+def spread(block: Block, drafts: Sequence[Draft], spacings: Iterable[Spacing]) -> list[Draft]:
+    """Return the drafts moved as little as meets the spacings, with reliefs staggered where that is free."""
+    timetable = _Timetable(block, drafts, may_linger=True)
+    timetable.hold_still()
+    timetable.stagger_reliefs()
+    for spacing in spacings:
+        timetable.prefer(spacing, _CROWDING_COST)
+    timed = timetable.solve()
+    return timed.drafts if timed else list(drafts)
 
 
 class _Timetable:
-    def __init__(self, block: Block, drafts: Sequence[Draft]) -> None:
+    def __init__(self, block: Block, drafts: Sequence[Draft], may_linger: bool = False) -> None:
+        """With `may_linger`, a drone may stay on after a need has ended, to wait for its turn."""
+        self._may_linger = may_linger
         self._block, self._drafts, self._program = block, drafts, LinearProgram()
         self._zero_s = min(need.since_s for need in block.wanted.needs)
         tiers = block.wanted.tiers.values()
@@ -61,19 +76,41 @@ class _Timetable:
             self._add_turns([draft.lane for draft in drafts], 1)
         self._given = self._add_watching()
 
-    def keep_apart(self, earlier: Moment, later: Moment, seconds: float) -> None:
-        first, second = (self._times[moment.draft][moment.hop] for moment in (earlier, later))
-        self._program.at_most([(first, 1), (second, -1)], -seconds)
+    def prefer(self, spacing: Spacing, cost: float) -> None:
+        """Add a spacing that may be missed, at a cost for each second."""
+        terms, bound = [(self._program.variable(worth=-cost), -1.0)], -spacing.seconds
+        for moment, sign in ((spacing.earlier, 1), (spacing.later, -1)):
+            if moment is not None:
+                terms.append((self._times[moment.draft][moment.hop], sign))
+                bound -= sign * self._zero_s
+        self._program.at_most(terms, bound)
+
+    def hold_still(self) -> None:
+        for draft, times in zip(self._drafts, self._times, strict=True):
+            for time, at_s in zip(times, draft.departures_s, strict=True):
+                moved = self._program.variable(worth=-_MOVING_COST * self._cost)
+                for sign in (1, -1):
+                    self._program.at_most([(time, sign), (moved, -1)], sign * (at_s - self._zero_s))
+
+    def stagger_reliefs(self) -> None:
+        reliefs = defaultdict(list)
+        for at, draft in enumerate(self._drafts):
+            last = draft.stops[-1]
+            if last.need.is_unbroken and last.leave_s < last.need.until_s - 1:
+                reliefs[draft.dock].append((last.leave_s, Moment(at, -1)))
+        for chain in reliefs.values():
+            apart_s = min(_STAGGER_S, (max(chain)[0] - self._zero_s) / len(chain) / 2)
+            for (_, earlier), (_, later) in pairwise(sorted(chain)):
+                self.prefer(Spacing(earlier, later, apart_s), _STAGGER_COST * self._cost)
 
     def solve(self) -> Timed | None:
         if not (solved := self._program.maximise()):
             return None
         values, worth = solved
-        drafts = []
-        for draft, times in zip(self._drafts, self._times, strict=True):
-            launch_s, *leaves_s = (self._zero_s + values[times]).tolist()
-            stops = tuple(s._replace(leave_s=at) for s, at in zip(draft.stops, leaves_s, strict=True))
-            drafts.append(draft._replace(launch_s=launch_s, stops=stops))
+        times_s = (self._zero_s + values).tolist()
+        drafts = [
+            d.departing([times_s[at] for at in ts]) for d, ts in zip(self._drafts, self._times, strict=True)
+        ]
         missing_s = sum(need.seconds for need in self._block.wanted.needs) - values[self._given].sum()
         return Timed(drafts, worth - self._cost * sum(d.home.seconds for d in drafts), bool(missing_s < 1))
 
@@ -87,11 +124,20 @@ class _Timetable:
         )
         times = [program.variable(earliest_s - zero_s, worth=self._cost)]
         for stop, arrive_s in zip(draft.stops, draft.arrivals_s, strict=True):
-            latest_s = min(stop.need.until_s, draft.opening.until_s - draft.home.seconds)
+            latest_s = min(
+                math.inf if self._may_linger else stop.need.until_s,
+                draft.opening.until_s - draft.home.seconds,
+            )
             worth = -self._cost * (stop is draft.stops[-1])
-            times.append(program.variable(stop.need.since_s - zero_s, latest_s - zero_s, worth))
-            least_s = min(LOOK_S / 2, stop.leave_s - arrive_s)
-            program.at_most([(times[-2], 1), (times[-1], -1)], -stop.hop.seconds - least_s)
+            is_whole = stop.need.is_one_look and stop.leave_s - arrive_s >= stop.need.seconds
+            least_s = min(stop.need.seconds + HANDOVER_S if is_whole else LOOK_S / 2, stop.leave_s - arrive_s)
+            earliest_s = stop.need.since_s + (
+                min(stop.need.seconds, stop.leave_s - stop.need.since_s) * is_whole
+            )
+            times.append(program.variable(earliest_s - zero_s, latest_s - zero_s, worth))
+            program.at_most(
+                [(times[-2], 1), (times[-1], -1)], -stop.hop.seconds - max(least_s, _LEAST_STAY_S)
+            )
         return times
 
     def _chains(self, resources: Sequence[Hashable]) -> Iterable[list[int]]:
@@ -104,9 +150,8 @@ class _Timetable:
     def _add_turns(self, resources: Sequence[Hashable], between_s: float) -> None:
         for chain in self._chains(resources):
             for before, after in pairwise(chain):
-                self.keep_apart(
-                    Moment(before, -1), Moment(after, 0), self._drafts[before].home.seconds + between_s
-                )
+                apart_s = self._drafts[before].home.seconds + between_s
+                self._program.at_most([(self._times[before][-1], 1), (self._times[after][0], -1)], -apart_s)
 
     def _add_batteries(self) -> None:
         battery, program = self._block.battery, self._program
@@ -136,18 +181,19 @@ class _Timetable:
         stops: defaultdict[Need, list[tuple[float, int, int, int]]] = defaultdict(list)
         for draft, times in zip(self._drafts, self._times, strict=True):
             for stop, (set_off, leave) in zip(draft.stops, pairwise(times), strict=True):
-                stops[stop.need].append((stop.leave_s, set_off, leave, stop.hop.seconds))
+                stops[stop.need].append((stop.leave_s, set_off, leave, stop.lead_s))
         by_station: defaultdict[Station, list[int]] = defaultdict(list)
         for need, chain in stops.items():
             given, before = [], None
-            for _, set_off, leave, hop_s in sorted(chain):
+            for _, set_off, leave, lead_s in sorted(chain):
                 given.append(program.variable())
-                own = [(given[-1], 1.0), (leave, -1.0)]
-                program.at_most([*own, (set_off, 1)], -hop_s - HANDOVER_S)
-                if before is None:
-                    program.at_most(own, self._zero_s - need.since_s)
-                else:
-                    program.at_most([*own, (before, 1)], 0)
+                # It counts from the latest of some starts until the earliest of some ends.
+                starts: list[_Time] = [([(set_off, 1)], lead_s)]
+                starts.append(([], need.since_s - self._zero_s) if before is None else ([(before, 1)], 0))
+                ends: list[_Time] = [([(leave, -1)], 0)]
+                ends += [([], need.until_s - self._zero_s)] * self._may_linger
+                for (start, start_s), (end, end_s) in product(starts, ends):
+                    program.at_most([(given[-1], 1), *start, *end], end_s - start_s)
                 before = leave
             program.at_most([(each, 1) for each in given], need.seconds)
             by_station[need.station] += given
