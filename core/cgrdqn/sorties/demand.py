@@ -20,7 +20,7 @@ _CREW_STEP_S = 900
 _LEAST_WEIGHT = 0.02
 _URGENT = 300
 """The least worth of a second at an incident."""
-_FIRST_GLANCE, _FIRST_LOOK, _FIRST_TENTH = 100, 40, 20
+FIRST_GLANCE, _FIRST_LOOK, _FIRST_TENTH = 100, 40, 20
 """The worth of a second in a site's first look and first tenth. Priority has no say, so no site starves."""
 _TIERS = ((0.25, 1.6), (0.5, 1.08), (0.75, 1.0), (1.0, 0.95))
 """After that: up to each share of what was asked, the worth of a second at the highest priority."""
@@ -171,7 +171,7 @@ class Demand:
 
 def _tiers(asked_s: float, had_s: float, weight: float) -> list[Tier]:
     look_s = min(LOOK_S, asked_s)
-    steps = [(look_s / 2, _FIRST_GLANCE), (look_s, _FIRST_LOOK), (0.1 * asked_s, _FIRST_TENTH)]
+    steps = [(look_s / 2, FIRST_GLANCE), (look_s, _FIRST_LOOK), (0.1 * asked_s, _FIRST_TENTH)]
     tiers = []
     for up_to_s, worth in [*steps, *((share * asked_s, weight * worth) for share, worth in _TIERS)]:
         if up_to_s > had_s:

@@ -16,6 +16,8 @@ from cgrdqn.sorties.sky import Hop, Hops, Opening, Sky
 
 HANDOVER_S = 10
 """A drone is on station this long before it is counted on, so a relief overlaps the one that it relieves."""
+DOCK_SPACING_S = 5
+"""Between launches, and between landings, at one dock."""
 _DOCKS_TRIED, _SITES_TRIED = 24, 32
 
 

@@ -99,7 +99,8 @@ class Gaps:
         cap = self._problem.rules.limits.max_airborne
         if cap is None or cap >= self._drones:
             return "too_few_drones"
-        first, last = np.searchsorted(self._launches_s, (span[0] - self._sky.longest_flight_s, span[1]))
+        flight_s = self._sky.longest_flight_s
+        first, last = np.searchsorted(self._launches_s, (span[0] - flight_s, span[1] + flight_s))
         return "max_airborne" if self._aloft[first:last].max(initial=0) >= cap else "too_few_drones"
 
     def _shortest_trip(self, site: int, wind: Wind, zones: frozenset[int]) -> RoundTrip | None:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from functools import partial
+from itertools import chain
 
 from cgrdqn.model.survey import Span
 from cgrdqn.protocol.sorties import Sortie
@@ -34,13 +35,13 @@ class Schedule:
         if problem.rules.limits.max_airborne == 0:
             return
         block, timed = draft_teams(self._block(demand.first_drones(*period)), demand, period, drafter)
-        everywhere = ((site, period) for site in range(len(problem.sites)))
-        for site, span in everywhere if timed.is_complete else (x for d in timed.drafts for x in looks(d)):
-            self.drafted[site].append(span)
         over_s = period[0] - 2 * self._sky.longest_flight_s
         self._settled = [sortie for sortie in self._settled if sortie.land.timestamp() > over_s]
         controller = partial(Controller, problem, chart, self._spots, self._settled)
-        cleared = separate(block, timed.drafts, controller, retimings)
+        cleared, untrimmed = separate(block, timed.drafts, controller, retimings)
+        everywhere = ((site, period) for site in range(len(problem.sites)))
+        for site, span in everywhere if timed.is_complete else chain.from_iterable(map(looks, untrimmed)):
+            self.drafted[site].append((span[0], math.floor(span[1] + 1e-3)))
         for each in sorted(cleared, key=lambda each: each.draft.launch_s):
             if (draft := each.draft).launch_s < keep_before_s:
                 flight = draft.pack, draft.launch_s, draft.land_s, draft.energy_wh

@@ -8,12 +8,13 @@ from cgrdqn.sorties.changes import changed, without_shortest
 from cgrdqn.sorties.dispatch.ledger import Style
 from cgrdqn.sorties.dispatch.stride import dispatch
 from cgrdqn.sorties.drafts import Block, Draft
-from cgrdqn.sorties.timing import Timed, retime
+from cgrdqn.sorties.timetable import Timed
+from cgrdqn.sorties.timing import retime
 
 _FIRST_STYLES = (
-    Style(patience=0.3),
-    Style(stagger=True, patience=0.6, detour=0.5),
-    Style(rationing=False),
+    Style(stagger=True, detour=0),
+    Style(patience=0.3, foresight=0.3),
+    Style(rationing=False, detour=0),
     Style(detour=20, patience=0.8),
 )
 _STRETCHES = (0.8, 0.9, 1.0, 1.15)

@@ -159,8 +159,9 @@ class Sky:
     def _spells(self, since_s: float, until_s: float) -> list[Spell]:
         problem, height_m = self._problem, self._problem.survey.height_m
         periods = [zone.in_force(since_s, until_s) for zone, _ in self._zones]
-        periods = [[(math.floor(a), math.ceil(b)) for a, b in spans] for spans in periods]
-        changes_s = {end for spans in periods for span in spans for end in span}
+        # A second wider, so that no sortie touches the moment when a zone begins or ends.
+        periods = [[(math.floor(a) - 1, math.ceil(b) + 1) for a, b in spans] for spans in periods]
+        changes_s = {end for spans in periods for span in spans for end in span if since_s < end < until_s}
         changes_s |= {round(time_s) for time_s, _ in problem.forecast[1:] if since_s < time_s < until_s}
 
         def state(span: tuple[float, float]) -> tuple[Wind, frozenset[int], Grounding | None]:

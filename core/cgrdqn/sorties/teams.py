@@ -7,7 +7,7 @@ from cgrdqn.model.survey import Span
 from cgrdqn.sorties.demand import Demand, Wanted
 from cgrdqn.sorties.drafts import Block, Draft
 from cgrdqn.sorties.spans import length_s, within
-from cgrdqn.sorties.timing import Timed
+from cgrdqn.sorties.timetable import Timed
 
 Drafter = Callable[[Block], Timed]
 

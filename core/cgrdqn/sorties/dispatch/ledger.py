@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from cgrdqn.sorties.allocation import Quotas
-from cgrdqn.sorties.demand import LOOK_S, Need, Station
+from cgrdqn.sorties.demand import FIRST_GLANCE, LOOK_S, Need, Station
 from cgrdqn.sorties.dispatch.fleet import Fleet
 from cgrdqn.sorties.drafts import Block, Draft, RoundTrip
 
@@ -49,6 +49,7 @@ class Ledger:
         """The share of its needs that each station's quotas cover."""
         for station, docks in quotas.items():
             self.share[station] = max(LEAST_SHARE, min(1, (1 + sum(docks.values())) / wanted_s[station]))
+        self.first_stays = _first_stays(block) if style.stagger else {}
         self._single = {
             need for need in block.wanted.needs if need.is_one_look and self._fits_a_battery(need)
         }
@@ -64,6 +65,17 @@ class Ledger:
         quota_s = need.seconds * share - self.given_s[need]
         is_rationed = self.style.rationing and quota_s > 0 and share < 1 and not self.is_whole(need)
         return min(self.left_s(need), max(LOOK_S, quota_s) if is_rationed else math.inf)
+
+    def worth(self, need: Need) -> float:
+        """Return the worth of the next second at a need's station."""
+        had_s = self.station_s[need.station]
+        for tier in self.block.wanted.tiers[need.station]:
+            if (had_s := had_s - tier.seconds) < 0:
+                return tier.worth
+        return 0
+
+    def is_starving(self, need: Need) -> bool:
+        return self.share[need.station] < 1 and self.worth(need) >= FIRST_GLANCE
 
     def is_whole(self, need: Need) -> bool:
         """Return whether a need is to be met at one visit or not at all."""
@@ -89,3 +101,12 @@ class Ledger:
         )
         trips = (RoundTrip.of(block.fairest_hops, dock, block.place(need)) for dock in docks)
         return any(trip and trip.stay_s(usable_wh) >= need.seconds for trip in trips)
+
+
+def _first_stays(block: Block) -> dict[Need, float]:
+    """Return the share of a full stay that each unbroken watch begins with: 1/n to n/n among a dock's n."""
+    groups = defaultdict(list)
+    for need in block.wanted.needs:
+        if need.is_unbroken and not need.is_one_look:
+            groups[need.since_s, *block.nearest_docks[need.station.site][:1]].append(need)
+    return {need: (at + 1) / len(needs) for needs in groups.values() for at, need in enumerate(needs)}

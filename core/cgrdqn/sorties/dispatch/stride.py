@@ -5,13 +5,11 @@ from collections.abc import Iterable
 from random import Random
 
 from cgrdqn.sorties.allocation import Quotas
-from cgrdqn.sorties.demand import LOOK_S, Need
+from cgrdqn.sorties.demand import Need
 from cgrdqn.sorties.dispatch.ledger import LEAST_SHARE, Ledger, Style
 from cgrdqn.sorties.dispatch.offers import Offer, best_offer
 from cgrdqn.sorties.dispatch.tours import toured
 from cgrdqn.sorties.drafts import Block, Draft
-
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 def dispatch(block: Block, quotas: Quotas, style: Style, rng: Random, kept: Iterable[Draft]) -> list[Draft]:
@@ -20,7 +18,7 @@ def dispatch(block: Block, quotas: Quotas, style: Style, rng: Random, kept: Iter
     for each in kept:
         ledger.take(each)
     urgent = [need for need in block.wanted.needs if need.station.is_urgent]
-    urgent.sort(key=lambda need: -_worth(ledger, need))
+    urgent.sort(key=lambda need: -ledger.worth(need))
     queue = [(_rank(ledger, need, rng), at, 0.0, need) for at, need in enumerate(block.wanted.needs)]
     heapq.heapify(queue)
     while queue:
@@ -39,15 +37,7 @@ def _rank(ledger: Ledger, need: Need, rng: Random) -> tuple[float, float, float]
     due_s = max(ledger.open_s[need], need.since_s + span_s * ledger.given_s[need] / (need.seconds * share))
     if share <= LEAST_SHARE:
         due_s += span_s
-    return due_s + ledger.style.noise_s * rng.random(), -_worth(ledger, need), rng.random()
-
-
-def _worth(ledger: Ledger, need: Need) -> float:
-    had_s = ledger.station_s[need.station]
-    for tier in ledger.block.wanted.tiers[need.station]:
-        if (had_s := had_s - tier.seconds) < 0:
-            return tier.worth
-    return 0
+    return due_s + ledger.style.noise_s * rng.random(), -ledger.worth(need), rng.random()
 
 
 def _more_urgent(ledger: Ledger, urgent: list[Need], draft: Draft, rng: Random) -> Draft | None:
@@ -76,9 +66,9 @@ def _best_draft(ledger: Ledger, need: Need, rng: Random) -> Draft | None:
 
 
 def _staggered(ledger: Ledger, draft: Draft) -> Draft:
-    """Cut the first stay of an unbroken watch by a share that differs from each sortie to the next."""
-    need, _, leave_s = draft.stops[0]
-    if not ledger.style.stagger or not need.is_unbroken or ledger.given_s[need] or leave_s >= need.until_s:
+    """Cut the first stay of an unbroken watch to its share, so that a dock's reliefs fall due evenly."""
+    need, _, leave_s = stop = draft.stops[0]
+    if need not in ledger.first_stays or ledger.given_s[need] or leave_s >= need.until_s:
         return draft
-    spare_s = 0 if need.is_one_look else max(0, leave_s - draft.arrivals_s[0] - LOOK_S)
-    return draft.departing([draft.launch_s, leave_s - spare_s * (len(ledger.drafts) * _GOLDEN % 1)])
+    from_s = draft.launch_s + stop.lead_s
+    return draft.departing([draft.launch_s, from_s + max(1, ledger.first_stays[need] * (leave_s - from_s))])

@@ -49,7 +49,9 @@ def _extended(ledger: Ledger, draft: Draft, need: Need, spare_wh: float) -> Offe
     detour_s = from_s - last.leave_s + home.seconds - draft.home.seconds
     transit_alone = (2 * home.seconds + HANDOVER_S) / min(asked_s, block.sky.longest_flight_s)
     cost = detour_s / (leave_s - from_s) / transit_alone
-    if cost > ledger.style.detour:
+    if ledger.is_starving(need) and ledger.style.detour:
+        cost = -1 / (1 + cost)  # Below that of any site that has had a look.
+    elif cost > ledger.style.detour:
         return None
     cost += ledger.style.detour * ledger.given_s[need] / (need.seconds * ledger.share[need.station])
     return Offer(cost, draft._replace(stops=(*draft.stops, Stop(need, hop, leave_s)), home=home))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrdqn.model.survey import Span
-from cgrdqn.sorties.separation.tracks import APART_M, DOCK_SPACING_S, Move, clash
-from cgrdqn.sorties.timing import Moment
+from cgrdqn.sorties.drafts import DOCK_SPACING_S
+from cgrdqn.sorties.separation.tracks import APART_M, Move, clash
+from cgrdqn.sorties.timetable import Moment
 
 _FIRST_ROOM = 256
 

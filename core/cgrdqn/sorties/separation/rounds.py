@@ -1,35 +1,40 @@
 """Separating a block's sorties: clear them, and retime them all to win back what clearing had to trim."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from cgrdqn.sorties.drafts import Block, Draft
 from cgrdqn.sorties.separation.clearance import Cleared, Controller, spacings
-from cgrdqn.sorties.separation.tracks import DOCK_SPACING_S
-from cgrdqn.sorties.timing import Moment, Spacing, spread
+from cgrdqn.sorties.timetable import Spacing
+from cgrdqn.sorties.timing import dock_turns, spread
 
 _FREE_DELAY_S = 5
 """A launch that is this late only shortens its handover."""
 
 
+class Separated(NamedTuple):
+    cleared: list[Cleared]
+    untrimmed: list[Draft]
+    """Every draft as it came to be cleared."""
+
+
 def separate(
     block: Block, drafts: list[Draft], controller: Callable[[], Controller], rounds: int
-) -> list[Cleared]:
+) -> Separated:
     """Return the drafts that can be kept apart, after retiming them at most `rounds` times."""
-    turns, near_misses = list(_dock_turns(drafts)), list[Spacing]()
+    turns, near_misses = list(dock_turns(drafts)), list[Spacing]()
     cleared, attempts = dict[int, Cleared](), []
     for _ in range(max(1, rounds)):
         if rounds and drafts:
             drafts = spread(block, drafts, turns + near_misses)
         cleared = _clear_all(controller(), drafts, cleared)
         lost_s = sum(_lost_s(draft, cleared.get(at)) for at, draft in enumerate(drafts))
-        attempts.append((lost_s, cleared))
+        attempts.append((lost_s, Separated(list(cleared.values()), drafts)))
         if not lost_s:
             break
         near_misses = [spacing for at, each in cleared.items() for spacing in spacings(each, at)]
-        turns = list(_dock_turns([cleared[at].draft if at in cleared else d for at, d in enumerate(drafts)]))
-    return list(min(attempts, key=lambda attempt: attempt[0])[1].values())
+        turns = list(dock_turns([cleared[at].draft if at in cleared else d for at, d in enumerate(drafts)]))
+    return min(attempts, key=lambda attempt: attempt[0])[1]
 
 
 def _clear_all(
@@ -45,15 +50,3 @@ def _lost_s(draft: Draft, cleared: Cleared | None) -> float:
     late_s = max(0, cleared.draft.launch_s - draft.launch_s - _FREE_DELAY_S)
     stops = zip(draft.stops, cleared.draft.stops, strict=True)
     return late_s + sum(int(drafted.leave_s - trimmed.leave_s) for drafted, trimmed in stops)
-
-
-def _dock_turns(drafts: Sequence[Draft]) -> Iterator[Spacing]:
-    """Yield the spacings that make each dock's launches take turns, and its landings too."""
-    queues = defaultdict(list)
-    for at, draft in enumerate(drafts):
-        queues[draft.dock, "launch"].append((draft.launch_s, Moment(at, 0), 0))
-        queues[draft.dock, "landing"].append((draft.land_s, Moment(at, -1), draft.home.seconds))
-    for queue in queues.values():
-        for (_, first, first_s), (_, second, second_s) in pairwise(sorted(queue)):
-            # A second more, as times are then rounded.
-            yield Spacing(first, second, first_s - second_s + DOCK_SPACING_S + 1)

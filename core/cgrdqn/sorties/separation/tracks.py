@@ -6,13 +6,12 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from cgrdqn.model.survey import Span
+from cgrdqn.sorties.drafts import DOCK_SPACING_S
 
 APART_M = 10
 """Two drones are never closer than this both sideways and in height."""
 TOLERANCE_S = 3
 """They stay apart even if one is this much out of step with the other."""
-DOCK_SPACING_S = 5
-"""Between launches, and between landings, at one dock."""
 _CLEAR_M = APART_M + 0.1  # Positions are rounded to a centimetre when they are written.
 
 Spot = complex
