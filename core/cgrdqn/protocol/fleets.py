@@ -7,8 +7,10 @@ from zoneinfo import ZoneInfo
 from pydantic import AwareDatetime, BaseModel, Field, model_validator
 
 from cgrdqn.model import settings
-from cgrdqn.model.energy import DEFAULT_HOVER_POWER_W
+from cgrdqn.model.energy import DEFAULT_HOVER_POWER_W, Airframe
 from cgrdqn.model.site import OMITTED_IF_UNSET, WatchedSite
+from cgrdqn.model.survey import Dock, Survey, check_docks
+from cgrdqn.model.zones import MAX_ZONES, Zone
 from cgrdqn.protocol.reports import Counter, DroneId
 
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
@@ -72,7 +74,15 @@ class FleetSpec(settings.Rules):
     hover_power_w: settings.Watts = DEFAULT_HOVER_POWER_W
     """A drone's hover power. It is used only to compare sensing energy with flight energy."""
     simulated: bool = False
-    """Whether the simulator may join this fleet. Leave it false for a real one."""
+    """Whether the simulator may join this fleet. Its sorties need no release, so leave it false if real."""
+    survey: Annotated[Survey | None, OMITTED_IF_UNSET] = None
+    """When the sites are to be watched by drones from `docks`."""
+    docks: Annotated[tuple[Dock, ...], settings.at_most(settings.MAX_DRONES), OMITTED_IF_UNSET] = ()
+    """With any, the service plans sorties for their drones."""
+    airframe: Annotated[Airframe | None, OMITTED_IF_UNSET] = None
+    """What the docks hold."""
+    zones: Annotated[tuple[Zone, ...], settings.at_most(MAX_ZONES), OMITTED_IF_UNSET] = ()
+    """Airspace that sorties keep out of."""
 
     @model_validator(mode="after")
     def _ids_differ(self) -> Self:
@@ -85,6 +95,19 @@ class FleetSpec(settings.Rules):
         if self.starts_at and not self.stepped:
             raise ValueError("starts_at needs stepped: true, since a live fleet follows the clock")
         return self
+
+    @model_validator(mode="after")
+    def _docks_can_fly(self) -> Self:
+        if self.docks and self.survey and self.airframe:
+            check_docks(self.docks, self.airframe, self.limits)
+        elif self.docks or self.survey or self.airframe or self.zones:
+            missing = next(name for name in ("docks", "survey", "airframe") if not getattr(self, name))
+            raise ValueError(f"{missing}: a fleet that flies sorties needs docks, a survey and an airframe")
+        return self
+
+    @property
+    def dock_by_drone(self) -> dict[str, str]:
+        return {drone: dock.id for dock in self.docks for drone in dock.drone_ids}
 
     @property
     def slot_ms(self) -> int:
