@@ -12,7 +12,8 @@ from cgrdqn.protocol.counts import BIN_S, CountBin
 from cgrdqn.world.watching import WATCH_S
 from cgrdqn.world.world import LEAD_IN_SLOTS, World
 
-_TIMEOUT_S = 30
+_TIMEOUT_S = 120
+_SITES_AT_ONCE = 50
 _SETTLED_S = 1.5
 _STILL_OPEN = timedelta(seconds=2 * BIN_S)
 """A bin can change for a quarter of an hour after it ends."""
@@ -60,8 +61,12 @@ class Counts:
     async def fetch(self) -> bool:
         """Ask for the bins that may have changed, and return whether the service answered."""
         with suppress(CgrdqnError):  # A fleet flies without counts, as under a service with no archive.
-            path = f"{self._path}?{urlencode({'since': self._since.isoformat()})}"
-            found = await self._connection.call("GET", path, None, BinList, _TIMEOUT_S)
-            self._bins = (self._bins or {}) | {(each.site, each.start): each for each in found.bins}
+            sites, bins = self._world.site_ids, dict(self._bins or {})
+            for first in range(0, len(sites), _SITES_AT_ONCE):
+                query = {"since": self._since.isoformat(), "site": sites[first : first + _SITES_AT_ONCE]}
+                path = f"{self._path}?{urlencode(query, doseq=True)}"
+                found = await self._connection.call("GET", path, None, BinList, _TIMEOUT_S)
+                bins |= {(each.site, each.start): each for each in found.bins}
+            self._bins = bins
             return True
         return False

@@ -9,7 +9,9 @@ from cgrdqn.errors import InputError
 from cgrdqn.inputs.tracks.reader import read_tracks
 from cgrdqn.model.settings import WEATHERS
 from cgrdqn.scenario_builder.hotspots import densest_places
+from cgrdqn.scheduling.baselines import Greedy
 from cgrdqn.world.scenario import Scenario
+from cgrdqn.world.watched_episode import watch_episode
 from cgrdqn.world.world import World
 from cgrdqn_drones import messages
 from support import oracle
@@ -108,6 +110,16 @@ def test_drones_detect_the_tracked_vehicles(road):
     }
     assert len(detected) > 1
     assert detected <= set(map(tuple, truth.position))
+
+
+def test_recorded_vehicles_are_tracked_and_their_passages_known(road):
+    made = scenario(tracks=road, episode_slots=48, limits={"max_power_w": 50}).under("day", 0)
+    watches, passages = watch_episode(made, 0, Greedy())
+    (passed,) = passages.values()
+    assert np.diff([passage.time_s for passage in passed]) == pytest.approx([10] * 8)
+    assert {(round(passage.from_deg), round(passage.to_deg)) for passage in passed} == {(270, 90)}
+    ends = [track.points[-1][2] - track.points[0][2] for timed in watches for track in timed.watch.tracks]
+    assert sum(east > east_of_here(50)[0] - HERE["lon"] for east in ends) >= len(passed)
 
 
 def test_counts_outrank_tracks_for_a_sites_flow(road):

@@ -108,7 +108,8 @@ class Tracker:
         self._pose_error = kept * before + sqrt(1 - kept**2) * self._rng.normal(size=3)
         error = before + (self._pose_error - before) * (offsets_s / span_s)[:, None]
         turned_m = np.radians(noise.yaw_deg) * error[:, 2:] * true_m[:, ::-1] * (-1, 1)
-        return self._rng.normal(true_m + turned_m + noise.pose_m * error[:, :2], noise.position_m)
+        moved_m: Floats = true_m + turned_m + noise.pose_m * error[:, :2]
+        return self._rng.normal(moved_m, noise.position_m, moved_m.shape)
 
     def _false_points(self, offsets_s: Floats, local: LocalMap, reach_m: float) -> list[_Sighting]:
         rng = self._rng

@@ -5,9 +5,10 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from cgrdqn.model.arrays import Bools, Floats
-from cgrdqn.model.geodesy import Places
+from cgrdqn.model.geodesy import Places, earth_centred
 from cgrdqn.protocol.tracks import Watch
 from cgrdqn.world.tracker import FRAMES_PER_POINT, Tracker, TrackNoise
 from cgrdqn.world.vehicles.truth import LocalMap, Paths
@@ -18,6 +19,7 @@ _FOOTPRINT_SIGMAS = 1.5
 """A footprint's radius, in widths of the sensing model. Quality at its rim is a third of that below."""
 _CORNERS = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 _OUTLINE = np.column_stack([np.cos(_CORNERS), np.sin(_CORNERS)])
+_DETOUR_M = 50
 _SLACK_M = 100
 """More than the roads reach beyond a site's radius."""
 
@@ -76,8 +78,9 @@ class Watching:
         looks, self._looks = self._looks, []
         if not looks:
             return
-        position, strength = (np.stack(column, axis=1) for column in list(zip(*looks, strict=True))[1:])
-        is_on = strength.any(axis=2)
+        position = np.stack([look.position for look in looks], axis=1)
+        strength = np.stack([look.strength for look in looks], axis=1)
+        is_on: Bools = strength.max(axis=2) > 0
         frames = FRAMES_PER_POINT * max(1, round(self._look_s))
         offsets_s = ((np.arange(len(looks) * frames) + 0.5) * self._look_s / frames).round(3)
         sites = self._sites[self._may_see[is_on.any(axis=1)].any(axis=0)].tolist()
@@ -118,15 +121,17 @@ class _Nearby:
 
     def __init__(self, paths: Paths) -> None:
         is_present = ~np.isnan(paths.position[..., 0])
-        self._paths = Paths(*(column[is_present.any(axis=1)] for column in paths))
-        rows, is_present = np.arange(len(self._paths.id)), is_present[is_present.any(axis=1)]
-        first, last = is_present.argmax(axis=1), -1 - is_present[:, ::-1].argmax(axis=1)
-        self._first, self._last = (Places(self._paths.position[rows, end]) for end in (first, last))
+        self._paths, self._rows = paths, np.flatnonzero(is_present.any(axis=1))
+        first, last = is_present[self._rows].argmax(axis=1), -1 - is_present[self._rows, ::-1].argmax(axis=1)
+        self._first_m, self._last_m = (
+            earth_centred(paths.position[self._rows, end]) for end in (first, last)
+        )
+        self._half_way_m = np.linalg.norm(self._last_m - self._first_m, axis=1) / 2
 
     def of(self, place: Floats, reach_m: float, frames: slice) -> Paths:
-        paths = self._paths
-        distance_m = np.minimum(self._first.distances_m(place[None]), self._last.distances_m(place[None]))[0]
-        near = distance_m < reach_m + _SLACK_M / 2
+        paths, here_m = self._paths, earth_centred(place[None])
+        distance_m = np.minimum(cdist(here_m, self._first_m), cdist(here_m, self._last_m))[0]
+        near = self._rows[distance_m < np.maximum(reach_m + _DETOUR_M, np.hypot(reach_m, self._half_way_m))]
         return Paths(paths.id[near], paths.vehicle_class[near], paths.position[near, frames])
 
 

@@ -212,9 +212,11 @@ class World:
         """
         rng = np.random.default_rng([self.seed, self.slot, 1])
         ids, position, site = self.vehicles.present(self.time_s)
-        ids, position, site = (column[everywhere | (site >= 0)] for column in (ids, position, site))
+        kept = everywhere | (site >= 0)
+        ids, position, site = ids[kept], position[kept], site[kept]
         targets = Sites((), position, np.zeros(len(site)), np.zeros(len(site)))
-        state = self.true_state().with_drones(delivery=np.ones(len(levels)))
+        on_at = np.where(levels[:, None] > 0, self.position, np.nan)  # No pairs for those that are off.
+        state = self.true_state().with_drones(delivery=np.ones(len(levels)), position=on_at)
         coverage = replace(state, sites=targets).coverage
         chance = coverage.at(levels * self.trouble.working) * self.placement.sensors[coverage.drone]
         pair, modality = np.nonzero(rng.random(chance.shape) < chance)

@@ -39,11 +39,13 @@ class _Trips(NamedTuple):
     """(V, K, 2) as in `Trip`, padded with stops that are infinitely far ahead."""
 
     def where(self, kept: Bools) -> "_Trips":
-        return _Trips(*(column[kept] for column in self))
+        return _Trips._make(column[kept] for column in self)
 
 
 class Junction:
     """Poisson arrivals at the site's flow, queued in their lanes. No answer depends on earlier questions."""
+
+    _kept_since_s: float
 
     def __init__(self, lanes: Sequence[Lane], flow_vph: Callable[[float], float], seed: list[int]) -> None:
         self.lanes, self._flow_vph, self._seed = lanes, flow_vph, seed
@@ -94,7 +96,8 @@ class Junction:
     def _restart(self) -> None:
         self._rng = np.random.default_rng(self._seed)
         self._queues = [Queue(lane.signal, lane.speed_m_s, -lane.progress_m[0]) for lane in self.lanes]
-        self._drawn, self._drawn_until_s, self._kept_since_s = 0, float(-_WARM_UP_S), -np.inf
+        self._drawn, self._drawn_until_s = 0, float(-_WARM_UP_S)
+        self._kept_since_s = -np.inf
         self._trips = self._draw()
 
     def _draw(self) -> _Trips:
@@ -110,10 +113,10 @@ class Junction:
         came, trips = np.flatnonzero([trip is not None for trip in joined]), list(filter(None, joined))
         most = max((len(trip.stops) for trip in trips), default=0)
         stops = np.array([trip.stops + [(np.inf, 0)] * (most - len(trip.stops)) for trip in trips])
-        number = self._drawn + came
+        stops, number = stops.reshape(len(trips), most, 2), self._drawn + came
         self._drawn, self._drawn_until_s = self._drawn + len(due_s), self._drawn_until_s + _BATCH_S
-        times_s = np.array([(trip.due_s, trip.crosses_s) for trip in trips]).reshape(-1, 2).T
-        return _Trips(number, _CLASSES[kind[came]], lane[came], *times_s, stops.reshape(len(trips), most, 2))
+        due_s, crosses_s = np.array([(trip.due_s, trip.crosses_s) for trip in trips]).reshape(-1, 2).T
+        return _Trips(number, _CLASSES[kind[came]], lane[came], due_s, crosses_s, stops)
 
 
 def _joined(first: _Trips, second: _Trips) -> _Trips:

@@ -66,4 +66,5 @@ class LocalMap:
 
 
 def _wrapped(degrees: Floats) -> Floats:
-    return degrees - 360 * np.rint(degrees / 360)
+    wrapped: Floats = degrees - 360 * np.rint(degrees / 360)
+    return wrapped
