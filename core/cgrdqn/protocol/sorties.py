@@ -1,8 +1,10 @@
 """Sorties, and the plan that they make up."""
 
-from typing import Literal
+from datetime import UTC
+from hashlib import blake2s
+from typing import Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
 GapCause = Literal[
     "wind", "rain", "temperature", "zone", "out_of_range", "max_airborne", "separation", "too_few_drones"
@@ -31,6 +33,8 @@ class Transit(BaseModel):
 class Sortie(BaseModel):
     """One flight from a dock and back. It is complete in itself: a drone needs nothing more to fly it."""
 
+    id: str = ""
+    """Made from its launch time and a digest of the rest, so the same sortie always has the same id."""
     drone: str
     dock: str
     launch: AwareDatetime
@@ -48,6 +52,13 @@ class Sortie(BaseModel):
     """The least charge with which it may launch."""
     pack: int = 0
     """Which of a swap dock's batteries it takes."""
+
+    @model_validator(mode="after")
+    def _has_an_id(self) -> Self:
+        if not self.id:
+            digest = blake2s(self.model_dump_json().encode(), digest_size=6).hexdigest()
+            self.id = f"{self.launch.astimezone(UTC):%Y%m%dT%H%M%SZ}-{digest}"
+        return self
 
 
 class Gap(BaseModel):
