@@ -35,6 +35,7 @@ from cgrdqn_cli.study import (
     plan,
     scenario,
     size,
+    sorties,
     train,
     train_pointnet,
 )
@@ -75,6 +76,7 @@ for panel, commands in {
         plan.plan,
         scenario.scenario,
         size.size,
+        sorties.sorties,
         train.train,
         train_pointnet.train_pointnet,
         evaluate.evaluate,
