@@ -15,11 +15,12 @@ from cgrdqn.model.settings import MODALITIES, Weather
 from cgrdqn.model.site import Leg, WatchedSite
 from cgrdqn.model.weather import as_array, confidence_in, with_sun
 from cgrdqn.protocol.fleets import WEATHER_STALE_S, FleetSpec, WeatherReport
-from cgrdqn.protocol.overrides import Override, OverrideList, Steering
+from cgrdqn.protocol.overrides import Override, OverrideList, SetWeather, Steering
 from cgrdqn.protocol.reports import Report
 from cgrdqn.traffic.decay import DecayingMean
 from cgrdqn.traffic.fusion_state import FusionState
 from cgrdqn.traffic.recent_flow import present_flow_vph
+from cgrdqn_service.air import AIR_FIELDS, Air
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.tally import planned
 
@@ -98,6 +99,11 @@ class Drone:
         return slot <= self.last_upload_slot and bool(self.upload_slots >> (self.last_upload_slot - slot) & 1)
 
     @property
+    def is_expected_to_sense(self) -> bool:
+        """Whether it is judged by its leases: it is on station, and no bridge merely watches it."""
+        return self.report.switched is not False and self.report.phase in (None, "on_station")
+
+    @property
     def records_on_board(self) -> bool:
         stated = self.report.records_on_board
         return not (self.uploads_sent or self.report.uploads_sent) if stated is None else stated
@@ -142,6 +148,9 @@ class Fleet:
     fusion_text: bytes
     flows_text: bytes
     legs_text: bytes
+    wind_report: WeatherReport | None = None
+    temperature_report: WeatherReport | None = None
+    """These two are the latest reports to have given a wind, and a temperature."""
 
     @cached_property
     def fusion(self) -> FusionState:
@@ -184,6 +193,8 @@ class Fleet:
         return [o for o in self.overrides.all if o.until_slot > max(self.clock.slot, o.from_slot)]
 
     def is_silent(self, drone: Drone) -> bool:
+        if drone.report.phase == "docked":
+            return False
         unheard_slots = self.clock.slot - drone.report_slot
         return bool(drone.report.lost) or unheard_slots > self.spec.limits.silent_after_slots
 
@@ -209,7 +220,16 @@ class Fleet:
 
     def weather_in(self, slot: int) -> Weather:
         site, weather = self.spec.sites[0], self.steering_in(slot).weather or self.reported_weather
-        return with_sun(weather, site.lat, site.lon, self.clock.start_of(slot))
+        air = dict.fromkeys(AIR_FIELDS)
+        if self.spec.docks:  # No other fleet has a use for them, and release 0.2's bridge refuses them.
+            air = self.air_in(slot).fields
+        return with_sun(weather.model_copy(update=air), site.lat, site.lon, self.clock.start_of(slot))
+
+    def air_in(self, slot: int) -> Air:
+        """Return the wind and temperature: each from the last override to give it, else the last report."""
+        in_force = (o.change for o in self.overrides.all if o.from_slot <= slot < o.until_slot)
+        overridden = [change.weather for change in in_force if isinstance(change, SetWeather)]
+        return Air.of([self.wind_report, *overridden], [self.temperature_report, *overridden])
 
 
 def _with_legs(site: WatchedSite, proposed: ProposedLegs | None) -> WatchedSite:

@@ -108,12 +108,16 @@ def weather(
     reason: ReasonOption,
     visibility_m: Annotated[float, typer.Option(help="Fog is about 200.")] = 10_000,
     precipitation_mm_h: Annotated[float, typer.Option(help="Steady rain is about 5.")] = 0,
+    wind_m_s: Annotated[float | None, typer.Option(help="The mean at 10 m. Default: as reported.")] = None,
+    gust_m_s: Annotated[float | None, typer.Option(help="Gusts at 10 m.")] = None,
+    temperature_c: Annotated[float | None, typer.Option(help="Default: as reported.")] = None,
     url: UrlOption = LOCAL_URL,
     as_json: JsonFlag = False,
 ) -> None:
     """Put this weather in place of what is reported."""
     air = {"visibility_m": visibility_m, "precipitation_mm_h": precipitation_mm_h}
-    _set(url, fleet, life_s, reason, as_json, kind="weather", weather=air)
+    aloft = {"wind_m_s": wind_m_s, "gust_m_s": gust_m_s, "temperature_c": temperature_c}
+    _set(url, fleet, life_s, reason, as_json, kind="weather", weather=air | aloft)
 
 
 @app.command("list")

@@ -79,13 +79,20 @@ class SetLimits(settings.Frozen):
 
 
 class SetWeather(settings.Frozen):
-    """Replaces the reported weather."""
+    """Replaces the reported weather, but for any wind or temperature that it leaves out."""
 
     kind: Literal["weather"]
     weather: settings.Weather
 
     def __str__(self) -> str:
-        return f"visibility {self.weather.visibility_m:g} m, rain {self.weather.precipitation_mm_h:g} mm/h"
+        weather = self.weather
+        air = {
+            "wind {:g} m/s": weather.wind_m_s,
+            "gusts {:g} m/s": weather.gust_m_s,
+            "{:g} °C": weather.temperature_c,
+        }
+        given = "".join(f", {form.format(value)}" for form, value in air.items() if value is not None)
+        return f"visibility {weather.visibility_m:g} m, rain {weather.precipitation_mm_h:g} mm/h{given}"
 
 
 Change = Annotated[

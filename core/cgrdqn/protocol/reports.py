@@ -1,7 +1,7 @@
 """A drone's reports, and the leases that answer them."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
@@ -27,6 +27,8 @@ DroneId = Annotated[str, AfterValidator(checked_drone_id)]
 Counter = Annotated[int, Field(ge=0, lt=HIGHEST_COUNT + 1), settings.NOT_BOOLEAN]
 Speed = Annotated[float, Field(ge=-200, le=200), settings.NOT_BOOLEAN]
 _OnLevel = Annotated[int, Field(ge=1, le=settings.TOP_LEVEL), settings.NOT_BOOLEAN]
+ReportedPhase = Literal["docked", "outbound", "arriving", "on_station", "returning"]
+"""`arriving` is the last few slots of `outbound`, so that a lease is ready when it gets there."""
 BRIDGE_FIELDS = (
     "confirmed_level",
     "power_levels",
@@ -76,6 +78,8 @@ class Report(DroneState):
     """The level that the drone is really running. From a bridge: the highest that may be drawing power."""
     uploads_sent: Counter = 0
     """The number of its latest upload, so that lost ones are noticed even if none follows."""
+    phase: Annotated[ReportedPhase | None, settings.OMITTED_IF_NONE] = None
+    """From a drone that flies sorties. It is scheduled only while arriving or on station."""
     confirmed_level: settings.Level | None = None
     """From a bridge: the level at which it is confirmed to be sensing. Only this counts as achieved."""
     power_levels: tuple[_OnLevel, _OnLevel, _OnLevel] | None = None

@@ -34,6 +34,8 @@ Reason = Literal[
     "released",
     "faulty",
     "trial",
+    "docked",
+    "in_transit",
 ]
 
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cgrdqn.model.arrays import Floats, Ints
+from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.energy import drawn_resource, energy_aloft
 from cgrdqn.model.state import OUTLYING_POWER, FleetState, median_power_w
 from cgrdqn.protocol.answers import SlotSchedule
+from cgrdqn_service.decision.off_station import in_phases
 from cgrdqn_service.faults import FaultsByDrone
 from cgrdqn_service.fleet import Fleet, Health
 from cgrdqn_service.store.fleets import WholeFleet
@@ -55,6 +56,8 @@ class Power(NamedTuple):
     """(N, 4) each level's multiple of the unit power."""
     standing: Ints
     """The level that a bridged payload may be running while no report comes. MAVLink has no leases."""
+    in_transit: Bools
+    """It flies to or from a site, so it draws flight power though the scheduler is given no position."""
 
     @staticmethod
     def of(whole: WholeFleet, state: FleetState, unit_w: Floats, released: Collection[str]) -> "Power":
@@ -68,13 +71,13 @@ class Power(NamedTuple):
             if report.switched is not None:
                 is_held = report.switched and drone.id not in released
                 standing[index] = report.level * (is_held or not state.drones.silent[index])
-        return Power(unit_w, resource, standing)
+        return Power(unit_w, resource, standing, in_phases(whole.drones, "outbound", "returning"))
 
 
 def tally_of(fleet: Fleet, state: FleetState, power: Power, schedule: SlotSchedule) -> Tally:
     """Return one slot's planned totals. `ended_tallies` adds what it achieved."""
     spec, drones = fleet.spec, state.drones
-    is_away = drones.silent | np.isnan(drones.position[:, 0])
+    is_away = drones.silent | (np.isnan(drones.position[:, 0]) & ~power.in_transit)
     # A payload that may be on would be so in an always-on fleet too, wherever its aircraft is.
     aloft_s = np.where(is_away & (power.standing == 0), 0.0, spec.slot_s)
     levels = np.array([command.level for command in schedule.commands], np.int64)

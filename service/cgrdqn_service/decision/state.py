@@ -26,6 +26,7 @@ from cgrdqn_service.decision.ledger import (
     health_after,
     tally_of,
 )
+from cgrdqn_service.decision.off_station import fresh_if_docked, set_aside
 from cgrdqn_service.faults import FaultsByDrone, faults_of
 from cgrdqn_service.fleet import MAX_BACKLOG, Drone
 from cgrdqn_service.store.decisions import Commit
@@ -101,7 +102,7 @@ def observe(
         np.array([drone.recent for drone in remembered], float).reshape(-1, 2),
         _with_stations(memory.track_record(reports.ids), reports.ids, spec),
     ).updated(reports, deliveries_in(whole, histories, slot - 2), (slot - memory.slot) * spec.slot_s)
-    commanded = memory.commanded(reports.ids, slot - 1)
+    links, commanded = fresh_if_docked(links, drones), memory.commanded(reports.ids, slot - 1)
 
     priority = np.array([steering.priority.get(site.id, site.priority) for site in spec.sites], float)
     waited_s = np.array([memory.unmet_s.get(site.id, 0) for site in spec.sites], float)
@@ -115,10 +116,12 @@ def observe(
     )
     rules = Rules(limits=steering.limits(spec.limits), sensing=spec.sensing, reward=spec.reward)
     situation = Situation(slot, spec.slot_s, sites, fleet.confidence_in(slot), rules)
-    state = estimate(reports, links, commanded, situation)
+    state, off_station = set_aside(estimate(reports, links, commanded, situation), drones)
     held = held_levels(reports, state.drones)
     holding, doubted = np.flatnonzero(held), np.flatnonzero(overclaiming(reports, held, rules))
-    orders = steering.orders_for(reports.ids) | {reports.ids[drone]: _HOLDS for drone in holding}
+    orders = (
+        steering.orders_for(reports.ids) | off_station | {reports.ids[drone]: _HOLDS for drone in holding}
+    )
     orders |= {name: order for name, order in _flagged(state, whole.flags).items() if name not in orders}
     return Observation(
         whole,
@@ -152,7 +155,7 @@ def deliveries_in(whole: WholeFleet, histories: list[list[HistoryEntry]], slot: 
             [drone.uploaded_in(slot) and drone.id not in rejected for drone in drones], np.bool_
         ),
         records_on_board=np.array([drone.records_on_board for drone in drones], np.bool_),
-        shadowed=np.array([drone.report.switched is False for drone in drones], np.bool_),
+        shadowed=np.array([not drone.is_expected_to_sense for drone in drones], np.bool_),
     )
 
 

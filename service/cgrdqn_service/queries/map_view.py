@@ -166,6 +166,8 @@ def _add_reports(drones: list[DroneView], histories: list[list[HistoryEntry]]) -
         for entry in entries:
             drone.reported_level, drone.astray = entry.level, entry.level != entry.commanded
             drone.load = entry.load
+            if drone.reason in ("docked", "in_transit"):  # The scheduler was given no position for it.
+                drone.lat, drone.lon = entry.lat, entry.lon
 
 
 def _add_bridged(drones: list[DroneView], heard: list[Drone]) -> None:

@@ -11,6 +11,7 @@ from cgrdqn.protocol.faults import FAULT_WORDS, FaultKind
 from cgrdqn.protocol.fleets import FleetSpec, Traffic, WeatherReport
 from cgrdqn.protocol.overrides import Override, OverrideList
 from cgrdqn.protocol.reports import Report
+from cgrdqn_service.air import gives_wind
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.fleet import Definition, Drone, Fleet, Health, Overrides
 from cgrdqn_service.store import scripts
@@ -34,6 +35,8 @@ FIELDS = (
     "perceived",
     "flows",
     "legs",
+    "wind",
+    "temperature",
 )
 _definition = lru_cache(maxsize=MAX_FLEETS)(Definition)
 _overrides = lru_cache(maxsize=64)(Overrides)
@@ -92,7 +95,11 @@ class FleetStore(StorePart):
         await self._connection.run(scripts.FORGET_FLEET, [*outbox_keys(fleet), FLEETS_KEY], fleet)
 
     async def set_weather(self, fleet: str, weather: WeatherReport) -> None:
-        await self._set(fleet, "weather", weather)
+        """Replace the weather. A wind or temperature that it lacks, or has an older one of, stays."""
+        gives = {"wind": gives_wind(weather), "temperature": weather.temperature_c is not None}
+        observed_ms = round(weather.observed_at.timestamp() * 1000) if weather.observed_at else 0
+        values = (weather.model_dump_json(), observed_ms, *(field for field in gives if gives[field]))
+        await self._connection.run(scripts.SET_WEATHER, [Keys(fleet).fleet], *map(str, values))
 
     async def set_traffic(self, fleet: str, traffic: Traffic) -> None:
         await self._set(fleet, "traffic", traffic)
@@ -151,8 +158,11 @@ class FleetStore(StorePart):
 
 
 def _fleet(name: str, read: Read) -> Fleet:
-    spec, weather, traffic, committed, claimed, overrides, health, kept_from, fusion, flows, legs, *_ = (
+    spec, weather, traffic, committed, claimed, overrides, health, kept_from, fusion, flows, legs, *rest = (
         read.fields
+    )
+    wind, temperature = (
+        WeatherReport.model_validate_json(t.split(b" ", 1)[1]) if t else None for t in rest[:2]
     )
     definition = _definition(spec)
     return Fleet(
@@ -167,6 +177,8 @@ def _fleet(name: str, read: Read) -> Fleet:
         fusion_text=fusion or b"{}",
         flows_text=flows or b"{}",
         legs_text=legs or b"{}",
+        wind_report=wind,
+        temperature_report=temperature,
         overrides=_overrides(overrides or b""),
         health=Health.model_validate_json(health or "{}"),
     )

@@ -74,7 +74,7 @@ class HistoryEntry(NamedTuple):
     commanded: int
     lat: float | None = None
     lon: float | None = None
-    """Kept only if `level` is above 0, as nothing needs the position of a drone that is off."""
+    """Kept only if `level` is above 0 or the drone flies sorties, as nothing needs any other position."""
     confirmed: int | None = None
     """From a bridge: the level at which it is confirmed to sense, if that is under `level`."""
 
@@ -89,6 +89,6 @@ class HistoryEntry(NamedTuple):
         if report.confirmed_level is not None and report.confirmed_level < report.level:
             rest = [report.lat, report.lon, report.confirmed_level]
             return b"%b,#,%b" % (to_json(fields)[1:-1], to_json(rest)[1:-1])
-        if not report.level or report.lat is None or report.lon is None:
+        if not (report.level or report.phase) or report.lat is None or report.lon is None:
             return b"%b,#" % to_json(fields)[1:-1]
         return b"%b,#,%.6f,%.6f" % (to_json(fields)[1:-1], report.lat, report.lon)

@@ -175,6 +175,7 @@ class Alive(NamedTuple):
 
 PUT_FLEET, READ_FLEET = Script("fleets/put", Put), Script("fleets/read", Read)
 SET_FIELD, SET_OVERRIDES = Script("fleets/set", Changed), Script("fleets/set_overrides", Changed)
+SET_WEATHER = Script("fleets/set_weather", Changed)
 CLOSE_FLEET, FORGET_FLEET = Script("fleets/close", Changed), Script("fleets/forget", Changed, "outbox/shared")
 CLAIM, COMMIT = Script("decisions/claim", Claimed), Script("decisions/commit", Decided)
 BOOT, REMOVE_DRONE = Script("drones/boot", Booted), Script("drones/remove", Changed)

@@ -66,6 +66,8 @@ const OFF = {
   forced_off: "Forced off",
   paused: "Paused",
   released: "Released",
+  docked: "Docked",
+  in_transit: "In transit",
 };
 
 export const needsAttention = (drone) => drone.silent || drone.astray || drone.faults.length > 0;
