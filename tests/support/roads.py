@@ -1,56 +1,91 @@
-"""Vehicles at a site, as drones upload them: standing in a queue, or driving over a crossroads."""
+"""Vehicles that drive along straight legs, and what drones and files hold of them."""
 
-import math
+from dataclasses import dataclass
 
-from support.running import SITE
+import numpy as np
 
-DEGREES_A_METRE = 1 / 111_270
-SPEED_M_S, REACH_M = 10, 80
-SOUTH, NORTH, WEST, EAST = (-1, 0), (1, 0), (0, -1), (0, 1)
+from cgrdqn.counting.watches import TimedWatch
+from cgrdqn.model.plane import on_earth, towards
+from cgrdqn.model.site import Leg, WatchedSite
+from cgrdqn.protocol.tracks import Track, Watch
 
-
-def cars(site, count, confidence=0.9, **more):
-    """In a queue northwards, 7 m apart, as both sensors see them."""
-    places = [
-        {"lat": site["lat"] + (n - count / 2) * 7 * DEGREES_A_METRE, "lon": site["lon"]} for n in range(count)
-    ]
-    return [
-        place | {"modality": m, "confidence": confidence} | more for place in places for m in ("rgb", "lidar")
-    ]
+BARE = WatchedSite(id="square", lat=52.5, lon=13.4)
+NORTH, EAST, SOUTH, WEST = 0, 90, 180, 270
 
 
-def place(north_m, east_m, site=SITE):
-    east = east_m * DEGREES_A_METRE / math.cos(math.radians(site["lat"]))
-    return [round(site["lat"] + north_m * DEGREES_A_METRE, 7), round(site["lon"] + east, 7)]
+def site_with(*bearings):
+    places = on_earth(BARE, np.array([40 * towards(bearing) for bearing in bearings])).tolist()
+    return BARE.model_copy(update={"legs": tuple(Leg(lat=lat, lon=lon) for lat, lon in places)})
 
 
-def with_legs(site=SITE):
-    legs = (place(60 * north, 60 * east, site) for north, east in (SOUTH, NORTH, WEST, EAST))
-    return site | {"legs": [{"lat": lat, "lon": lon} for lat, lon in legs]}
+CROSSROADS = site_with(NORTH, EAST, SOUTH, WEST)
 
 
-def watch(from_s, duration_s, passages, first_id=0, site=SITE):
-    """Each passage is the second at which a car is at the centre, the leg it comes by, and its exit."""
-    tracks = []
-    for number, (passes_s, entry, exit) in enumerate(passages, first_id):
-        points = []
-        for offset_s in range(duration_s):
-            out_m = SPEED_M_S * (from_s + offset_s - passes_s)
-            north, east = exit if out_m > 0 else (-entry[0], -entry[1])
-            if abs(out_m) <= REACH_M:  # It keeps 2 m to the right.
-                points.append([offset_s, *place(out_m * north - 2 * east, out_m * east + 2 * north, site)])
-        if points:
-            tracks.append({"id": number, "vehicle_class": "car", "points": points})
-    corners = [
-        place(REACH_M * north, REACH_M * east, site) for north, east in ((1, 1), (1, -1), (-1, -1), (-1, 1))
-    ]
-    return {"duration_s": duration_s, "footprint": corners, "tracks": tracks}
+@dataclass(frozen=True)
+class Drive:
+    """It goes from corner to corner at a steady speed."""
+
+    corners: np.ndarray
+    times_s: np.ndarray
+    kind: str = "car"
+
+    def at(self, times_s):
+        return np.interp(times_s, self.times_s, self.corners)
+
+    def between(self, since_s, until_s):
+        inside = self.times_s[(self.times_s > since_s) & (self.times_s < until_s)]
+        times_s = np.array([max(since_s, self.times_s[0]), *inside, min(until_s, self.times_s[-1])])
+        return Drive(self.at(times_s), times_s, self.kind)
 
 
-def upload(slot_s, watches, boot=1):
-    """The body for watches by their starts, in seconds since slot 0."""
-    sent = [
-        {"seq": n, "slot": int(at_s // slot_s), "into_slot_ms": round(at_s % slot_s * 1000), "watch": each}
-        for n, (at_s, each) in enumerate(watches.items(), 1)
-    ]
-    return {"boot": boot, "watches": sent}
+def drive(came, went, at_s, *, kind="car", lane_m=2, ring_m=0, wait_s=0, wait_m=12, speed_m_s=10):
+    """Return a drive that is halfway at `at_s`, after any wait. A negative lane is on the left."""
+    inward, outward = towards(came), towards(went)
+    arrives = [(out_m + ring_m + 1j * lane_m) * inward for out_m in (100, wait_m, wait_m, 6)]
+    leaves = [(out_m + ring_m - 1j * lane_m) * outward for out_m in (6, 100)]
+    way = np.sign(lane_m)
+    arc = np.arange(15, (way * (came - went)) % 360 or 360, 15) if ring_m else []
+    corners = np.array([*arrives, *(ring_m * towards(came - way * step) for step in arc), *leaves])
+    times_s = np.append(0, np.cumsum(np.abs(np.diff(corners)))) / speed_m_s
+    times_s += at_s - times_s[-1] / 2
+    times_s[:2] -= wait_s
+    return Drive(corners, times_s, kind)
+
+
+def watches(
+    drives, since_s, until_s, *, source="kite", step_s=0.5, noise_m=0, off_by=0j, reach_m=110, seed=0
+):
+    """Return one drone's watches, of two seconds each."""
+    rng, found = np.random.default_rng(seed), []
+    footprint = on_earth(BARE, reach_m * np.exp(2j * np.pi * np.arange(12) / 12)).tolist()
+    for start_s in range(since_s, until_s, 2):
+        tracks = []
+        for number, each in enumerate(drives):
+            offsets_s = np.arange(0, 2, step_s)
+            offsets_s = offsets_s[
+                (start_s + offsets_s >= each.times_s[0]) & (start_s + offsets_s <= each.times_s[-1])
+            ]
+            if len(offsets_s):
+                at = (
+                    each.at(start_s + offsets_s)
+                    + off_by
+                    + rng.normal(0, noise_m, (len(offsets_s), 2)) @ [1, 1j]
+                )
+                points = np.column_stack([offsets_s, on_earth(BARE, at)]).tolist()
+                tracks.append(Track(id=number, vehicle_class=each.kind, points=points))
+        found.append(TimedWatch(source, start_s, Watch(duration_s=2, footprint=footprint, tracks=tracks)))
+    return found
+
+
+def fcd(drives, until_s):
+    """Return SUMO's floating car data, in metres from the site."""
+    steps = []
+    for time_s in range(until_s):
+        present = [
+            (n, d, d.at(time_s)) for n, d in enumerate(drives) if d.times_s[0] <= time_s <= d.times_s[-1]
+        ]
+        rows = (
+            f'<vehicle id="{n}" x="{at.real:.2f}" y="{at.imag:.2f}" type="{d.kind}"/>' for n, d, at in present
+        )
+        steps.append(f'<timestep time="{time_s}">{"".join(rows)}</timestep>')
+    return f"<fcd-export>{''.join(steps)}</fcd-export>"

@@ -2,10 +2,11 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import get_args
+from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
@@ -13,11 +14,12 @@ from cgrdqn.counting.legs import directions
 from cgrdqn.counting.site_map import site_map
 from cgrdqn.counting.tally import APPROACH_ORDER
 from cgrdqn.errors import InputError, describe_invalid
-from cgrdqn.files import write_whole
+from cgrdqn.files import write_together, write_whole
 from cgrdqn.inputs.sites import read_sites
 from cgrdqn.inputs.tables.options import ListOptions
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import CountBin, Turn
+from cgrdqn.protocol.count_report import Form
+from cgrdqn.protocol.counts import BIN_S, CountBin, Turn
 from cgrdqn_cli.terminal import print_line, print_table
 
 _KM_H = 3.6
@@ -105,6 +107,27 @@ def _clock(start: datetime, zone: tzinfo) -> str:
         if start.timestamp() < timedelta(days=1).total_seconds()
         else f"{local:%Y-%m-%d %H:%M}"
     )
+
+
+def write_reports(
+    forms: Mapping[Path, Form],
+    sites: Sequence[WatchedSite],
+    bins: Sequence[CountBin],
+    zone: ZoneInfo,
+    simulated: bool,
+) -> list[str]:
+    """Write the report on the counted period to each file, and return notes on them."""
+    from cgrdqn.reporting import build_report, write
+
+    if not bins:
+        raise InputError("--report: nothing was counted, as no vehicle is seen to pass any site")
+    starts = [each.start for each in bins]
+    report = build_report(
+        sites, bins, min(starts), max(starts) + timedelta(seconds=BIN_S), zone, simulated=simulated
+    )
+    written = {path: write(report, form) for path, form in forms.items()}
+    write_together({path: each.content for path, each in written.items()})
+    return [line for path, each in written.items() for line in (f"Wrote {path}.", *each.notes)]
 
 
 def write_sites(path: Path, sites: Sequence[WatchedSite]) -> None:

@@ -35,6 +35,15 @@ class Layout:
         east, north = np.linalg.solve(across.T @ across + _PULL_TO_SITE * np.eye(2), across.T @ offset_m)
         return complex(east, north)
 
+    @cached_property
+    def inner(self) -> Points:
+        """Each leg's point that is nearest the centre."""
+        return self.point - ((self.point - self.centre) * self.outward.conj()).real * self.outward
+
+    @property
+    def is_plain_road(self) -> bool:
+        return self._opposite.tolist() == [1, 0]
+
     def on_legs(self, points: Points) -> tuple[Floats, Floats]:
         """Return (n, L) how far out from the centre each point is along each leg, and how far to its side."""
         along_m = ((points[:, None] - self.centre) * self.outward.conj()).real

@@ -19,9 +19,12 @@ _PASSING_M, _LEAST_OUT_M, _CLEARLY_OUT_M = 20, 14, 28
 """Beyond the island: how near a vehicle passes, and how far out an end must be to count and to be clear."""
 _CHORD_MARKS = 7
 _AHEAD_M = 60
-"""Ends are compared this far along their headings, where the two carriageways of a road look alike."""
+_COMPASS = np.exp(1j * np.radians(np.arange(0, 360, 2)))
 _PEAK_DEG, _ONE_LEG_DEG = 10, 22
 _UNCLEAR_ENDS, _STRAY_SHARE, _STRAY_DEG = 3, 0.05, 40
+_GHOST_SHARE = 0.015
+_BRANCH_DEG = 20
+"""A road that begins within this angle of a leg branches off that leg, and not off the junction."""
 
 
 class End(NamedTuple):
@@ -31,6 +34,7 @@ class End(NamedTuple):
     outward: complex
     is_arrival: bool
     is_clear: bool
+    is_pieced: bool
 
 
 def propose_legs(site: WatchedSite, watches: Sequence[TimedWatch]) -> tuple[Leg, ...]:
@@ -67,37 +71,47 @@ def _ends(visit: Visit, centre: complex, island_m: float) -> Iterable[End]:
         ahead = (at - centre) * outward.conjugate()
         is_out = out_m >= max(island_m + _LEAST_OUT_M, least_m + _LEAST_OUT_M / 2)
         if is_out and abs(ahead.imag) <= min(ahead.real, max(HALF_WIDTH_M, island_m / 2)):
-            yield End(at, outward, is_arrival, out_m >= island_m + _CLEARLY_OUT_M)
+            yield End(at, outward, is_arrival, out_m >= island_m + _CLEARLY_OUT_M, visit.vehicle.is_pieced)
 
 
 def legs_from(site: WatchedSite, ends: Sequence[End]) -> tuple[Leg, ...]:
     """Return the site's legs, and a new one for each cluster of ends that is not at one, busiest first."""
     if not ends:
         return site.legs
-    at, outward, is_arrival, is_clear = (np.array(column) for column in zip(*ends, strict=True))
-    layout, legs = layout_of(site), list(site.legs)
-    # Where tracks reach far, those that stop short add only the headings of half-made turns.
-    aim, weight = unit(at + _AHEAD_M * outward), np.where(is_clear, 1, 1 / _UNCLEAR_ENDS)
-    taken = list(unit(layout.centre + (GATE_M + _AHEAD_M) * layout.outward))
-    free = ~_within(aim, np.array(taken), _ONE_LEG_DEG).any(axis=1)
-    compass = np.exp(1j * np.radians(np.arange(0, 360, 2)))
-    near_compass = _within(aim, compass, _PEAK_DEG)
-    while free.any() and len(legs) < MAX_LEGS:
+    at, outward, is_arrival, is_clear, is_pieced = (np.array(column) for column in zip(*ends, strict=True))
+    aim, weight = _aim(at, outward), np.where(is_clear, _UNCLEAR_ENDS, 1)
+    near_compass, free = _within(aim, _COMPASS, _PEAK_DEG), np.ones(len(ends), bool)
+    # Where no track reaches far, short ones are all there is to go by.
+    least = _UNCLEAR_ENDS if is_clear.any() or site.legs else 1
+    layout = layout_of(site)
+    while len(site.legs) < MAX_LEGS:
+        leg_aim = _aim(layout.inner + GATE_M * layout.outward, layout.outward)
+        on_leg = _within(aim, leg_aim, _ONE_LEG_DEG)
+        if not (free := free & ~on_leg.any(axis=1)).any():
+            break
         peak = near_compass[:, ((weight * free) @ near_compass).argmax()] & free
         middle = unit(aim[peak].sum(keepdims=True))
-        members = free & _within(aim, middle, _ONE_LEG_DEG)[:, 0]
-        beside = _within(np.array(taken, complex), middle, _STRAY_DEG)[:, 0]
-        neighbours = _within(aim, np.array(taken, complex)[beside], _ONE_LEG_DEG).any(axis=1)
+        members = peak | free & _within(aim, middle, _ONE_LEG_DEG)[:, 0]
         free &= ~members
-        least = 1 if is_clear.any() else 0
-        if weight[members].sum() >= max(
-            least, _STRAY_SHARE * weight[neighbours].sum(), 0.99 * neighbours.any() * 2
-        ):
-            if (members & is_clear).any():
-                members &= is_clear
-            legs.append(_leg(site, at[members], outward[members], is_arrival[members]))
-            taken.append(middle[0])
-    return tuple(legs)
+        # Beside a busy leg, a few ends are its noise, or vehicles that turn off it.
+        beside = weight[on_leg[:, _within(middle, leg_aim, _STRAY_DEG)[0]].any(axis=1)].sum()
+        # Among many pieced tracks, a few are of no vehicle at all.
+        ghosts = _GHOST_SHARE * weight[is_pieced].sum() * is_pieced[members].all()
+        if weight[members].sum() < max(least, _STRAY_SHARE * beside, ghosts):
+            continue
+        members &= is_clear | ~is_clear[members].any()
+        point, direction = (_middle(values[members], is_arrival[members]) for values in (at, outward))
+        along_m, aside_m = layout.on_legs(np.array([point]))
+        if not (aside_m < along_m * np.tan(np.radians(_BRANCH_DEG))).any():
+            lat, lon = on_earth(site, np.array([point]))[0].round(7).tolist()
+            leg = Leg(lat=lat, lon=lon, bearing_deg=round(bearing_deg(direction), 1))
+            layout = layout_of(site := site.model_copy(update={"legs": (*site.legs, leg)}))
+    return site.legs
+
+
+def _aim(at: Points, outward: Points) -> Points:
+    """Return the directions of points well ahead, where the two carriageways of a road look alike."""
+    return unit(at + _AHEAD_M * outward)
 
 
 def _within(directions: Points, others: Points, degrees: float) -> Bools:
@@ -106,12 +120,7 @@ def _within(directions: Points, others: Points, degrees: float) -> Bools:
     return near
 
 
-def _leg(site: WatchedSite, at: Points, outward: Points, is_arrival: Bools) -> Leg:
-    """Return the leg midway between the traffic that arrives and the traffic that leaves."""
-    sides = [side for side in (is_arrival, ~is_arrival) if side.any()]
-    point, direction = (
-        np.mean([np.median(values[side].real) + 1j * np.median(values[side].imag) for side in sides])
-        for values in (at, outward)
-    )
-    lat, lon = on_earth(site, np.array([point]))[0].round(7).tolist()
-    return Leg(lat=lat, lon=lon, bearing_deg=round(bearing_deg(complex(direction)), 1))
+def _middle(values: Points, is_arrival: Bools) -> complex:
+    """Return the mean of the arriving and the leaving traffic's medians."""
+    sides = [values[side] for side in (is_arrival, ~is_arrival) if side.any()]
+    return complex(np.mean([np.median(side.real) + 1j * np.median(side.imag) for side in sides]))

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from cgrdqn.counting.legs import layout_of
 from cgrdqn.model.plane import on_earth
 from cgrdqn.model.site import WatchedSite
@@ -17,8 +15,7 @@ def _features(site: WatchedSite) -> Iterator[dict[str, object]]:
     given = site.model_dump(include={"id", "name", "priority", "traffic_vph", "radius_m"}, exclude_unset=True)
     yield _feature({"kind": "site", **given}, "Point", [site.lon, site.lat])
     layout = layout_of(site)
-    along_m = np.diagonal(layout.on_legs(layout.point)[0])
-    inner = on_earth(site, layout.point - along_m * layout.outward).round(7).tolist()
+    inner = on_earth(site, layout.inner).round(7).tolist()
     for leg, (lat, lon), (approach, _) in zip(site.legs, inner, layout.directions, strict=True):
         labels = leg.model_dump(include={"name", "sumo_in", "sumo_out"})
         properties = {"kind": "leg", "site": site.id, "approach": approach, **labels}

@@ -25,6 +25,8 @@ class Vehicle:
     """A vehicle that was seen to move. Its route has a point each ROUTE_STEP_M, however long it stood."""
 
     vehicle_class: VehicleClass
+    is_pieced: bool
+    """Whether it was put together from several tracks, and so may be made of two vehicles."""
     time_s: Floats
     at: Points
     """Where it was at each tick."""
@@ -43,11 +45,20 @@ def vehicles_in(seen: Sightings) -> list[Vehicle]:
     piece = np.cumsum(begins) - 1
     pieces = resampled(piece, seen.time_s, seen.at)
     group = same_vehicles(pieces, seen.source[begins])
-    merged = pieces.merged(group)
+    if not len(kept := np.flatnonzero(group >= 0)):
+        return []
+    group = np.unique(group[kept], return_inverse=True)[1]
+    merged = resampled(group, pieces.tick[kept] * STEP_S, pieces.at[kept])
     chain = continuations(merged)
     paths = merged.merged(chain).smoothed()
-    classes = _classes(chain[group[piece]], seen.vehicle_class, len(paths))
-    return [_vehicle(paths, path, classes[path]) for path in np.flatnonzero(_travels(paths)).tolist()]
+    piece_class = _commonest(piece, seen.vehicle_class)
+    owner, piece = chain[group], pieces.path[kept]
+    classes = _commonest(owner, piece_class[piece])
+    is_pieced = np.bincount(owner[(np.diff(piece, prepend=-1) != 0) | (np.diff(owner, prepend=-1) != 0)]) > 1
+    return [
+        _vehicle(paths, path, VEHICLE_CLASSES[classes[path]], bool(is_pieced[path]))
+        for path in np.flatnonzero(_travels(paths)).tolist()
+    ]
 
 
 def _breaks(seen: Sightings) -> Bools:
@@ -63,12 +74,13 @@ def _breaks(seen: Sightings) -> Bools:
     return breaks
 
 
-def _classes(path: Ints, vehicle_class: Ints, paths: int) -> list[VehicleClass]:
+def _commonest(path: Ints, vehicle_class: Ints) -> Ints:
     """Return the class that each path was given most often. Any outvotes "unknown"."""
-    kinds = len(VEHICLE_CLASSES)
+    paths, kinds = path.max() + 1, len(VEHICLE_CLASSES)
     votes = np.bincount(path * kinds + vehicle_class, minlength=paths * kinds).reshape(paths, kinds) * 2
     votes[:, VEHICLE_CLASSES.index("unknown")] = 1
-    return [VEHICLE_CLASSES[kind] for kind in votes.argmax(axis=1).tolist()]
+    commonest: Ints = votes.argmax(axis=1)
+    return commonest
 
 
 def _travels(paths: Paths) -> Bools:
@@ -77,7 +89,7 @@ def _travels(paths: Paths) -> Bools:
     return travels
 
 
-def _vehicle(paths: Paths, path: int, vehicle_class: VehicleClass) -> Vehicle:
+def _vehicle(paths: Paths, path: int, vehicle_class: VehicleClass, is_pieced: bool) -> Vehicle:
     rows = slice(*paths.bounds[path : path + 2])
     at, time_s = paths.at[rows], paths.tick[rows] * STEP_S
     strides, last = [0], complex(at[0])
@@ -94,5 +106,5 @@ def _vehicle(paths: Paths, path: int, vehicle_class: VehicleClass) -> Vehicle:
     behind = np.clip(marks - 2, 0, max(0, len(marks) - 5))
     heading = unit(route[np.minimum(behind + 4, marks[-1])] - route[behind])
     return Vehicle(
-        vehicle_class, time_s, at, route, np.interp(marks_m, travelled_m, time_s[strides]), heading
+        vehicle_class, is_pieced, time_s, at, route, np.interp(marks_m, travelled_m, time_s[strides]), heading
     )

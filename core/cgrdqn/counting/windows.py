@@ -47,7 +47,7 @@ def count_vehicles(
             longest_queue_vehicles=queued, longest_queue_m=queue_m
         )
     movements = []
-    for passage in passages(vehicles, layout, island, site.radius_m):
+    for passage in passages(vehicles, layout, island, site.radius_m, since_s, until_s):
         if not ((start_s <= passage.time_s) & (passage.time_s < end_s)).any():
             continue
         if passage.entry is None or passage.exit is None:

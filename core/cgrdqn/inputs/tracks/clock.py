@@ -1,6 +1,7 @@
 """A track file's own times as Unix time."""
 
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -13,7 +14,7 @@ _EPOCH = datetime(1970, 1, 1)
 _LATEST = datetime(2200, 1, 1)
 
 
-def unix_times(tracks: Tracks, zone: tzinfo, start: datetime | None) -> tuple[Floats, Floats, tzinfo]:
+def unix_times(tracks: Tracks, zone: ZoneInfo, start: datetime | None) -> tuple[Floats, Floats, ZoneInfo]:
     """Return the samples' times, the (n, 2) spans that were recorded, and the zone to show them in.
 
     `start` is a simulation's second 0, or the day of a file that has no dates. Without it, both are on
@@ -33,11 +34,11 @@ def unix_times(tracks: Tracks, zone: tzinfo, start: datetime | None) -> tuple[Fl
     elif clock == "local":
         times_s = _from_local(times_s, zone)
     elif clock != "utc":
-        zone = UTC
+        zone = ZoneInfo("UTC")
     return times_s[: len(tracks.clock_s)], times_s[len(tracks.clock_s) :].reshape(-1, 2), zone
 
 
-def _from_local(local_s: Floats, zone: tzinfo) -> Floats:
+def _from_local(local_s: Floats, zone: ZoneInfo) -> Floats:
     hours, hour = np.unique(local_s // _HOUR_S, return_inverse=True)
     offsets = [zone.utcoffset(_EPOCH + timedelta(hours=each)) or timedelta() for each in hours.tolist()]
     return local_s - np.array([offset.total_seconds() for offset in offsets])[hour]
