@@ -13,6 +13,7 @@ import httpx
 
 from cgrdqn.agent.leases import Leases
 from cgrdqn.agent.outbox import Outbox
+from cgrdqn.agent.pilot import Pilot
 from cgrdqn.agent.slot_time import SlotTime
 from cgrdqn.client.http import Connection, Reply, fleet_path
 from cgrdqn.errors import CgrdqnError, ConflictError, UnavailableError
@@ -56,6 +57,8 @@ class Agent:
         self._state = DroneState()
         self._slot_s = self._timeout_s = self._next_report_s = self._tracks_timeout_s = 0.0
         self.outbox = Outbox()
+        self.pilot = Pilot(self._connection, f"{self._path}/check-ins", self._instance, clock)
+        """For a drone that flies from a dock. Once it is used, reports give the flight's phase."""
         self._slot_time, self._flushing = SlotTime(), asyncio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -115,7 +118,8 @@ class Agent:
         if self._boot is not None:
             self._reports_sent += 1
             numbers = {"boot": self._boot, "seq": self._reports_sent, "uploads_sent": self._uploads_sent}
-            report = Report(**dict(state), **numbers, instance=self._instance, level=level)
+            phase = self.pilot.reported_phase(self._slot_s)
+            report = Report(**dict(state), **numbers, instance=self._instance, level=level, phase=phase)
             answered = await self._retry("reports", report, ReportReply)
         if answered is None:
             self._next_report_s = began_s + (self._slot_s or 1)

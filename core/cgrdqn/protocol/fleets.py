@@ -11,6 +11,7 @@ from cgrdqn.model.energy import DEFAULT_HOVER_POWER_W, Airframe
 from cgrdqn.model.site import OMITTED_IF_UNSET, WatchedSite
 from cgrdqn.model.survey import Dock, Survey, check_docks
 from cgrdqn.model.zones import MAX_ZONES, Zone
+from cgrdqn.protocol.flights import LAUNCH_GRACE_S
 from cgrdqn.protocol.reports import Counter, DroneId
 
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
@@ -100,6 +101,8 @@ class FleetSpec(settings.Rules):
     def _docks_can_fly(self) -> Self:
         if self.docks and self.survey and self.airframe:
             check_docks(self.docks, self.airframe, self.limits)
+            if self.stepped and self.slot_s >= LAUNCH_GRACE_S:
+                raise ValueError(f"slot_s: it must be under {LAUNCH_GRACE_S}, or steps would miss launches")
         elif self.docks or self.survey or self.airframe or self.zones:
             missing = next(name for name in ("docks", "survey", "airframe") if not getattr(self, name))
             raise ValueError(f"{missing}: a fleet that flies sorties needs docks, a survey and an airframe")
