@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterable
+from typing import Literal
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.optimize import linprog
 from scipy.sparse import csc_array
 
 from cgrdqn.model.arrays import Floats
 
+_LARGE = 3_000
+"""From this many variables on, the interior-point method is quicker than the simplex."""
 Terms = Iterable[tuple[int, float]]
 """Variables with their coefficients."""
 
@@ -33,5 +36,6 @@ class LinearProgram:
         low, high, worth = np.array(self._variables).T
         rows, columns, values = zip(*self._entries, strict=True)
         matrix = csc_array((values, (rows, columns)), (len(self._bounds), len(worth)))
-        result = milp(-worth, bounds=Bounds(low, high), constraints=LinearConstraint(matrix, ub=self._bounds))
+        method: Literal["highs-ds", "highs-ipm"] = "highs-ds" if len(worth) < _LARGE else "highs-ipm"
+        result = linprog(-worth, matrix, self._bounds, bounds=np.column_stack([low, high]), method=method)  # type: ignore[call-overload]
         return None if result.x is None else (result.x, float(worth @ result.x))

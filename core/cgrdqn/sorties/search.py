@@ -59,12 +59,14 @@ class _Search:
             is_better = self.improves(without_shortest(self.best.drafts))
 
     def improves(self, drafts: list[Draft]) -> bool:
-        """Retime some drafts, and keep them if they are no worse. Return whether they are better."""
+        """Retime some drafts, and keep them if they are better. Return whether they are."""
         self.effort -= _STOPS_A_TRIAL + sum(len(draft.stops) for draft in drafts)
-        timed, worth = retime(self._block, drafts), self.best.worth
-        if timed and timed.worth >= worth - _EVEN:
-            self.best = timed
-        return self.best.worth > worth + _EVEN
+        timed, best = retime(self._block, drafts), self.best
+        # No saving of energy makes up for a break.
+        if not timed or (timed.is_complete, timed.worth) < (best.is_complete, best.worth + _EVEN):
+            return False
+        self.best = timed
+        return True
 
 
 def _random_style(rng: Random) -> Style:

@@ -18,7 +18,7 @@ _FLIGHT_COST = 0.002
 """A second of flight, against the least valued second of watching. So energy only decides between equals."""
 _MOVING_COST, _STAGGER_COST = 0.01, 0.3
 """Against a second of flight."""
-_STAGGER_S, _LEAST_STAY_S = 120, 3
+_STAGGER_S, _LEAST_STAY_S = 80, 3
 _Time = tuple[list[tuple[int, float]], float]
 """A sum of variables and a constant."""
 
@@ -85,7 +85,8 @@ class Timetable:
         for chain in reliefs.values():
             apart_s = min(_STAGGER_S, (max(chain)[0] - self._zero_s) / len(chain) / 2)
             for (*_, earlier), (*_, later) in pairwise(sorted(chain)):
-                self.prefer(Spacing(earlier, later, apart_s), _STAGGER_COST * self._cost)
+                for share in (0.5, 1):  # In two steps, so that little slack is shared out evenly.
+                    self.prefer(Spacing(earlier, later, share * apart_s), _STAGGER_COST * self._cost / 2)
 
     def solve(self) -> Timed | None:
         if not (solved := self._program.maximise()):

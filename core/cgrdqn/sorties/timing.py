@@ -28,11 +28,12 @@ def retime(block: Block, drafts: Sequence[Draft]) -> Timed | None:
     return timetable.solve()
 
 
-def spread(block: Block, drafts: Sequence[Draft], spacings: Iterable[Spacing]) -> list[Draft]:
-    """Return the drafts moved as little as meets the spacings, with reliefs staggered where that is free."""
+def spread(block: Block, drafts: Sequence[Draft], spacings: Iterable[Spacing], stagger: bool) -> list[Draft]:
+    """Return the drafts moved as little as meets the spacings. Reliefs are staggered only at no cost."""
     timetable = Timetable(block, drafts, may_linger=True)
     timetable.hold_still()
-    timetable.stagger_reliefs()
+    if stagger:
+        timetable.stagger_reliefs()
     for spacing in spacings:
         timetable.prefer(spacing, _CROWDING_COST)
     timed = timetable.solve()

@@ -85,11 +85,12 @@ class Ledger:
         self.drafts.append(draft)
         self.fleet.fly(draft)
         for stop, set_off_s in zip(draft.stops, draft.departures_s, strict=False):
-            need = stop.need
-            given_s = max(0, stop.leave_s - max(set_off_s + stop.lead_s, self.open_s[need]))
+            need, leave_s = stop.need, math.floor(stop.leave_s + 1e-3)  # As it will be flown.
+            from_s = max(set_off_s + stop.lead_s, self.open_s[need])
+            given_s = max(0, leave_s - math.floor(from_s + 1e-3))
             self.given_s[need] += given_s
             self.station_s[need.station] += given_s
-            self.open_s[need] = max(self.open_s[need], stop.leave_s)
+            self.open_s[need] = max(self.open_s[need], leave_s)
             quotas = self.quotas.setdefault(need.station, {})
             quotas[draft.dock] = quotas.get(draft.dock, 0) - given_s
 

@@ -23,10 +23,10 @@ def separate(
 ) -> Separated:
     """Return the drafts that can be kept apart, after retiming them at most `rounds` times."""
     turns, near_misses = list(dock_turns(drafts)), list[Spacing]()
-    cleared, attempts = dict[int, Cleared](), []
+    cleared, attempts = dict[int, Cleared](), list[tuple[float, Separated]]()
     for _ in range(max(1, rounds)):
         if rounds and drafts:
-            drafts = spread(block, drafts, turns + near_misses)
+            drafts = spread(block, drafts, turns + near_misses, stagger=not attempts)
         cleared = _clear_all(controller(), drafts, cleared)
         lost_s = sum(_lost_s(draft, cleared.get(at)) for at, draft in enumerate(drafts))
         attempts.append((lost_s, Separated(list(cleared.values()), drafts)))
