@@ -138,7 +138,8 @@ class Demand:
         for since_s, until_s in sorted(free, key=lambda span: span[0] - span[1]):
             seconds = min(left_s, until_s - since_s)
             if seconds >= 1 and (seconds == left_s or not can_wait):
-                yield Need(station, since_s, until_s, seconds, is_one_look, may_be_cut=not can_wait)
+                has_room = seconds < until_s - since_s or can_wait
+                yield Need(station, since_s, until_s, seconds, is_one_look and has_room, not can_wait)
                 left_s -= seconds
 
     def _urgency(self, site: int) -> float:

@@ -2,20 +2,24 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
+from cgrdqn.model.flight import CALM
 from cgrdqn.model.survey import Span
 from cgrdqn.protocol.sorties import Sortie
 from cgrdqn.sorties.battery import Battery
-from cgrdqn.sorties.demand import Demand, Wanted
-from cgrdqn.sorties.drafts import Block
+from cgrdqn.sorties.demand import Demand, Need, Wanted
+from cgrdqn.sorties.drafts import Block, Draft, RoundTrip
 from cgrdqn.sorties.filing import filed
 from cgrdqn.sorties.problem import DroneStatus, Problem, Progress
 from cgrdqn.sorties.separation.clearance import Controller
 from cgrdqn.sorties.separation.rounds import separate
 from cgrdqn.sorties.separation.spots import Spots
 from cgrdqn.sorties.sky import Sky
+from cgrdqn.sorties.spans import length_s, merged, within
 from cgrdqn.sorties.teams import Drafter, draft_teams, looks
 
 
@@ -39,8 +43,7 @@ class Schedule:
         self._settled = [sortie for sortie in self._settled if sortie.land.timestamp() > over_s]
         controller = partial(Controller, problem, chart, self._spots, self._settled)
         cleared, untrimmed = separate(block, timed.drafts, controller, retimings)
-        everywhere = ((site, period) for site in range(len(problem.sites)))
-        for site, span in everywhere if timed.is_complete else chain.from_iterable(map(looks, untrimmed)):
+        for site, span in chain(_met(block, timed.drafts), *map(looks, untrimmed)):
             self.drafted[site].append((span[0], math.floor(span[1] + 1e-3)))
         for each in sorted(cleared, key=lambda each: each.draft.launch_s):
             if (draft := each.draft).launch_s < keep_before_s:
@@ -68,4 +71,28 @@ class Schedule:
         docks = [
             {name: self._drones[name] for name in d.drone_ids if name not in resting} for d in problem.docks
         ]
-        return Block(wanted, self._sky, self._battery, math.ceil(self._progress.now_s), docks, lanes_s)
+        block = Block(wanted, self._sky, self._battery, math.ceil(self._progress.now_s), docks, lanes_s)
+        # A site that is out of range must not make the others' plan look unfinished.
+        needs = [need for need in wanted.needs if self._is_in_range(block, need)]
+        return replace(block, wanted=Wanted(needs, wanted.tiers))
+
+    def _is_in_range(self, block: Block, need: Need) -> bool:
+        hops, usable_wh = (
+            self._sky.hops(frozenset([CALM]), frozenset()),
+            self._battery.usable_wh(self._battery.full_wh),
+        )
+        trips = (
+            RoundTrip.of(hops, dock, block.place(need)) for dock in block.nearest_docks[need.station.site]
+        )
+        return any(trip and trip.stay_s(usable_wh) >= 1 for trip in trips)
+
+
+def _met(block: Block, drafts: list[Draft]) -> Iterator[tuple[int, Span]]:
+    """Yield the site and span of each need that the drafts meet in full."""
+    watched = defaultdict(list)
+    for site, span in chain.from_iterable(map(looks, drafts)):
+        watched[site].append(span)
+    for need in block.wanted.needs:
+        span, site = (need.since_s, need.until_s), need.station.site
+        if length_s(merged(within(watched[site], *span))) > need.seconds - 0.01:
+            yield site, span

@@ -102,7 +102,9 @@ def is_true(problem, gap, sorties, progress):
     if cause == "max_airborne":
         return limits.max_airborne is not None and aloft >= limits.max_airborne
     if cause == "separation":
-        return aloft > 1
+        # A look's shortfall is shown at the end of its hour or window, not when it was flown.
+        is_look = problem.survey.once_min or problem.survey.share < 1
+        return (most_aloft(sorties) if is_look else aloft) > 1
     is_simple = not zones and not any(physics.groundings(problem, weather) for weather in around)
     if is_simple and reach(strongest) < 0.4 and since > progress.now_s + flight_s:
         return not _has_spare(problem, site, distance_m, sorties, progress)
