@@ -7,7 +7,7 @@ from support.sorties.cases import part_way, random_survey
 from support.sorties.checker import as_json, faults
 
 
-@pytest.mark.parametrize("seed", [*range(24), 57, 60, 148, 240, 2217])
+@pytest.mark.parametrize("seed", [*range(24), 57, 60, 148, 240, 2217, 20172, 30372])
 def test_a_plan_and_its_repair_keep_every_rule(seed):
     problem = random_survey(seed)
     first = plan(problem, effort=0 if seed % 4 else 300)

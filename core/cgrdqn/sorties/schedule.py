@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -43,7 +42,8 @@ class Schedule:
         self._settled = [sortie for sortie in self._settled if sortie.land.timestamp() > over_s]
         controller = partial(Controller, problem, chart, self._spots, self._settled)
         cleared, untrimmed = separate(block, timed.drafts, controller, retimings)
-        for site, span in chain(_met(block, timed.drafts), *map(looks, untrimmed)):
+        in_full = ((site, period) for site in _met(block, timed.drafts))
+        for site, span in chain(in_full, *map(looks, untrimmed)):
             self.drafted[site].append((span[0], math.floor(span[1] + 1e-3)))
         for each in sorted(cleared, key=lambda each: each.draft.launch_s):
             if (draft := each.draft).launch_s < keep_before_s:
@@ -87,12 +87,15 @@ class Schedule:
         return any(trip and trip.stay_s(usable_wh) >= 1 for trip in trips)
 
 
-def _met(block: Block, drafts: list[Draft]) -> Iterator[tuple[int, Span]]:
-    """Yield the site and span of each need that the drafts meet in full."""
+def _met(block: Block, drafts: list[Draft]) -> set[int]:
+    """Return the sites whose needs the drafts meet in full."""
     watched = defaultdict(list)
     for site, span in chain.from_iterable(map(looks, drafts)):
         watched[site].append(span)
-    for need in block.wanted.needs:
-        span, site = (need.since_s, need.until_s), need.station.site
-        if length_s(merged(within(watched[site], *span))) > need.seconds - 0.01:
-            yield site, span
+    short = {
+        need.station.site
+        for need in block.wanted.needs
+        if length_s(merged(within(watched[need.station.site], need.since_s, need.until_s)))
+        < need.seconds - 0.01
+    }
+    return {need.station.site for need in block.wanted.needs} - short
