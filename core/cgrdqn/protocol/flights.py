@@ -10,7 +10,7 @@ from cgrdqn.protocol.sorties import Visit
 LAUNCH_GRACE_S = 15
 """A sortie that has not launched this long after its time is missed, and may not be launched any more."""
 LINK_LOST_S = 60
-"""A drone that has heard nothing for this long comes home, and one that has said nothing is not counted on."""
+"""After this long without a link a drone comes home, and is no longer counted on."""
 _MAX_PACKS, _MAX_VISITS = 50, 200
 
 Phase = Literal["docked", "outbound", "on_station", "returning"]
@@ -29,6 +29,8 @@ class FlightState(Frozen):
     """At a dock that swaps batteries, the charge of each, in the order that sorties number them."""
     pack: Annotated[int, Field(ge=0, lt=_MAX_PACKS), NOT_BOOLEAN] = 0
     """Which of those it flies with, or last flew with."""
+    early: EarlyCause | None = None
+    """Why it is returning before its time, if it is."""
     drone_fit: bool = True
     dock_fit: bool = True
 

@@ -1,0 +1,62 @@
+"""Cutting a sortie short: its way home, and what is left of it."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+from cgrdqn.model.flight import CALM, wind_at
+from cgrdqn.protocol.sorties import Point, Sortie, Transit
+from cgrdqn.sorties.problem import Problem
+
+_M_PER_DEG = 111_320
+_LEAST_HEADWAY_M_S = 2
+
+
+def cut_short(problem: Problem, sortie: Sortie, leave_s: float) -> Sortie:
+    """Return a sortie as it goes if its drone turns for home at `leave_s`, or at the end of that transit."""
+    if leave_s >= sortie.visits[-1].leave.timestamp():
+        return sortie
+    last = next(at for at, visit in enumerate(sortie.visits) if leave_s <= visit.leave.timestamp())
+    leave_s = max(leave_s, sortie.visits[last].arrive.timestamp())
+    home, home_s = _way_home(problem, sortie, last)
+    visit = sortie.visits[last].model_copy(update={"leave": problem.local(leave_s)})
+    return sortie.model_copy(
+        update={
+            "visits": [*sortie.visits[:last], visit],
+            "transits": [*sortie.transits[: last + 1], home],
+            "land": problem.local(leave_s + home_s),
+        }
+    )
+
+
+def leave_by_s(problem: Problem, sortie: Sortie, land_s: float) -> float:
+    """Return the last moment at which a drone can turn for home and be down by `land_s`."""
+    for at, visit in reversed(list(enumerate(sortie.visits))):
+        leave_s = min(visit.leave.timestamp(), land_s - _way_home(problem, sortie, at)[1])
+        if leave_s >= visit.arrive.timestamp():
+            return math.floor(leave_s)
+    return sortie.launch.timestamp()
+
+
+def _way_home(problem: Problem, sortie: Sortie, visit: int) -> tuple[Transit, float]:
+    """Return the transit from a visit to the dock, and its time. It keeps to the sortie's own path."""
+    home = sortie.transits[-1]
+    if visit == len(sortie.visits) - 1:
+        return home, (sortie.land - sortie.visits[-1].leave).total_seconds()
+    onward = [point for transit in sortie.transits[visit + 1 :] for point in transit.path]
+    back = [point for transit in sortie.transits[: visit + 1] for point in transit.path][::-1]
+    path, airframe = list(dict.fromkeys(min(onward, back, key=_length_m))), problem.airframe
+    wind = wind_at(problem.weather_at(sortie.visits[visit].arrive.timestamp()), sortie.height_m) or CALM
+    cruise_s = _length_m(path) / max(_LEAST_HEADWAY_M_S, airframe.cruise_m_s - wind.mean_m_s)
+    vertical_s = (home.height_m + abs(home.height_m - sortie.height_m)) / airframe.sink_m_s
+    return Transit(path=path, height_m=home.height_m), math.ceil(cruise_s + vertical_s)
+
+
+def step_m(start: Point, end: Point) -> complex:
+    """Return metres east, and metres north as the imaginary part, over the short way that a drone flies."""
+    east_deg = ((end[0] - start[0] + 180) % 360 - 180) * math.cos(math.radians(start[1]))
+    return _M_PER_DEG * complex(east_deg, end[1] - start[1])
+
+
+def _length_m(path: Sequence[Point]) -> float:
+    return sum(abs(step_m(*leg)) for leg in pairwise(path))
