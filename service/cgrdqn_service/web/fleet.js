@@ -1,14 +1,14 @@
 // One fleet's page: what is shown, what is selected, and the parts that draw it.
 
 import { usePolled } from "./api.js";
-import { FleetCharts } from "./charts.js";
 import { Header } from "./header.js";
-import { useHistory } from "./history.js";
-import { FleetMap } from "./map.js";
-import { OverrideForm } from "./overrides.js";
-import { Panel } from "./panel.js";
+import { FleetMap } from "./map/map.js";
+import { Panel } from "./panel/panel.js";
+import { OverrideForm } from "./steering/overrides.js";
 import { Figures, Notices, useStale } from "./summary.js";
-import { Timeline } from "./timeline.js";
+import { FleetCharts } from "./time/charts.js";
+import { useHistory } from "./time/history.js";
+import { Timeline } from "./time/timeline.js";
 import { html, useCallback, useEffect, useState } from "./ui.js";
 import { sentence, time } from "./words.js";
 

@@ -1,6 +1,6 @@
 // The symbols for sites and drones. Each state differs in shape or sign as well as in colour.
 
-import { html } from "./ui.js";
+import { html } from "../ui.js";
 
 const SITE_SHAPES = {
   met: ["M-9-12h18a3 3 0 0 1 3 3v18a3 3 0 0 1-3 3h-18a3 3 0 0 1-3-3v-18a3 3 0 0 1 3-3z", "m-6 0 4.5 4.5 7.5-9"],

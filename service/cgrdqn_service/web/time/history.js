@@ -1,7 +1,7 @@
 // The run of slots that the timeline and the charts show. Only slots that may have changed are fetched again.
 
-import { usePolled } from "./api.js";
-import { useRef } from "./ui.js";
+import { usePolled } from "../api.js";
+import { useRef } from "../ui.js";
 
 export const WINDOW = 90;
 const LATE_MS = 30000; // A slot's traffic figures can change for this long after it ends.

@@ -1,10 +1,10 @@
 // Beside the map: the lists of sites, drones and overrides, or the one that is selected.
 
 import { DroneDetail, SiteDetail } from "./details.js";
-import { DroneMark, SiteMark } from "./marks.js";
-import { OverrideList } from "./overrides.js";
-import { html, useEffect, useRef, useState } from "./ui.js";
-import { accuracy, droneState, isRecent, needsAttention, number, percent, siteState } from "./words.js";
+import { DroneMark, SiteMark } from "../map/marks.js";
+import { OverrideList } from "../steering/overrides.js";
+import { html, useEffect, useRef, useState } from "../ui.js";
+import { accuracy, droneState, isRecent, needsAttention, number, percent, siteState } from "../words.js";
 
 const TABS = ["Sites", "Drones", "Overrides"];
 const MOST_ROWS = 250;

@@ -1,8 +1,8 @@
 // The timeline: one row for each drone, one column for each slot, and the controls that go back through history.
 
 import { WINDOW } from "./history.js";
-import { html, useColours, useEffect, useRef, useSize, useState } from "./ui.js";
-import { time } from "./words.js";
+import { html, useColours, useEffect, useRef, useSize, useState } from "../ui.js";
+import { time } from "../words.js";
 
 const ROW = 14,
   LABELS = 76,

@@ -1,7 +1,7 @@
 // Line charts over the timeline's slots. A series is told apart by its dashes as well as its colour.
 
-import { html, useColours, useEffect, useRef, useSize } from "./ui.js";
-import { number, tenths } from "./words.js";
+import { html, useColours, useEffect, useRef, useSize } from "../ui.js";
+import { number, tenths } from "../words.js";
 
 const DASHES = { main: [], second: [2, 3], plan: [4, 2], limit: [7, 4] };
 const HEIGHT = 104;

@@ -1,7 +1,7 @@
 // Operators' overrides: those in force, and the form that sets one.
 
-import { html, useEffect, useRef, useState } from "./ui.js";
-import { sentence, time } from "./words.js";
+import { html, useEffect, useRef, useState } from "../ui.js";
+import { sentence, time } from "../words.js";
 
 const LIVES_S = {
   "5 minutes": 300,

@@ -2,8 +2,8 @@
 
 import { DroneMark, SiteMark } from "./marks.js";
 import { medianGap, spreadOut } from "./spacing.js";
-import { html, render, useColours, useEffect, useLayoutEffect, useRef, useSize, useState } from "./ui.js";
-import { accuracy, droneState, percent, siteState } from "./words.js";
+import { html, render, useColours, useEffect, useLayoutEffect, useRef, useSize, useState } from "../ui.js";
+import { accuracy, droneState, percent, siteState } from "../words.js";
 
 const SIZES = { full: 28, small: 18, tiny: 11 };
 

@@ -1,11 +1,11 @@
 // One drone, with its reason and load history, or one site, with who covers it and why it is unmet.
 
-import { usePolled } from "./api.js";
-import { Chart } from "./charts.js";
-import { WINDOW } from "./history.js";
-import { DroneMark, SiteMark } from "./marks.js";
-import { html } from "./ui.js";
-import { accuracy, age, CAUSES, droneState, number, percent, sentence, siteState, time } from "./words.js";
+import { usePolled } from "../api.js";
+import { Chart } from "../time/charts.js";
+import { WINDOW } from "../time/history.js";
+import { DroneMark, SiteMark } from "../map/marks.js";
+import { html } from "../ui.js";
+import { accuracy, age, CAUSES, droneState, number, percent, sentence, siteState, time } from "../words.js";
 
 export function DroneDetail({ id, view, call, history, slot, steer, onSelect }) {
   const drone = view.drones.find((each) => each.id === id);
