@@ -75,7 +75,7 @@ def matters_since_s(problem: Problem, now_s: float) -> float:
 
 
 def _windy_until_s(standing: Standing, news: News) -> float:
-    """Return until when to wait out wind that turned a drone back, as the drone knows best what blows aloft."""
+    """Return until when to wait out wind that turned a drone back, since only drones feel it aloft."""
     unforeseen = {sortie.id for sortie in standing.sorties} - standing.recalls.keys()
     states = (heard.state for heard in news.drones.values())
     is_turned_back = any(state.early == "wind" and state.sortie in unforeseen for state in states)

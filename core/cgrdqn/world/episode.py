@@ -12,6 +12,8 @@ from cgrdqn.protocol.reports import REPORT_ATTEMPTS
 from cgrdqn.scheduling.delivery import NO_REPORT, Deliveries, with_trials
 from cgrdqn.scheduling.estimation import Links, Reports, Situation, estimate
 from cgrdqn.scheduling.scheduler import Scheduler
+from cgrdqn.world.docks.airfield import Dispatch
+from cgrdqn.world.docks.dispatcher import Dispatcher
 from cgrdqn.world.scenario import Scenario
 from cgrdqn.world.world import LEAD_IN_SLOTS, SlotResult, World
 
@@ -19,8 +21,14 @@ from cgrdqn.world.world import LEAD_IN_SLOTS, SlotResult, World
 class Episode:
     """One simulated run. `state` is what the service would know of the next slot, and `step` runs it."""
 
-    def __init__(self, scenario: Scenario, seed: int, tracks_from_s: float | None = None) -> None:
-        self.world = World(scenario, seed, tracks_from_s)
+    def __init__(
+        self,
+        scenario: Scenario,
+        seed: int,
+        tracks_from_s: float | None = None,
+        dispatch: Dispatch = Dispatcher,
+    ) -> None:
+        self.world = World(scenario, seed, tracks_from_s, dispatch)
         placement, drones = self.world.placement, len(self.world.levels)
         self._reports = Reports(
             ids=placement.drone_ids,
@@ -47,6 +55,7 @@ class Episode:
         """Return a copy with the same random draws ahead. Shallow is enough: no array changes in place."""
         twin = copy(self)
         twin.world = copy(self.world)
+        twin.world.airfield = self.world.airfield and self.world.airfield.fork()
         return twin
 
     def step(self, commanded: Ints) -> SlotResult:

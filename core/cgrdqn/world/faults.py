@@ -13,7 +13,7 @@ _PerHour = Annotated[float, Field(ge=0, le=3_600), NOT_BOOLEAN]
 
 
 class Faults(Frozen):
-    """A scenario's [faults]. By default there are none, and every link loses alike."""
+    """A scenario's [faults]. By default nothing fails, and every link loses alike."""
 
     loss_spread: Share = 0
     """Each link's loss is drawn from within this share of the episode's, above or below."""
@@ -28,7 +28,15 @@ class Faults(Frozen):
     """Of dead payloads, those that still draw power and are reported as running."""
     vanishings_per_h: _PerHour = 0
     repair_s: Seconds = 600
-    """The mean time until a dead payload works again, or a vanished drone is back."""
+    """The mean time until a dead payload works again, or a vanished drone is back, or a failure is mended."""
+
+    # The rest apply to drones that fly from docks.
+    drone_failures_per_h: _PerHour = 0
+    dock_failures_per_h: _PerHour = 0
+    energy_error: Annotated[float, Field(ge=0, le=0.5), NOT_BOOLEAN] = 0.05
+    """The standard deviation of a sortie's power, as a share."""
+    wind_error: Share = 0.15
+    """That of the wind about its forecast."""
 
 
 @dataclass(frozen=True)

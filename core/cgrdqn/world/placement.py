@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cgrdqn.errors import InputError
 from cgrdqn.model.arrays import Bools, Floats
 from cgrdqn.model.geodesy import displace
 from cgrdqn.model.state import sensor_table
@@ -16,6 +17,7 @@ class Placement:
     site_position: Floats
     drone_ids: tuple[str, ...]
     station: Floats
+    """(N, 2) what each drone circles, or else its dock."""
     sensors: Bools
     unit_power_w: Floats
     battery_pct: Floats
@@ -39,6 +41,13 @@ def draw_sites(scenario: Scenario, rng: np.random.Generator) -> tuple[SiteEntry,
 
 def draw_placement(scenario: Scenario, rng: np.random.Generator) -> Placement:
     sites, unordered = _draw_grid(scenario.grid, rng) if scenario.grid else (scenario.sites, scenario.drones)
+    if scenario.docks:
+        docked = ((name, dock) for dock in scenario.docks for name in dock.drone_ids)
+        unordered = tuple(DroneEntry(id=name, lat=dock.lat, lon=dock.lon) for name, dock in docked)
+    if not unordered:
+        raise InputError(
+            f"{scenario.name}: it has a [survey] but no [[docks]] to fly from. `cgrdqn size` can place them"
+        )
     drones, airframe = sorted(unordered, key=lambda drone: drone.id), scenario.airframe
 
     def given_or_drawn(field: str) -> Floats:

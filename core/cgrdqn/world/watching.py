@@ -55,6 +55,8 @@ class Watching:
         radius_m = np.array([placement.sites[site].radius_m for site in self._sites])
         gap_m = Places(placement.site_position[self._sites]).distances_m(placement.station) - radius_m
         gap_m -= self._reach_m[:, None] + placement.circle_radius_m
+        if world.airfield:  # Any drone may be sent to any site.
+            gap_m[:] = -np.inf
         self._may_see = gap_m < _SLACK_M
         self._is_wanted = (gap_m < 0).any(axis=1) | (sites is None)
         self._parts = ceil(world.scenario.slot_s / WATCH_S)

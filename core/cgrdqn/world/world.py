@@ -1,7 +1,7 @@
 """The simulation's ground truth, slot by slot. Training, evaluation and the HTTP fleet all use it."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +21,7 @@ from cgrdqn.world.vehicles.simulated import SimulatedVehicles
 from cgrdqn.world.vehicles.truth import TrueVehicles
 
 if TYPE_CHECKING:  # They load the table library, which a world without data files can do without.
+    from cgrdqn.world.docks.airfield import Airfield, Dispatch
     from cgrdqn.world.track_replay import TrackReplay, Vehicles
     from cgrdqn.world.weather_replay import WeatherReplay
 
@@ -51,8 +52,17 @@ class SlotResult:
 class World:
     """One episode's ground truth. Its random draws do not depend on the schedules, so runs can be paired."""
 
-    def __init__(self, scenario: Scenario, seed: int, tracks_from_s: float | None = None) -> None:
-        """Recorded tracks play from `tracks_from_s`, or else from a moment that the seed draws."""
+    def __init__(
+        self,
+        scenario: Scenario,
+        seed: int,
+        tracks_from_s: float | None = None,
+        dispatch: "Dispatch | None" = None,
+    ) -> None:
+        """Recorded tracks play from `tracks_from_s`, or else from a moment that the seed draws.
+
+        Docked drones fly the survey under `dispatch`. Without it they wait for sorties, through `airfield`.
+        """
         rng, conditions = np.random.default_rng(seed), scenario.conditions
         self.scenario, self.seed = scenario, seed
         self.placement = draw_placement(scenario, rng)
@@ -64,7 +74,11 @@ class World:
         """In local time. None where the episode has no date."""
         self.weather_replay: WeatherReplay | None = None
         self.track_replay: TrackReplay | None = None
-        if scenario.weather:
+        self.airfield: Airfield | None = None
+        if scenario.docks:
+            began = self._open_docks(dispatch)
+            hour = began.hour + began.minute / 60
+        elif scenario.weather:
             self._follow_weather(scenario.weather)
         if self.start:
             hour = self.start.hour + self.start.minute / 60
@@ -96,6 +110,31 @@ class World:
         self.start = weather_replay.start(self.start, self.scenario.conditions.weather, rng)
         if self.start:
             self.weather_replay, self.weather_name = weather_replay, weather_replay.name_at(self.start)
+
+    def _open_docks(self, dispatch: "Dispatch | None") -> datetime:
+        """Set up the airfield, and return the survey's local time. A named weather keeps its own light."""
+        from cgrdqn.world.docks.opening import draw_start_s, open_airfield
+        from cgrdqn.world.surveying import survey_problem
+        from cgrdqn.world.weather_replay import WeatherReplay
+
+        scenario, site = self.scenario, self.placement.sites[0]
+        problem = replace(survey_problem(scenario, self.seed, self.weather_name), loss=self.loss)
+        self.weather_replay = replay = scenario.weather and WeatherReplay(
+            scenario.weather, site.lat, site.lon
+        )
+        if not (self.start or replay):
+            problem = replace(problem, forecast=[(0, self._weather_now())])
+
+        def suits(time: datetime) -> bool:
+            return not replay or replay.name_at(time) in scenario.conditions.weather
+
+        rng = np.random.default_rng([self.seed, 0, 3])
+        start_s = self.start.timestamp() if self.start else draw_start_s(scenario, problem, suits, rng)
+        self.airfield = open_airfield(scenario, problem, self.seed, start_s, dispatch)
+        began = problem.local(self.airfield.now_s)
+        if replay:
+            self.start, self.weather_name = began, replay.name_at(began)
+        return began
 
     def _play_tracks(self, source: TrackFile, from_s: float | None) -> None:
         from cgrdqn.world.track_replay import track_replay_of
@@ -157,12 +196,16 @@ class World:
             self.scenario.sensing,
             airframe.hover_power_w,
         )
-        sensing, energy_wh = levels * self.trouble.working, (float(wh.sum()) for wh in energy)
-        result = SlotResult(self.slot, state, levels, sensing, evaluate(state, levels), *energy_wh)
+        sensing_wh, always_on_wh, flight_wh = (float(wh.sum()) for wh in energy)
+        if self.airfield:
+            flight_wh = self.airfield.advance(slot_s, energy.sensing_wh * 3600 / slot_s, self.trouble)
+        else:
+            self.battery_pct = np.maximum(0, self.battery_pct - airframe.drained_pct(energy))
+        sensing, outcome = levels * self.trouble.working, evaluate(state, levels)
+        result = SlotResult(self.slot, state, levels, sensing, outcome, sensing_wh, always_on_wh, flight_wh)
 
         demand = state.resource[levels] / state.resource[-1]
         self.load = demand + (self.load - demand) * np.exp(-slot_s / airframe.load_time_constant_s)
-        self.battery_pct = np.maximum(0, self.battery_pct - airframe.drained_pct(energy))
         self.levels = levels
         self.slot += 1
         if self._has_faults:
@@ -170,14 +213,22 @@ class World:
         self._begin_slot()
         return result
 
-    def _begin_slot(self) -> None:
+    def _recharge(self) -> None:
+        """Bring back the drones that have recharged, and send away those at their reserve."""
         back = ~self.on_station & (self.time_s >= self._back_at_s)
         self.battery_pct = np.where(back, 100, self.battery_pct)
         self._back_at_s = np.where(back, 0, self._back_at_s)
         leaving = self.on_station & (self.battery_pct <= self.scenario.limits.battery_reserve_pct)
         self._back_at_s = np.where(leaving, self.time_s + self.scenario.airframe.recharge_s, self._back_at_s)
 
-        self.position, self.velocity_m_s = self.placement.flight(self.time_s)
+    def _begin_slot(self) -> None:
+        if self.airfield:
+            self.battery_pct = self.airfield.battery_pct
+            self._back_at_s = np.where(self.airfield.on_station, 0, np.inf)
+            self.position, self.velocity_m_s = self.airfield.motion()
+        else:
+            self._recharge()
+            self.position, self.velocity_m_s = self.placement.flight(self.time_s)
         self.position[~self.on_station] = np.nan
         self.flow_vph = self.traffic.flow_vph(self.time_s)
         if self.track_replay:

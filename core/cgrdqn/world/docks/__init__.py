@@ -1,0 +1,1 @@
+"""Drones that truly fly from docks. They share none of the planner's physics."""
