@@ -1,34 +1,29 @@
 // Signing in, and choosing a fleet. The token stays in this tab's session, and never in the address.
 
+import { amend, useAddress } from "./address.js";
 import { connect, usePolled } from "./api.js";
 import { Fleet } from "./fleet.js";
 import { Header } from "./header.js";
-import { html, render, useEffect, useMemo, useRef, useState } from "./ui.js";
+import { html, render, useEffect, useLayoutEffect, useMemo, useRef, useState } from "./ui.js";
 import { sentence } from "./words.js";
 
-/** Returns the fleet and the token. A token in the address, as in the demo's link, moves to session storage. */
-function readAddress() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  if (given.has("token")) {
-    sessionStorage.token = given.get("token");
-    given.delete("token");
-    history.replaceState(null, "", `#${given}`);
-  }
-  return { fleet: given.get("fleet"), token: sessionStorage.token };
-}
-
 function App() {
-  const [{ fleet, token, trouble }, setState] = useState(readAddress);
-  useEffect(() => addEventListener("hashchange", () => setState(readAddress())), []);
+  const { fleet, token: linked } = useAddress();
+  const [trouble, setTrouble] = useState({});
+
+  // A token in the address, as in the demo's link, moves to session storage.
+  if (linked) sessionStorage.token = linked;
+  useLayoutEffect(() => void (linked && amend({ token: null })), [linked]);
+  const { token } = sessionStorage;
 
   function signIn(typed, why) {
     if (typed) sessionStorage.token = typed;
     else sessionStorage.removeItem("token");
-    setState({ ...readAddress(), trouble: why });
+    setTrouble({ why });
   }
   return token
     ? html`<${Console} key=${token} token=${token} fleet=${fleet} onSignOut=${(why) => signIn(null, why)} />`
-    : html`<${SignIn} trouble=${trouble} onToken=${signIn} />`;
+    : html`<${SignIn} trouble=${trouble.why} onToken=${signIn} />`;
 }
 
 function SignIn({ trouble, onToken }) {
@@ -61,7 +56,7 @@ function Console({ token, fleet, onSignOut }) {
 
   const [me, settings, { fleets }] = value ?? [null, null, { fleets: [] }];
   const shown = fleet ?? fleets[0];
-  useEffect(() => void (shown && !fleet && location.replace(`#fleet=${shown}`)), [shown]);
+  useEffect(() => void (shown && !fleet && amend({ fleet: shown })), [shown]);
 
   const header = { me, fleet: shown, fleets, onSignOut };
   if (me && shown) return html`<${Fleet} key=${shown} fleet=${shown} ...${{ service, me, settings, header }} />`;

@@ -1,0 +1,45 @@
+// What is shown is kept in the address, as in `#fleet=demo&view=counts&site=market`, so that it survives a reload.
+
+import { useEffect, useState } from "./ui.js";
+
+const WRITE_EVERY_MS = 300; // Browsers refuse a page that rewrites its address at each step of a drag.
+
+const read = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+const listeners = new Set();
+let address = read(),
+  resting;
+
+function show(next) {
+  address = next;
+  for (const listener of listeners) listener(address);
+}
+addEventListener("hashchange", () => show(read()));
+
+/** Returns the `href` of an address that has just these parts. */
+export const link = (parts) => `#${new URLSearchParams(Object.entries(parts).filter(([, value]) => value != null))}`;
+
+/** Changes some parts of the address, without a new entry in the browser's history. Null removes a part. */
+export function amend(parts) {
+  show(
+    Object.fromEntries(Object.entries({ ...address, ...parts }).flatMap(([k, v]) => (v == null ? [] : [[k, `${v}`]]))),
+  );
+  if (!resting) write();
+}
+
+function write() {
+  resting = null;
+  if (link(address) === link(read())) return;
+  history.replaceState(null, "", link(address));
+  resting = setTimeout(write, WRITE_EVERY_MS);
+}
+
+/** Returns the address's parts, each a string, and draws the component again when they change. */
+export function useAddress() {
+  const [, redraw] = useState(address);
+  useEffect(() => {
+    listeners.add(redraw);
+    redraw(address);
+    return () => listeners.delete(redraw);
+  }, []);
+  return address;
+}
