@@ -53,3 +53,5 @@ class Scan:
     """Where the drone last said it was. Without `origin`, it tells what this scan can dispute in others."""
     has_scores: bool = True
     """Whether the detections' confidences are a detector's scores. Those taken from tracks are not."""
+    sure_share: float = 1
+    """Of `strength`, where that is only an upper bound. A scan disputes others with this share alone."""

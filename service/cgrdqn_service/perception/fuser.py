@@ -11,7 +11,7 @@ import numpy as np
 
 from cgrdqn.errors import NotFoundError, UnavailableError
 from cgrdqn.model.arrays import Floats
-from cgrdqn.model.settings import MODALITIES, TOP_LEVEL, Modality
+from cgrdqn.model.settings import MODALITIES, TOP_LEVEL, Modality, Sensing
 from cgrdqn.model.state import omega_of
 from cgrdqn.perception.fusion import Scene
 from cgrdqn.perception.scans import Detections, Scan
@@ -48,6 +48,8 @@ class _Drone(NamedTuple):
     """The factor that scales the slot's confidence."""
     sensors: Sequence[Modality]
     position: tuple[float, float] | None
+    sure_share: float = 1
+    """Of that strength. With no command to sense, only the level that it was last known to run is sure."""
 
 
 class Fuser:
@@ -150,14 +152,19 @@ def _as_decided(
             [m for m, has in zip(MODALITIES, row, strict=True) if has]
             for row in state.drones.sensors.tolist()
         )
-        drones = map(_Drone, strength.tolist(), sensors, map(tuple, state.drones.position.tolist()))
+        last_ran = fidelity[np.maximum(state.drones.level, 1)] * state.fitness
+        sure_share = np.where(levels > 0, 1, last_ran)
+        positions = map(tuple, state.drones.position.tolist())
+        drones = map(_Drone, strength.tolist(), sensors, positions, sure_share.tolist())
         return state.confidence, dict(zip(state.drones.ids, drones, strict=True))
-    return fleet.confidence_in(slot), {drone.id: _as_reported(drone.report) for drone in heard}
+    sensing = fleet.spec.sensing
+    return fleet.confidence_in(slot), {drone.id: _as_reported(drone.report, sensing) for drone in heard}
 
 
-def _as_reported(report: Report) -> _Drone:
+def _as_reported(report: Report, sensing: Sensing) -> _Drone:
     position = None if report.lat is None or report.lon is None else (report.lat, report.lon)
-    return _Drone(1.0, report.sensors, position)
+    warming_up = sensing.fidelity[0] * sensing.warmup_factor
+    return _Drone(1.0, report.sensors, position, (warming_up, *sensing.fidelity)[report.level])
 
 
 def _by_modality(
@@ -169,7 +176,7 @@ def _by_modality(
 ) -> Iterable[Scan]:
     """Split a stored scan into one `Scan` for each sensor used."""
     rows = np.array(stored.detections, float).reshape(-1, 6)
-    strength, carried, position = drone or _Drone(1.0, [] if len(rows) else MODALITIES, None)
+    strength, carried, position, sure_share = drone or _Drone(1.0, [] if len(rows) else MODALITIES, None)
     origin = stored.origin and (stored.origin[0], stored.origin[1])
     footprint = None if stored.footprint is None else np.array(stored.footprint, float).reshape(-1, 2)
     classes, tracks = (np.array(each, np.int64) if each else None for each in (stored.classes, stored.tracks))
@@ -180,7 +187,7 @@ def _by_modality(
         own = rows[:, 2] == index
         if own.any() or modality in (stored.sensors or carried):
             found = detections.only(own & (rows[:, 3] >= min_confidence))
-            quality = strength * confidence[index]
+            quality, has_scores = strength * confidence[index], not stored.is_of_tracks
             yield Scan(
-                stored.drone, modality, time_s, origin, quality, found, position, not stored.is_of_tracks
+                stored.drone, modality, time_s, origin, quality, found, position, has_scores, sure_share
             )

@@ -103,6 +103,26 @@ def test_phantoms_are_not_counted_in_a_slot_with_no_schedule(service):
     assert flags_of(fleet) == {"x": ["phantom_vehicles"]}
 
 
+@pytest.mark.parametrize(("level", "flags"), [(0, {}), (3, {"a": ["phantom_vehicles"]})])
+def test_with_no_schedule_a_witness_answers_only_for_the_level_that_it_reported(service, level, flags):
+    fleet = service.new_fleet()
+    fleet.ok("PUT", "/weather", {"sun_elevation_deg": 45})
+    for drone, running, found in (("a", 3, 14), ("b", level, 3)):
+        fleet.report(drone, 1, level=running)
+        fleet.upload(drone, 1, **queue(found))
+    fleet.step()
+    assert flags_of(fleet) == flags
+
+
+@pytest.mark.parametrize(("level", "flags"), [(0, {}), (3, {"a": ["phantom_vehicles"]})])
+def test_a_witness_that_is_commanded_off_is_not_held_to_the_top_level(service, level, flags):
+    flight = Flight(service, "a", "b")
+    assert flight.fleet.override("drone", drone="b", level=level).is_success
+    flight.fly(3)
+    flight.fly(a=queue(14), b=queue(3))
+    assert flags_of(flight.fleet) == flags
+
+
 def test_a_flagged_drone_is_not_believed_alone_until_its_counts_are_usual_again(service):
     flight = Flight(service, "a", "x", slot_s=20)
     flight.fly(a=queue(5), x=HERE | phantoms(200))

@@ -111,8 +111,9 @@ def _compare(
         chance = witnesses.chance(other, detections.place_m[rows, None])[:, 0]
         log_miss = np.log1p(-np.minimum(chance, 0.98))
         due = inside[rows] & (chance >= _CLEAR_SHARE * witnesses.peak[other])
-        compared.expected[:, column] = np.bincount(own, chance * due, total)
-        compared.log_odds[:, column] = np.bincount(own, -log_miss * due, total)
+        owed = chance * due * views.sure_share[other]
+        compared.expected[:, column] = np.bincount(own, owed, total)
+        compared.log_odds[:, column] = np.bincount(own, -np.log1p(-np.minimum(owed, 0.98)), total)
         # Here the roles are swapped. A finder that gave no position could have found anything.
         could = np.where(views.has_origin[other], -np.expm1(_GENEROUS_SKILL * log_miss), 1)
         np.add.at(compared.shared, (other, rank[own]), could)

@@ -47,6 +47,8 @@ class Views:
     time_s: Floats
     peak: Floats
     """The chance of finding a vehicle right below, or anywhere in the footprint."""
+    sure_share: Floats
+    """The share of its chance that it answers for, as a witness."""
     sigma_m: Floats
     origin_m: Floats
     """(W, 2)"""
@@ -208,6 +210,7 @@ def _views_in_reach(scans: Sequence[Scan], scene: Scene) -> Views:
         modality=modality[scan],
         time_s=np.array([each.time_s for each in scans], np.float64)[scan],
         peak=strength[scan],
+        sure_share=np.where(has_footprint, 1, [each.sure_share for each in scans])[scan],
         sigma_m=scene.sigma_m[modality[scan]],
         origin_m=origin_m,
         has_origin=np.arange(len(scan)) < len(row),
