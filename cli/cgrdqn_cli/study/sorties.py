@@ -1,12 +1,17 @@
 """cgrdqn sorties: the flights of a whole survey."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cgrdqn.errors import InputError
 from cgrdqn.model.settings import WeatherName
 from cgrdqn_cli.options import ScenarioOption
-from cgrdqn_cli.terminal import JsonFlag, print_line, print_model
+from cgrdqn_cli.terminal import JsonFlag, notes, print_line, print_model
+
+if TYPE_CHECKING:
+    from cgrdqn.missions.briefing import Briefing
 
 
 def sorties(
@@ -14,17 +19,49 @@ def sorties(
     weather: Annotated[
         WeatherName | None, typer.Option(help="Plan for this weather. Default: the scenario's clear one.")
     ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the page, CSV and missions.", metavar="DIR")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Plan a survey's flights from its docks, with the scenario's weather as the forecast."""
+    from cgrdqn.missions.briefing import Briefing
+    from cgrdqn.missions.folder import earlier_files
     from cgrdqn.sorties.planner import plan
     from cgrdqn.world.scenario import load_scenario
     from cgrdqn.world.surveying import survey_problem
+    from cgrdqn_cli.study.sorties_summary import print_briefing
 
-    planned = plan(survey_problem(load_scenario(scenario), weather=weather))
+    loaded = load_scenario(scenario)
+    if weather and loaded.weather:
+        raise InputError("--weather: the scenario's [weather] file is the forecast, so leave this out")
+    problem = survey_problem(loaded, weather=weather)
+    if not problem.docks:
+        raise InputError(f"{loaded.name}: it has no [[docks]]. Add them, or let `cgrdqn size` place them")
+    if not problem.windows:
+        raise InputError(f"{loaded.name}: survey.windows: the clocks skip all of them on that day")
+    if out:
+        earlier_files(out)  # A folder that would be refused is refused before the planning.
+    with notes.status("Planning"):
+        briefing = Briefing(loaded.name, problem, plan(problem))
     if as_json:
-        print_model(planned)
+        print_model(briefing.plan)
     else:
+        print_briefing(briefing)
+    if out:
+        _write(briefing, out)
+
+
+def _write(briefing: "Briefing", out: Path) -> None:
+    from cgrdqn.missions import folder
+    from cgrdqn.missions.briefing import UNFLOWN
+
+    with notes.status("Writing"):
+        folder.replace_plan(out, folder.plan_files(briefing))
+    print_line(f"Wrote {out / folder.PAGE}, with the plan as CSV and JSON beside it.", notes)
+    if briefing.flights:
+        which = f"the first {folder.MAX_MISSIONS:,}" if briefing.flights[folder.MAX_MISSIONS :] else "the"
         print_line(
-            f"{len(planned.sorties)} sorties would watch {planned.watched_share:.1%} of the time asked for."
+            f"Wrote {which} sorties' missions in {out / folder.PLANS} and {out / folder.WAYLINES}.", notes
         )
+        print_line(UNFLOWN, notes)

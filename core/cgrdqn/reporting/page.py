@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from cgrdqn.protocol.count_report import Movement, Report, SiteReport, Summary
@@ -16,6 +14,7 @@ from cgrdqn.reporting.chart import chart
 from cgrdqn.reporting.diagram import diagram
 from cgrdqn.reporting.movements import Codes, shown_movements
 from cgrdqn.reporting.summaries import busiest
+from cgrdqn.reporting.templating import templates
 
 _MOST_COLUMNS = 14
 _LONGEST_BY_QUARTER = timedelta(hours=49)
@@ -53,7 +52,8 @@ def write_page(report: Report) -> str:
             ],
         }
 
-    return _template().render(report=report, sections=map(section, report.sites), by_quarter=by_quarter)
+    page = templates("cgrdqn.reporting").get_template("page.html", globals={"busiest": busiest})
+    return page.render(report=report, sections=map(section, report.sites), by_quarter=by_quarter)
 
 
 def _column_sets(site: SiteReport) -> list[list[Movement]]:
@@ -87,15 +87,3 @@ def _rows(
                 sum(each.vehicles for each in own),
                 any(peak.start <= period.start < peak.end for peak in peaks),
             )
-
-
-@cache
-def _template() -> Template:
-    templates = Environment(
-        loader=PackageLoader("cgrdqn.reporting"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return templates.get_template("page.html", globals={"words": words, "busiest": busiest})

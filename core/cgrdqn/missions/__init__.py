@@ -1,0 +1,1 @@
+"""A plan of sorties as people and aircraft read it: a summary, a page, CSV, and missions."""
