@@ -1,6 +1,6 @@
 """An hour of SUMO, counted a minute at a time through noisy drones, `cgr-dqn` and 15 % loss.
 
-    python benchmarks/counting/fleet_counts.py [--seeds 101 102 103] [--only NAME]
+    python benchmarks/counting/fleet_counts.py [--seeds 201 202] [--only NAME]
 
 The fleet is that of `reference`. Legs are proposed from the first five minutes.
 """
@@ -73,7 +73,7 @@ def measured(watches: list[TimedWatch], truth: Counter[Key]) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103, 104])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202, 203, 204])
     parser.add_argument("--only", choices=JUNCTIONS, action="append")
     options = parser.parse_args()
     print(f"{'':<22}{'legs':>4}{HEADER}{'watched s':>11}{'ms a minute':>13}")

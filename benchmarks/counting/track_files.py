@@ -1,6 +1,6 @@
 """Counts from SUMO's track files, clean and spoiled, against its route output. Legs are proposed.
 
-python benchmarks/counting/track_files.py [--seed 101] [--only NAME]
+python benchmarks/counting/track_files.py [--seed 201] [--only NAME]
 """
 
 import argparse
@@ -72,7 +72,7 @@ def spoiled(
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=101)
+    parser.add_argument("--seed", type=int, default=201)
     parser.add_argument("--only", choices=JUNCTIONS, action="append")
     options = parser.parse_args()
     print(f"{'':<38}{'legs':>4}{HEADER}")

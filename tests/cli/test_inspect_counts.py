@@ -24,7 +24,7 @@ def test_json_of_the_example() -> None:
     document = json.loads(run(EXAMPLE, "--json"))
     bridge = [int(line.split(",")[-1]) for line in EXAMPLE.read_text().splitlines() if "bridge" in line]
     expected = {"id": "bridge", "lat": 52.4389, "lon": 13.5392, "vehicles": sum(bridge), "hourly_vph": bridge}
-    assert document["sites"][0] == expected | {"interval_min": 60, "mean_vph": sum(bridge) / 24}
+    assert document["sites"][0] == expected | {"interval_min": 60, "mean_vph": sum(bridge) / 24, "name": None}
     assert (len(document["sites"]), document["skipped_rows"]) == (6, 0)
     assert (document["start"], document["end"]) == ("2025-05-14T00:00:00", "2025-05-14T23:00:00")
 

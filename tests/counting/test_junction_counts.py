@@ -66,6 +66,7 @@ def test_every_movement_is_counted_once_on_proposed_legs(road, sensor):
         ((200, 245, 20, 65), "NB EB SB WB", "left through right"),
         ((180, 270, 0, 45, 90), "NB EB SB SW WB", "left through right right"),
         ((180, 330, 30), "NB EB SB", "left right"),
+        ((240, 60, 150, 290), "EB WB NB SE", "through right left"),
         ((226, 43), "NB SB", "through"),
     ],
 )

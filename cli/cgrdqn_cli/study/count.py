@@ -118,7 +118,7 @@ def count(
     if tracks.skipped_rows:
         said.append(f"{tracks.skipped_rows:,} rows were skipped. `cgrdqn inspect tracks` says why.")
     if tracks.left_out:
-        said.append(f"{sum(tracks.left_out.values()):,} bicycles are left out; --bicycles counts them.")
+        said.append(f"Bicycles left out: {sum(tracks.left_out.values()):,}. --bicycles counts them.")
     if empty := [each.site.id for each in counted if not each.bins]:
         said.append(f"Not counted, as no vehicle is seen to pass: {quoted(*empty, most=6)}.")
     if write_sites:

@@ -19,7 +19,7 @@ _POSITION_M2, _POSE_M2 = 1.5, 0.4
 _UNKNOWN_VELOCITY_M2_S2 = 60
 _STANDING_M2_S3, _MOVING_M2_S3 = 0.3, 4.0
 """How fast the variance of a vehicle's velocity grows."""
-_UNJOINED_COST, _REVERSAL_COST, _SCRAP_COST = 17, 5, 2
+_UNJOINED_COST, _REVERSAL_COST, _SCRAP_COST = 17, 5, 3
 
 
 class _Ends(NamedTuple):
@@ -85,8 +85,9 @@ def _costs(end: _Ends, start: _Ends, gap_s: Floats) -> Floats:
     miss = start.at - end.at - gap_s * end.velocity - covariance / change_variance * change
     variance = end.at_m2 + start.at_m2 + gap_s**2 * (walk / 3 + end.velocity_m2_s2)
     variance -= covariance**2 / change_variance
-    cost: Floats = (np.abs(miss) ** 2 / variance + np.abs(change) ** 2 / change_variance) / 2
-    return cost + np.log(variance * change_variance)
+    misfit = np.abs(miss) ** 2 / variance + np.abs(change) ** 2 / change_variance
+    cost: Floats = misfit / 2 + np.log(variance * change_variance)
+    return cost
 
 
 def _ends(paths: Paths, row: Ints, inwards: int) -> _Ends:

@@ -42,7 +42,7 @@ class Layout:
 
     @property
     def is_plain_road(self) -> bool:
-        return self._opposite.tolist() == [1, 0]
+        return np.array_equal(self._opposite, [1, 0])
 
     def on_legs(self, points: Points) -> tuple[Floats, Floats]:
         """Return (n, L) how far out from the centre each point is along each leg, and how far to its side."""
@@ -56,6 +56,7 @@ class Layout:
         axis = unit(self.outward - np.where(self._opposite >= 0, self.outward[self._opposite], 0))
         compass = np.array([towards(45 * step + 1e-3) for step in range(8)])
         cost = np.angle(axis[:, None] / compass, deg=True) ** 2 + np.arange(8) % 2 * _DIAGONAL_COST_DEG**2
+        cost[self._opposite >= 0] *= 2  # A road that goes straight through has the first claim.
         return [(_COMPASS[(step + 4) % 8], _COMPASS[step]) for step in linear_sum_assignment(cost)[1]]
 
     def turn(self, entry: int, exit: int) -> Turn:

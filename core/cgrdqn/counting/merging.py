@@ -13,9 +13,9 @@ from cgrdqn.model.arrays import Bools, Ints
 from cgrdqn.model.plane import Points
 
 _STRETCH_TICKS = 16
-_NEAR_M = 6
+_NEAR_M = 7
 _LEAST_NEAR_SHARE = 0.5
-_SAME_M = 4.0
+_SAME_M = 5.0
 """The mean offset of two tracks of one vehicle is within this, and what is left of their noise."""
 _NOISE_M = 2.0
 _VOTE_M = 3
@@ -92,7 +92,8 @@ def _linked(stretches: Paths, group: Ints, goes_on: Bools) -> Ints:
 
     border = stretches.bounds[ending + 1]
     step_m = np.abs(mean_at(ending + 1, border)[later] - mean_at(ending, border - 1)[earlier])
-    vehicle = chains(groups, earlier, later, np.minimum(step_m / _VOTE_M, 2) - votes - 2)
+    cost = np.minimum(step_m / _VOTE_M, 2) - 2 - votes.astype(float)
+    vehicle = chains(groups, earlier, later, cost)
     is_lone = np.bincount(vehicle)[vehicle] == 1
     has_lost = np.isin(np.arange(groups), [earlier, later])
     return np.where(is_lone & has_lost, -1, vehicle)

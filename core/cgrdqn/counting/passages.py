@@ -103,7 +103,7 @@ def _is_u_turn(visit: Visit, island_m: float) -> bool:
     got_past_centre = np.abs(visit.route - visit.route[0]).max() > visit.distance_m[0]
     if not visit.vehicle.is_pieced or got_past_centre:
         return True
-    turned = np.flatnonzero(visit.distance_m <= least_m + ROUTE_STEP_M)[-1]
+    turned = np.flatnonzero(visit.distance_m <= least_m + _ON_LEG_M)[-1]
     away_s = visit.route_s[turned : turned + _AWAY_MARKS + 1]
     return len(away_s) > _AWAY_MARKS and bool(np.ptp(away_s) <= _AWAY_MARKS * ROUTE_STEP_M / _SLOWEST_M_S)
 

@@ -28,6 +28,10 @@ class Paths:
         """(N,) each row's path."""
         return np.repeat(np.arange(len(self)), np.diff(self.bounds))
 
+    @cached_property
+    def time_s(self) -> Floats:
+        return self.tick.astype(float) * STEP_S
+
     @property
     def first_tick(self) -> Ints:
         return self.tick[self.bounds[:-1]]
@@ -43,7 +47,7 @@ class Paths:
 
     def merged(self, group: Ints) -> "Paths":
         """Return a path for each group of paths: their mean, and a straight line where there is none."""
-        return resampled(group[self.path], self.tick * STEP_S, self.at)
+        return resampled(group[self.path], self.time_s, self.at)
 
     def smoothed(self) -> "Paths":
         """Return the paths averaged over three ticks, except at their ends."""

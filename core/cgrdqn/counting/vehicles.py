@@ -6,7 +6,7 @@ import numpy as np
 
 from cgrdqn.counting.joining import continuations
 from cgrdqn.counting.merging import same_vehicles
-from cgrdqn.counting.paths import STEP_S, Paths, resampled
+from cgrdqn.counting.paths import Paths, resampled
 from cgrdqn.counting.watches import Sightings
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.plane import Points, unit
@@ -48,7 +48,7 @@ def vehicles_in(seen: Sightings) -> list[Vehicle]:
     if not len(kept := np.flatnonzero(group >= 0)):
         return []
     group = np.unique(group[kept], return_inverse=True)[1]
-    merged = resampled(group, pieces.tick[kept] * STEP_S, pieces.at[kept])
+    merged = resampled(group, pieces.time_s[kept], pieces.at[kept])
     chain = continuations(merged)
     paths = merged.merged(chain).smoothed()
     piece_class = _commonest(piece, seen.vehicle_class)
@@ -91,7 +91,7 @@ def _travels(paths: Paths) -> Bools:
 
 def _vehicle(paths: Paths, path: int, vehicle_class: VehicleClass, is_pieced: bool) -> Vehicle:
     rows = slice(*paths.bounds[path : path + 2])
-    at, time_s = paths.at[rows], paths.tick[rows] * STEP_S
+    at, time_s = paths.at[rows], paths.time_s[rows]
     strides, last = [0], complex(at[0])
     for row, point in enumerate(at.tolist()):
         if abs(point - last) >= _STRIDE_M:

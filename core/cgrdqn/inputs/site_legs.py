@@ -54,7 +54,7 @@ def split_off_legs(table: Table) -> tuple[Table, Table]:
 
 def marked_legs(table: Table, options: ListOptions, sites: Sequence[Site]) -> dict[str, list[Leg]]:
     """Return the legs by site. One that names no site is the nearest site's."""
-    by_id, legs, unit = {site.id: site for site in sites}, defaultdict(list), _unit(table)
+    by_id, legs, unit = {site.id: site for site in sites}, defaultdict[str, list[Leg]](list), _unit(table)
     places = Places(np.array([(site.lat, site.lon) for site in sites]))
     for row, texts, positions in _shapes(table, options):
         site = (
@@ -82,11 +82,8 @@ def meeting_lines(
     if GEOMETRY not in table.cells:
         return {}, set()
     lines = replace(table, cells=table.cells[table.cells[GEOMETRY].map(line_vertices).map(len) > 1])
-    places, legs, rows = (
-        Places(np.array([(s.lat, s.lon) for s in sites])),
-        defaultdict(list),
-        defaultdict(set),
-    )
+    places = Places(np.array([(site.lat, site.lon) for site in sites]))
+    legs, rows = defaultdict[Site, list[Leg]](list), defaultdict[Site, set[int]](set)
     try:
         shapes = _shapes(lines, options)
     except InputError:  # Nothing says that they are legs, so a fault in one is no fault of the list.
@@ -116,7 +113,10 @@ def _shapes(table: Table, options: ListOptions) -> list[tuple[int, dict[str, str
             or [shape]
             for shape in cells[GEOMETRY]
         ]
-        cells, columns = cells.assign(**{GEOMETRY: points}).explode(GEOMETRY), {"lonlat": GEOMETRY}
+        cells, columns = (
+            cells.assign(**{GEOMETRY: pd.Series(points, cells.index)}).explode(GEOMETRY),
+            {"lonlat": GEOMETRY},
+        )
     numbers, unit = cells.index.tolist(), _unit(table)
     rows = Listing(replace(table, cells=cells), _NAMES, replace(options, columns=columns), unit)
     texts = {role: rows.values(role) for role in _NAMES}

@@ -84,7 +84,7 @@ def _read(path: Path, options: CountOptions, progress: Progress) -> CountFile:
     parsed = parse_counts(table, options, progress)
     roles, rows, readings = parsed.roles, parsed.rows, parsed.readings
     position, interval_s = parsed.position, parsed.interval_s
-    totals, hourly_vph = site_flows(rows, roles, readings, interval_s)
+    totals, hourly_vph = site_flows(rows, roles, readings, interval_s, options.weekdays)
     if (timeless := (interval_s >= DAY_S) | (not rows.times.has_clock)).any():
         rows.notes.append(
             "Counts for whole days give a mean flow but no typical day; --column time=NAME names the times."
@@ -106,7 +106,7 @@ def _read(path: Path, options: CountOptions, progress: Progress) -> CountFile:
             hourly_vph=(None,) * 24 if timeless[site] else tuple(map(_optional, hourly_vph[site].tolist())),
             interval_min=float(interval_s[site] / 60),
             mean_vph=fmean(hourly_vph[site][~np.isnan(hourly_vph[site])]),
-            name=names.get(site),
+            name=names.get(int(site)),
         )
         for site in sorted(np.flatnonzero(np.bincount(readings.site)), key=lambda site: rows.site_ids[site])
     ]

@@ -81,4 +81,4 @@ def _strings(values: NDArray[Any]) -> list[str]:
 
 def label(text: str) -> str | None:
     """Return a cell as a name: at most 100 whole characters, or None if it is empty."""
-    return re.sub(r"[\ud800-\udfff]", "", text).strip()[:100] or None
+    return " ".join(re.sub(r"[\ud800-\udfff]", "", text).split())[:100] or None

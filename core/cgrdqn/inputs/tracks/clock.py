@@ -41,4 +41,5 @@ def unix_times(tracks: Tracks, zone: ZoneInfo, start: datetime | None) -> tuple[
 def _from_local(local_s: Floats, zone: ZoneInfo) -> Floats:
     hours, hour = np.unique(local_s // _HOUR_S, return_inverse=True)
     offsets = [zone.utcoffset(_EPOCH + timedelta(hours=each)) or timedelta() for each in hours.tolist()]
-    return local_s - np.array([offset.total_seconds() for offset in offsets])[hour]
+    offset_s: Floats = np.array([offset.total_seconds() for offset in offsets])[hour]
+    return local_s - offset_s

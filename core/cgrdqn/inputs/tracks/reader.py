@@ -157,7 +157,8 @@ def _to_tracks(samples: Samples, origin: tuple[float, float] | None, bicycles: b
 def _recorded_s(time_s: Floats, breaks: Bools, steps_s: tuple[float, ...], step_s: float) -> Floats:
     spans_s = np.column_stack([time_s[np.append(True, breaks[1:])], time_s[np.append(breaks[1:], True)]])
     spans_s[0, 0], spans_s[-1, 1] = min([time_s[0], *steps_s]), max([time_s[-1], *steps_s])
-    return spans_s + np.array([0, step_s])
+    spans_s[:, 1] += step_s
+    return spans_s
 
 
 def longest_step_s(step_s: float) -> float:
