@@ -59,6 +59,10 @@ class Definition:
         return self.spec.timezone or zone_at(self.spec.sites[0].lat, self.spec.sites[0].lon)
 
     @cached_property
+    def dock_by_drone(self) -> dict[str, str]:
+        return {drone: dock.id for dock in self.spec.docks for drone in dock.drone_ids}
+
+    @cached_property
     def site_position(self) -> Floats:
         return np.array([(site.lat, site.lon) for site in self.spec.sites])
 

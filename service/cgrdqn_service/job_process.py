@@ -62,7 +62,7 @@ class JobProcess:
             result: Result | Exception = pipe.recv()
         except (EOFError, OSError):
             raise UnavailableError(
-                "the process that writes reports ended, perhaps for lack of memory"
+                "the process that did the work ended, perhaps for lack of memory"
             ) from None
         return result
 

@@ -8,8 +8,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoM
 
 from cgrdqn.errors import UnavailableError
 from cgrdqn.protocol.faults import FAULT_WORDS
+from cgrdqn_service.sortie_metrics import FLEET_GAUGES, SortieMetrics
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.fleets import Vitals
+from cgrdqn_service.store.flying.records import SortieVitals
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 2.5, 10)
 _GAUGES = {
@@ -88,6 +90,7 @@ class Metrics:
             "How long the site that this replica last counted had been due",
             registry=self._own,
         )
+        self.sorties = SortieMetrics(self._own)
         self._archive_up, self._backlog_rows, self._backlog_s = (
             Gauge(f"cgrdqn_archive_{name}", meaning, registry=self._own)
             for name, meaning in _ARCHIVE_GAUGES.items()
@@ -114,6 +117,7 @@ class Metrics:
         try:
             await self._store.connection.ping()
             fleets = await self._store.fleets.vitals()
+            docked = await self._store.sorties.vitals(fleets.keys())
             for gauge, counts in (
                 (self._queued, await self._store.frames.queued()),
                 (self._workers, await self._store.frames.workers()),
@@ -124,16 +128,18 @@ class Metrics:
             self._backlog_rows.set(backlog.rows)
             self._backlog_s.set(backlog.waited_s)
         except UnavailableError:
-            fleets = None
+            fleets, docked = None, {}
         self._archive_up.set(is_archive_up)
         if setting := self._store.connection.clock.setting:
             self._clock_offset.set(-setting.offset_ms / 1000)
-        return generate_latest(self._own) + generate_latest(_Scrape(replica, policy, fleets))
+        return generate_latest(self._own) + generate_latest(_Scrape(replica, policy, fleets, docked))
 
 
 class _Scrape:
-    def __init__(self, replica: str, policy: str, fleets: dict[str, Vitals] | None) -> None:
-        self._identity, self._fleets = {"replica": replica, "policy": policy}, fleets
+    def __init__(
+        self, replica: str, policy: str, fleets: dict[str, Vitals] | None, docked: dict[str, SortieVitals]
+    ) -> None:
+        self._identity, self._fleets, self._docked = {"replica": replica, "policy": policy}, fleets, docked
 
     def collect(self) -> Iterator[Metric]:
         yield InfoMetricFamily(
@@ -160,3 +166,8 @@ class _Scrape:
             for kind in FAULT_WORDS:
                 faulty.add_metric([fleet, kind], health.faults.get(kind, 0))
         yield from (*families.values(), faulty)
+        for name, meaning in FLEET_GAUGES.items():
+            gauge = GaugeMetricFamily(f"cgrdqn_fleet_{name}", meaning, labels=["fleet"])
+            for fleet, vitals in self._docked.items():
+                gauge.add_metric([fleet], getattr(vitals, name))
+            yield gauge

@@ -32,6 +32,9 @@ from cgrdqn_service.queries.counts import CountQueries
 from cgrdqn_service.queries.flows import Flows
 from cgrdqn_service.queries.history import HistoryQueries
 from cgrdqn_service.queries.replay import Replays
+from cgrdqn_service.sorties.briefer import Briefer
+from cgrdqn_service.sorties.directives import DirectiveControl
+from cgrdqn_service.sorties.replanner import Replanner
 from cgrdqn_service.stop import Stop
 from cgrdqn_service.store import Store
 
@@ -49,12 +52,20 @@ class Replica:
         self.policies = PolicyKeeper(store, policy)
         self._decider = Decider(store, self.policies, self.metrics, self.id)
         self._fuser, self._counter = Fuser(store), Counter(store, self.metrics)
+        self._stepped_replanner = Replanner(store, self.metrics)
         self.fleets = FleetControl(
-            store, self._decider, self._fuser, self._counter, self.policies, plan_queue
+            store,
+            self._decider,
+            self._fuser,
+            self._counter,
+            self._stepped_replanner,
+            self.policies,
+            plan_queue,
         )
         self.exchange = Exchange(store)
         self.tracks = TrackIntake(store, self.metrics)
         self.overrides = OverrideControl(store)
+        self.briefer, self.directives = Briefer(store, self.metrics), DirectiveControl(store)
         self.queries = HistoryQueries(store)
         self.flows = Flows(self.archive)
         self.counts = CountQueries(store, self.archive)
@@ -75,6 +86,7 @@ class Replica:
         self._fuser.close()
         self.counts.close()
         self._counter.close()
+        self._stepped_replanner.close()
         await self.store.aclose()
 
     async def _run_loops(self, stop: Stop) -> None:
@@ -82,6 +94,7 @@ class Replica:
             loops.create_task(stop.repeat(self.policies.catch_up, every_s=0.25))
             slots = SlotLoop(self.store, self._decider, self.policies, self._fuser.request, stop)
             loops.create_task(slots.run())
+            loops.create_task(Replanner(self.store, self.metrics).run(self.id, stop))
             loops.create_task(self.drain.run(stop))
             loops.create_task(stop.repeat(self._fuser.catch_up_requested, every_s=0.05))
             loops.create_task(stop.repeat(self._counter.take_turns, every_s=0.2))

@@ -19,6 +19,8 @@ Action = Literal[
     "override_set",
     "override_refused",
     "override_cancelled",
+    "directive_given",
+    "directive_cancelled",
     "token_issued",
     "token_revoked",
     "policy_added",

@@ -52,8 +52,8 @@ class DirectiveRequest(settings.Frozen):
             raise ValueError("a release is of one sortie, or for a period")
         if self.kind == "recall" and self.expires_in_s:
             raise ValueError("a recall has no period. To keep drones down as well, ground them")
-        if self.kind == "ground" and self.scope.sortie:
-            raise ValueError("a sortie can be held or recalled. Ground a drone, a dock or the fleet")
+        if self.kind in ("hold", "ground") and self.scope.sortie:  # The plan would only replace it.
+            raise ValueError(f"{self.kind} a drone, a dock or the fleet, and not one sortie")
         if self.assume_calm and self.kind != "release":
             raise ValueError("assume_calm is only for a release")
         return self

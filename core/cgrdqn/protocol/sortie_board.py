@@ -51,6 +51,10 @@ class WindStatus(BaseModel):
     grounded_by: Grounding | None
     """What in the weather rules out flying now."""
 
+    @property
+    def is_doubtful(self) -> bool:
+        return self.gust_m_s is None or self.stale
+
 
 class ComingGap(BaseModel):
     site: str
@@ -87,18 +91,19 @@ class ArchivedSortie(BaseModel):
     """A flown sortie as its drone reported it, beside its plan."""
 
     flown: FlownSortie
-    planned_energy_wh: float | None
+    planned_launch: datetime
+    planned_energy_wh: float
     released_by: str | None
-    """Null in a simulated fleet. Both are null for a sortie that the service has no record of."""
+    """Null in a simulated fleet, whose sorties need no release."""
 
     @property
-    def watched_s(self) -> float:
+    def on_station_s(self) -> float:
         return sum((visit.leave - visit.arrive).total_seconds() for visit in self.flown.visits)
 
 
 class FlownPage(BaseModel):
     sorties: list[ArchivedSortie]
-    """By launch time, oldest first."""
+    """By planned launch, oldest first."""
     next_since: datetime | None
     """For the next page, its `since`. Null on the last."""
 
@@ -109,10 +114,11 @@ def flown_table(sorties: list[ArchivedSortie]) -> Table:
         [
             *(getattr(each.flown, name) for name in own),
             " > ".join(visit.site for visit in each.flown.visits),
-            each.watched_s,
+            each.on_station_s,
+            each.planned_launch,
             each.planned_energy_wh,
             each.released_by,
         ]
         for each in sorties
     )
-    return Table([*own, "sites", "on_station_s", "planned_energy_wh", "released_by"], rows)
+    return Table([*own, "sites", "on_station_s", "planned_launch", "planned_energy_wh", "released_by"], rows)

@@ -22,6 +22,7 @@ from cgrdqn_service.api.routes import (
     fleets,
     perception,
     protocol,
+    sorties,
 )
 from cgrdqn_service.replica import Replica
 from cgrdqn_service.store import Store
@@ -44,6 +45,7 @@ def create_app(
     guarded = APIRouter(route_class=Route, responses=problems.DOCUMENTED)
     for group in (
         protocol,
+        sorties,
         fleets,
         perception,
         control,

@@ -17,8 +17,15 @@ SNAPSHOT = {
         {"id": "d2", "lat": 52.4353, "lon": 13.5438, "sensors": ["rgb"], "battery_pct": 15},
     ],
 }
-FLEET = {"sites": [_SITE], "limits": _LIMITS, "stepped": True}
-WEATHER = {"visibility_m": 8_000, "precipitation_mm_h": 0.2}
+FLEET = {
+    "sites": [_SITE],
+    "limits": _LIMITS,
+    "stepped": True,
+    "docks": [{"id": "depot", "lat": 52.43, "lon": 13.54, "drones": 3}],
+    "airframe": {"preset": "dock3"},
+    "survey": {"start": "2027-05-03", "windows": ["07:00-09:00"]},
+}
+WEATHER = {"visibility_m": 8_000, "precipitation_mm_h": 0.2, "wind_m_s": 3}
 TRAFFIC = {"flow_vph": {"market": 1_800}}
 REPORT = {"boot": 1, "seq": 1, **_PLACE, "battery_pct": 80, "load": 0.1, "level": 0}
 UPLOAD = {
@@ -41,6 +48,8 @@ OVERRIDE = {
     "reason": "Cleaning the lens",
     "expires_in_s": 600,
 }
+CHECK_IN = {"instance": "k3Jx9", "seq": 1, "state": {"phase": "docked", "battery_pct": 95}}
+DIRECTIVE = {"id": "morning", "kind": "release", "reason": "The pilot is on duty", "expires_in_s": 7_200}
 TOKEN = {"name": "ana", "role": "operator", "expires_in_s": 3_600}
 
 

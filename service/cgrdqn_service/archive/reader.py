@@ -11,7 +11,8 @@ import sqlalchemy as sa
 
 from cgrdqn.errors import NotFoundError
 from cgrdqn.protocol.counts import CountBin
-from cgrdqn_service.archive.kinds import bins, hours, sites
+from cgrdqn.protocol.sortie_board import ArchivedSortie
+from cgrdqn_service.archive.kinds import bins, hours, sites, sorties
 from cgrdqn_service.archive.link import Link
 from cgrdqn_service.archive.lives import key_to_read
 from cgrdqn_service.clock import SlotClock
@@ -82,6 +83,17 @@ class Archive:
         waiting = await self._store.outbox.read(fleet_id, lives.latest, "hour", None)
         kept = await self._read(fleet_id, lives, lambda sql, key: hours.read(sql, key, clock, period_s))
         return await asyncio.to_thread(lambda: [*kept, *map(hours.unpacked, waiting)])
+
+    async def sorties(self, fleet_id: str, period_s: range, limit: int) -> list[ArchivedSortie]:
+        """Return the first `limit` flown sorties whose planned launch is in the period, by that and drone."""
+        lives = await self._store.outbox.lives(fleet_id)
+        if not (lives.is_taken or lives.deletions_ms):
+            raise NotFoundError("no such fleet")
+        entries = await self._store.outbox.read(fleet_id, lives.latest, "sortie", None)
+        waiting = [sorties.unpacked(entry) for entry in entries if entry.start_s in period_s]
+        kept = await self._read(fleet_id, lives, lambda sql, key: sorties.read(sql, key, period_s, limit))
+        found = {(each.planned_launch, each.flown.drone): each for each in (*kept, *waiting)}
+        return [found[key] for key in sorted(found)[:limit]]
 
     async def _read(
         self, fleet_id: str, lives: Lives, select: Callable[[sa.Connection, int], list[Row]]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-VERSION = "0001"
+VERSION = "0002"
 """The last migration's revision. They are numbered in order."""
 VERSION_TABLE = "archive_version"
 _ADVISORY_LOCK = int.from_bytes(b"cgrdqn")

@@ -124,3 +124,19 @@ hourly_unmet = _of_fleet(
 uncounted_flows = _of_fleet(
     "uncounted_flows", {"site": Name, "start": Time}, *_columns(sa.Double, "flow_vph")
 )
+
+sorties = _of_fleet(
+    "sorties",
+    {"start": Time, "drone": Name},
+    *_columns(Name, "id", "dock"),
+    *_columns(Time, "launch", "land"),
+    *_columns(sa.Double, "energy_wh", "planned_energy_wh", "landing_pct"),
+    *_columns(Name, "early", "released_by", nullable=True),
+)
+sortie_visits = _of_fleet(
+    "sortie_visits",
+    {"start": Time, "drone": Name, "ordinal": sa.Integer},
+    *_columns(Name, "site"),
+    *_columns(sa.Integer, "station"),
+    *_columns(Time, "arrive", "leave"),
+)

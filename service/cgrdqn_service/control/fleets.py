@@ -17,6 +17,7 @@ from cgrdqn_service.decision.decider import Decider
 from cgrdqn_service.decision.policies import PolicyKeeper
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.perception.fuser import Fuser
+from cgrdqn_service.sorties.replanner import Replanner
 from cgrdqn_service.store import Store
 
 _CLOCK_SLACK = timedelta(minutes=15)
@@ -30,11 +31,12 @@ class FleetControl:
         decider: Decider,
         fuser: Fuser,
         counter: Counter,
+        replanner: Replanner,
         policies: PolicyKeeper,
         plan_queue: JobQueue,
     ) -> None:
         self._store, self._decider, self._policies, self._plan_queue = store, decider, policies, plan_queue
-        self._fuser, self._counter = fuser, counter
+        self._fuser, self._counter, self._replanner = fuser, counter, replanner
         self._stepped: dict[str, bool] = {}
         self._stepped_until_s = 0.0
 
@@ -117,4 +119,6 @@ class FleetControl:
             await self._decider.decide(fleet_id, following + 1, take_over=True)
             await self._fuser.catch_up(fleet_id)
             await self._counter.catch_up(fleet_id)
+            if fleet.spec.docks:
+                await self._replanner.review(fleet_id)
         return (await self._store.fleets.get(fleet_id)).clock.as_reply

@@ -25,7 +25,7 @@ def _is_iso(text: object) -> object:
     return text
 
 
-_Time = Annotated[AwareDatetime, BeforeValidator(_is_iso)]
+Time = Annotated[AwareDatetime, BeforeValidator(_is_iso)]
 
 
 class Formatted(Frozen):
@@ -33,9 +33,9 @@ class Formatted(Frozen):
 
 
 class Interval(Formatted):
-    since: _Time | None = None
+    since: Time | None = None
     """From the slot that holds this time."""
-    until: _Time | None = None
+    until: Time | None = None
     """Up to the slot that holds this time."""
 
     def slots(self, clock: SlotClock) -> tuple[int, float]:
@@ -60,8 +60,8 @@ class Period(Interval):
 
 
 class Erasure(Frozen):
-    since: _Time | None = None
-    until: _Time | None = None
+    since: Time | None = None
+    until: Time | None = None
     everything: bool = False
     """Instead of a period."""
     reason: Why
@@ -78,7 +78,7 @@ class Erasure(Frozen):
 class Moment(Frozen):
     slot: Counter | None = None
     """Default: the slot that is running now, or a new fleet's first."""
-    at: _Time | None = None
+    at: Time | None = None
     """Instead of `slot`, a time within it."""
 
     @model_validator(mode="after")

@@ -10,6 +10,7 @@ from cgrdqn_service.store.counting import CountingStore
 from cgrdqn_service.store.decisions import DecisionStore
 from cgrdqn_service.store.drones import DroneStore
 from cgrdqn_service.store.fleets import FleetStore
+from cgrdqn_service.store.flying.sorties import SortieStore
 from cgrdqn_service.store.frame_contents import FrameContents
 from cgrdqn_service.store.frames import FrameStore
 from cgrdqn_service.store.history import HistoryStore
@@ -35,6 +36,7 @@ class Store:
         self.scans = ScanStore(self.connection)
         self.counting = CountingStore(self.connection)
         self.tracks = TrackStore(self.connection)
+        self.sorties = SortieStore(self.connection)
         self.outbox = Outbox(self.connection)
         self.bins = BinStore(self.fleets, self.outbox)
         self.handover = Handover(self.connection)

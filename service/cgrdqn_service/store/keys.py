@@ -62,6 +62,8 @@ class Keys:
         self.due = self.prefix + "due"
         self.counters = self.prefix + "counters"
         self.disbelieved = self.prefix + "disbelieved"
+        self.sorties = self.prefix + "sorties"
+        self.check_ins = self.prefix + "check-ins"
 
     @property
     def by_drone(self) -> list[str]:

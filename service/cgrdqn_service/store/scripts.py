@@ -173,6 +173,15 @@ class Alive(NamedTuple):
     policy_by_replica: list[tuple[str, str]]
 
 
+class SortiesRead(NamedTuple):
+    verdict: str
+    run: str
+    plan_version: str
+    plan: bytes
+    ledger_version: str
+    ledger: bytes
+
+
 PUT_FLEET, READ_FLEET = Script("fleets/put", Put), Script("fleets/read", Read)
 SET_FIELD, SET_OVERRIDES = Script("fleets/set", Changed), Script("fleets/set_overrides", Changed)
 SET_WEATHER = Script("fleets/set_weather", Changed)
@@ -183,6 +192,8 @@ REPORT, UPLOAD = Script("drones/report", Reported), Script("drones/upload", Uplo
 FLAG = Script("drones/flag", Changed)
 OFFER_FRAME, FINISH_FRAME = Script("perception/frame", Offered), Script("perception/finish", Changed)
 READ_UNFUSED, SAVE_FUSED = Script("perception/unfused", Unfused), Script("perception/fused", Changed)
+READ_SORTIES, SAVE_SORTIES = Script("sorties/read", SortiesRead), Script("sorties/save", Changed)
+CHECK_IN = Script("sorties/check_in", Changed)
 PUT_TOKEN = Script("put_token", Changed)
 READ_HISTORIES, HEARTBEAT = Script("histories", Histories, is_timed=False), Script("heartbeat", Alive)
 ADD_AUDIT_ENTRY, SET_POLICIES = Script("audit", Changed), Script("policies", Changed)

@@ -31,9 +31,11 @@ def examples(service):
         if not all("examples" in part for part in [*in_path, content]):
             continue  # It needs a digest or an id that only the service can give.
         values = {parameter["name"]: parameter["examples"]["example"]["value"] for parameter in in_path}
+        in_query = [p for p in operation.get("parameters", []) if p["in"] == "query" and "examples" in p]
+        query = {parameter["name"]: parameter["examples"]["example"]["value"] for parameter in in_query}
         yield (
             method,
-            path.format(**values),
+            str(httpx.URL(path.format(**values), params=query)),
             body and body["content"]["application/json"]["examples"]["example"]["value"],
         )
 
@@ -44,7 +46,7 @@ def test_every_example_works_from_the_top_down(redis_url, policy, store):
         statuses = {
             (m, p): service.http.request(m, p, json=body).status_code for m, p, body in examples(service)
         }
-    assert len(statuses) == 47
+    assert len(statuses) == 52
     assert set(statuses.values()) <= {200, 204}, statuses
 
 

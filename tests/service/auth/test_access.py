@@ -29,7 +29,9 @@ def test_every_route_admits_exactly_the_documented_roles(policy):
         headers[None] = {"Authorization": ""}
         found = {}
         for path, methods in service.http.get("/openapi.json").json()["paths"].items():
-            url = path.format(fleet="f", drone="d1", site="s", override="o", id="x", digest="0" * 12)
+            url = path.format(
+                fleet="f", drone="d1", site="s", override="o", directive="o", id="x", digest="0" * 12
+            )
             for method in map(str.upper, methods):
                 statuses = {
                     r: service.http.request(method, url, headers=h).status_code for r, h in headers.items()

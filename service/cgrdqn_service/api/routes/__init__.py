@@ -12,6 +12,7 @@ TAGS = (
     "Fleets",
     "Slot protocol",
     "Overrides",
+    "Sorties",
     "Answers",
     "Traffic",
     "Console",

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from cgrdqn.protocol.counts import BIN_S
 from cgrdqn_service.archive import tables
-from cgrdqn_service.archive.kinds import bins, flows, hours, sites
+from cgrdqn_service.archive.kinds import bins, flows, hours, sites, sorties
 from cgrdqn_service.archive.kinds.rows import Rows
 from cgrdqn_service.store.archiving.outbox import ALL_TIME, Entry
 
@@ -38,4 +38,5 @@ KINDS: dict[str, Kind] = {
     "bin": Kind((tables.bins, tables.movement_counts, tables.approach_figures), bins.rows, BIN_S),
     "hour": Kind((tables.hourly_totals, tables.hourly_unmet), hours.rows, hours.HOUR_S),
     "flow": Kind((tables.uncounted_flows,), flows.rows, BIN_S),
+    "sortie": Kind((tables.sorties, tables.sortie_visits), sorties.rows, 1),
 }

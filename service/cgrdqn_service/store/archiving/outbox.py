@@ -14,7 +14,7 @@ from cgrdqn_service.store.audit import log_entry, stored
 from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.keys import WAITING_KEY, Keys
 
-KindName = Literal["site", "bin", "hour", "flow"]
+KindName = Literal["site", "bin", "hour", "flow", "sortie"]
 ALL_TIME = range(253_402_214_400)
 """Unix seconds up to the last day that a datetime holds."""
 BATCH = 200

@@ -1,0 +1,1 @@
+"""A docked fleet's plan, ledger and check-ins."""
