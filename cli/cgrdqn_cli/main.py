@@ -12,6 +12,7 @@ from cgrdqn_cli import inspect
 from cgrdqn_cli.operate import (
     archive,
     audit,
+    flights,
     override,
     policy,
     register,
@@ -88,6 +89,7 @@ for panel, commands in {
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(override.app, name="override", rich_help_panel=_OPERATE)
+app.add_typer(flights.app, name="flights", rich_help_panel=_OPERATE)
 app.add_typer(tokens.app, name="token", rich_help_panel=_OPERATE)
 app.add_typer(policy.app, name="policy", rich_help_panel=_OPERATE)
 app.add_typer(archive.app, name="archive", rich_help_panel=_OPERATE)

@@ -97,6 +97,10 @@ class ArchivedSortie(BaseModel):
     """Null in a simulated fleet, whose sorties need no release."""
 
     @property
+    def sites(self) -> str:
+        return " > ".join(visit.site for visit in self.flown.visits)
+
+    @property
     def on_station_s(self) -> float:
         return sum((visit.leave - visit.arrive).total_seconds() for visit in self.flown.visits)
 
@@ -113,7 +117,7 @@ def flown_table(sorties: list[ArchivedSortie]) -> Table:
     rows = (
         [
             *(getattr(each.flown, name) for name in own),
-            " > ".join(visit.site for visit in each.flown.visits),
+            each.sites,
             each.on_station_s,
             each.planned_launch,
             each.planned_energy_wh,
