@@ -119,7 +119,11 @@ def test_the_demos_seed_draws_a_weather_that_the_fleet_can_hold(drones):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("--sites sites.csv", "give --drones N"),
+        ("--sites sites.csv --fleet fleet.csv --days 2", "give --docks, not --fleet"),
+        ("--sites sites.csv --windows 7-9", 'windows.*such as "07:00-09:00"'),
+        ("--sites sites.csv --start tomorrow", "start"),
+        ("--sites sites.csv --share 25", "share"),
+        ("--sites sites.csv --zones counts.csv", "counts.csv"),
         ("--fleet fleet.csv", "--fleet needs"),
         ("--sites sites.csv --fleet fleet.csv --drones 2", "not both"),
         ("--counts counts.csv --sites numbered.csv --drones 2", "share no id"),

@@ -107,7 +107,9 @@ def test_a_trial_never_passes_k_and_a_drone_that_gets_none_is_not_benched_for_go
 def test_a_drone_that_is_away_recharging_is_named_from_where_it_last_sensed():
     episode = Episode(FOUR.model_copy(update={"drones": FOUR.drones[:2]}).under("fog"), 0)
     fly(episode, 5)
-    episode.world.send_away(np.array([0, 100]))
+    episode.world.battery_pct[1] = 0
+    fly(episode, 1)
+    episode.world.battery_pct[1] = 100  # It has left, and only that now keeps it from the site.
     fly(episode, 5)
     site = explain(episode.state, Margin().decide(episode.state), "margin").sites[0]
     assert (site.cause, site.detail) == ("drone_unavailable", "d1 is missing: its position is unknown")

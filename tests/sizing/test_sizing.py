@@ -1,220 +1,229 @@
 import json
-from collections import Counter
+import math
 from dataclasses import replace
-from itertools import groupby
+from datetime import date
 from pathlib import Path
 
-import numpy as np
 import pytest
-from scipy.stats import binom
+from pyproj import Geod
 from typer.testing import CliRunner
 
 from cgrdqn.errors import InputError
-from cgrdqn.model.outcome import reachable_accuracy
-from cgrdqn.scheduling.policy import SHIPPED
-from cgrdqn.sizing import folder, words
-from cgrdqn.sizing.cases import cases_of
-from cgrdqn.sizing.check import Checker
-from cgrdqn.sizing.flights import Flight, Flown, fly, stagger
-from cgrdqn.sizing.geojson import geojson
-from cgrdqn.sizing.placement import Stations, modelled_by_site, plan
-from cgrdqn.sizing.plot import plot
-from cgrdqn.sizing.reach import Reach
-from cgrdqn.sizing.search import size_fleet
-from cgrdqn.world.scenario import DroneEntry, load_scenario, parse_scenario
-from cgrdqn.world.world import FIRST_TEST_SEED, FIRST_VALIDATION_SEED, World
+from cgrdqn.inputs.docks import read_docks
+from cgrdqn.inputs.sites import read_sites
+from cgrdqn.model.settings import Weather
+from cgrdqn.sizing import folder, search, words
+from cgrdqn.sizing.figures import planned_figures
+from cgrdqn.sizing.fleets import Fleets
+from cgrdqn.sizing.lost_hours import lost_hours
+from cgrdqn.sizing.places import choose_places
+from cgrdqn.sizing.posing import posed
+from cgrdqn.sizing.study import Request, size_fleet
+from cgrdqn.sorties.planner import plan
+from cgrdqn.world.scenario import Conditions, load_scenario, parse_scenario
+from cgrdqn.world.surveying import survey_problem
+from cgrdqn.world.weather_replay import WeatherReplay
 from cgrdqn_cli.main import app
 
-ON_STATION = 1252.17 / (1252.17 + 180)
-"""80 Wh at 230 W last 1,252 s."""
-METRE_DEG = 1 / 111_270
+EARTH, TODAY = Geod(ellps="WGS84"), date(2027, 4, 28)
+NOON = 'start = 2027-05-03\nwindows = ["11:00-13:00"]'
 
 
-def text(north_m=(0,), tables="", drone=""):
-    sites = (
-        f'[[sites]]\nid = "${j}^"\nlat = {52 + m * METRE_DEG}\nlon = 13\n' for j, m in enumerate(north_m)
-    )
-    return f'format = 1\n{tables}\n{"".join(sites)}[[drones]]\nid = "own"\nlat = 52\nlon = 13\n{drone}'
+@pytest.fixture(autouse=True)
+def little_effort(monkeypatch):
+    monkeypatch.setattr(search, "DEFAULT_EFFORT", 100)
+    monkeypatch.setattr(search, "_TRIMMING_EFFORT", 100)
 
 
-def cases(weathers, **options):
-    return cases_of(parse_scenario(text(**options), Path("town.toml")), weathers)
+def at(metres, bearing=90):
+    return EARTH.fwd(13.54, 52.43, bearing, metres)[:2]
 
 
-def model(weather, **options):
-    case = cases([weather], **options).by_weather[0]
-    return Reach(case), Stations.around(case.scenario)
+def entry(table, name, point, more=""):
+    return f'[[{table}]]\nid = "{name}"\nlon = {point[0]}\nlat = {point[1]}\n{more}\n'
 
 
-def sized(found, target, outcome):
-    """With flights made up by `outcome`, so that the search alone is under test."""
-    checker = Checker(lambda flights: map(outcome, flights), "cgr-dqn", SHIPPED, target)
-    return size_fleet(found, target, checker)
+def text(points, survey=NOON, tables="", weather="day"):
+    sites = "".join(entry("sites", f"s{number}", point) for number, point in enumerate(points))
+    survey = survey and f"[survey]\n{survey}"
+    return f'format = 1\n[conditions]\nweather = "{weather}"\n{survey}\n{tables}\n{sites}'
 
 
-def losing(share, **facts):
-    return replace(Flown(1 - share, 1, 0, 0, 7, 210), **facts)
+def scenario(*args, path=Path("t.toml"), **kwargs):
+    return posed(parse_scenario(text(*args, **kwargs), path), None, TODAY)[0]
 
 
-@pytest.mark.parametrize(
-    ("weather", "radius_m", "needed_on"), [("day", 5, 1), ("day", 25, 2), ("rain", 25, 2), ("fog", 25, 3)]
-)
-def test_spares_at_one_site_follow_the_binomial(weather, radius_m, needed_on):
-    reach, stations = model(weather, tables=f"[airframe]\ncircle_radius_m = {radius_m}")
-    expected = binom.sf(needed_on - 1, np.arange(7), ON_STATION)
-    assert modelled_by_site(reach, stations, [0] * 6)[:, 0] == pytest.approx(expected, abs=0.003)
-
-
-@pytest.mark.parametrize("sensors", ['["rgb"]', '["lidar"]', '["rgb", "lidar"]'])
-def test_the_table_is_the_sensing_model_for_the_drones_own_sensors(sensors):
-    options = {
-        "tables": "[conditions]\nloss = 0.3\n[sensing]\nsigma_lidar_m = 50",
-        "drone": f"sensors = {sensors}",
-    }
-    options["north_m"] = (0, 60, 130, 200)
-    reach, _ = model("dusk", **options)
-    state = World(parse_scenario(text(**options), Path("t")).under("dusk"), 0).true_state()
-    steady = state.with_drones(load=np.ones(1)).warmed_up
-    by_table = (reach.confidence * reach.quality(0, steady.coverage.distance_m) * reach.omega).sum(axis=1)
-    assert by_table == pytest.approx(reachable_accuracy(steady), abs=1e-3)
-
-
-def test_near_sites_share_a_station_between_them_and_far_ones_do_not():
-    def fleet(apart_m):
-        reach, stations = model("day", north_m=(0, apart_m))
-        found = plan(reach, stations, Counter())
-        order = found.order[: np.searchsorted(found.modelled, 0.95)]
-        return sorted(round((stations.position[station, 0] - 52) / METRE_DEG) for station in order)
-
-    assert fleet(2_000) == [0, 0, 0, 2_000, 2_000, 2_000]
-    assert len(fleet(100)) <= 4
-    assert 50 in fleet(100)
-
-
-def test_a_staggered_fleet_is_as_often_away_from_the_start_as_in_the_long_run():
-    scenario = parse_scenario("format = 1\nslot_s = 20\n[grid]\nsites = 500\ndrones = 2000", Path("t"))
-    world, away = World(scenario, 0), []
-    assert (world.on_station.mean(), scenario.airframe.on_station_share(scenario)) == pytest.approx(
-        (1, ON_STATION), abs=1e-4
-    )
-    stagger(world, np.random.default_rng(0))
-    for _ in range(20):
-        away.append(1 - world.on_station.mean())
-        world.run_slot(np.full(2_000, 3))
-    assert away == pytest.approx([1 - ON_STATION] * 20, abs=0.03)
-
-
-def test_a_check_is_the_model_less_the_mean_loss_with_a_t_interval_within_each_packet_loss():
-    lost = (by_loss + luck for luck in (0, 0.05, 0.1) for by_loss in (0, 0.1, 0.2, 0.3))
-    checker = Checker(lambda flights: [losing(next(lost)) for _ in flights], "cgr-dqn", SHIPPED, 0.5)
-    found = checker.check(cases(["day"]).by_weather, 0.9)
-    half_width = 2.306 * 0.05 / 12**0.5
-    assert (found.low, found.share, found.high) == pytest.approx(
-        (0.7 - half_width, 0.7, 0.7 + half_width), 1e-4
-    )
-
-
-def test_a_fleet_that_falls_short_grows_and_is_checked_on_new_seeds():
-    seeds = []
-
-    def outcome(flight):
-        seeds.append(flight.seed)
-        return losing(0.06)
-
-    answer = sized(cases(["day"], north_m=range(0, 6_000, 1_000)), 0.9, outcome).answers[0]
-    assert [check.low >= 0.9 for check in answer.checks] == [False, True]
-    # Three drones a site give 95.7 %, and each fourth adds 0.6 points. It takes just over 96 %.
-    assert [check.drones for check in answer.checks] == [18, 19]
-    assert len(set(seeds)) == len(seeds)
-    assert FIRST_VALIDATION_SEED <= min(seeds) <= max(seeds) < FIRST_TEST_SEED
-
-
-def test_one_fleet_serves_every_weather_and_the_map_says_which_need_each_drone():
-    sizing = sized(cases(["fog", "day"], north_m=(0, 1_000)), 0.93, lambda _: losing(0))
-    assert [(answer.weather, len(answer.stations)) for answer in sizing.answers] == [("day", 6), ("fog", 10)]
-    drones = [each for each in geojson(sizing)["features"] if each["properties"]["kind"] == "drone"]
-    needs = [each["properties"]["weathers"] for each in drones]
-    assert [(weathers, len(list(run))) for weathers, run in groupby(needs)] == [
-        (["day", "fog"], 3),
-        (["fog"], 2),
-    ] * 2
-    assert [each["geometry"]["coordinates"] for each in drones] == [
-        [d.lon, d.lat] for d in sizing.fleet.drones
+def zones_file(tmp_path, *squares):
+    """Each square is how far east its middle is, half its diagonal, and its properties."""
+    features = [
+        {
+            "type": "Feature",
+            "properties": properties,
+            "geometry": {
+                "type": "Polygon",
+                "coordinates": [[EARTH.fwd(*at(east_m), 45 + 90 * (n % 4), half_m)[:2] for n in range(5)]],
+            },
+        }
+        for east_m, half_m, properties in squares
     ]
-    assert [key.get_text() for key in plot(sizing).legends[0].texts] == ["day: 6 drones", "fog: 10 drones"]
+    (tmp_path / "zones.json").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    return f'{NOON}\nzones = "zones.json"'
+
+
+@pytest.mark.parametrize(("sites", "metres"), [(2, 300), (3, 1_000)])
+def test_equal_distances_give_the_closed_forms_fleet(sites, metres):
+    ring = [at(metres, 360 * number / sites) for number in range(sites)]
+    long_watch = 'start = 2027-05-03\nwindows = ["06:00-18:00"]'
+    sized = scenario(ring, long_watch, entry("docks", "depot", at(0)))
+    problem = survey_problem(sized)
+    # 150 Wh from 95 % to 20 %, with 10 % in hand. It hovers at 191 W, and senses at 30 W on station.
+    usable_wh = 150 * 0.75 / 1.1
+    trip_s = 2 * (metres + 20) / 12 + 120 / 6 + 120 / 2.5 + 2 * (20 / 6 + 20 / 2.5)
+    stay_s = (usable_wh - trip_s * 191 / 3600) / 221 * 3600 - 10
+    closed_form = sites * (trip_s + 10 + stay_s + 180 + usable_wh / 266 * 3600) / stay_s
+    fleets = Fleets(problem, choose_places(problem, 1_000))
+    assert fleets.closed_form == pytest.approx(closed_form, rel=0.02)
+    assert search.smallest(fleets, 1).fleet == (math.ceil(closed_form),)
+
+
+def test_docks_are_few_near_and_clear_of_zones(tmp_path):
+    survey = zones_file(tmp_path, (300, 700, {"upper": 30}), (9_000, 300, {}))
+    sized = scenario([at(0), at(600), at(5_000), at(9_000)], survey, path=tmp_path / "t.toml")
+    places = choose_places(survey_problem(sized), 1_000)
+    assert (places.home, places.unflyable) == ({"s0": 0, "s1": 0, "s2": 1}, {"s3": "zone"})
+    first, second = ((dock.lon, dock.lat) for dock in places.docks)
+    assert EARTH.inv(*at(300), *first)[2] > 700 / math.sqrt(2)
+    assert 60 <= EARTH.inv(*at(5_000), *second)[2] < 300
+
+
+def test_a_dock_goes_further_off_when_a_low_zone_covers_all_the_ground_nearby(tmp_path):
+    sized = scenario([at(0)], zones_file(tmp_path, (0, 2_000, {"upper": 30})), path=tmp_path / "t.toml")
+    (dock,) = choose_places(survey_problem(sized), 1_000).docks
+    assert 1_414 < EARTH.inv(*at(0), dock.lon, dock.lat)[2] < 3_000
+
+
+def test_given_docks_are_judged_and_chosen_among_and_a_site_beyond_them_is_named():
+    docks = entry("docks", "near", at(200)) + entry("docks", "far", at(-20_000), "drones = 4")
+    sizing = size_fleet(scenario([at(0), at(8_000)], tables=docks), Request())
+    assert [(dock.id, dock.drones) for dock in sizing.needed.docks] == [("near", 2)]
+    assert (sizing.needed.share, sizing.cause) == (0.5, "out_of_range")
+    assert (sizing.given.drones, 0.2 < sizing.given.share < 0.35) == (5, True)
+    assert "'s1' cannot be flown: no dock within range." in words.verdict(sizing)
+
+
+def test_a_low_share_leaves_no_site_out():
+    sizing = size_fleet(scenario([at(0), at(300), at(9_000)]), Request(share=0.1))
+    assert sizing.needed.drones == 2
+    assert all(sizing.needed.site_shares.values())
 
 
 @pytest.mark.parametrize(
-    ("tables", "target", "facts", "cause", "said"),
+    ("tables", "cause"),
+    [("[limits]\nmax_airborne = 1", "max_airborne"), ("[limits]\nmax_active = 1", "max_active")],
+)
+def test_a_limit_that_no_fleet_can_overcome_is_named(tables, cause):
+    sizing = size_fleet(scenario([at(0), at(300)], tables=tables), Request(share=0.95))
+    assert (sizing.cause, sizing.needed.drones <= 4) == (cause, True)
+
+
+def test_a_gale_gives_no_fleet():
+    gale = Conditions(weather="day", wind_m_s=20)
+    sizing = size_fleet(scenario([at(0)]).model_copy(update={"conditions": gale}), Request())
+    assert (sizing.fleet, words.verdict(sizing)[0]) == (None, "Nothing can be flown: too much wind.")
+
+
+def test_a_named_weather_sizes_for_its_crews():
+    sized = scenario([at(0)], weather="fog")
+    watching, meeting = (size_fleet(sized, Request(weathers=names)) for names in ((), ("fog",)))
+    assert (watching.needed.drones, meeting.needed.drones, dict(meeting.by_weather)["fog"].crew) == (2, 6, 3)
+
+
+def test_the_windiest_day_that_can_be_flown_stands_for_the_survey():
+    problem = survey_problem(scenario([at(0)], f"{NOON}\ndays = 3"))
+    winds = [
+        (since_s - 7_200, Weather(wind_m_s=m_s))
+        for (since_s, _), m_s in zip(problem.windows, (20, 1, 4), strict=True)
+    ]
+    assert search.hardest_day(replace(problem, forecast=winds)).survey.dates == [date(2027, 5, 5)]
+
+
+def test_a_fleet_that_falls_short_of_the_whole_survey_grows_where_the_gaps_are():
+    problem = survey_problem(scenario([at(0), at(9_000)]))
+    fleets = Fleets(problem, choose_places(problem, 1_000))
+    assert search.confirmed(fleets, (2, 1), search.Goal.of(1, fleets.ample())).fleet == (2, 2)
+
+
+def test_count_error_is_nothing_for_a_whole_watch_and_grows_as_less_is_watched():
+    errors = []
+    for share in (1, 0.5, 0.1):
+        sized = scenario([at(0)], f"{NOON}\nshare = {share}", entry("docks", "d", at(100), "drones = 3"))
+        errors.append(planned_figures(survey_problem(sized), sized.sites, 0).count_error)
+    assert errors[0] == 0 < errors[1] < errors[2] < 0.5
+
+
+@pytest.mark.parametrize(
+    ("hours", "wind", "lost"),
     [
-        ("[confidence]\nfog = {rgb = 0.01, lidar = 0.01}", 0.9, {}, "weather", "over 0.0%"),
-        ("", 1, {}, "share", "no fleet can promise"),
-        ("", 0.9, {}, "scheduler", "--scheduler greedy"),
-        (
-            "[limits]\nmax_active = 2",
-            0.9,
-            {"at_max_active": 1, "at_power_cap": 1},
-            "max_active",
-            "7 on and 210 W",
-        ),
-        ("[limits]\nmax_power_w = 40", 0.9, {"at_power_cap": 1}, "power_cap", "cap (40 W) is too low"),
+        (range(24), lambda day, hour: "27030KT" if (day, hour) in ((15, 10), (15, 20)) else "27003KT", 0.25),
+        (range(24), lambda day, hour: "27003KT", 0),
+        (range(24), lambda day, hour: "/////KT", "no wind"),
+        (range(3), lambda day, hour: "27030KT", "no record"),
     ],
 )
-def test_a_share_out_of_reach_gets_its_cause_and_no_fleet(tables, target, facts, cause, said):
-    found = cases(["fog"], tables=tables)
-    sizing = sized(
-        found, target, lambda f: losing(0.5 * (f.case.scenario.limits == found.scenario.limits), **facts)
-    )
-    assert (sizing.answers[0].cause, sizing.fleet, words.document(sizing)["reached"]) == (cause, None, False)
-    assert said in words.cautions(sizing)[0]
-
-
-def test_a_real_flight_notices_that_k_is_short():
-    drones = tuple(DroneEntry(id=f"d{number}", lat=52, lon=13) for number in range(8))
-    case = cases(["fog"], tables="[limits]\nmax_active = 1").by_weather[0].changed(drones=drones)
-    flown = fly(Flight(case, 0, 0, "cgr-dqn", SHIPPED))
-    assert (flown.met_share, flown.modelled, flown.at_max_active, flown.peak_active) == (0, 1, 1, 1)
-
-
-def test_observed_weather_is_sized_with_its_own_light_and_thickness(tmp_path):
-    reports = (f"METAR EDDB 15{hour:02}00Z 00000KT 0100 FG VV001 02/02 Q1020\n" for hour in range(24))
+def test_hours_lost_are_counted_at_the_surveys_times_over_the_whole_record(tmp_path, hours, wind, lost):
+    reports = (f"METAR EDDB {d}{h:02}00Z {wind(d, h)} 9999 02/02 Q1020\n" for d in (15, 16) for h in hours)
     (tmp_path / "metar.txt").write_text("".join(reports))
-    scenario = parse_scenario(
-        text(tables='[weather]\nfile = "metar.txt"\nmonth = "2025-01"'), tmp_path / "t.toml"
+    sized = scenario(
+        [at(0)], tables='[weather]\nfile = "metar.txt"\nmonth = "2025-01"', path=tmp_path / "t.toml"
     )
-    case, standard = cases_of(scenario, ["fog"]).by_weather[0], cases(["fog"]).by_weather[0]
-    assert (case.confidence < standard.confidence).all()
-    assert case.confidence[:, 0].min() == pytest.approx(case.confidence[:, 0].max() * 0.45 / 0.98)
-    held = case.one_moment(np.random.default_rng(0))
-    assert World(held.scenario, 0).confidence == pytest.approx(held.confidence[0])
+    found = lost_hours(survey_problem(sized), WeatherReplay(sized.weather, 52.43, 13.54).record)
+    assert ("no record" if not found else "no wind" if found.share is None else found.share) == lost
 
 
-def test_the_command_writes_a_fleet_that_really_meets_the_share(tmp_path):
-    path, out = tmp_path / "town.toml", tmp_path / "new/out"
-    # A round of two minutes, so that a plain run soon shows the long-run share.
-    airframe = "[airframe]\nbattery_wh = 8\nrecharge_s = 30\ncircle_radius_m = 0\nunit_power_w = [9, 9]"
-    path.write_text(text(tables=f'name = "$a^$"\nepisode_slots = 400\n[conditions]\nloss = 0\n{airframe}'))
-
-    def run(*command):
-        return json.loads(
-            CliRunner().invoke(app, [*map(str, command), "--json"], catch_exceptions=False).stdout
-        )
-
-    command = ("size", "--scenario", path, "--out", out, "--weather", "day", "--jobs", 1, "--share")
-    report = run(*command, 0.6)
-    fleet = load_scenario(str(out / "fleet.toml"))
-    assert (len(fleet.drones), fleet.conditions.weather) == (report["drones"], ("day",))
-    assert report["check"]["low"] >= 0.6
-    plain = run("evaluate", "--scenario", out / "fleet.toml", "--schedulers", "cgr-dqn", "--episodes", 1)
-    assert plain["results"][0]["met_share"] == pytest.approx(report["check"]["share"], abs=0.04)
-    assert (out / "size.png").read_bytes().startswith(b"\x89PNG")
-    kinds = [
-        each["properties"]["kind"] for each in json.loads((out / "stations.geojson").read_text())["features"]
+@pytest.mark.parametrize(
+    ("airframe", "option", "expected"),
+    [
+        ("circle_radius_m = 5", None, ("dock3", 150, 266)),
+        ("battery_wh = 100", None, ("dock3", 100, 266)),
+        ("charge_w = 90", None, (None, 100, 90)),
+        ('preset = "swap"', "dock2", ("dock2", 115, 151)),
+    ],
+)
+def test_the_dock_is_a_real_one_unless_the_scenario_has_its_own(airframe, option, expected):
+    found = posed(parse_scenario(text([at(0)], tables=f"[airframe]\n{airframe}"), Path("t")), option, TODAY)[
+        0
     ]
-    assert Counter(kinds) == {"site": 1, "drone": report["drones"]}
-    for share, problem in ((0.7, "Add --force"), (95, "such as 0.95"), ("nan", "such as 0.95")):
+    assert (found.airframe.preset, found.airframe.battery_wh, found.airframe.charge_w) == expected
+    assert found.airframe.packs == 1
+
+
+def test_a_scenario_of_release_0_2_is_sized_for_a_stated_survey_and_its_fleet_meets_the_share(tmp_path):
+    path, out = tmp_path / "town.toml", tmp_path / "new/out"
+    path.write_text('name = "$a^$"\n' + text([at(0)], "", entry("drones", "d1", at(0))))
+
+    def run(*more):
+        command = ["size", "--scenario", str(path), "--out", str(out), *more]
+        return CliRunner().invoke(app, command, catch_exceptions=False).stdout
+
+    said = run("--share", "0.95", "--scheduler", "greedy", "--drone-price", "1000", "--kwh-price", "2")
+    assert "this one is assumed: 07:00-09:00, 16:00-18:00, Mon" in said
+    assert "The hours lost to weather are not known" in said
+    report, fleet = json.loads((out / "size.json").read_text()), load_scenario(str(out / "fleet.toml"))
+    assert (report["reached"], report["drones"], report["weather_lost"]) == (True, 2, None)
+    planned = plan(survey_problem(fleet), effort=100)
+    assert planned.watched_share == report["check"]["share"] >= 0.95
+    assert report["check"]["cost"] == pytest.approx(2_000 + planned.energy_wh / 500, abs=0.01)
+    assert (out / "size.png").read_bytes().startswith(b"\x89PNG")
+    assert tuple(read_docks(out / "stations.geojson").docks) == fleet.docks
+    assert [site.id for site in read_sites(out / "stations.geojson").sites] == ["s0"]
+    for share, problem in (("0.7", "Add --force"), ("95", "such as 0.95"), ("nan", "such as 0.95")):
         with pytest.raises(InputError, match=problem):
-            run(*command, share)
+            run("--share", share)
+
+
+def test_a_given_number_of_drones_is_placed_and_written_without_changing_the_need():
+    sizing = size_fleet(scenario([at(0), at(300)]), Request(drones=1))
+    assert (sizing.needed.drones, [dock.drones for dock in sizing.fleet.docks]) == (4, [1])
 
 
 def test_edits_are_kept_unless_forced_and_no_stale_fleet_stays(tmp_path):

@@ -1,6 +1,7 @@
 """Reads a list of sites from GeoJSON, CSV or xlsx."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,6 +33,7 @@ _NAMES: listing.Names = {
     "radius": ("radius( m| metres| meters)?|rayon( m)?",),
 }
 _NOT_A_POINT = "not a point"
+_Fits = Callable[[list[str]], bool]
 
 
 class ListedSite(Site):
@@ -54,9 +56,9 @@ class SitesFile:
 def read_sites(path: Path, options: ListOptions = ListOptions()) -> SitesFile:  # noqa: B008 (it is frozen)
     """Return a file's sites. Raise InputError, naming the file, if it is unreadable or ambiguous."""
     with naming(path):
-        table, options = _table(path, options)
+        table, options = _table(path, options, _NAMES, _could_be_sites)
         others, marked = split_off_legs(table)
-        rows = _listing(others, options)
+        rows = _listing(others, options, _NAMES, ("drone", "dock"))
         sites = _sites(rows)
         legs, used = meeting_lines(others, options, sites) if _NOT_A_POINT in rows.skipped else ({}, set())
         legs |= marked_legs(marked, options, sites)
@@ -66,11 +68,20 @@ def read_sites(path: Path, options: ListOptions = ListOptions()) -> SitesFile:  
     return SitesFile(sites, rows.reading())
 
 
-def _table(path: Path, options: ListOptions) -> tuple[Table, ListOptions]:
+def placed_rows(
+    path: Path, options: ListOptions, roles: listing.Names, fits: _Fits, unwanted_kinds: tuple[str, ...]
+) -> Listing:
+    """Return the rows that have a position, from a list of other places in any form that sites come in."""
+    rows = _listing(*_table(path, options, roles, fits), roles, unwanted_kinds)
+    _skip_unplaced(rows)
+    return rows
+
+
+def _table(path: Path, options: ListOptions, roles: listing.Names, fits: _Fits) -> tuple[Table, ListOptions]:
     """Return the file's table, and the options with what a GeoJSON file says of its positions."""
     data = load(path, listing.MAX_BYTES)
     if path.suffix.lower() not in (".geojson", ".json") and not re.match(rb"(\xef\xbb\xbf)?\s*\{", data):
-        return listing.parse_list(data, _NAMES, options, _could_be_sites), options
+        return listing.parse_list(data, roles, options, fits), options
     table, crs = parse_features(decode(data, options.encoding))
     columns = {**options.columns}
     if not columns.keys() & set(positions.ROLES) and (table.cells[GEOMETRY] != "").any():
@@ -78,7 +89,9 @@ def _table(path: Path, options: ListOptions) -> tuple[Table, ListOptions]:
     return table, replace(options, columns=columns, crs=options.crs or crs)
 
 
-def _listing(table: Table, options: ListOptions) -> Listing:
+def _listing(
+    table: Table, options: ListOptions, roles: listing.Names, unwanted_kinds: tuple[str, ...]
+) -> Listing:
     # A column that only the legs fill, such as their site, is none of the sites'.
     filled = [
         name for name in table.cells if name in options.columns.values() or (table.cells[name] != "").any()
@@ -86,12 +99,12 @@ def _listing(table: Table, options: ListOptions) -> Listing:
     if GEOMETRY not in table.cells:
         return Listing(
             replace(table, cells=table.cells[filled or table.cells.columns]),
-            _NAMES,
+            roles,
             options,
-            unwanted_kind="drone",
+            unwanted_kinds=unwanted_kinds,
         )
     table = replace(table, cells=table.cells[list(dict.fromkeys([*filled, GEOMETRY]))])
-    rows = Listing(table, _NAMES, options, "feature", "drone")
+    rows = Listing(table, roles, options, "feature", unwanted_kinds)
     if (shapes := rows.cells[GEOMETRY].str.match('{"type": "(?!Point)')).all():
         rows.notes.append("Each site is the middle of its line or shape.")
     else:  # In a file that has points, other shapes are only boundaries or roads.
@@ -105,13 +118,17 @@ def _could_be_sites(header: list[str]) -> bool:
     return placed and not any(is_named(name, others) for name in header)
 
 
-def _sites(rows: Listing) -> list[ListedSite]:
+def _skip_unplaced(rows: Listing) -> None:
     if not rows.has_positions:
         raise InputError(
             f"found no positions among {quoted(*rows.cells.columns)}; "
             "name them with --column lat=NAME --column lon=NAME"
         )
     rows.skip([place is None for place in rows.positions()], "no position")
+
+
+def _sites(rows: Listing) -> list[ListedSite]:
+    _skip_unplaced(rows)
     ids = rows.texts("id")
     if "id" not in rows.columns:
         ids = [f"site-{number}" for number in range(1, len(ids) + 1)]

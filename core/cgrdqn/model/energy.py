@@ -17,7 +17,6 @@ from cgrdqn.model.settings import (
     Frozen,
     Metres,
     Percent,
-    Rules,
     Seconds,
     Sensing,
     Sensors,
@@ -112,13 +111,3 @@ class Airframe(Frozen):
     def drained_pct(self, energy: Energy[Quantity]) -> Quantity:
         """Return the share of a full battery that `energy` takes."""
         return 100 * (energy.sensing_wh + energy.flight_wh) / self.battery_wh
-
-    def endurance_s(self, rules: Rules) -> float:
-        """Return the flight time from a full battery to the reserve, sensing at the top level throughout."""
-        usable_wh = self.battery_wh * (1 - rules.limits.battery_reserve_pct / 100)
-        sensing_w = sum(self.unit_power_w) / 2 * rules.sensing.resource[-1]
-        return 3600 * usable_wh / (self.hover_power_w + sensing_w)
-
-    def on_station_share(self, rules: Rules) -> float:
-        """Return the share of its time that a drone is on station rather than recharging."""
-        return self.endurance_s(rules) / (self.endurance_s(rules) + self.recharge_s)

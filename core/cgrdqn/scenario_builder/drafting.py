@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import tomlkit
@@ -17,15 +17,27 @@ from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.inputs.tables.zones import zone_at, zone_named
 from cgrdqn.inputs.weather.options import WeatherOptions
 from cgrdqn.inputs.weather.reader import read_weather
+from cgrdqn.model.presets import PRESETS
 from cgrdqn.model.settings import WeatherName
-from cgrdqn.scenario_builder.candidates import gather_candidates
+from cgrdqn.scenario_builder.candidates import Candidate, gather_candidates
 from cgrdqn.scenario_builder.overlap import fit_weather, period
-from cgrdqn.scenario_builder.stationing import REACH_M, Stationing, sites_within_reach, station_fleet
+from cgrdqn.scenario_builder.stationing import (
+    REACH_M,
+    Stationing,
+    sites_within_reach,
+    station_fleet,
+    without_position,
+)
+from cgrdqn.scenario_builder.surveys import SurveyChoice, in_words, survey_tables, survey_text
 from cgrdqn.world.data_files import TrackFile, WeatherFile
 from cgrdqn.world.scenario import Scenario, built_in_text, data_tables, load_scenario, parse_scenario
+from cgrdqn.world.surveying import survey_problem
 from cgrdqn.world.track_replay import tracks_in
 from cgrdqn.world.weather_replay import WeatherReplay
 from cgrdqn.world.world import World
+
+_MOST_PROPOSED = 10
+"""The sites that a survey takes from tracks alone."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,13 @@ class WeatherChoice:
     align: bool = False
 
 
+class Data(NamedTuple):
+    counts: CountFile | None
+    sites: Sequence[ListedSite]
+    tracks: TrackFile | None
+    weather: WeatherChoice | None
+
+
 @dataclass(frozen=True)
 class Draft:
     text: str
@@ -44,31 +63,65 @@ class Draft:
     """The facts in words."""
 
 
-def from_built_in(name: str, drones: int | None, weather: WeatherChoice | None, out: Path) -> Draft:
+def from_built_in(
+    name: str, drones: int | None, weather: WeatherChoice | None, survey: SurveyChoice | None, out: Path
+) -> Draft:
     document: Any = tomlkit.parse(built_in_text(name))
     if drones:
         document["grid"]["drones"] = drones
-    if not weather:
+    if not weather and not survey:
         return Draft(tomlkit.dumps(document), {}, [])
-    grid, notes = load_scenario(name).grid, [f"The sites and drones are those of `{name}`, in Berlin."]
-    assert grid
-    source = _weather_file(weather, None, (grid.lat, grid.lon), notes)
+    scenario, notes = load_scenario(name), [f"The sites and drones are those of `{name}`, in Berlin."]
+    place = (first := scenario.grid or scenario.sites[0]).lat, first.lon
+    source = _weather_file(weather, None, place, notes) if weather else None
     document.update(data_tables(source, None, out))
+    if survey:
+        table = survey.table(source)
+        own = {
+            key: value
+            for key, value in document.get("airframe", {}).items()
+            if key not in PRESETS[survey.preset]
+        }
+        document.update({"airframe": own | {"preset": survey.preset}} | survey_tables(survey, table, out))
+        notes.append(f"The survey: {in_words(table)}.")
     return Draft(tomlkit.dumps(document), {"notes": notes}, notes)
 
 
-def from_data(
-    fleet: int | Sequence[FleetDrone],
-    per_site: int,
-    out: Path,
-    *,
-    counts: CountFile | None = None,
-    sites: Sequence[ListedSite] = (),
-    tracks: TrackFile | None = None,
-    weather: WeatherChoice | None = None,
-) -> Draft:
-    drones, recorded = fleet if isinstance(fleet, int) else len(fleet), tracks_in(tracks) if tracks else None
-    candidates, notes = gather_candidates(counts, sites, recorded, max(1, drones // per_site))
+def with_survey(data: Data, choice: SurveyChoice, out: Path) -> Draft:
+    """Return a survey of every site."""
+    # A survey has dates of its own, so the weather need not be that of the counts.
+    is_aligned = bool(data.weather and data.weather.align)
+    candidates, source, preamble, notes = _gathered(data, _MOST_PROPOSED, is_aligned, out)
+    survey = choice.table(source)
+    text = survey_text(candidates, choice, survey, out, preamble)
+    scenario, unplaced = parse_scenario(text, out), without_position(candidates)
+    notes += survey_problem(
+        scenario, weather="day"
+    ).notes  # This reads the zones, so a bad file stops it here.
+    drones = sum(dock.drones for dock in scenario.docks)
+    facts = {
+        "drones": drones,
+        "sites": [site.id for site in scenario.sites],
+        "left_out": [],
+        "no_position": unplaced,
+        "survey": survey.model_dump(mode="json"),
+        "weather_transplanted": bool(source and source.shift_days),
+        "notes": notes,
+    }
+    lines = [f"A survey of {len(scenario.sites)} of the {len(candidates)} sites: {in_words(survey)}.", *notes]
+    lines += [f"Left out for want of a position, busiest first: {', '.join(unplaced)}"] if unplaced else []
+    return Draft(
+        text, facts, [*lines, f"The kind of dock is {choice.preset}. Drones listed: {drones or 'none'}."]
+    )
+
+
+def _gathered(
+    data: Data, most_proposed: int, fit_to_counts: bool, out: Path
+) -> tuple[list[Candidate], WeatherFile | None, str, list[str]]:
+    """Return the sites, the weather, the TOML that refers to the data files, and notes."""
+    counts, sites, tracks, weather = data
+    recorded = tracks_in(tracks) if tracks else None
+    candidates, notes = gather_candidates(counts, sites, recorded, most_proposed)
     if recorded:
         notes.append(
             f"{len(recorded.ids):,} tracked vehicles are the true ones. "
@@ -76,9 +129,19 @@ def from_data(
         )
         notes += [*recorded.notes, *skipped_note("tracks", recorded.skipped_rows)]
     places = [(site.lat, site.lon) for site in candidates if site.lat is not None and site.lon is not None]
-    source = _weather_file(weather, counts, places[0], notes) if weather and places else None
+    source = (
+        _weather_file(weather, counts if fit_to_counts else None, places[0], notes)
+        if weather and places
+        else None
+    )
     tables = tomlkit.dumps(data_tables(source, tracks, out))
-    preamble = tables and f"# Files are found from this one's folder.\n{tables}\n"
+    return candidates, source, tables and f"# Files are found from this one's folder.\n{tables}\n", notes
+
+
+def with_stations(data: Data, fleet: int | Sequence[FleetDrone], per_site: int, out: Path) -> Draft:
+    """Return a scenario whose drones stay on station, over as many sites as they can watch."""
+    drones = fleet if isinstance(fleet, int) else len(fleet)
+    candidates, source, preamble, notes = _gathered(data, max(1, drones // per_site), True, out)
     plan = station_fleet(candidates, fleet, per_site, preamble)
     scenario = parse_scenario(plan.text, out)
     within_reach = sites_within_reach(scenario)

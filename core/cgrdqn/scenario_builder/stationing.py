@@ -20,7 +20,7 @@ from cgrdqn.world.scenario import FORMAT, Scenario
 from cgrdqn.world.world import World
 
 REACH_M = 3 * Sensing().sigma_rgb_m
-_HEAD = f"""\
+HEAD = f"""\
 # Made by cgrdqn scenario. Edit it freely.
 # For every setting, see: cgrdqn scenario --like reference --out reference.toml
 
@@ -71,13 +71,7 @@ def station_fleet(
     Drones with a station keep it, and the sites in their reach are watched. The others add the busiest
     remaining sites, one per `drones_per_site`, and each goes to the watched site with the fewest drones.
     """
-    ranked = sorted(sites, key=lambda site: -site.weight)
-    placed = [site for site in ranked if site.lat is not None]
-    if not placed:
-        raise InputError(
-            "no site has a position. Give --position LAT,LON or --sites FILE, "
-            "or name the columns with --column"
-        )
+    placed = ranked_with_position(sites)
     if isinstance(fleet, int):
         drones: list[_Table] = [{"id": name} for name in numbered("d", fleet)]
     else:
@@ -97,21 +91,34 @@ def station_fleet(
         crew[home] += 1
         drone.update(placed[home].position)
     placement = {"sites": tomlkit.aot(), "drones": tomlkit.aot()}
-    placement["sites"].extend(_site_table(placed[index]) for index in watched)
+    placement["sites"].extend(site_table(placed[index]) for index in watched)
     placement["drones"].extend(drones)
     has_lone_drones = any(crew[index] == 1 for index in watched)
     return Stationing(
-        text=_HEAD
+        text=HEAD
         + tables
         + (_LONE_DRONES if has_lone_drones else "")
         + _PLACEMENT_HEAD
         + tomlkit.dumps(placement),
         watched=[placed[index].id for index in watched],
         too_few_drones=[placed[index].id for index in sorted(set(range(len(placed))) - set(watched))],
-        no_position=[site.id for site in ranked if site.lat is None],
+        no_position=without_position(sites),
         has_lone_drones=has_lone_drones,
         idle_drones=[drone["id"] for index, drone in enumerate(fixed) if index not in homes],
     )
+
+
+def ranked_with_position(sites: Sequence[Candidate]) -> list[Candidate]:
+    """Return the sites that have a position, busiest first. Raise InputError if none has."""
+    if placed := sorted((site for site in sites if site.lat is not None), key=lambda site: -site.weight):
+        return placed
+    raise InputError(
+        "no site has a position. Give --position LAT,LON or --sites FILE, or name the columns with --column"
+    )
+
+
+def without_position(sites: Sequence[Candidate]) -> list[str]:
+    return [site.id for site in sorted(sites, key=lambda site: -site.weight) if site.lat is None]
 
 
 def sites_within_reach(scenario: Scenario) -> dict[WeatherName, int]:
@@ -152,7 +159,7 @@ def _drone_table(drone: FleetDrone, sites: list[Candidate]) -> _Table:
     return table | {name: value for name, value in given.items() if value is not None}
 
 
-def _site_table(site: Candidate) -> tomlkit.items.Table:
+def site_table(site: Candidate) -> tomlkit.items.Table:
     table = tomlkit.table()
     given = {"name": site.name, "priority": site.priority, "radius_m": site.radius_m}
     table.update({"id": site.id} | site.position | {name: v for name, v in given.items() if v is not None})

@@ -1,1 +1,1 @@
-"""How many drones a scenario's sites need, and where: searched with the model, checked by simulation."""
+"""How many drones and docks a survey takes, and where, found with the sortie planner."""

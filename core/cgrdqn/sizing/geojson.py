@@ -1,26 +1,28 @@
-"""A sizing's sites and stations, for a map."""
+"""A sizing's sites and docks, for a map."""
 
-from cgrdqn.sizing.search import Sizing
+from cgrdqn.sizing.study import Sizing
 
 
 def geojson(sizing: Sizing) -> dict[str, object]:
-    """RFC 7946, so longitude comes first. Drones that share a station are points at one place."""
-    reached = [answer for answer in sizing.answers if answer.cause is None]
+    """Return the points as RFC 7946 has them, with longitude first."""
+    written, unflyable = sizing.written, sizing.places.unflyable
     sites = [
         _point(
             site.lat,
             site.lon,
             kind="site",
             id=site.id,
-            **{f"modelled_{answer.weather}": round(answer.site_modelled[index], 3) for answer in reached},
+            watched_share=round(written.site_shares[site.id], 3) if written else 0,
+            unflyable=unflyable.get(site.id),
         )
-        for index, site in enumerate(sizing.scenario.sites)
+        for site in sizing.scenario.sites
     ]
-    drones = [
-        _point(drone.lat, drone.lon, kind="drone", id=drone.id, weathers=sizing.needed_in[drone.id])
-        for drone in (sizing.fleet.drones if sizing.fleet else ())
+    is_suggested = not sizing.scenario.docks
+    docks = [
+        _point(dock.lat, dock.lon, kind="dock", id=dock.id, drones=dock.drones, suggested=is_suggested)
+        for dock in (written.docks if written else ())
     ]
-    return {"type": "FeatureCollection", "features": sites + drones}
+    return {"type": "FeatureCollection", "features": sites + docks}
 
 
 def _point(lat: float, lon: float, **properties: object) -> dict[str, object]:

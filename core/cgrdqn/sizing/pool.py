@@ -1,23 +1,29 @@
-"""Flying many flights, in one process or several."""
+"""Running many plans, in one process or several."""
 
 import multiprocessing
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache
+from typing import Protocol, TypeVar
 
-from cgrdqn.scheduling.warm_up import compile_search
-from cgrdqn.sizing.check import Fly
-from cgrdqn.sizing.flights import fly
+_Result = TypeVar("_Result")
+
+
+class Start(Protocol):
+    def __call__(self, work: Callable[[], _Result]) -> Callable[[], _Result]:
+        """Set some work going, and return a function that waits for its result."""
+
+
+def when_asked(work: Callable[[], _Result]) -> Callable[[], _Result]:
+    return cache(work)
 
 
 @contextmanager
-def flying(jobs: int) -> Iterator[Fly]:
-    """One pool for the whole search, since a worker takes seconds to start."""
+def workers(jobs: int) -> Iterator[Start]:
     if jobs == 1:
-        yield partial(map, fly)
+        yield when_asked
         return
-    compile_search()  # Once, before the workers would each do it.
     ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)  # The parent ends the pool.
     with multiprocessing.get_context("spawn").Pool(jobs, signal.signal, ignore_ctrl_c) as pool:
-        yield partial(pool.imap, fly)
+        yield lambda work: pool.apply_async(work).get

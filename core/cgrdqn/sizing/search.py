@@ -1,154 +1,115 @@
-"""The smallest fleet found whose checked share reaches the target, weather by weather."""
+"""The search for a small fleet: bisect on one day from the closed form, trim, and confirm on every day."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import replace
+from datetime import date
+from typing import NamedTuple
 
-import numpy as np
+from cgrdqn.model.flight import CALM, grounding, wind_at
+from cgrdqn.model.settings import MAX_DRONES
+from cgrdqn.protocol.sorties import Plan
+from cgrdqn.sizing.fleets import Fleet, Fleets, Trial
+from cgrdqn.sorties.planner import DEFAULT_EFFORT
+from cgrdqn.sorties.problem import Problem
 
-from cgrdqn.model.arrays import Floats
-from cgrdqn.model.settings import MAX_DRONES, WeatherName
-from cgrdqn.sizing.cases import Case, Cases
-from cgrdqn.sizing.check import Check, Checker
-from cgrdqn.sizing.placement import Plan, Stations, modelled_by_site, plan
-from cgrdqn.sizing.reach import Reach
-from cgrdqn.world.placement import numbered
-from cgrdqn.world.scenario import DroneEntry, Scenario
-
-Cause = Literal["weather", "share", "too_many_drones", "max_active", "power_cap", "scheduler"]
-_FIRST_ALLOWANCE = 0.025
-"""For what the scheduler loses against the model, until that has been measured."""
-_MOST_CHECKS = 5
-_NEAR_ENOUGH = 0.02
-"""A fleet that passed is kept unless more than one drone, and this share of it, might be saved."""
-_ALMOST_ALWAYS = 0.995
-"""The placement stops a little past this, where a spare adds next to nothing."""
+ROUNDING = 0.0005
+"""A share this far short of another is shown as the same, and counts as it."""
+_PLATEAU = 0.005
+"""Where the share wanted is out of reach, no drones are added for this last part of what can be had."""
+_TRIMMING_EFFORT = 2_000
+_MOST_FAILED_TRIMS = 4
+_MOST_GROWTHS = 6
+_MOST_WINDOWS = 14
+_ROUGHLY = 0.02
+_STEP_S = 900
 
 
-@dataclass(frozen=True)
-class Answer:
-    weather: WeatherName
-    modelled: Floats
-    """For 0 drones and up."""
-    checks: list[Check]
-    """Of every fleet flown, in order."""
-    best: Check | None
-    """The smallest fleet that passed or, if none did, the one that came nearest."""
-    cause: Cause | None = None
-    """Why no fleet reached the target."""
-    unlimited: Check | None = None
-    """Where K or the cap is the cause: the largest fleet, flown without them."""
-    stations: tuple[int, ...] = ()
-    site_modelled: tuple[float, ...] = ()
+class Goal(NamedTuple):
+    share: float
+    sites: set[str]
+    """Those that can be watched. A fleet that leaves one out does not pass, whatever its mean."""
+
+    @classmethod
+    def of(cls, wanted: float, ample: Trial) -> "Goal":
+        is_in_reach = ample.share >= wanted - ROUNDING
+        return cls(wanted - ROUNDING if is_in_reach else ample.share * (1 - _PLATEAU), ample.sites)
+
+    def is_met(self, trial: Trial) -> bool:
+        return trial.share >= self.share and trial.sites >= self.sites
 
 
-@dataclass(frozen=True)
-class Sizing:
-    scenario: Scenario
-    """The sites and the airframe, as they were sized."""
-    target: float
-    answers: list[Answer]
-    fleet: Scenario | None
-    """For every weather in which the target was reached."""
-    fleet_check: Check | None
-    """Of that whole fleet, over those weathers alike."""
-    needed_in: dict[str, list[WeatherName]]
+def hardest_day(problem: Problem) -> Problem:
+    """Return the survey cut to the day with most time to fly, and of those the windiest."""
+    if problem.survey.once_min:  # Its visits may fall on any day.
+        return problem
+
+    def on(day: date) -> Problem:
+        return replace(problem, survey=problem.survey.model_copy(update={"start": day, "days": 1}))
+
+    def hardness(day: Problem) -> tuple[int, float]:
+        height_m = day.survey.height_m
+        air = (day.weather_at(at) for a, b in day.windows for at in range(int(a), int(b), _STEP_S))
+        flyable = [each for each in air if not grounding(day.airframe, each, height_m)]
+        return len(flyable), sum((wind_at(each, height_m) or CALM).mean_m_s for each in flyable)
+
+    return max(map(on, problem.survey.dates), key=hardness)
 
 
-def size_fleet(
-    cases: Cases, target: float, checker: Checker, on_step: Callable[[str], None] = lambda _: None
-) -> Sizing:
-    """`on_step` is told of each weather as it begins, and then of the whole fleet."""
-    stations, owned = Stations.around(cases.scenario), Counter[int]()
-    reaches, found = {case.weather: Reach(case) for case in cases.by_weather}, dict[str, Answer]()
-    for name in sorted(reaches, key=lambda name: _ease(reaches[name])):
-        on_step(name)
-        enough = min((len(each.stations) for each in found.values() if each.stations), default=MAX_DRONES)
-        found[name] = _answer(reaches[name], stations, owned, enough, target, checker)
-        owned |= Counter(found[name].stations)
-    answers = [found[name] for name in reaches]
-    reached = [answer for answer in answers if answer.cause is None]
-    if not reached:
-        return Sizing(cases.scenario, target, answers, None, None, {})
-
-    on_step("whole fleet")
-    order = sorted(owned.elements())
-    drones, uses = _drones(stations, order), {answer.weather: Counter(answer.stations) for answer in reached}
-    needed_in = {
-        drone.id: [name for name, used in uses.items() if used[station] > place - order.index(station)]
-        for place, (drone, station) in enumerate(zip(drones, order, strict=True))
-    }
-    modelled = np.mean([modelled_by_site(reaches[name], stations, order)[-1].mean() for name in uses])
-    flown = [reaches[name].case.changed(drones=drones) for name in uses]
-    check = checker.check(flown, float(modelled)) if len(reached) > 1 else reached[0].best
-    return Sizing(cases.scenario, target, answers, cases.fleet(drones, list(uses)), check, needed_in)
+def smallest(fleets: Fleets, wanted: float, is_rough: bool = False) -> Trial:
+    """Return the trial of the smallest fleet found that gives a share, or else nearly all that any can."""
+    best = fleets.ample()
+    goal, too_few = Goal.of(wanted, best), 0
+    drones = math.ceil(goal.share * fleets.closed_form)
+    while sum(best.fleet) - too_few > max(1, _ROUGHLY * too_few * is_rough):
+        drones = drones if too_few < drones < sum(best.fleet) else (too_few + sum(best.fleet)) // 2
+        if goal.is_met(trial := fleets.tried(fleets.of(drones), 0)):
+            best = trial
+        else:
+            too_few = drones
+    return best if is_rough else _trimmed(fleets, best, goal)
 
 
-def _ease(reach: Reach) -> float:
-    """The accuracy of two drones overhead."""
-    missed = (1 - reach.confidence * reach.quality(0, np.zeros(1))) ** 2
-    return float(1 - (missed * reach.omega).sum(axis=1).mean())
+def full_effort(problem: Problem) -> int:
+    """Return the planner's usual effort, or less for a survey of many windows."""
+    return min(DEFAULT_EFFORT, DEFAULT_EFFORT * _MOST_WINDOWS // len(problem.windows))
 
 
-def _drones(stations: Stations, order: Iterable[int]) -> tuple[DroneEntry, ...]:
-    places = stations.position[sorted(order)].tolist()
-    return tuple(
-        DroneEntry(id=name, lat=lat, lon=lon)
-        for name, (lat, lon) in zip(numbered("d", len(places)), places, strict=True)
-    )
+def confirmed(fleets: Fleets, fleet: Fleet, goal: Goal) -> Trial:
+    """Return a fleet's trial at full effort, with drones added where it falls short."""
+    effort = full_effort(fleets.problem)
+    best = trial = fleets.tried(fleet, effort)
+    for growth in range(_MOST_GROWTHS):
+        if goal.is_met(trial) or not (short := _short_places(fleets, trial.plan)):
+            break
+        more = max(2**growth // 2, 1, math.ceil((goal.share - trial.share) * sum(trial.fleet)))
+        added = Counter(short[at % len(short)] for at in range(min(more, MAX_DRONES - sum(trial.fleet))))
+        trial = fleets.tried(tuple(n + added[at] for at, n in enumerate(trial.fleet)), effort)
+        if goal.is_met(trial) or trial.share > best.share + ROUNDING:
+            best = trial
+    return best
 
 
-def _answer(
-    reach: Reach, stations: Stations, owned: Counter[int], enough: int, target: float, checker: Checker
-) -> Answer:
-    """`enough` drones did in a harder weather, so no more than that are tried first."""
-    name, fleets = reach.case.weather, plan(reach, stations, owned)
-    if not fleets.order or fleets.modelled[-1] < target:
-        cause: Cause = "share" if fleets.modelled[-1] > _ALMOST_ALWAYS else "weather"
-        cause = "too_many_drones" if len(fleets.order) == MAX_DRONES else cause
-        return Answer(name, fleets.modelled, [], None, cause)
-
-    def check(drones: int, case: Case = reach.case) -> Check:
-        case = case.changed(drones=_drones(stations, fleets.order[:drones]))
-        return checker.check([case], float(fleets.modelled[drones]))
-
-    checks = list[Check]()
-    while len(checks) < _MOST_CHECKS and (drones := _next_size(fleets, checks, target)):
-        might_do = not checks and enough < drones and fleets.modelled[enough] >= target
-        checks.append(check(enough if might_do else drones))
-    if passed := [each for each in checks if each.low >= target]:
-        best = min(passed, key=lambda each: each.drones)
-        order = fleets.order[: best.drones]
-        by_site = tuple(modelled_by_site(reach, stations, order)[-1].tolist())
-        return Answer(name, fleets.modelled, checks, best, stations=tuple(order), site_modelled=by_site)
-
-    largest, best = checks[-1], max(checks, key=lambda each: each.share)
-    if largest.at_max_active or largest.at_power_cap:
-        unlimited = check(largest.drones, _without_limits(reach.case, largest.drones))
-        if unlimited.low >= min(target, largest.high):
-            cause = "max_active" if largest.at_max_active >= largest.at_power_cap / 2 else "power_cap"
-            return Answer(name, fleets.modelled, checks, best, cause, unlimited)
-    return Answer(name, fleets.modelled, checks, best, "scheduler")
+def _trimmed(fleets: Fleets, best: Trial, goal: Goal) -> Trial:
+    """Take drones away one at a time, from the place that has most to spare."""
+    loads, tight = fleets.places.loads, set[int]()
+    while len(tight) < _MOST_FAILED_TRIMS and sum(best.fleet) > 1:
+        spare = {at: (n - 1) / loads[at] for at, n in enumerate(best.fleet) if n and at not in tight}
+        if not spare:
+            break
+        place = max(spare, key=spare.__getitem__)
+        trial = fleets.tried(tuple(n - (at == place) for at, n in enumerate(best.fleet)), _TRIMMING_EFFORT)
+        if goal.is_met(trial):
+            best = trial
+        else:
+            tight.add(place)
+    return best
 
 
-def _next_size(fleets: Plan, checks: list[Check], target: float) -> int | None:
-    """The smallest fleet that would pass if the scheduler lost as much as in the last check."""
-    allowance = checks[-1].modelled - checks[-1].low if checks else min(_FIRST_ALLOWANCE, (1 - target) / 2)
-    failed = max((each.drones for each in checks if each.low < target), default=0)
-    passed = min((each.drones for each in checks if each.low >= target), default=None)
-    largest = len(fleets.order)
-    if passed is None and len(checks) == _MOST_CHECKS - 1:
-        wanted = largest  # Nothing is called out of reach before the largest fleet has been flown.
-    else:
-        wanted = min(largest, int(np.searchsorted(fleets.modelled, target + allowance)))
-    wanted = max(wanted, failed + 1)
-    return wanted if wanted < (passed - max(1, _NEAR_ENOUGH * passed) if passed else largest + 1) else None
-
-
-def _without_limits(case: Case, drones: int) -> Case:
-    """The cap is only just out of the way, since the reward prices power as a share of it."""
-    scenario = case.scenario
-    all_on_w = drones * scenario.airframe.unit_power_w[1] * scenario.sensing.resource[-1]
-    limits = scenario.limits.model_copy(update={"max_active": None, "max_power_w": all_on_w})
-    return case.changed(limits=limits)
+def _short_places(fleets: Fleets, planned: Plan) -> list[int]:
+    """Return the places whose sites have gaps that more drones could close, the worst first."""
+    missing_s, home = Counter[int](), fleets.places.home
+    for gap in planned.unwatched:
+        if gap.site in home and gap.cause in ("too_few_drones", "separation", "out_of_range"):
+            missing_s[home[gap.site]] += math.ceil((gap.until - gap.since).total_seconds())
+    return [place for place, _ in missing_s.most_common()]

@@ -1,153 +1,138 @@
-"""A sizing as a table, in sentences, and as data."""
+"""A sizing in tables and sentences."""
 
-from dataclasses import asdict
+from cgrdqn.inputs.tables.cells import quoted
+from cgrdqn.scenario_builder.surveys import in_words
+from cgrdqn.sizing.figures import Figures, Prices
+from cgrdqn.sizing.study import Sizing
+from cgrdqn.sizing.weathers import Cause
+from cgrdqn.sorties.battery import Battery
+from cgrdqn.sorties.spans import length_s
 
-from cgrdqn.model.settings import MAX_DRONES, Limits
-from cgrdqn.sizing.check import Check
-from cgrdqn.sizing.placement import MOST_AT_A_STATION
-from cgrdqn.sizing.search import Answer, Sizing
-
-_BARELY = 0.01
-
-
-def table(sizing: Sizing) -> list[list[str]]:
-    rows = [["weather", "drones", "stations", "most on", "met (95% interval)", "if all sensed"]]
-    for answer in sizing.answers:
-        if answer.cause or not answer.best:
-            rows.append([answer.weather, "not reached", "-", "-", "-", "-"])
-        else:
-            rows.append(_row(answer.weather, len(set(answer.stations)), answer.best))
-    if sizing.fleet and sizing.fleet_check and len(sizing.fleet.conditions.weather) > 1:
-        stations = len({(drone.lat, drone.lon) for drone in sizing.fleet.drones})
-        rows.append(_row("whole fleet", stations, sizing.fleet_check))
-    return rows
-
-
-def _row(name: str, stations: int, check: Check) -> list[str]:
-    return [
-        name,
-        str(check.drones),
-        str(stations),
-        str(check.peak_active),
-        check.show(),
-        f"{check.modelled:.1%}",
-    ]
+WHY: dict[Cause, str] = {
+    "wind": "too much wind",
+    "rain": "too wet to fly",
+    "temperature": "heat or cold",
+    "zone": "a zone over the site or in the way",
+    "out_of_range": "no dock within range",
+    "max_airborne": "limits.max_airborne is too low",
+    "separation": "keeping drones apart",
+    "too_few_drones": "too few drones",
+    "weather": "no crew sees well enough",
+    "max_active": "limits.max_active lets too few of those aloft sense",
+    "power_cap": "limits.max_power_w lets too few of those aloft sense",
+}
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def verdict(sizing: Sizing) -> str:
-    wanted = f"{counted(len(sizing.scenario.sites), 'site')} for {100 * sizing.target:g}% of the time"
-    if not sizing.fleet:
-        return f"No fleet was found that meets {wanted}."
-    reached = ", ".join(answer.weather for answer in sizing.answers if answer.cause is None)
-    missed = ", ".join(answer.weather for answer in sizing.answers if answer.cause)
-    drones, but = counted(len(sizing.fleet.drones), "drone"), f", but not in {missed}" if missed else ""
-    return f"You need {drones} to meet {wanted}, on average, in {reached}{but}."
+def heading(sizing: Sizing) -> str:
+    return f"A survey of {counted(len(sizing.scenario.sites), 'site')}: {in_words(sizing.problem.survey)}."
 
 
-def cautions(sizing: Sizing) -> list[str]:
-    lines = [f"{answer.weather}: {why_not(answer, sizing)}" for answer in sizing.answers if answer.cause]
-    for answer in sizing.answers:
-        if dark := sum(share < _BARELY for share in answer.site_modelled):
-            lines.append(
-                f"{answer.weather}: {counted(dark, 'site')} would never be met. The map shows which."
-            )
-    if sizing.fleet_check and sizing.fleet_check.low < sizing.target:
-        lines.append(f"Flown whole, the fleet met {sizing.fleet_check.show()}, so it may fall short.")
-    return lines
+def curve_table(sizing: Sizing, prices: Prices) -> list[list[str]]:
+    rows = [["", "drones", "places", "watched", "count error", "kWh", "flight h", "cost"]]
+    for each in sizing.curve:
+        mark = "yours" if each is sizing.given else "needed" if each is sizing.needed else ""
+        amounts = f"{each.energy_kwh:,.1f}", f"{each.flight_h:,.1f}", f"{each.cost(prices) or 0:,.0f}"
+        sizes = f"{each.drones:,}", f"{len(each.docks):,}"
+        rows.append([mark, *sizes, f"{each.share:.1%}", f"±{each.count_error:.1%}", *amounts])
+    return rows if prices != Prices() else [row[:-1] for row in rows]
 
 
-def why_not(answer: Answer, sizing: Sizing) -> str | None:
-    limits, best, unlimited = sizing.scenario.limits, answer.best, answer.unlimited
-    if answer.cause is None:
-        return None
-    if answer.cause == "too_many_drones":
-        return (
-            f"even {MAX_DRONES:,} drones, the most in one fleet, would meet only {answer.modelled[-1]:.1%}."
+def dock_table(figures: Figures) -> list[list[str]]:
+    rows = [[dock.id, f"{dock.lat:.5f}", f"{dock.lon:.5f}", str(dock.drones)] for dock in figures.docks]
+    return [["place", "lat", "lon", "drones"], *rows]
+
+
+def weather_table(sizing: Sizing) -> list[list[str]]:
+    rows = [[f"to meet accuracy {sizing.scenario.limits.min_accuracy:g} in", "a site", "drones", "met"]]
+    for name, found in sizing.by_weather:
+        figures = (str(found.crew), f"{sum(found.fleet):,}", f"{found.share:.1%}") if found.fleet else "---"
+        rows.append([f"{name}: {WHY[found.cause]}" if found.cause else name, *figures])
+    return rows
+
+
+def verdict(sizing: Sizing) -> list[str]:
+    needed, given, lines = sizing.needed, sizing.given, []
+    if sizing.cause:
+        start = f"No fleet reaches {100 * sizing.request.share:g}%" if needed else "Nothing can be flown"
+        lines.append(f"{start}: {WHY[sizing.cause]}.")
+    if needed:
+        crews = f", with crews for {' and '.join(names)}" if (names := sizing.request.weathers) else ""
+        lines.append(
+            f"You need {counted(needed.drones, 'drone')} and as many docks, at "
+            f"{counted(len(needed.docks), 'place')}, to watch {needed.share:.1%} of the time asked{crews}."
+            + _unwatched(needed)
         )
-    if answer.cause == "share":
-        return (
-            "no fleet can promise that, since too many of a site's drones may be away at once. Ask for less."
+    if given:
+        lines.append(
+            f"With your {counted(given.drones, 'drone')}, at {counted(len(given.docks), 'place')}, "
+            f"{given.share:.1%} is watched.{_unwatched(given)}"
         )
-    if not best:
-        return (
-            f"with this airframe, no fleet of up to {MOST_AT_A_STATION} drones a station was found to meet "
-            f"over {answer.modelled[-1]:.1%} at accuracy {limits.min_accuracy:g}. "
-            "It takes a lower share or min_accuracy, better sensors, or less time away."
+    unflyable = sizing.places.unflyable
+    lines += [f"{quoted(site)} cannot be flown: {WHY[cause]}." for site, cause in unflyable.items()]
+    if (written := sizing.written) and (
+        dark := [site for site, share in written.site_shares.items() if not share and site not in unflyable]
+    ):
+        lines.append(f"Never watched: {quoted(*dark, most=len(dark))}.")
+    if needed and not sizing.request.weathers and (poor := sizing.poor_light_share):
+        lines.append(
+            f"For {poor:.0%} of the survey's hours, light or air is too poor for one drone to meet a site. "
+            "It is still watched, and spares join in. Add --weather dusk, or fog, to size for whole crews."
         )
-    nearest = f"The best found was {best.show()}, with {counted(best.drones, 'drone')}."
-    if not unlimited:
-        return (
-            f"no fleet was shown to reach it. {nearest} With all sensing, the model gives them "
-            f"{best.modelled:.1%}, but a scheduler that saves power has misses that more drones do not cure. "
-            "Ask for a lower share, or use --scheduler greedy, which keeps every drone on."
-        )
-    limit = f"the power cap ({_cap(limits)})"
-    if answer.cause == "max_active":
-        limit = f"K (max_active = {limits.max_active})"
+    return [*lines, _hours_lost(sizing)]
+
+
+def _unwatched(figures: Figures) -> str:
+    parts = [f"{hours:,.1f} ({WHY[cause]})" for cause, hours in figures.unwatched_h.items() if hours >= 0.05]
+    return f" Site-hours unwatched: {', '.join(parts)}." if parts else ""
+
+
+def _hours_lost(sizing: Sizing) -> str:
+    unknown = "The hours lost to weather are not known"
+    if not sizing.scenario.weather:
+        return f"{unknown}: there is no weather record. `cgrdqn scenario --weather FILE` adds one."
+    if not (lost := sizing.lost):
+        return f"{unknown}: the record has nothing at the survey's times of day."
+    causes = ", ".join(f"{cause} {hours:,.1f}" for cause, hours in lost.lost_h.items())
+    record = (
+        f"From {lost.first_day} to {lost.last_day}, the record has {lost.recorded_h:,.1f} h "
+        "at the survey's times"
+        + (f", {lost.no_wind_h:,.1f} of them with no wind known" if lost.no_wind_h else "")
+        + (f". Hours lost: {causes}." if causes else ".")
+    )
+    if lost.share is None:
+        return f"{unknown}. {record}"
+    survey_h = length_s(sizing.problem.windows) / 3_600
     return (
-        f"{limit} is too low. {nearest} Without K and the cap, {counted(unlimited.drones, 'drone')} met "
-        f"{unlimited.show()}, with up to {unlimited.peak_active:,} on and {unlimited.peak_power_w:,.0f} W. "
-        "Raise them under [limits], and size again."
+        f"Weather would have grounded the fleet for {lost.share:.1%} of the time, which is "
+        f"{lost.share * survey_h:,.1f} of this survey's {survey_h:,g} h. {record}"
     )
 
 
-def _cap(limits: Limits) -> str:
-    return "30 W for each of K" if limits.max_power_w is None else f"{limits.max_power_w:g} W"
-
-
-def assumptions(sizing: Sizing, scheduler: str) -> list[str]:
-    scenario = sizing.scenario
-    airframe, limits = scenario.airframe, scenario.limits
-    losses = ", ".join(f"{100 * loss:g}%" for loss in scenario.conditions.loss)
-    most_on = "every drone" if limits.max_active is None else limits.max_active
+def assumptions(sizing: Sizing) -> list[str]:
+    airframe, limits, battery = sizing.scenario.airframe, sizing.scenario.limits, Battery(sizing.problem)
+    name = (
+        f"The dock is {airframe.preset}, whose figures are unchecked"
+        if airframe.preset
+        else "The dock is yours"
+    )
+    packs = f", and it swaps {airframe.packs} packs" if airframe.packs > 1 else ""
+    suggested = (
+        "The places are suggestions, near the sites and clear of the scenario's zones. Nothing is known of "
+        "the ground, power, permission or radio there."
+    )
+    is_calm = all(air.wind_m_s is None and air.gust_m_s is None for _, air in sizing.problem.forecast)
     return [
-        f"Drones carry {' and '.join(airframe.sensors)}, and circle their stations at "
-        f"{airframe.circle_radius_m:g} m. A site is met at accuracy {limits.min_accuracy:g}.",
-        f"On {airframe.battery_wh:g} Wh, hovering at {airframe.hover_power_w:g} W, a drone flies "
-        f"{airframe.endurance_s(scenario) / 60:.0f} min and "
-        f"is then away for {airframe.recharge_s:g} s, trip included: "
-        f"{airframe.on_station_share(scenario):.0%} on station.",
-        "Launches are staggered, no drone fails, and no wind grounds the fleet.",
-        f"Packet loss is {losses}{', equally often' * (len(scenario.conditions.loss) > 1)}.",
-        f"The scheduler is {scheduler}, K is {most_on}, and the power cap is {_cap(limits)}.",
+        f"{name}: {airframe.battery_wh:g} Wh, {airframe.hover_power_w:g} W to hover, and "
+        f"{battery.recharge_s / 60:.0f} min from landing to full{packs}. Drones land with "
+        f"{limits.battery_reserve_pct:g}% even if they use {limits.energy_margin:.0%} more than modelled.",
+        "The count error is half the 90% interval of an hour's volume on an ordinary day, from the time "
+        "unwatched alone. A camera's own misses come on top.",
+        "No drone or dock fails, so add spares.",
+        *([] if sizing.scenario.docks else [suggested]),
+        *(["No wind is known, so the air is taken as calm."] if is_calm else []),
+        *sizing.problem.notes,
     ]
-
-
-def document(sizing: Sizing) -> dict[str, object]:
-    scenario = sizing.scenario
-    return {
-        "scenario": scenario.name,
-        "share": sizing.target,
-        "sites": len(scenario.sites),
-        "reached": all(answer.cause is None for answer in sizing.answers),
-        "drones": len(sizing.fleet.drones) if sizing.fleet else None,
-        "check": _check(sizing.fleet_check),
-        "weathers": [
-            {
-                "weather": answer.weather,
-                "reached": answer.cause is None,
-                "drones": len(answer.stations) or None,
-                "cause": answer.cause,
-                "detail": why_not(answer, sizing),
-                "check": _check(answer.best),
-                "without_limits": _check(answer.unlimited),
-                "all_checks": [_check(check) for check in answer.checks],
-                "modelled_by_drones": answer.modelled.round(4).tolist(),
-            }
-            for answer in sizing.answers
-        ],
-        "assumed": {
-            "airframe": scenario.airframe.model_dump(mode="json"),
-            "limits": scenario.limits.model_dump(mode="json"),
-            "loss": list(scenario.conditions.loss),
-            "on_station_share": scenario.airframe.on_station_share(scenario),
-        },
-    }
-
-
-def _check(check: Check | None) -> dict[str, object] | None:
-    return asdict(check) | {"seeds": [check.seeds[0], check.seeds[-1]]} if check else None

@@ -11,7 +11,7 @@ from cgrdqn.inputs.counts import names
 from cgrdqn.inputs.counts.column_roles import ColumnRoles
 from cgrdqn.inputs.counts.options import Role
 from cgrdqn.inputs.counts.rows import Rows
-from cgrdqn.inputs.counts.typical_day import Readings, typical_days
+from cgrdqn.inputs.counts.typical_day import Readings, typical_days, without_weekends
 from cgrdqn.inputs.tables.cells import distinct, quoted
 from cgrdqn.inputs.tables.times import DAY_S, HOUR_S
 from cgrdqn.model.arrays import Floats
@@ -25,7 +25,7 @@ _HEADING = r"(?i)^(?:([nsew])(?:b|(?:orth|outh|ast|est)(?: ?bound)?)?|(in|out)(?
 
 
 def site_flows(
-    rows: Rows, roles: ColumnRoles, readings: Readings, interval_s: Floats
+    rows: Rows, roles: ColumnRoles, readings: Readings, interval_s: Floats, weekdays: bool
 ) -> tuple[Floats, Floats]:
     """Return the totals, [sites], and vehicles an hour, [sites, 24]. A daily count is spread evenly."""
     sites = len(rows.site_ids)
@@ -46,6 +46,10 @@ def site_flows(
         changing = (rows.site_ids[each] for each in np.flatnonzero(is_mixed))
         rows.notes.append(f"The length of a count varies at {quoted(*changing, most=6)}.")
     hourly_vph = typical_days(_directions_together(rows, roles, readings), interval_s)
+    is_dated = Role.YEAR not in roles.columns or Role.DAY in roles.columns  # A month's mean has no weekday.
+    if weekdays and is_dated:
+        working = typical_days(_directions_together(rows, roles, without_weekends(readings)), interval_s)
+        hourly_vph = np.where(np.isnan(working), hourly_vph, working)
     hourly_vph *= HOUR_S / interval_s[:, None]
     if (peak_vph := np.nan_to_num(hourly_vph).max(axis=1)).max() > MAX_VPH:
         _refuse(f"site {quoted(rows.site_ids[peak_vph.argmax()])}", peak_vph.max())

@@ -47,6 +47,8 @@ class CountOptions:
     crs: str | None = None
     date: datetime.date | None = None
     """The day of the counts, for a file whose rows have none."""
+    weekdays: bool = False
+    """Whether the typical day leaves out Saturdays and Sundays."""
 
     def __post_init__(self) -> None:
         for role, names in self.columns.items():

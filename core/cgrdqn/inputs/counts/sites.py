@@ -1,5 +1,8 @@
 """Which site each row of a count file belongs to, and where each site is."""
 
+import re
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 
@@ -19,6 +22,8 @@ MAX_PLACES_OF_ONE_ID = 1_000
 
 _WIDEST_SITE_DEG = 0.01  # Of latitude: about a kilometre.
 _LONGEST_LINK_DEG = 0.045  # Over the years, a count point moves along its stretch of road.
+_SIDE = r"(?:[ns][ew]?|[ew]|(?:north|south)(?:[ -]?(?:east|west))?|east|west)"
+_APPROACH = re.compile(rf"(?i)(.+?)[ ,(-]+{_SIDE}(?: of (.+)|b\)?| ?bound\)?| (?:approach|leg)\)?)")
 
 
 def find_sites(
@@ -49,15 +54,27 @@ def find_sites(
 
 
 def site_names(cells: pd.DataFrame, site: Ints, unused: list[str]) -> dict[int, str | None]:
-    """Return the name of each site whose rows agree on one, if an unused column holds names."""
+    """Return each site's name, if an unused column holds names: the one that its rows agree on, or its roads'."""
     if not (column := first_named(names.SITE_NAMES, unused)):
         return {}
     name, texts = distinct(cells[column])
     pairs = pd.DataFrame({"site": site, "name": name}).drop_duplicates()
-    pairs = pairs[texts.str.contains(r"[^\W\d_]").to_numpy(bool)[pairs["name"]]].drop_duplicates(
-        "site", keep=False
-    )
-    return {number: label(texts[code]) for number, code in pairs.to_numpy().tolist()}
+    pairs = pairs[texts.str.contains(r"[^\W\d_]").to_numpy(bool)[pairs["name"]]]
+    given, written = defaultdict[int, list[str]](list), texts.tolist()
+    for number, code in pairs.to_numpy().tolist():
+        given[number].append(written[code])
+    return {number: label(each[0] if len(each) == 1 else _roads(each)) for number, each in given.items()}
+
+
+def _roads(approaches: list[str]) -> str:
+    """Return "A / B" for approaches such as "A N of B" and "B EB". Empty if any is something else."""
+    roads: dict[str, str] = {}
+    for approach in approaches:
+        if not (found := _APPROACH.fullmatch(label(approach.replace("_", " ")) or "")):
+            return ""
+        for road in filter(None, found.groups()):
+            roads.setdefault(road.casefold(), road)
+    return " / ".join(roads.values())
 
 
 def mean_positions(

@@ -1,6 +1,6 @@
 """Averages readings from many days into one typical day for each site."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,18 @@ def typical_days(readings: Readings, interval_s: Floats) -> Floats:
     sums = np.bincount(cell[fullest], usual["vehicles"].to_numpy()[fullest], size)
     times = np.bincount(cell[fullest], minlength=size)
     return np.where(times > 0, sums / times.clip(1), np.nan).reshape(-1, 24)
+
+
+def without_weekends(readings: Readings) -> Readings:
+    """Return the readings less Saturdays and Sundays, except at a site that would lose a whole stream."""
+    is_weekend = ((readings.time_s[:, None] + readings.offset_s) // DAY_S + 3) % 7 >= 5
+    counted, stream = ~np.isnan(readings.vehicles), readings.stream
+    ever, on_weekdays = (
+        np.bincount(stream, each.any(axis=1)) > 0 for each in (counted, counted & ~is_weekend)
+    )
+    needs_weekends = np.bincount(readings.site, (ever & ~on_weekdays)[stream]) > 0
+    left_out = is_weekend & ~needs_weekends[readings.site, None]
+    return replace(readings, vehicles=np.where(left_out, np.nan, readings.vehicles))
 
 
 def _by_clock(readings: Readings) -> pd.DataFrame:

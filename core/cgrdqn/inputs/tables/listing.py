@@ -62,9 +62,14 @@ class Listing:
     """A table with its columns' roles. Each method's result has an entry for each row not skipped."""
 
     def __init__(
-        self, table: Table, names: Names, options: ListOptions, unit: str = "row", unwanted_kind: str = ""
+        self,
+        table: Table,
+        names: Names,
+        options: ListOptions,
+        unit: str = "row",
+        unwanted_kinds: Sequence[str] = (),
     ) -> None:
-        """Find the columns, first skipping the rows whose `kind` column holds `unwanted_kind`."""
+        """Find the columns, first skipping the rows whose `kind` column is one of `unwanted_kinds`."""
         if len(table.cells) > MAX_ROWS:
             raise InputError(f"it has {len(table.cells):,} {unit}s; the limit is {MAX_ROWS:,}")
         if unknown := options.columns.keys() - {*names, *positions.ROLES}:
@@ -75,8 +80,8 @@ class Listing:
         self.columns = {role: look_up(name, self.cells.columns) for role, name in options.columns.items()}
         self.skip(self.cells.iloc[:, 0].str.fullmatch(_TOTAL, case=False), "a total of other rows")
         for name in self.cells.columns:
-            if unwanted_kind and plain(name) == "kind":
-                self.skip(self.cells[name].str.lower() == unwanted_kind, f"a {unwanted_kind}")
+            for kind in unwanted_kinds if plain(name) == "kind" else ():
+                self.skip(self.cells[name].str.lower() == kind, f"a {kind}")
         # A fleet's station column may mix site ids and positions, so it is never the position column.
         free = [name for name in self._free() if not is_named(name, "|".join(names.get("site", ())))]
         self.columns |= positions.find_position_columns(self.cells[free], self.columns, options.crs)

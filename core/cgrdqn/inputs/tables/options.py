@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 SITE_ROLES = ("id", "name", "lat", "lon", "latlon", "lonlat", "priority", "traffic", "radius")
+DOCK_ROLES = ("id", "lat", "lon", "latlon", "lonlat", "drones")
 FLEET_ROLES = ("id", "lat", "lon", "latlon", "lonlat", "site", "sensors", "battery", "power")
 
 
