@@ -2,6 +2,7 @@
 
 import { amend, link, useAddress } from "./address.js";
 import { usePolled } from "./api.js";
+import { Forms } from "./forms/dialog.js";
 import { Header } from "./header.js";
 import { useStale } from "./summary.js";
 import { html, useCallback, useEffect } from "./ui.js";
@@ -21,10 +22,12 @@ export function Fleet({ fleet, service, header, ...rest }) {
     view = feed.value,
     live = held === null && view?.slot === view?.clock.slot;
 
-  // Go back to live if the slot shown has become too old for the service to keep.
-  useEffect(() => void (feed.error?.status === 404 && amend({ slot: null })), [feed.error]);
+  // Go back to live if the service does not have the slot held, as when it has become too old to keep.
+  const unknown = [404, 422].includes(feed.error?.status);
+  useEffect(() => void (unknown && amend({ slot: null })), [feed.error]);
+  const absent = unknown && held === null && !header.fleets.includes(fleet);
 
-  const [kind, label] = stale
+  const [kind, label] = absent ? ["", "Not found"] : stale
     ? ["stale", "Stale"]
     : !view
       ? ["", "Connecting"]
@@ -38,19 +41,27 @@ export function Fleet({ fleet, service, header, ...rest }) {
       )}</nav>
       <span class="badge ${kind}">${label}</span>
       ${
-        view &&
+        view && !absent &&
         html`<span class="about"><time>${time(view.starts_at)}</time>
         ${view.simulated && html`<span class="badge">Simulated</span>`}
-        ${view.decided && html`<span class="maker">${view.decided.scheduler} ${view.decided.policy}</span>`}</span>`
+        ${view.decided && html`<span class="maker" title=${view.decided.policy && `Policy ${view.decided.policy}`}>Scheduler: ${view.decided.scheduler}</span>`}</span>`
       }
     <//>
     ${
-      view
+      absent ? html`<${NoSuchFleet} ...${header} />` : view
         ? html`<main class="view ${shown.id} ${stale ? "stale" : ""}">
         <${shown.View} ...${{ ...rest, fleet, view, feed, stale, live, call }} slot=${held ?? view.slot} />
-      </main>`
-        : html`<p class="empty" role="status">${feed.error && feed.error.status !== 404 ? sentence(feed.error.message) : `Waiting for fleet ${fleet}…`}</p>`
+      </main><${Forms} feed=${feed} />`
+        : html`<main><p class="empty" role="status">${feed.error && !unknown ? sentence(feed.error.message) : "Connecting…"}</p></main>`
     }`;
+}
+
+function NoSuchFleet({ fleet, fleets }) {
+  return html`<main><div class="empty" role="status">
+    <h2>There is no fleet called ${fleet}</h2>
+    <p>${fleets.length ? "Open one of these, or make it with " : "Make it with "}<code>cgrdqn register</code>.</p>
+    <ul>${fleets.map((id) => html`<li key=${id}><a href=${link({ fleet: id })}>${id}</a></li>`)}</ul>
+  </div></main>`;
 }
 
 /** The wait before the next poll: until just after the next slot begins, and at most two seconds. */
