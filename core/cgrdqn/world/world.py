@@ -156,10 +156,6 @@ class World:
     def on_station(self) -> Bools:
         return self._back_at_s <= 0
 
-    def send_away(self, for_s: Floats) -> None:
-        """Send drones to recharge for (N,) `for_s` seconds from now. 0 puts a drone on station."""
-        self._back_at_s = np.where(for_s > 0, self.time_s + for_s, 0)
-
     def sites(self, unmet_s: Floats) -> Sites:
         return Sites(self.site_ids, self.placement.site_position, self._weight, unmet_s)
 
