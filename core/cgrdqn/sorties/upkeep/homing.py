@@ -1,11 +1,11 @@
 """Cutting a sortie short: its way home, and what is left of it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from cgrdqn.model.flight import CALM, wind_at
-from cgrdqn.protocol.sorties import Point, Sortie, Transit
+from cgrdqn.protocol.sorties import Point, Sortie, Transit, Visit
 from cgrdqn.sorties.problem import Problem
 
 _M_PER_DEG = 111_320
@@ -36,6 +36,16 @@ def leave_by_s(problem: Problem, sortie: Sortie, land_s: float) -> float:
         if leave_s >= visit.arrive.timestamp():
             return math.floor(leave_s)
     return sortie.launch.timestamp()
+
+
+def visits_until(problem: Problem, visits: Iterable[Visit], until_s: float) -> list[Visit]:
+    """Return the visits as far as they have gone by a moment."""
+    until = problem.local(until_s)
+    return [
+        visit if visit.leave <= until else visit.model_copy(update={"leave": until})
+        for visit in visits
+        if visit.arrive < until
+    ]
 
 
 def _way_home(problem: Problem, sortie: Sortie, visit: int) -> tuple[Transit, float]:

@@ -9,6 +9,7 @@ from cgrdqn.model.survey import Span
 from cgrdqn.protocol.sorties import Gap, Plan, Sortie
 from cgrdqn.sorties.planner import plan
 from cgrdqn.sorties.problem import Problem, Progress
+from cgrdqn.sorties.upkeep.homing import visits_until
 from cgrdqn.sorties.upkeep.review import Review
 from cgrdqn.sorties.upkeep.standing import News, Standing
 
@@ -82,7 +83,9 @@ class Replanning:
             now_s=news.now_s + news.notice_s,
             drones=statuses,
             out_of_service=frozenset(drone for drone in drones if not news.may_launch(drone)),
-            visits=[visit for visits in lists for visit in visits],
+            visits=visits_until(
+                self._problem, (visit for visits in lists for visit in visits), self._until_s
+            ),
             sorties=[*booked, *kept],
         )
         return Option(kept, plan(self._problem, progress, self._until_s, self._effort))

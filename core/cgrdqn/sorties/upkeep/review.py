@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 
 from cgrdqn.protocol.flights import LAUNCH_GRACE_S, EarlyCause, FlownSortie
-from cgrdqn.protocol.sorties import Sortie, Visit
+from cgrdqn.protocol.sorties import Sortie
 from cgrdqn.sorties.problem import DroneStatus, Problem
 from cgrdqn.sorties.upkeep.conditions import suits_weather, weather_stop, zone_stop
 from cgrdqn.sorties.upkeep.drain import Batteries
-from cgrdqn.sorties.upkeep.homing import cut_short, leave_by_s
+from cgrdqn.sorties.upkeep.homing import cut_short, leave_by_s, visits_until
 from cgrdqn.sorties.upkeep.standing import News, Reason, Recall, Standing
 
 _OUT_OF_STEP_S = 10
@@ -90,7 +90,7 @@ class Review:
 
     def _ended(self, sortie: Sortie, by_s: float) -> None:
         """Close a sortie that its drone is not flying, and has not reported."""
-        visits = _visits_until(self._problem, sortie, by_s)
+        visits = visits_until(self._problem, sortie.visits, by_s)
         if visits:
             self.unreported[sortie.id], self.has_landing = visits, True
         if visits != sortie.visits:
@@ -139,12 +139,3 @@ class Review:
             model.charged_by_s(status.packs[sortie.pack], model.capacity_wh * sortie.launch_pct / 100),
         )
         return "battery" if ready_s > max(launch_s + _OUT_OF_STEP_S, news.now_s) else None
-
-
-def _visits_until(problem: Problem, sortie: Sortie, until_s: float) -> list[Visit]:
-    """Return a sortie's visits as far as they had gone by a moment."""
-    return [
-        visit.model_copy(update={"leave": min(visit.leave, problem.local(until_s))})
-        for visit in sortie.visits
-        if visit.arrive.timestamp() < until_s
-    ]
