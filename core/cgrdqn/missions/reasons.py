@@ -122,9 +122,9 @@ class _Explainer:
         aloft, dock = (min(heights_m), max(heights_m)), self._nearest_dock(site)[0]
         name, ends = self._problem.docks[dock].id, (ground.sites[site], ground.docks[dock])
         if zones := ground.zones_near(shapely.Point(ends[0]), spans, aloft):
-            return f"It lies in {_named(zones)}, or within {CLEARANCE_M} m."
+            return f"It lies in or beside {_named(zones)}."
         if zones := ground.zones_near(shapely.Point(ends[1]), spans, (0, aloft[1])):
-            return f"The nearest dock, {name}, lies in {_named(zones)}, or within {CLEARANCE_M} m."
+            return f"The nearest dock, {name}, is in or beside {_named(zones)}."
         if zones := ground.zones_near(shapely.LineString(ends), spans, aloft):
             return f"From the nearest dock, {name}, no way round {_named(zones)} is within range."
         return None

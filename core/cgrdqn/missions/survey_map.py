@@ -53,7 +53,7 @@ class SurveyMap:
             briefing.titles.items(), self._placed(ground.sites).tolist(), strict=True
         ):
             watched = briefing.watched_share(site)
-            kind = {0: "none", 1: "all"}.get(watched, "part")
+            kind = {0.0: "none", 1.0: "all"}.get(watched, "part")
             self.marks.append(Mark(kind, x, y, title, f"{share(watched)} watched"))
 
         frame = shapely.box(0, 0, self.width, self.height)
@@ -89,7 +89,8 @@ class SurveyMap:
                 (middle, y - gap - _LINE_HEIGHT),
                 (middle, y + gap),
             ]
-            for left, top in [(middle, level), *corners]:
+            further = [(middle, y - gap - 2 * _LINE_HEIGHT), (middle, y + gap + _LINE_HEIGHT)]
+            for left, top in [(middle, level), *corners, *(further if kind == "zone" else [])]:
                 right, bottom = left + wide, top + _LINE_HEIGHT
                 covers = (taken[:, :2] < (right, bottom)) & (taken[:, 2:] > (left, top))
                 if left >= 0 and right <= self.width and not covers.all(axis=1).any():

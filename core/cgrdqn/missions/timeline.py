@@ -41,7 +41,7 @@ class WindStep(NamedTuple):
 
 def periods(problem: Problem) -> list[Span]:
     """Return the period of each timeline: a window, or part of a long one."""
-    parts = []
+    parts = list[Span]()
     for since_s, until_s in merged(problem.windows):
         pieces = math.ceil((until_s - since_s - 3_600) / _LONGEST_S)
         parts += pairwise([since_s, *(since_s + at * _LONGEST_S for at in range(1, pieces)), until_s])
