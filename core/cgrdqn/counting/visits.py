@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.signal import find_peaks
 
 from cgrdqn.counting.vehicles import Vehicle
 from cgrdqn.model.arrays import Floats
@@ -76,6 +75,11 @@ def visits(vehicle: Vehicle, centre: complex, island_m: float, within_m: float) 
 
 def _turnings_back(vehicle: Vehicle, distance_m: Floats, island_m: float) -> list[int]:
     """Return the points at which a route that led away comes back: far out, or by reversing."""
+    nearest_before_m, nearest_after_m = (np.minimum.accumulate(distance_m[::way])[::way] for way in (1, -1))
+    if (distance_m - np.maximum(nearest_before_m, nearest_after_m)).max() < _CLEAR_DIP_M / 2:
+        return []
+    from scipy.signal import find_peaks  # It is slow to import, and few routes come back.
+
     peaks, shape = find_peaks(distance_m, prominence=_CLEAR_DIP_M / 2)
     if not len(peaks):
         return []
