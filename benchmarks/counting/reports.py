@@ -1,10 +1,11 @@
 """What the largest reports cost, and whether a live fleet misses slots meanwhile. It needs redis-server.
 
-Usage: PYTHONPATH=benchmarks python benchmarks/counting/reports.py
+Usage: PYTHONPATH=benchmarks python benchmarks/counting/reports.py [SITES DAYS]
 """
 
 import asyncio
 import os
+import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
@@ -22,11 +23,11 @@ HEADINGS, TURNS = ("NB", "EB", "SB", "WB"), {"left": -1, "through": 0, "right": 
 TODAY = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
-def day_of_bins(day: int, rng: np.random.Generator) -> list[CountBin]:
+def day_of_bins(site: str, day: int, rng: np.random.Generator) -> list[CountBin]:
     """Return a crossroads' bins, of which every other one was watched in part."""
     return [
         CountBin(
-            site="market",
+            site=site,
             start=TODAY - timedelta(days=day, minutes=-15 * quarter),
             watched_s=(watched_s := 900 if quarter % 2 else 300),
             unassigned=1,
@@ -46,10 +47,10 @@ def day_of_bins(day: int, rng: np.random.Generator) -> list[CountBin]:
     ]
 
 
-async def fill(redis_url: str) -> None:
+async def fill(redis_url: str, sites: list[str], days: int) -> None:
     store, rng = Store(redis_url), np.random.default_rng(0)
-    for day in range(1, DAYS + 1):
-        await store.bins.put("town", day_of_bins(day, rng))
+    for site, day in product(sites, range(1, days + 1)):
+        await store.bins.put("town", day_of_bins(site, day, rng))
     await store.aclose()
 
 
@@ -63,7 +64,7 @@ def measure(live: serving.Served, days: int, form: str) -> None:
     viewer = {"Authorization": f"Bearer {live.token('viewer')}"}
     period = {"since": (TODAY - timedelta(days=days)).isoformat(), "until": TODAY.isoformat()}
     query, before = period | {"format": form}, figures()
-    response = live.http.get(f"{FLEET}/report", params=query, headers=viewer, timeout=600)
+    response = live.http.get(f"{FLEET}/report", params=query, headers=viewer, timeout=3_600)
     wall_s, service_s, child_s, slots, late, missed = figures() - before
     child_mb = sum(child.memory_info().rss for child in live.service.children()) / 1e6
     print(
@@ -74,18 +75,21 @@ def measure(live: serving.Served, days: int, form: str) -> None:
     )
 
 
-def main() -> None:
+def main(sites: list[str], days: int, reports: list[tuple[int, str]]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["CGRDQN_ARCHIVE_URL"] = f"sqlite:///{folder}/archive.db"
         with serving.served() as live:
-            live.call("PUT", FLEET, {"sites": [{"id": "market", "lat": 52.4, "lon": 13.5}]})
-            asyncio.run(fill(live.redis_url))
+            live.call("PUT", FLEET, {"sites": [{"id": site, "lat": 52.4, "lon": 13.5} for site in sites]})
+            asyncio.run(fill(live.redis_url, sites, days))
             while live.call("GET", "/v1/archive")["waiting_rows"] > 1:
                 time.sleep(1)
-            # The first request starts the child, and the last is over the limit.
-            for days, form in ((1, "html"), (1, "html"), (100, "html"), (100, "xlsx"), (101, "html")):
-                measure(live, days, form)
+            for report in reports:
+                measure(live, *report)
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:]:
+        sites, days = map(int, sys.argv[1:])
+        main([f"site{number}" for number in range(sites)], days, [(days, "html")])
+    else:  # The first request starts the child, and the last is over the limit.
+        main(["market"], DAYS, [(1, "html"), (1, "html"), (100, "html"), (100, "xlsx"), (101, "html")])

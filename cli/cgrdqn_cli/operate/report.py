@@ -1,15 +1,19 @@
 """cgrdqn report: turning counts, peak hours and diagrams, in the forms that engineers use."""
 
 import re
+import sys
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
 import typer
 
 from cgrdqn.errors import InputError
-from cgrdqn.protocol.count_report import Form, Report, Side, TableName
+from cgrdqn.protocol.count_report import Form, Report, ReportOutline, Side, TableName
 from cgrdqn_cli import count_options, terminal
 from cgrdqn_cli.remote import LOCAL_URL, FleetOption, UrlOption, connect, moment
 
@@ -84,8 +88,10 @@ def report(
     from cgrdqn.client.http import fleet_path
     from cgrdqn.files import write_together
     from cgrdqn.reporting.comparison import compared
-    from cgrdqn.reporting.forms import WriteOptions, parse_aliases, write
+    from cgrdqn.reporting.forms import WriteOptions, json_pieces, parse_aliases, write
+    from cgrdqn.reporting.period import check_size, most_site_days
     from cgrdqn.reporting.reference import read_reference
+    from cgrdqn.reporting.spool import gathered, put_aside
     from cgrdqn_cli.operate.report_summary import print_summary
 
     forms = {path: form or form_of(path) for path in out or ()}
@@ -96,20 +102,34 @@ def report(
     reading = count_options.parse(
         column, date_order, None, decimal, interval_min, encoding, sheet, None, crs, file_date
     )
-    query = {"site": site, "date": date, "since": _time(since), "until": _time(until), "drives_on": drives_on}
-    path = f"{fleet_path(fleet)}/report?{urlencode({k: v for k, v in query.items() if v}, doseq=True)}"
-    with terminal.notes.status("Waiting for the report"):
-        found = connect(url).once("GET", path, None, Report, _PATIENCE_S)
-    aliases = parse_aliases(alias or (), [each.site.id for each in found.sites])
-    if compare:
-        found = compared(found, read_reference(compare, replace(reading, timezone=found.timezone)), aliases)
-    options = WriteOptions(table, with_estimates, aliases, network)
-    written = {path: write(found, form, options) for path, form in forms.items()}
-    write_together({path: each.content for path, each in written.items()})
-    if as_json:
-        terminal.print_model(found)
-    else:
-        print_summary(found)
+    query = {"site": site, "date": date, "since": _time(since), "until": _time(until)}
+    service, route = connect(url), f"{fleet_path(fleet)}/report"
+    outline = service.once("GET", _asking(f"{route}/outline", query), None, ReportOutline, _PATIENCE_S)
+    printed: Form = "json" if as_json else "html"
+    for each_form in (*forms.values(), printed):
+        most = most_site_days(each_form, table, is_compared=bool(compare))
+        check_size(len(outline.sites), outline.since, outline.until, most)
+    aliases = parse_aliases(alias or (), outline.sites)
+    period = {"since": outline.since.isoformat(), "until": outline.until.isoformat(), "drives_on": drives_on}
+    with TemporaryDirectory() as folder:
+        parts = [Path(folder, str(at)) for at in range(len(outline.sites))]
+        with terminal.notes.status("") as status:
+            for number, (name, part) in enumerate(zip(outline.sites, parts, strict=True), 1):
+                status.update(f"Waiting for site {number} of {len(parts)}")
+                one_site = _asking(route, period | {"site": name})
+                put_aside(service.once("GET", one_site, None, Report, _PATIENCE_S), part)
+            status.update("Writing the report")
+            found = gathered(parts)
+            if compare:
+                reference = read_reference(compare, replace(reading, timezone=found.timezone))
+                found = compared(found, reference, aliases)
+            options = WriteOptions(table, with_estimates, aliases, network)
+            written = {path: write(found, form, options) for path, form in forms.items()}
+        write_together({path: each.content for path, each in written.items()})
+        if as_json:
+            sys.stdout.writelines(chain(json_pieces(found), "\n"))
+        else:
+            print_summary(found)
     for file, each in written.items():
         terminal.print_line(f"Wrote {file}.", terminal.notes)
         for note in each.notes:
@@ -122,6 +142,10 @@ def form_of(path: Path, option: str = "--out", advice: str = "; or give --format
             return form
     advice = "; write .html and print it" if path.suffix.lower() == ".pdf" else advice
     raise InputError(f"{option} {path}: expected a name that ends in {', '.join(_FORMS)}{advice}")
+
+
+def _asking(route: str, query: Mapping[str, object]) -> str:
+    return f"{route}?{urlencode({name: value for name, value in query.items() if value}, doseq=True)}"
 
 
 def _time(text: str | None) -> str | None:

@@ -1,5 +1,6 @@
 """The count report, from which every form of it is written. Its times are local, with their UTC offset."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Literal
 
@@ -128,7 +129,15 @@ class Report(BaseModel):
     timezone: str
     since: AwareDatetime
     until: AwareDatetime
-    sites: list[SiteReport]
+    sites: Sequence[SiteReport]
+
+
+class ReportOutline(BaseModel):
+    """What a report would cover, so that it can be fetched site by site."""
+
+    since: AwareDatetime
+    until: AwareDatetime
+    sites: list[str]
 
 
 class BinList(BaseModel):

@@ -18,6 +18,7 @@ from cgrdqn.protocol.count_report import Agreement, ComparedHour, Comparison, Re
 from cgrdqn.protocol.counts import Basis, PeriodVolumes
 from cgrdqn.reporting.movements import Codes
 from cgrdqn.reporting.reference import TOTAL, ReferenceSite
+from cgrdqn.reporting.spool import with_sites
 from cgrdqn.reporting.words import is_repeated
 
 Level = Literal["site", "approach", "movement"]
@@ -42,11 +43,12 @@ def compared(report: Report, reference: Sequence[ReferenceSite], aliases: Mappin
             "or position of a site in the report; give an alias, as SITE=ID"
         )
     zone, missing = report.timezone, Comparison(note="The count file does not have this site.")
-    sites = [
-        site.model_copy(update={"comparison": _compare(site, match, zone) if match else missing})
-        for site, match in zip(report.sites, matches, strict=True)
-    ]
-    return report.model_copy(update={"sites": sites})
+
+    def site_at(at: int) -> SiteReport:
+        site, match = report.sites[at], matches[at]
+        return site.model_copy(update={"comparison": _compare(site, match, zone) if match else missing})
+
+    return with_sites(report, len(matches), site_at)
 
 
 def _match(

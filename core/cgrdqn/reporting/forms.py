@@ -1,6 +1,8 @@
 """Writing a report in each of its forms."""
 
-from collections.abc import Collection, Iterable, Mapping
+import codecs
+import io
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,7 +34,7 @@ class WriteOptions:
 def write(report: Report, form: Form, options: WriteOptions = WriteOptions()) -> Written:
     match form:
         case "json":
-            return Written(report.model_dump_json().encode(), [])
+            return Written(_joined(json_pieces(report), "utf-8"), [])
         case "html":
             return Written(write_page(report).encode(), [])
         case "xlsx":
@@ -43,12 +45,26 @@ def write(report: Report, form: Form, options: WriteOptions = WriteOptions()) ->
                 raise InputError("the comparison table needs a count file to compare with")
             table = report_table(report, options.table or ("comparison" if is_compared else "quarters"))
             # Without the byte order mark, Excel garbles names that are not ASCII.
-            return Written("".join(csv_lines(table)).encode("utf-8-sig"), [])
+            return Written(_joined(csv_lines(table), "utf-8-sig"), [])
         case "utdf":
             return write_utdf(report, options.with_estimates, options.aliases)
         case "sumo":
             network = Network(options.network, [s.site for s in report.sites]) if options.network else None
             return write_sumo(report, options.with_estimates, network)
+
+
+def json_pieces(report: Report) -> Iterator[str]:
+    """Yield the report as JSON, a site at a time. It is ASCII, so that a terminal can show it."""
+    yield report.model_dump_json(exclude={"sites"}, ensure_ascii=True).removesuffix("}") + ',"sites":['
+    for at, site in enumerate(report.sites):
+        yield "," * bool(at) + site.model_dump_json(ensure_ascii=True)
+    yield "]}"
+
+
+def _joined(pieces: Iterable[str], encoding: str) -> bytes:
+    content = io.BytesIO()
+    content.writelines(codecs.iterencode(pieces, encoding))
+    return content.getvalue()
 
 
 def parse_aliases(pairs: Iterable[str], site_ids: Collection[str]) -> dict[str, str]:

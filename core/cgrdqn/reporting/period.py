@@ -4,9 +4,12 @@ import math
 from datetime import UTC, datetime, timezone, tzinfo
 
 from cgrdqn.errors import InputError
+from cgrdqn.protocol.count_report import Form, TableName
 from cgrdqn.protocol.counts import BIN_S
 
-MAX_SITES, MAX_SITE_DAYS = 200, 100
+MAX_SITES, MAX_SITE_DAYS, MAX_LISTED_SITE_DAYS = 200, 3_100, 310
+MAX_HELD_SITE_DAYS = 100
+"""The most that is in memory at once. One site's report always is."""
 _SLACK_DAYS = 1.5 / 24
 """A day of 25 hours, widened to whole quarter-hours, is still a day."""
 
@@ -30,12 +33,27 @@ def whole_quarters(since: datetime, until: datetime, zone: tzinfo) -> tuple[date
     )
 
 
-def check_size(sites: int, since: datetime, until: datetime) -> None:
+def site_days(sites: int, since: datetime, until: datetime) -> float:
+    return sites * ((until.timestamp() - since.timestamp()) / 86_400 - _SLACK_DAYS)
+
+
+def most_site_days(form: Form, table: TableName | None, is_compared: bool) -> int:
+    """Return the limit for a form. It is lower where each movement of each quarter-hour takes a row."""
+    is_brief = form in ("html", "utdf") or (form == "csv" and table in ("hours", "peaks", "approaches"))
+    return MAX_SITE_DAYS if is_brief and not is_compared else MAX_LISTED_SITE_DAYS
+
+
+def check_size(sites: int, since: datetime, until: datetime, most: int = MAX_HELD_SITE_DAYS) -> None:
+    """Raise InputError if there are too many sites or days, or over `most` of their product."""
     if sites > MAX_SITES:
         raise InputError(f"{sites:,} sites are over the limit of {MAX_SITES} in one report; name fewer")
     days = (until.timestamp() - since.timestamp()) / 86_400
-    if sites * (days - _SLACK_DAYS) > MAX_SITE_DAYS:
+    if site_days(1, since, until) > MAX_HELD_SITE_DAYS:
         raise InputError(
-            f"sites times days is {sites:,} x {days:,.1f}, over the limit of {MAX_SITE_DAYS}; "
-            "name fewer sites or a shorter period"
+            f"{days:,.1f} days are over the limit of {MAX_HELD_SITE_DAYS}; name a shorter period"
         )
+    if site_days(sites, since, until) > most:
+        advice = "name fewer sites or a shorter period"
+        if most == MAX_LISTED_SITE_DAYS:
+            advice += f". With no comparison, the page, UTDF and CSV of hours or peaks take {MAX_SITE_DAYS:,}"
+        raise InputError(f"sites times days is {sites:,} x {days:,.1f}, over the limit of {most:,}; {advice}")

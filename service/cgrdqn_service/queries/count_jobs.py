@@ -1,4 +1,4 @@
-"""The heavy steps of counts and reports, which run in a child process. Bins and reports travel as JSON."""
+"""The heavy steps of counts and reports, for a child process. Bins travel as JSON, and reports in files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from cgrdqn.errors import InputError, NotFoundError
 from cgrdqn.inputs.counts.options import CountOptions
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.count_report import BinList, HalfDay, Report, Side
+from cgrdqn.protocol.count_report import BinList, HalfDay, Side
 from cgrdqn.protocol.counts import CountBin
 from cgrdqn.protocol.tables import csv_lines
 from cgrdqn.reporting import build_report, write
@@ -22,6 +22,7 @@ from cgrdqn.reporting.forms import WriteOptions, parse_aliases
 from cgrdqn.reporting.period import local
 from cgrdqn.reporting.plain_counts import Written
 from cgrdqn.reporting.reference import read_reference
+from cgrdqn.reporting.spool import gathered, put_aside
 from cgrdqn.reporting.summaries import busiest
 from cgrdqn.reporting.tables import bins_table
 from cgrdqn_service.queries.count_options import ReportQuery, ReportWithFileQuery
@@ -47,28 +48,27 @@ def write_bins(scope: Scope, pages: Sequence[bytes], form: str) -> bytes:
     return (found.model_dump_json() if form == "json" else "".join(csv_lines(bins_table(found)))).encode()
 
 
-def report_on(scope: Scope, site: WatchedSite, pages: Sequence[bytes], side: Side | None) -> bytes:
-    """Return one site's report."""
+def report_on(scope: Scope, site: WatchedSite, pages: Sequence[bytes], side: Side | None, path: Path) -> None:
+    """Put one site's report aside at `path`."""
     period = scope.since, scope.until, scope.zone
     report = build_report(
         [site], _bins(pages), *period, fleet=scope.fleet, simulated=scope.simulated, now=scope.now, side=side
     )
-    return report.model_dump_json().encode()
+    put_aside(report, path)
 
 
-def draw(one_site: bytes, half: HalfDay | None) -> bytes:
-    report = Report.model_validate_json(one_site)
+def draw(one_site: Path, half: HalfDay | None) -> bytes:
+    report = gathered([one_site])
     (site,) = report.sites
     if not (summary := busiest(site, half) if half else site.seen):
         raise NotFoundError(f"the period has no {half} peak: that needs four quarter-hours with volumes")
     return diagram(site, summary, report.timezone, report.simulated).encode()
 
 
-def write_report(by_site: Sequence[bytes], query: ReportQuery, file: bytes | None) -> Written:
+def write_report(by_site: Sequence[Path], query: ReportQuery, file: bytes | None) -> Written:
     """Return the sites' reports as one. `file` is a SUMO network for that form, and else a count file."""
-    parts = list(map(Report.model_validate_json, by_site))
-    report = parts[0].model_copy(update={"sites": [part.sites[0] for part in parts]})
-    aliases = parse_aliases(query.alias, [each.site.id for each in report.sites])
+    report = gathered(by_site)
+    aliases = parse_aliases(query.alias, [each.site.id for each in report.sites]) if query.alias else {}
     with TemporaryDirectory() as folder:
         path, network = Path(folder, "body"), None
         try:

@@ -60,12 +60,12 @@ def _in_utc(text: str, zone: ZoneInfo, days_on: int = 0) -> dt.datetime:
     return time.replace(tzinfo=time.tzinfo or zone).astimezone(dt.UTC)
 
 
-class _OfSites(CountPeriod):
+class SitesQuery(CountPeriod):
     site: tuple[Name, ...] = ()
     """Repeatable. Default: every site, including those that were counted and have been removed."""
 
 
-class CountsQuery(_OfSites):
+class CountsQuery(SitesQuery):
     format: Literal["json", "csv"] = "json"
 
 
@@ -76,7 +76,7 @@ class DiagramQuery(CountPeriod):
     """Default: as in the site's country."""
 
 
-class ReportQuery(_OfSites):
+class ReportQuery(SitesQuery):
     format: Form = "json"
     table: TableName | None = None
     """For CSV. Default: `comparison` if a count file is sent, or else `quarters`."""

@@ -4,13 +4,22 @@ import asyncio
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
 from cgrdqn.errors import InputError, NotFoundError
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.count_report import Side
-from cgrdqn.reporting.period import check_size, whole_quarters
+from cgrdqn.protocol.count_report import ReportOutline, Side
+from cgrdqn.reporting.period import (
+    MAX_HELD_SITE_DAYS,
+    MAX_SITE_DAYS,
+    check_size,
+    most_site_days,
+    site_days,
+    whole_quarters,
+)
 from cgrdqn.reporting.plain_counts import Written
 from cgrdqn.traffic.estimates import HISTORY_S
 from cgrdqn_service.archive.reader import Archive
@@ -18,11 +27,17 @@ from cgrdqn_service.job_process import JobProcess
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.queries import count_jobs
 from cgrdqn_service.queries.count_jobs import Scope
-from cgrdqn_service.queries.count_options import CountPeriod, CountsQuery, DiagramQuery, ReportQuery
+from cgrdqn_service.queries.count_options import (
+    CountPeriod,
+    CountsQuery,
+    DiagramQuery,
+    ReportQuery,
+    SitesQuery,
+)
 from cgrdqn_service.store import Store
 
 _DAY, _PAGE = timedelta(days=1), timedelta(days=4)
-_LONGEST_STEP_S = 300
+_LONGEST_STEP_S, _LONGEST_WRITING_S = 300, 1_800
 
 
 class CountQueries:
@@ -31,9 +46,12 @@ class CountQueries:
     def __init__(self, store: Store, archive: Archive) -> None:
         self._store, self._archive, self._child = store, archive, JobProcess(_LONGEST_STEP_S)
         self._reports, self._views = JobQueue("reports"), JobQueue("counts and diagrams")
+        self._long_child = JobProcess(_LONGEST_WRITING_S)
+        """It writes large reports, so that diagrams do not wait minutes for one."""
 
     def close(self) -> None:
         self._child.close()
+        self._long_child.close()
 
     async def bins(self, fleet_id: str, query: CountsQuery) -> bytes:
         scope, sites = await self._scope(fleet_id, query.site, query)
@@ -44,21 +62,32 @@ class CountQueries:
     async def diagram(self, fleet_id: str, site_id: str, query: DiagramQuery) -> bytes:
         scope, (site,) = await self._scope(fleet_id, [site_id], query)
         async with self._views.turn():
-            report = await self._report_on(scope, site, query.drives_on)
-            return await self._child.run(partial(count_jobs.draw, report, query.peak))
+            with TemporaryDirectory() as folder:
+                await self._report_on(scope, site, query.drives_on, path := Path(folder, "site"))
+                return await self._child.run(partial(count_jobs.draw, path, query.peak))
+
+    async def outline(self, fleet_id: str, query: SitesQuery) -> ReportOutline:
+        scope, sites = await self._scope(fleet_id, query.site, query, MAX_SITE_DAYS)
+        return ReportOutline(since=scope.since, until=scope.until, sites=[site.id for site in sites])
 
     async def report(
         self, fleet_id: str, query: ReportQuery, file: bytes | None = None
     ) -> tuple[Scope, Written]:
         if file is not None and query.format == "utdf":
             raise InputError("a UTDF file cannot hold a comparison; ask for another format, or send no file")
-        scope, sites = await self._scope(fleet_id, query.site, query)
+        most = most_site_days(query.format, query.table, is_compared=file is not None)
+        scope, sites = await self._scope(fleet_id, query.site, query, most)
+        is_large = site_days(len(sites), scope.since, scope.until) > MAX_HELD_SITE_DAYS
         async with self._reports.turn():
-            by_site = [await self._report_on(scope, site, query.drives_on) for site in sites]
-            return scope, await self._child.run(partial(count_jobs.write_report, by_site, query, file))
+            with TemporaryDirectory() as folder:
+                paths = [Path(folder, str(at)) for at in range(len(sites))]
+                for site, path in zip(sites, paths, strict=True):
+                    await self._report_on(scope, site, query.drives_on, path)
+                writer = self._long_child if is_large else self._child
+                return scope, await writer.run(partial(count_jobs.write_report, paths, query, file))
 
     async def _scope(
-        self, fleet_id: str, site_ids: Sequence[str], period: CountPeriod
+        self, fleet_id: str, site_ids: Sequence[str], period: CountPeriod, most: int = MAX_HELD_SITE_DAYS
     ) -> tuple[Scope, list[WatchedSite]]:
         """Return what is asked for. Raise InputError, before any heavy work, if it is too much."""
         known = {site.id: site for site in await self._archive.sites(fleet_id)}
@@ -81,12 +110,12 @@ class CountQueries:
                 if earlier := await self._archive.bins(fleet_id, [site.id], until - _DAY, since):
                     since = earlier[0].start
         since, until = whole_quarters(since, until, zone)
-        check_size(len(sites), since, until)
+        check_size(len(sites), since, until, most)
         return Scope(fleet_id, any(site.simulated for site in described), zone, since, until, now), sites
 
-    async def _report_on(self, scope: Scope, site: WatchedSite, side: Side | None) -> bytes:
+    async def _report_on(self, scope: Scope, site: WatchedSite, side: Side | None, path: Path) -> None:
         pages = await self._pages(scope, site, scope.since - timedelta(seconds=HISTORY_S), scope.until + _DAY)
-        return await self._child.run(partial(count_jobs.report_on, scope, site, pages, side))
+        await self._child.run(partial(count_jobs.report_on, scope, site, pages, side, path))
 
     async def _pages(self, scope: Scope, site: WatchedSite, since: datetime, until: datetime) -> list[bytes]:
         pages = []

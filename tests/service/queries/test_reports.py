@@ -111,6 +111,18 @@ def test_a_refusal_names_its_cause(fleet, query, status, cause):
     assert cause in refused.json()["detail"]
 
 
+@pytest.mark.trial
+def test_a_report_too_large_to_hold_is_the_same_from_the_command_and_the_api(service, fleet, tmp_path):
+    period = {"since": "2025-03-20", "until": "2025-05-12"}  # Two sites for 54 days.
+    served = fleet.call("GET", "/report", format="utdf", **period)
+    assert served.headers["Content-Encoding"] == "gzip"
+    words = (f"--{name}={day}" for name, day in period.items())
+    done = service.cli("report", "--fleet", fleet.id, "--out", tmp_path / "a.utdf", *words)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "a.utdf").read_bytes() == served.content
+    assert '05/12/2025,="0745",1,0,130,' in served.text
+
+
 def test_a_deleted_fleet_is_still_reported_and_still_simulated(service, redis_url):
     fleet = counted_fleet(service, redis_url)
     fleet.ok("DELETE", "")

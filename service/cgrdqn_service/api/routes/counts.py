@@ -1,19 +1,30 @@
 """Counted traffic: bins, the turning diagram and the report."""
 
+import asyncio
+import gzip
+import re
 from typing import Annotated, Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
-from cgrdqn.protocol.count_report import BinList, Form, Report
+from cgrdqn.protocol.count_report import BinList, Form, Report, ReportOutline
 from cgrdqn_service.api.exports import OR_CSV
 from cgrdqn_service.api.guard import allow
 from cgrdqn_service.api.routes import FLEET, READERS, FleetInPath, SiteInPath, file_body
-from cgrdqn_service.queries.count_options import CountsQuery, DiagramQuery, ReportQuery, ReportWithFileQuery
+from cgrdqn_service.queries.count_options import (
+    CountsQuery,
+    DiagramQuery,
+    ReportQuery,
+    ReportWithFileQuery,
+    SitesQuery,
+)
 from cgrdqn_service.replica import Replica
 
 MAX_FILE_BYTES = 10_000_000
 _MAX_NOTES_LENGTH = 2_000
+_GZIP_OVER_BYTES = 200_000
+_TAKES_GZIP = re.compile(r"\bgzip\b(?! *; *q=0(\.0*)? *(,|$))", re.IGNORECASE)
 _SVG = "image/svg+xml"
 _FILES: dict[Form, tuple[str, str]] = {
     "json": ("application/json", "json"),
@@ -33,11 +44,22 @@ _INERT = {
 def add_routes(router: APIRouter, replica: Replica) -> None:
     counts = replica.counts
 
-    async def report_response(fleet: str, query: ReportQuery, file: bytes | None = None) -> Response:
+    async def report_response(
+        fleet: str, query: ReportQuery, request: Request, file: bytes | None = None
+    ) -> Response:
         scope, (content, notes) = await counts.report(fleet, query, file)
         # The name holds no site's, and a fleet's id is plain, so it needs no escaping.
         name = f"counts-{fleet}-{scope.since:%Y-%m-%d}{'-simulated' * scope.simulated}"
+        # Bytes count against a token's rate, which would slow a report that is fetched site by site.
+        is_gzipped = len(content) > _GZIP_OVER_BYTES and _TAKES_GZIP.search(
+            request.headers.get("accept-encoding", "")
+        )
+        if is_gzipped:
+            content = await asyncio.to_thread(gzip.compress, content, 3)
         response = _download(content, query.format, name)
+        response.headers.update(
+            {"Vary": "Accept-Encoding"} | ({"Content-Encoding": "gzip"} if is_gzipped else {})
+        )
         if notes:
             response.headers["Report-Notes"] = quote(" ".join(notes), " ,:'")[:_MAX_NOTES_LENGTH]
         return response
@@ -63,13 +85,21 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
 
     @router.get(FLEET + "/report", tags=["Traffic"], response_model=Report, responses=_ANY_FORM)
     @allow(*READERS)
-    async def count_report(fleet: FleetInPath, query: Annotated[ReportQuery, Query()]) -> Response:
+    async def count_report(
+        fleet: FleetInPath, query: Annotated[ReportQuery, Query()], request: Request
+    ) -> Response:
         """Write the count report. The header `Report-Notes` says what UTDF or SUMO's counts leave out."""
-        return await report_response(fleet, query)
+        return await report_response(fleet, query, request)
+
+    @router.get(FLEET + "/report/outline", tags=["Traffic"])
+    @allow(*READERS)
+    async def report_outline(fleet: FleetInPath, query: Annotated[SitesQuery, Query()]) -> ReportOutline:
+        """Return the sites and the period that a report would cover, to fetch a large one site by site."""
+        return await counts.outline(fleet, query)
 
     @router.post(
         FLEET + "/report",
-        tags=["Traffic"],
+        tags=["Sending a file"],
         response_model=Report,
         responses=_ANY_FORM,
         openapi_extra=file_body("text/csv"),
@@ -79,7 +109,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         fleet: FleetInPath, query: Annotated[ReportWithFileQuery, Query()], request: Request
     ) -> Response:
         """Write the report, compared with the count file in the body. For `sumo`, send the network."""
-        return await report_response(fleet, query, await request.body())
+        return await report_response(fleet, query, request, await request.body())
 
 
 def _download(content: bytes, form: Form, name: str) -> Response:
