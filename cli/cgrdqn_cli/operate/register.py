@@ -18,8 +18,11 @@ from cgrdqn_cli.terminal import JsonFlag, print_json, print_line, progress_bar
 
 if TYPE_CHECKING:
     from cgrdqn.client.operator import Client
+    from cgrdqn.model.zones import Zone
     from cgrdqn.protocol.fleets import FleetSpec
     from cgrdqn.world.scenario import Scenario
+
+_LEAST_DEGREE_M = 110_000
 
 
 def register(
@@ -72,6 +75,10 @@ def register(
     ]
     if tokens:
         lines.append(f"Each drone's token is in {tokens}, which only you can read. There is no other copy.")
+    if spec.docks and not simulated:
+        lines.append(
+            f"`cgrdqn sorties --fleet {fleet}` shows its plan. Nothing launches until it is released."
+        )
     lines.append(f"Console: {console}")
     for line in (*lines, _next_step(scenario, fleet, shown_url, simulated, bool(tokens))):
         print_line(line)
@@ -81,12 +88,34 @@ def _spec(scenario: "Scenario", scheduler: str, simulated: bool, timezone: str |
     """Return the fleet's spec. A grid is laid out with seed 0, which is also `simulate`'s default."""
     from cgrdqn.inputs.tables.zones import zone_named
     from cgrdqn.world.world import World
-    from cgrdqn_drones.centre import fleet_spec
+    from cgrdqn_drones.specs import fleet_spec
 
     spec = fleet_spec(World(scenario, seed=0), scheduler, stepped=False)
-    return spec.model_copy(
-        update={"simulated": simulated, "timezone": zone_named(timezone) if timezone else None}
-    )
+    zone = zone_named(timezone) if timezone else spec.timezone
+    return spec.model_copy(update={"simulated": simulated, "timezone": zone, "zones": _zones_in_reach(spec)})
+
+
+def _zones_in_reach(spec: "FleetSpec") -> tuple["Zone", ...]:
+    """Return the zones that a drone could get to, since a whole country's would not fit in a request."""
+    import numpy as np
+
+    if not (airframe := spec.airframe):
+        return ()
+    out_s = 3_600 * airframe.battery_wh / airframe.hover_power_w
+    reach_deg = (airframe.link_m or airframe.cruise_m_s * out_s) / _LEAST_DEGREE_M
+    docks = np.array([(dock.lon, dock.lat) for dock in spec.docks])
+    polemost = np.radians(min(89.9, np.abs(docks[:, 1]).max() + reach_deg))
+    margin = reach_deg / np.array([np.cos(polemost), 1])
+    low, high = docks.min(axis=0) - margin, docks.max(axis=0) + margin
+
+    def is_near(zone: "Zone") -> bool:
+        outline = np.array(zone.rings[0])
+        turns = ([0, 0], [360, 0], [-360, 0])
+        return any(
+            (outline.min(axis=0) + t <= high).all() and (outline.max(axis=0) + t >= low).all() for t in turns
+        )
+
+    return tuple(filter(is_near, spec.zones))
 
 
 def _change(fleet: str, earlier: "FleetSpec", spec: "FleetSpec", force: bool) -> str:

@@ -7,7 +7,8 @@ import typer
 
 from cgrdqn.errors import InputError
 from cgrdqn.model.settings import WeatherName
-from cgrdqn_cli.options import ScenarioOption
+from cgrdqn_cli.operate.live_plan import show_live_plan
+from cgrdqn_cli.remote import LOCAL_URL, UrlOption
 from cgrdqn_cli.terminal import JsonFlag, notes, print_line, print_model
 
 if TYPE_CHECKING:
@@ -15,16 +16,28 @@ if TYPE_CHECKING:
 
 
 def sorties(
-    scenario: ScenarioOption,
+    scenario: Annotated[
+        str | None, typer.Option(help="A scenario with a survey and docks.", metavar="NAME_OR_FILE")
+    ] = None,
     weather: Annotated[
         WeatherName | None, typer.Option(help="Plan for this weather. Default: the scenario's clear one.")
     ] = None,
     out: Annotated[
         Path | None, typer.Option(help="A folder for the page, CSV and missions.", metavar="DIR")
     ] = None,
+    fleet: Annotated[
+        str | None, typer.Option(help="Instead, show this running fleet's plan.", metavar="ID")
+    ] = None,
+    url: UrlOption = LOCAL_URL,
     as_json: JsonFlag = False,
 ) -> None:
     """Plan a survey's flights from its docks, with the scenario's weather as the forecast."""
+    if fleet and not (scenario or weather or out):
+        show_live_plan(url, fleet, as_json)
+        return
+    if fleet or not scenario:
+        raise InputError("give --scenario to plan a survey, or only --fleet to see a running fleet's plan")
+
     from cgrdqn.missions.briefing import Briefing
     from cgrdqn.missions.folder import earlier_files
     from cgrdqn.sorties.planner import plan

@@ -109,12 +109,6 @@ class FleetSpec(settings.Rules):
         return self
 
     @property
-    def drone_ids(self) -> list[str]:
-        """Those listed, and those of the docks."""
-        docked = (drone for dock in self.docks for drone in dock.drone_ids)
-        return list(dict.fromkeys([*(drone.id for drone in self.drones), *docked]))
-
-    @property
     def slot_ms(self) -> int:
         return round(self.slot_s * 1000)
 

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from cgrdqn.errors import InputError
 from cgrdqn.protocol.briefings import CHECK_IN_S, CheckIn
 from cgrdqn.protocol.flights import FlownSortie
 from cgrdqn_service.sorties.leave import is_asking_again
@@ -61,6 +62,8 @@ def landings(situation: Situation, drone: str, sent: CheckIn) -> list[Flight]:
 def after_check_in(situation: Situation, drone: str, sent: CheckIn, landed: list[Flight]) -> Ledger:
     """Return the ledger with these landings, and without a flight whose process shows that it is not up."""
     ledger, flight = _with_ended(situation.books.ledger, landed), situation.books.ledger.flights.get(drone)
+    if resumed := _resumed(situation, drone, sent):
+        return ledger.model_copy(update={"flights": ledger.flights | {drone: resumed}})
     if not flight or drone not in ledger.flights or sent.state.phase != "docked":
         return ledger
     if sent.instance != flight.instance or sent.seq <= flight.seq or is_asking_again(flight, sent):
@@ -87,8 +90,21 @@ def tidied(situation: Situation) -> Ledger:
     return ledger if is_same else ledger.model_copy(update=kept)
 
 
+def _resumed(situation: Situation, drone: str, sent: CheckIn) -> Flight | None:
+    """Return the flight that a simulated drone starts on, unless it is known already."""
+    sortie, spec = sent.resumed, situation.fleet.spec
+    if not (sortie and spec.simulated) or sortie.id in situation.books.spent:
+        return None
+    sites = {site.id for site in spec.sites}
+    is_own = (sortie.drone, sortie.dock) == (drone, situation.dock_by_drone.get(drone))
+    is_whole = len(sortie.transits) == len(sortie.visits) + 1 > 1 and sortie.pack < situation.airframe.packs
+    if not (is_own and is_whole and all(visit.site in sites for visit in sortie.visits)):
+        raise InputError("resumed: expected a whole sortie of this drone, to this fleet's sites")
+    return Flight(sortie=sortie, instance=sent.instance, seq=sent.seq, cleared_at=situation.now)
+
+
 def _is_down(flight: Flight, situation: Situation) -> bool:
-    """Return whether any process has said that it is docked since it was overdue, or no battery would last."""
+    """Return whether it is overdue and any process says that it is docked, or no battery would last."""
     last = situation.heard.get(flight.sortie.drone)
     if last and last.state.phase == "docked" and last.at > flight.sortie.land + _OVERDUE:
         return True

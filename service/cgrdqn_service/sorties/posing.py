@@ -3,7 +3,7 @@
 from hashlib import blake2s
 
 from cgrdqn.model.settings import Rules, Weather
-from cgrdqn.protocol.overrides import SetPriority
+from cgrdqn.protocol.changes import SetPriority
 from cgrdqn.sorties.problem import Incident, Problem
 from cgrdqn.sorties.upkeep.standing import Heard, News
 from cgrdqn_service.sorties.situation import Situation
@@ -77,7 +77,7 @@ def fingerprint(situation: Situation, news: News) -> str:
 def _weather(situation: Situation) -> Weather:
     """Return the weather, with no sun unless one was given, so that it follows the clock."""
     fleet = situation.fleet
-    given = fleet.steering_in(fleet.open_slot).weather or fleet.reported_weather
+    given = fleet.reported_weather.model_copy(update=fleet.steering_in(fleet.open_slot).changed_weather)
     return Weather(**given.model_dump(include={*Weather.model_fields}) | fleet.air_in(fleet.open_slot).fields)
 
 

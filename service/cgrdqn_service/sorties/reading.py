@@ -1,4 +1,4 @@
-"""Reading a docked fleet's situation, for a change that is saved only if nothing else has changed meanwhile."""
+"""Reading a docked fleet's situation, for a change that is saved only if it has not changed meanwhile."""
 
 import logging
 

@@ -102,7 +102,7 @@ class Replanner:
                 log.info("fleet %s: replanned for %s", fleet_id, ", ".join(reasons), extra=fields)
 
     async def _save(self, planned_in: Situation, plan: StandingPlan) -> bool:
-        """Save a plan, unless another has been saved meanwhile, or a sortie that it withdraws has launched."""
+        """Save a plan, unless another was saved meanwhile, or a sortie that it withdraws has launched."""
         fleet_id, read = planned_in.fleet.id, planned_in.books
         kept, vitals = {sortie.id for sortie in plan.standing.sorties}, vitals_of(planned_in, plan)
         for _ in range(ATTEMPTS):
@@ -125,11 +125,6 @@ def _is_due(situation: Situation) -> bool:
 
 
 def _standing(situation: Situation) -> Standing:
-    """Return the standing plan, without the sorties of docks and sites that the spec no longer has."""
-    standing, sites = situation.books.plan.standing, {site.id for site in situation.fleet.spec.sites}
-    sorties = [
-        sortie
-        for sortie in standing.sorties
-        if sortie.drone in situation.dock_by_drone and all(visit.site in sites for visit in sortie.visits)
-    ]
-    return standing.model_copy(update={"sorties": sorties})
+    """Return the standing plan and any resumed sorties, less those of docks and sites now gone."""
+    standing = situation.books.plan.standing
+    return standing.model_copy(update={"sorties": list(filter(situation.is_in_spec, standing.sorties))})

@@ -54,7 +54,7 @@ class Situation:
 
     @cached_property
     def limits(self) -> Limits:
-        return self.fleet.steering_in(self.fleet.open_slot).limits(self.fleet.spec.limits)
+        return self.fleet.limits_in(self.fleet.open_slot)
 
     @property
     def max_airborne(self) -> int:
@@ -118,10 +118,16 @@ class Situation:
             and each.holds_at(sortie.launch)
         ]
 
+    def is_in_spec(self, sortie: Sortie) -> bool:
+        """Return whether the fleet still has a sortie's drone and sites."""
+        sites = self.fleet.definition.site_ids
+        return sortie.drone in self.dock_by_drone and all(visit.site in sites for visit in sortie.visits)
+
     def recall(self, drone: str, sortie: str) -> Recall | None:
         """Return when a drone must leave a sortie early. Operators and the weather do not wait for a plan."""
         recalled = any(sortie in each.sorties for each in self.directives)
-        if recalled or self.barring(drone, "ground"):
+        flight = self.books.ledger.flights.get(drone)
+        if recalled or self.barring(drone, "ground") or (flight and not self.is_in_spec(flight.sortie)):
             return Recall(sortie=sortie, at=self.now, cause="recalled")
         if self.wind.grounded_by:
             return Recall(sortie=sortie, at=self.now, cause=self.wind.grounded_by)
