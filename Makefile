@@ -4,17 +4,19 @@ VENV := .venv
 INSTALL := $(VENV)/bin/pip install --quiet -c constraints.txt -e
 PYTEST := OMP_NUM_THREADS=1 $(VENV)/bin/pytest --dist worksteal
 BIOME := node_modules/.bin/biome
+# axe-core is installed with Biome. Without npm, the tests that use it skip.
+AXE := $(if $(shell command -v npm),$(BIOME))
 KERNELS := $(wildcard core/cgrdqn/scheduling/search/*.py) core/cgrdqn/model/settings.py
 
 .PHONY: demo test trials chaos lint install
 
 demo: install
-	@$(VENV)/bin/cgrdqn demo $(ARGS)
+	@$(VENV)/bin/cgrdqn demo --scenario town $(ARGS)
 
-test: $(VENV)/.dev $(VENV)/.kernels
+test: $(VENV)/.dev $(VENV)/.kernels $(AXE)
 	$(PYTEST) -n 3 -m 'not trial' $(ARGS)
 
-trials: $(VENV)/.dev $(VENV)/.kernels
+trials: $(VENV)/.dev $(VENV)/.kernels $(AXE)
 	$(PYTEST) -n 2 -m trial $(ARGS)
 
 chaos: $(VENV)/.dev $(VENV)/.kernels

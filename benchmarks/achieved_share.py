@@ -14,7 +14,8 @@ from serving import TOKEN, Served, served
 
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import World
-from cgrdqn_drones.fleet import Service, SimulatedFleet
+from cgrdqn_drones.centre import Service
+from cgrdqn_drones.fleet import SimulatedFleet
 
 COLUMNS = ("service achieved", "service planned", "true achieved", "at true loss", "achieved, less true")
 

@@ -12,7 +12,7 @@ from serving import TOKEN, Served, served
 
 from cgrdqn.world.world import FIRST_TEST_SEED, World
 from cgrdqn_drones import messages
-from cgrdqn_drones.centre import fleet_spec
+from cgrdqn_drones.specs import fleet_spec
 
 SIZES, LEAD_IN, SLOTS = (20, 200, 1_000), 20, 10
 FRAME_GAPS_MS = """() => new Promise((done) => {

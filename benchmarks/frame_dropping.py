@@ -15,7 +15,8 @@ from serving import TOKEN, Served, cpu_s, served
 from cgrdqn.model.settings import WeatherName
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import FIRST_TEST_SEED, World
-from cgrdqn_drones.fleet import Service, SimulatedFleet
+from cgrdqn_drones.centre import Service
+from cgrdqn_drones.fleet import SimulatedFleet
 from cgrdqn_drones.raw import RawFrames
 
 SLOTS = 6

@@ -22,7 +22,7 @@ from serving import Served, cpu_s, served
 
 from cgrdqn.world.world import FIRST_TEST_SEED, World
 from cgrdqn_drones import messages
-from cgrdqn_drones.centre import fleet_spec
+from cgrdqn_drones.specs import fleet_spec
 
 DRONES, MINUTES = map(int, sys.argv[1:] or (1_000, 10))
 FLEET = "/v1/fleets/city"

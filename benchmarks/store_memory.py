@@ -14,7 +14,8 @@ from cgrdqn.scheduling.policy import SHIPPED
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import FIRST_TEST_SEED, World
 from cgrdqn_cli.run.background import background_service
-from cgrdqn_drones.fleet import Service, SimulatedFleet
+from cgrdqn_drones.centre import Service
+from cgrdqn_drones.fleet import SimulatedFleet
 from cgrdqn_service.server import listen
 from cgrdqn_service.store.private import private_server
 

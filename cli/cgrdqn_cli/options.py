@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 ScenarioOption = Annotated[
     str,
-    typer.Option("--scenario", help="reference, district, city, cameras, or a file.", metavar="NAME_OR_FILE"),
+    typer.Option(
+        "--scenario", help="reference, district, city, cameras, town, or a file.", metavar="NAME_OR_FILE"
+    ),
 ]
 SchedulerOption = Annotated[
     str, typer.Option("--scheduler", help="cgr-dqn, margin, myopic, thrifty, greedy or pso.", metavar="NAME")

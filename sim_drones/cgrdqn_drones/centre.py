@@ -1,53 +1,45 @@
 """The traffic centre's side of a simulation. Its link loses nothing."""
 
 import asyncio
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
-from statistics import fmean
+from dataclasses import dataclass
+from typing import NamedTuple
 
+import httpx
 from pydantic import BaseModel
 
-from cgrdqn.client.http import Connection, Reply, fleet_path
+from cgrdqn.client.http import Connection, Reply, direct_transport, fleet_path
 from cgrdqn.errors import ConflictError, NotFoundError, UnavailableError
 from cgrdqn.model.settings import Modality, Weather
 from cgrdqn.protocol import fleets
-from cgrdqn.protocol.counts import BIN_S
 from cgrdqn.protocol.traffic import FrameStatus
 from cgrdqn.world.world import World
+from cgrdqn_drones import messages
+from cgrdqn_drones.docked.mast import Mast
 
 _TIMEOUT_S = 60
 _ATTEMPTS = 5
 _POLL_S = 0.05
 
 
-def fleet_spec(world: World, scheduler: str, stepped: bool, *, raw: bool = False) -> fleets.FleetSpec:
-    scenario, placement = world.scenario, world.placement
-    usual = ({"traffic_vph": fmean(site.hourly_vph)} if site.hourly_vph else {} for site in placement.sites)
-    stations = zip(placement.drone_ids, placement.station.tolist(), strict=True)
-    return fleets.FleetSpec(
-        sites=tuple(
-            fleets.FleetSite(**site.model_dump(include={*fleets.FleetSite.model_fields}) | flow)
-            for site, flow in zip(placement.sites, usual, strict=True)
-        ),
-        drones=tuple(fleets.FleetDrone(id=name, lat=lat, lon=lon) for name, (lat, lon) in stations),
-        limits=scenario.limits,
-        sensing=scenario.sensing,
-        reward=scenario.reward,
-        confidence=scenario.confidence,
-        slot_s=scenario.slot_s,
-        scheduler=scheduler,
-        stepped=stepped,
-        hover_power_w=scenario.airframe.hover_power_w,
-        # Adapt only to real detectors' scores. A simulated confidence is a probability of detection.
-        perception=fleets.Perception(adapt_confidence=raw),
-        simulated=True,
-    )
+@dataclass(frozen=True)
+class Service:
+    url: str
+    token: str
+    fleet: str
+    transport: Callable[[], httpx.AsyncBaseTransport] = direct_transport
+
+
+class Conditions(NamedTuple):
+    weather: Weather
+    traffic: fleets.Traffic
 
 
 class Centre:
-    def __init__(self, connection: Connection, fleet: str) -> None:
+    def __init__(self, connection: Connection, fleet: str, world: World, *, raw: bool) -> None:
+        """With `raw` frames it publishes no flows, so that the service uses its own estimates."""
+        self._world, self._is_raw, self._mast = world, raw, world.airfield and Mast(world.airfield)
         self._connection, self._fleet, self._path = connection, fleet, fleet_path(fleet)
         self._weather: Weather | None = None
         self.frame_outcomes: dict[str, int] = {}
@@ -63,12 +55,15 @@ class Centre:
                 raise ConflictError(
                     f"fleet {self._fleet} exists, and a stepped run needs a new one to repeat exactly"
                 )
-        if spec.stepped:  # Traffic is counted by the minute and the bin, which must fall alike in every run.
-            starts_at = datetime.fromtimestamp(time.time() // BIN_S * BIN_S, UTC)
-            spec = spec.model_copy(update={"starts_at": starts_at})
         return (await self._call("PUT", "", spec, fleets.FleetStatus)).clock
 
-    async def publish(self, weather: Weather, traffic: fleets.Traffic) -> None:
+    def observe(self) -> Conditions:
+        world = self._world
+        weather = self._mast.report(world.weather) if self._mast else world.weather
+        return Conditions(weather, fleets.Traffic(flow_vph={}) if self._is_raw else messages.traffic(world))
+
+    async def publish(self, conditions: Conditions) -> None:
+        weather, traffic = conditions
         if weather != self._weather:
             self._weather = await self._call("PUT", "/weather", weather, Weather)
         await self._call("PUT", "/traffic", traffic, fleets.Traffic)

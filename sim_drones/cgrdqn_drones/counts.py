@@ -20,10 +20,13 @@ _STILL_OPEN = timedelta(seconds=2 * BIN_S)
 
 
 class Counts:
-    def __init__(self, world: World, connection: Connection, fleet: str) -> None:
+    def __init__(
+        self, world: World, connection: Connection, fleet: str, began: datetime | None = None
+    ) -> None:
+        """`began` is the fleet's time when the run began, if that was not now."""
         self._world, self._connection, self._path = world, connection, f"{fleet_path(fleet)}/counts"
         self._passed, self._until_s = 0, LEAD_IN_SLOTS * world.scenario.slot_s
-        self._since = datetime.now(UTC) - _STILL_OPEN
+        self._since = (began or datetime.now(UTC)) - _STILL_OPEN
         self._bins: dict[tuple[str, datetime], CountBin] | None = None
         self._earlier = 0
 

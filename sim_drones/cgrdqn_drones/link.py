@@ -29,13 +29,14 @@ class LossyLink(httpx.AsyncBaseTransport):
         real_time: bool,
     ) -> None:
         self._inner, self.loss, self._rng = inner, loss, rng
-        self._tracks_rng = rng.spawn(1)[0]  # So that a seed's schedules do not depend on its tracks.
+        # So that a seed's schedules do not depend on its tracks, or on how often it checks in.
+        self._rng_by_route = dict(zip(("tracks", "check-ins"), rng.spawn(2), strict=True))
         self.uploads_through = 0
         """Uploads that the service took, whether or not the drone got the reply."""
         self._tally, self._real_time = tally, real_time
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        rng = self._tracks_rng if request.url.path.endswith("/tracks") else self._rng
+        rng = self._rng_by_route.get(request.url.path.rpartition("/")[2], self._rng)
         request_lost, reply_lost = rng.random(2) < self.loss
         self._tally.requests_sent += 1
         if request_lost:

@@ -1,14 +1,23 @@
 """Turns the world's state into the messages that drones and the traffic centre send."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cgrdqn.model.arrays import Ints
 from cgrdqn.model.settings import MODALITIES
-from cgrdqn.model.state import Drones
+from cgrdqn.model.state import Drones, FleetState
 from cgrdqn.protocol.fleets import Traffic
 from cgrdqn.protocol.reports import DroneState
 from cgrdqn.protocol.uploads import MAX_DETECTIONS, Detection
 from cgrdqn.world.world import Sightings, World
+
+
+def reported_drones(world: World, state: FleetState) -> Drones:
+    """Return the drones as they know themselves. One that flies from a dock has a position in every phase."""
+    if not world.airfield:
+        return state.drones
+    return replace(state.drones, position=world.airfield.motion()[0])
 
 
 def drone_state(drones: Drones, index: int) -> DroneState:

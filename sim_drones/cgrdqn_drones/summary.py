@@ -2,6 +2,23 @@
 
 from pydantic import BaseModel
 
+from cgrdqn.protocol.flights import EarlyCause, Phase
+
+
+class Flights(BaseModel):
+    """What a docked fleet's aircraft did during the run."""
+
+    launches: int
+    reliefs: int
+    """Arrivals at a station that another drone held, or had left at most ten seconds before."""
+    landings: int
+    came_home_early: dict[EarlyCause, int]
+    lowest_landing_pct: float | None
+    on_station_share: float
+    """The share of site-slots with a drone on station."""
+    phases: dict[Phase, int]
+    """How many drones were in each phase at the end."""
+
 
 class Summary(BaseModel):
     scenario: str
@@ -30,12 +47,14 @@ class Summary(BaseModel):
     always_on_wh: float
     """What sensing would have taken with every drone on station at the top level."""
     flight_wh: float
-    """The energy of hovering, which no schedule changes."""
+    """The energy of flight, which no sensor schedule changes."""
     requests_sent: int
     requests_lost: int
     replies_lost: int
     frames: dict[str, int]
     """The number of raw frames with each outcome, when the service was last asked."""
+    flights: Flights | None = None
+    """None without docks."""
     vehicles_passed: int | None = None
     """The vehicles that really passed a site, watched or not."""
     vehicles_counted: int | None = None

@@ -16,8 +16,8 @@ from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import World
 from cgrdqn_cli.run import bridge
 from cgrdqn_drones.autopilot import Faults, Parameters
-from cgrdqn_drones.centre import fleet_spec
 from cgrdqn_drones.mavlink_fleet import MavlinkFleet, loopback_address
+from cgrdqn_drones.specs import fleet_spec
 from support.needs import real_data
 from support.running import CGRDQN, TOKEN, FleetClient, environment, levels, process, until
 

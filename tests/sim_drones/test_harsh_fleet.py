@@ -8,7 +8,8 @@ import pytest
 from cgrdqn.world.faults import Faults
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import LEAD_IN_SLOTS, World
-from cgrdqn_drones.fleet import Service, SimulatedFleet
+from cgrdqn_drones.centre import Service
+from cgrdqn_drones.fleet import SimulatedFleet
 from support.running import TOKEN, FleetClient
 from support.virtual_time import VirtualTimeLoop, VirtualTimeService
 

@@ -11,8 +11,9 @@ from cgrdqn.errors import ConflictError
 from cgrdqn.model.settings import Limits
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import World
+from cgrdqn_drones.centre import Service
 from cgrdqn_drones.counts import Counts
-from cgrdqn_drones.fleet import Service, SimulatedFleet
+from cgrdqn_drones.fleet import SimulatedFleet
 from support.running import TOKEN
 from support.virtual_time import VirtualTimeLoop, VirtualTimeService
 

@@ -12,8 +12,9 @@ from cgrdqn.world.episode import Episode, run_episode
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import World
 from cgrdqn_drones import messages
-from cgrdqn_drones.centre import fleet_spec
-from cgrdqn_drones.fleet import Service, SimulatedFleet
+from cgrdqn_drones.centre import Service
+from cgrdqn_drones.fleet import SimulatedFleet
+from cgrdqn_drones.specs import fleet_spec
 from support.running import TOKEN
 
 

@@ -35,16 +35,15 @@ def demo(
     """Start the service, a store and a simulated fleet, and watch them work."""
     from cgrdqn.scheduling.registry import built_in
     from cgrdqn.world.scenario import load_scenario
-    from cgrdqn.world.world import World
     from cgrdqn_cli.run.background import background_service
-    from cgrdqn_cli.run.flight import fly, report_command
-    from cgrdqn_drones.fleet import Service
+    from cgrdqn_cli.run.flight import fly, report_command, world_to_fly
+    from cgrdqn_drones.centre import Service
     from cgrdqn_drones.raw import RawFrames
     from cgrdqn_service.server import listen
     from cgrdqn_service.store.connection import MEMORY_URL
     from cgrdqn_service.store.private import find_server
 
-    world = World(load_scenario(scenario).under(weather, loss), seed)
+    world = world_to_fly(load_scenario(scenario).under(weather, loss), seed)
     loaded, console = options.load_policy(policy), options.console_settings(map_tiles, map_credit)
     built_in(scheduler, loaded)
     own_store = redis_url not in (None, MEMORY_URL)

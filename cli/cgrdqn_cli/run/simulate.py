@@ -28,12 +28,11 @@ def simulate(
 ) -> None:
     """Fly a simulated fleet against a running service."""
     from cgrdqn.world.scenario import load_scenario
-    from cgrdqn.world.world import World
-    from cgrdqn_cli.run.flight import fly, report_command
-    from cgrdqn_drones.fleet import Service
+    from cgrdqn_cli.run.flight import fly, report_command, world_to_fly
+    from cgrdqn_drones.centre import Service
     from cgrdqn_drones.raw import RawFrames
 
-    world = World(load_scenario(scenario).under(weather, loss), seed)
+    world = world_to_fly(load_scenario(scenario).under(weather, loss), seed)
     service = Service(url, options.client_token(), fleet or f"sim-{secrets.token_hex(3)}")
     print_line(f"Report: {report_command(service)}", notes)
     fly(world, service, scheduler, slots, live, RawFrames(clouds, frames), as_json)

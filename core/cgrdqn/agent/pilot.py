@@ -42,10 +42,16 @@ class Pilot:
         self._state: FlightState | None = None
         self._told: object = None
         self._flying: Sortie | None = None
+        self._resumed: Sortie | None = None
         self._launched, self._flown = deque[str](maxlen=_KEPT), deque[FlownSortie](maxlen=_KEPT)
         self._seq, self._last_logged = 0, ""
         self._heard_s = self._due_s = clock()
         self._turn = asyncio.Lock()
+
+    def resume(self, sortie: Sortie) -> None:
+        """Say that a simulated aircraft starts in the air, on a sortie that the service did not give it."""
+        self._flying = self._resumed = sortie
+        self._launched.append(sortie.id)
 
     def landed(self, flown: FlownSortie) -> None:
         """Queue what happened on a sortie. Check-ins carry it until it is acknowledged."""
@@ -132,6 +138,7 @@ class Pilot:
                 asks_leave=asks_leave,
                 launched=launched,
                 flown=flown,
+                resumed=self._resumed,
             )
             try:
                 briefing = await self._connection.call("POST", self._path, body, Briefing, LEAVE_S / 2)
@@ -142,6 +149,7 @@ class Pilot:
                 break
             for _ in flown:
                 self._flown.popleft()
+            self._resumed = None
             self.briefing, self._heard_s, self._due_s = briefing, self._clock(), sent_s + CHECK_IN_S
             return sent_s
         self._due_s = self._clock() + _RETRY_S

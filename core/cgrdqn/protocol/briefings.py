@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, Field
 
 from cgrdqn.model.settings import Frozen, Name, at_most
+from cgrdqn.model.site import OMITTED_IF_UNSET
 from cgrdqn.protocol.flights import EarlyCause, FlightState, FlownSortie
 from cgrdqn.protocol.reports import Counter
 from cgrdqn.protocol.sorties import Sortie
@@ -46,6 +47,8 @@ class CheckIn(Frozen):
     """The id of the last sortie that this instance launched. Leave for any other was not used."""
     flown: Annotated[tuple[FlownSortie, ...], at_most(MAX_FLOWN)] = ()
     """Send each until a check-in with it is answered."""
+    resumed: Annotated[Sortie | None, OMITTED_IF_UNSET] = None
+    """For a simulated fleet that joins a survey under way: the sortie being flown. A real one ignores it."""
 
 
 class Refusal(BaseModel):

@@ -67,6 +67,10 @@ def from_built_in(
     name: str, drones: int | None, weather: WeatherChoice | None, survey: SurveyChoice | None, out: Path
 ) -> Draft:
     document: Any = tomlkit.parse(built_in_text(name))
+    if (own_survey := load_scenario(name).survey) and own_survey.zones:
+        document["survey"]["zones"] = str(own_survey.zones)
+    if drones and "grid" not in document:
+        raise InputError(f"--drones: the drones of `{name}` come from its [[docks]], so edit those")
     if drones:
         document["grid"]["drones"] = drones
     if not weather and not survey:

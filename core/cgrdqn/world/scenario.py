@@ -1,6 +1,5 @@
 """The scenario file: a fleet, its sites, and the conditions that they fly in."""
 
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -42,7 +41,8 @@ from cgrdqn.world.data_files import SurveyTable, TrackFile, WeatherFile, path_fr
 from cgrdqn.world.faults import Faults
 
 FORMAT = 1
-BUILT_IN = ("reference", "district", "city", "cameras", "harsh")
+BUILT_IN = ("reference", "district", "city", "cameras", "harsh", "town")
+_BUILT_IN_FOLDER = Path(__file__).parent / "scenarios"
 _MAX_BYTES = 4_000_000
 
 
@@ -157,14 +157,15 @@ class Scenario(Rules):
 def built_in_text(name: str) -> str:
     if name not in BUILT_IN:
         raise InputError(f"{name}: no such scenario. Built in: {', '.join(BUILT_IN)}")
-    return (files(__package__) / "scenarios" / f"{name}.toml").read_text(encoding="utf-8")
+    return (_BUILT_IN_FOLDER / f"{name}.toml").read_text(encoding="utf-8")
 
 
 def load_scenario(name_or_file: str) -> Scenario:
     path = Path(name_or_file)
     is_file = name_or_file not in BUILT_IN and (path.suffix or path.exists())
-    text = read_text(path, _MAX_BYTES) if is_file else built_in_text(name_or_file)
-    return parse_scenario(text, path)
+    if is_file:
+        return parse_scenario(read_text(path, _MAX_BYTES), path)
+    return parse_scenario(built_in_text(name_or_file), _BUILT_IN_FOLDER / f"{name_or_file}.toml")
 
 
 def parse_scenario(text: str, path: Path) -> Scenario:

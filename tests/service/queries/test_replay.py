@@ -7,7 +7,8 @@ import pytest
 
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn.world.world import World
-from cgrdqn_drones.fleet import Service, SimulatedFleet
+from cgrdqn_drones.centre import Service
+from cgrdqn_drones.fleet import SimulatedFleet
 from support.running import TOKEN, FleetClient, levels
 
 

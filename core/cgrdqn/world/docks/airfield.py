@@ -26,6 +26,7 @@ class Airfield:
         self, scenario: Scenario, problem: Problem, seed: int, now_s: float, dispatch: Dispatch | None
     ) -> None:
         self._seed, self._slot_s, self.now_s = seed, scenario.slot_s, now_s
+        self.problem = problem
         self.air = Air(problem, scenario.faults.wind_error, np.random.default_rng([seed, 0, 11]))
         docks = {name: dock for dock in scenario.docks for name in dock.drone_ids}
         self.aircraft = [
@@ -40,6 +41,12 @@ class Airfield:
         twin = copy(self)
         twin.aircraft, twin.dispatcher = [copy(each) for each in self.aircraft], copy(self.dispatcher)
         return twin
+
+    def stop_dispatching(self) -> None:
+        """Leave the giving of sorties to the caller. Those in the air go on."""
+        self.dispatcher = None
+        for each in self.aircraft:
+            each.next_sortie = None
 
     @property
     def on_station(self) -> Bools:
