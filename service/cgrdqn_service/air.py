@@ -1,6 +1,6 @@
 """A fleet's wind and temperature. Weather that gives neither leaves them as they were last known."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple, Self
 
@@ -22,10 +22,12 @@ class Air(NamedTuple):
     """None if the wind is unknown, or is an override's."""
 
     @classmethod
-    def of(cls, winds: Sequence[Weather | None], temperatures: Sequence[Weather | None]) -> Self:
-        """Return the last wind given in one list, and the last temperature in the other."""
-        wind = next((each for each in reversed(winds) if each and gives_wind(each)), Weather())
-        given = (each.temperature_c for each in reversed(temperatures) if each)
-        temperature_c = next((each for each in given if each is not None), None)
-        fields = {name: getattr(wind, name) for name in _WIND_FIELDS} | {"temperature_c": temperature_c}
-        return cls(fields, wind.observed_at if isinstance(wind, WeatherReport) else None)
+    def of(
+        cls, wind: WeatherReport | None, temperature: WeatherReport | None, changed: Mapping[str, float]
+    ) -> Self:
+        """Return one report's wind and another's temperature, but for the fields that overrides change."""
+        fields = {name: getattr(wind, name) if wind else None for name in _WIND_FIELDS}
+        fields["temperature_c"] = temperature.temperature_c if temperature else None
+        is_set = "wind_m_s" in changed or "gust_m_s" in changed
+        observed_at = wind.observed_at if wind and not is_set else None
+        return cls({name: changed.get(name, value) for name, value in fields.items()}, observed_at)

@@ -11,11 +11,11 @@ from pydantic import BaseModel, Json, TypeAdapter
 from cgrdqn.inputs.tables.zones import zone_at
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.geodesy import earth_centred
-from cgrdqn.model.settings import MODALITIES, Weather
+from cgrdqn.model.settings import MODALITIES, Limits, Weather
 from cgrdqn.model.site import Leg, WatchedSite
 from cgrdqn.model.weather import as_array, confidence_in, with_sun
 from cgrdqn.protocol.fleets import WEATHER_STALE_S, FleetSpec, WeatherReport
-from cgrdqn.protocol.overrides import Override, OverrideList, SetWeather, Steering
+from cgrdqn.protocol.overrides import Override, RankedOverride, Steering, ranked
 from cgrdqn.protocol.reports import Report
 from cgrdqn.traffic.decay import DecayingMean
 from cgrdqn.traffic.fusion_state import FusionState
@@ -63,6 +63,10 @@ class Definition:
         return {drone: dock.id for dock in self.spec.docks for drone in dock.drone_ids}
 
     @cached_property
+    def site_ids(self) -> frozenset[str]:
+        return frozenset(site.id for site in self.spec.sites)
+
+    @cached_property
     def site_position(self) -> Floats:
         return np.array([(site.lat, site.lon) for site in self.spec.sites])
 
@@ -75,6 +79,10 @@ class Definition:
         return np.array([site.radius_m for site in self.spec.sites])
 
 
+class StoredOverrides(BaseModel):
+    overrides: list[Override]
+
+
 @dataclass(frozen=True)
 class Overrides:
     """A fleet's overrides as stored, oldest first."""
@@ -83,7 +91,7 @@ class Overrides:
 
     @cached_property
     def all(self) -> list[Override]:
-        return OverrideList.model_validate_json(self.text).overrides if self.text else []
+        return StoredOverrides.model_validate_json(self.text).overrides if self.text else []
 
 
 @dataclass(frozen=True)
@@ -155,6 +163,7 @@ class Fleet:
     wind_report: WeatherReport | None = None
     temperature_report: WeatherReport | None = None
     """These two are the latest reports to have given a wind, and a temperature."""
+    late_slots: int = 0
 
     @cached_property
     def fusion(self) -> FusionState:
@@ -188,13 +197,15 @@ class Fleet:
     @property
     def has_stale_weather(self) -> bool:
         observed_at = self.reported_weather.observed_at
-        if not observed_at or self.spec.simulated or self.steering_in(self.clock.slot).weather:
+        changed = self.steering_in(self.clock.slot).changed_weather
+        if not observed_at or self.spec.simulated or changed.keys() - AIR_FIELDS:
             return False
         return (self.clock.now - observed_at).total_seconds() > WEATHER_STALE_S
 
     @property
-    def unended_overrides(self) -> list[Override]:
-        return [o for o in self.overrides.all if o.until_slot > max(self.clock.slot, o.from_slot)]
+    def unended_overrides(self) -> list[RankedOverride]:
+        unended = [o for o in self.overrides.all if o.until_slot > max(self.clock.slot, o.from_slot)]
+        return ranked(unended, self.open_slot)
 
     def is_silent(self, drone: Drone) -> bool:
         if drone.report.phase == "docked":
@@ -204,6 +215,9 @@ class Fleet:
 
     def steering_in(self, slot: int) -> Steering:
         return Steering.in_slot(self.overrides.all, slot)
+
+    def limits_in(self, slot: int) -> Limits:
+        return self.steering_in(slot).limits(self.spec.limits, self.health.drones)
 
     def confidence_in(self, slot: int) -> Floats:
         """Return the lower of the weather's confidence and the detectors', so that fog counts only once."""
@@ -223,7 +237,8 @@ class Fleet:
         return np.array([given.get(s.id, present_flow_vph(s, counted.get(s.id), time)) for s in sites], float)
 
     def weather_in(self, slot: int) -> Weather:
-        site, weather = self.spec.sites[0], self.steering_in(slot).weather or self.reported_weather
+        site = self.spec.sites[0]
+        weather = self.reported_weather.model_copy(update=self.steering_in(slot).changed_weather)
         air = dict.fromkeys(AIR_FIELDS)
         if self.spec.docks:  # No other fleet has a use for them, and release 0.2's bridge refuses them.
             air = self.air_in(slot).fields
@@ -231,9 +246,7 @@ class Fleet:
 
     def air_in(self, slot: int) -> Air:
         """Return the wind and temperature: each from the last override to give it, else the last report."""
-        in_force = (o.change for o in self.overrides.all if o.from_slot <= slot < o.until_slot)
-        overridden = [change.weather for change in in_force if isinstance(change, SetWeather)]
-        return Air.of([self.wind_report, *overridden], [self.temperature_report, *overridden])
+        return Air.of(self.wind_report, self.temperature_report, self.steering_in(slot).changed_weather)
 
 
 def _with_legs(site: WatchedSite, proposed: ProposedLegs | None) -> WatchedSite:

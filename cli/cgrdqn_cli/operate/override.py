@@ -1,13 +1,17 @@
 """cgrdqn override: steering a fleet by hand, for a while."""
 
 import secrets
-from typing import Annotated
+import sys
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import quote
 
 import typer
 
 from cgrdqn_cli.remote import LOCAL_URL, FleetOption, ReasonOption, UrlOption, checked, connect, seconds
-from cgrdqn_cli.terminal import JsonFlag, local, print_line, print_model, print_rows
+from cgrdqn_cli.terminal import JsonFlag, local, notes, print_line, print_model, print_rows
+
+if TYPE_CHECKING:
+    from cgrdqn.protocol.overrides import RankedOverride
 
 app = typer.Typer(
     help="Steer a fleet by hand. Every override has a reason and an expiry.", no_args_is_help=True
@@ -27,7 +31,7 @@ def on(
     url: UrlOption = LOCAL_URL,
     as_json: JsonFlag = False,
 ) -> None:
-    """Force a drone on. Refused if that would break K, the power cap or the battery reserve."""
+    """Force a drone on. Refused if that would break the drone limit, the power cap or the battery reserve."""
     _set(url, fleet, life_s, reason, as_json, kind="drone", drone=drone, level=level)
 
 
@@ -88,14 +92,16 @@ def limits(
     fleet: FleetOption,
     life_s: ForOption,
     reason: ReasonOption,
-    max_active: Annotated[int | None, typer.Option(help="K, the most drones sensing at once.")] = None,
+    max_active: Annotated[int | None, typer.Option(help="The most drones sensing at once.")] = None,
     max_power_w: Annotated[float | None, typer.Option(help="The cap on sensing power.")] = None,
-    min_accuracy: Annotated[float | None, typer.Option(help="The accuracy at which a site is met.")] = None,
+    min_accuracy: Annotated[
+        float | None, typer.Option(help="A site is met at this share, such as 0.9.")
+    ] = None,
     battery_reserve_pct: Annotated[float | None, typer.Option(help="No drone senses under this.")] = None,
     url: UrlOption = LOCAL_URL,
     as_json: JsonFlag = False,
 ) -> None:
-    """Change some of the fleet's limits."""
+    """Change some of the fleet's limits. The others stay as they are."""
     sensing = {"max_active": max_active, "min_accuracy": min_accuracy}
     power = {"max_power_w": max_power_w, "battery_reserve_pct": battery_reserve_pct}
     _set(url, fleet, life_s, reason, as_json, kind="limits", **sensing, **power)
@@ -106,15 +112,15 @@ def weather(
     fleet: FleetOption,
     life_s: ForOption,
     reason: ReasonOption,
-    visibility_m: Annotated[float, typer.Option(help="Fog is about 200.")] = 10_000,
-    precipitation_mm_h: Annotated[float, typer.Option(help="Steady rain is about 5.")] = 0,
-    wind_m_s: Annotated[float | None, typer.Option(help="The mean at 10 m. Default: as reported.")] = None,
+    visibility_m: Annotated[float | None, typer.Option(help="Fog is about 200.")] = None,
+    precipitation_mm_h: Annotated[float | None, typer.Option(help="Steady rain is about 5.")] = None,
+    wind_m_s: Annotated[float | None, typer.Option(help="The mean at 10 m.")] = None,
     gust_m_s: Annotated[float | None, typer.Option(help="Gusts at 10 m.")] = None,
-    temperature_c: Annotated[float | None, typer.Option(help="Default: as reported.")] = None,
+    temperature_c: Annotated[float | None, typer.Option(help="The air's temperature.")] = None,
     url: UrlOption = LOCAL_URL,
     as_json: JsonFlag = False,
 ) -> None:
-    """Put this weather in place of what is reported."""
+    """Change some of the weather. The rest stays as it is reported."""
     air = {"visibility_m": visibility_m, "precipitation_mm_h": precipitation_mm_h}
     aloft = {"wind_m_s": wind_m_s, "gust_m_s": gust_m_s, "temperature_c": temperature_c}
     _set(url, fleet, life_s, reason, as_json, kind="weather", weather=air | aloft)
@@ -130,8 +136,10 @@ def list_overrides(fleet: FleetOption, url: UrlOption = LOCAL_URL, as_json: Json
     if as_json:
         print_model(found)
     else:
-        rows = ([o.id, o.summary, local(o.expires_at), o.author, o.reason] for o in found.overrides)
-        print_rows(["id", "override", "expires", "by", "reason"], rows, "No override is in force.")
+        rows = (
+            [o.id, o.summary, local(o.expires_at), _state(o), o.author, o.reason] for o in found.overrides
+        )
+        print_rows(["id", "override", "expires", "state", "by", "reason"], rows, "No override is in force.")
 
 
 @app.command()
@@ -154,16 +162,35 @@ def cancel(
         print_line(f"{ended.summary}: ends at {local(ended.expires_at)}.")
 
 
+def _state(override: "RankedOverride") -> str:
+    if override.cancelled_by:
+        return f"cancelled by {override.cancelled_by}"
+    if not override.outranked_by:
+        return "in force"
+    return f"{'partly ' * override.partly_outranked}outranked by {', '.join(override.outranked_by)}"
+
+
 def _set(url: str, fleet: str, life_s: int, reason: str, as_json: bool, **change: object) -> None:
     from cgrdqn.client.http import fleet_path
-    from cgrdqn.protocol.overrides import Override, OverrideRequest
+    from cgrdqn.protocol.overrides import MadeOverride, OverrideRequest, Warnings
 
     request = checked(
         OverrideRequest, change=change, reason=reason, expires_in_s=life_s, id=secrets.token_hex(4)
     )
-    made = connect(url).repeatable("POST", f"{fleet_path(fleet)}/overrides", request, Override)
+    client, path, confirmed = connect(url), f"{fleet_path(fleet)}/overrides", []
+    is_watched = sys.stdin.isatty() and sys.stderr.isatty()
+    if is_watched and (confirmed := client.repeatable("POST", f"{path}/preview", request, Warnings).warnings):
+        _warn(confirmed)
+        typer.confirm("Set it anyway?", abort=True, err=True)
+    made = client.repeatable("POST", path, request, MadeOverride)
+    _warn([warning for warning in made.warnings if warning not in confirmed])
     if as_json:
         print_model(made)
     else:
         span = f"from slot {made.from_slot} until {local(made.expires_at)}"
         print_line(f"Override {made.id}: {made.summary}, {span}.")
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        print_line(f"Warning: {warning}.", notes)

@@ -13,6 +13,7 @@ from cgrdqn.client.http import Connection, Reply, fleet_path
 from cgrdqn.errors import BusyError, UnavailableError
 from cgrdqn.protocol.access import AuditEntry, AuditPage
 from cgrdqn.protocol.answers import SchedulePage, SlotSchedule
+from cgrdqn.protocol.events import Event, EventPage
 from cgrdqn.protocol.traffic import TrafficFigure, TrafficPage
 
 _ATTEMPTS = 3
@@ -90,6 +91,15 @@ class Client:
         while True:
             page = self.get(path, AuditPage, limit=_PAGE, before=cursor)
             yield from page.entries
+            if (cursor := page.next_before) is None:
+                return
+
+    def events(self, fleet: str) -> Iterator[Event]:
+        """Yield a fleet's audit log and trouble together, newest first."""
+        path, cursor = f"{fleet_path(fleet)}/events", None
+        while True:
+            page = self.get(path, EventPage, limit=_PAGE, before=cursor)
+            yield from page.events
             if (cursor := page.next_before) is None:
                 return
 

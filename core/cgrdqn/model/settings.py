@@ -52,6 +52,9 @@ Sensors = Annotated[tuple[Annotated[Modality, ANY_CASE], ...], Field(min_length=
 SlotSeconds = Annotated[
     float, Field(ge=0.2, le=300), NOT_BOOLEAN, AfterValidator(lambda seconds: round(seconds, 3))
 ]
+Visibility = Annotated[float, Field(ge=0, le=1e6), NOT_BOOLEAN]
+Precipitation = Annotated[float, Field(ge=0, le=1_000), NOT_BOOLEAN]
+Elevation = Annotated[float, Field(ge=-90, le=90), NOT_BOOLEAN]
 Celsius = Annotated[float, Field(ge=-100, le=100), NOT_BOOLEAN]
 Bearing = Annotated[float, Field(ge=0, le=360), NOT_BOOLEAN]
 WindSpeed = Annotated[float, Field(ge=0, le=120), NOT_BOOLEAN]
@@ -166,9 +169,9 @@ class ConfidenceTable(Frozen):
 class Weather(Frozen):
     """The visibility, precipitation, sun, wind and temperature at a fleet."""
 
-    visibility_m: Annotated[float, Field(ge=0, le=1e6), NOT_BOOLEAN] = 10_000
-    precipitation_mm_h: Annotated[float, Field(ge=0, le=1_000), NOT_BOOLEAN] = 0
-    sun_elevation_deg: Annotated[float, Field(ge=-90, le=90), NOT_BOOLEAN] | None = None
+    visibility_m: Visibility = 10_000
+    precipitation_mm_h: Precipitation = 0
+    sun_elevation_deg: Elevation | None = None
     """Computed from place and time if left out."""
     wind_m_s: Annotated[WindSpeed | None, OMITTED_IF_NONE] = None
     """The mean at 10 m, as a weather station gives it. It and the fields below are unknown if left out."""

@@ -3,101 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from cgrdqn.model import settings
 from cgrdqn.protocol.access import Why
+from cgrdqn.protocol.changes import Change, ForceDrone, Pause, Release, SetLimits, SetPriority, SetWeather
 from cgrdqn.protocol.fleets import Id
-from cgrdqn.protocol.reports import DroneId
 from cgrdqn.protocol.schedule import Order
 
 MAX_LIFE_S = 31 * 86_400
-
-
-class ForceDrone(settings.Frozen):
-    kind: Literal["drone"]
-    drone: DroneId
-    level: settings.Level
-    """0 holds it off."""
-
-    def __str__(self) -> str:
-        return f"drone {self.drone} " + (f"on at level {self.level}" if self.level else "off")
-
-
-class Release(settings.Frozen):
-    """Confirms that a lost drone is not sensing, which frees its place under K. The drone is held off."""
-
-    kind: Literal["release"]
-    drone: DroneId
-
-    def __str__(self) -> str:
-        return f"drone {self.drone} released"
-
-
-class SetPriority(settings.Frozen):
-    kind: Literal["priority"]
-    site: settings.Name
-    priority: settings.Amount
-    """Replaces the site's own priority, whose default is 1."""
-
-    def __str__(self) -> str:
-        return f"site {self.site} at priority {self.priority:g}"
-
-
-class Pause(settings.Frozen):
-    """Switches every drone off, even one that is forced on."""
-
-    kind: Literal["pause"]
-
-    def __str__(self) -> str:
-        return "fleet paused"
-
-
-class SetLimits(settings.Frozen):
-    """Changes the fleet's limits. A limit that is left out stays as it is."""
-
-    kind: Literal["limits"]
-    max_active: settings.DroneCount | None = None
-    max_power_w: settings.Amount | None = None
-    min_accuracy: settings.Share | None = None
-    battery_reserve_pct: settings.Percent | None = None
-
-    @model_validator(mode="after")
-    def _changes_something(self) -> Self:
-        if not self.changed:
-            raise ValueError("give max_active, max_power_w, min_accuracy or battery_reserve_pct")
-        return self
-
-    @property
-    def changed(self) -> dict[str, float]:
-        return self.model_dump(exclude={"kind"}, exclude_none=True)
-
-    def __str__(self) -> str:
-        return ", ".join(f"{name} {value:g}" for name, value in self.changed.items())
-
-
-class SetWeather(settings.Frozen):
-    """Replaces the reported weather, but for any wind or temperature that it leaves out."""
-
-    kind: Literal["weather"]
-    weather: settings.Weather
-
-    def __str__(self) -> str:
-        weather = self.weather
-        air = {
-            "wind {:g} m/s": weather.wind_m_s,
-            "gusts {:g} m/s": weather.gust_m_s,
-            "{:g} °C": weather.temperature_c,
-        }
-        given = "".join(f", {form.format(value)}" for form, value in air.items() if value is not None)
-        return f"visibility {weather.visibility_m:g} m, rain {weather.precipitation_mm_h:g} mm/h{given}"
-
-
-Change = Annotated[
-    ForceDrone | Release | SetPriority | Pause | SetLimits | SetWeather, Field(discriminator="kind")
-]
+_LEAST_THRESHOLD = 0.1
 
 
 class OverrideRequest(settings.Frozen):
@@ -107,6 +24,16 @@ class OverrideRequest(settings.Frozen):
     """Counted from its first slot, and rounded up to whole slots."""
     id: Id | None = None
     """Choosing it makes the request safe to repeat."""
+
+    @model_validator(mode="after")
+    def _threshold_means_something(self) -> Self:
+        threshold = self.change.min_accuracy if isinstance(self.change, SetLimits) else None
+        if threshold is not None and threshold < _LEAST_THRESHOLD:
+            raise ValueError(
+                f"min_accuracy must be at least {_LEAST_THRESHOLD}, or a site that is hardly seen would "
+                "count as met. It is a share: 0.9 is 90 %"
+            )
+        return self
 
 
 class Override(BaseModel):
@@ -124,8 +51,40 @@ class Override(BaseModel):
     cancelled_by: str | None = None
 
 
+class RankedOverride(Override):
+    outranked_by: list[str] = []
+    """The ids of the overrides that now apply in its place."""
+    partly_outranked: bool = False
+    """Whether some of it still applies."""
+
+
 class OverrideList(BaseModel):
-    overrides: list[Override]
+    overrides: list[RankedOverride]
+
+
+class Warnings(BaseModel):
+    warnings: list[str] = []
+    """The harm that an override may do, and the overrides that it outranks, in words."""
+
+
+class MadeOverride(Warnings, Override):
+    """An override that has just been set."""
+
+
+def ranked(overrides: list[Override], slot: int) -> list[RankedOverride]:
+    """Return the overrides, oldest first, each with those that outrank it in `slot`."""
+    in_force = [override for override in overrides if override.until_slot > slot]
+    deciders = {subject: override.id for override in in_force for subject in override.change.subjects}
+    pauses = [override.id for override in in_force if isinstance(override.change, Pause)]
+
+    def rank(override: Override) -> RankedOverride:
+        change, own = override.change, {override.id}
+        by = {deciders[subject] for subject in change.subjects} if override.until_slot > slot else set()
+        if pauses and by == own and isinstance(change, ForceDrone) and change.level:
+            by = set(pauses)
+        return RankedOverride(**dict(override), outranked_by=sorted(by - own), partly_outranked=by > own)
+
+    return list(map(rank, overrides))
 
 
 @dataclass
@@ -138,7 +97,7 @@ class Steering:
     pause: Order | None = None
     priority: dict[str, float] = field(default_factory=dict)
     changed_limits: dict[str, float] = field(default_factory=dict)
-    weather: settings.Weather | None = None
+    changed_weather: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def in_slot(cls, overrides: Iterable[Override], slot: int) -> Self:
@@ -148,8 +107,10 @@ class Steering:
                 steering._add(override)
         return steering
 
-    def limits(self, own: settings.Limits) -> settings.Limits:
-        return own.model_copy(update=self.changed_limits)
+    def limits(self, own: settings.Limits, drones: int) -> settings.Limits:
+        """Return the limits in force. A default power cap follows the fleet's own K, not a changed one."""
+        cap = {"max_power_w": own.for_fleet_of(drones)[1]} if "max_active" in self.changed_limits else {}
+        return own.model_copy(update=cap | self.changed_limits)
 
     def orders_for(self, drones: Iterable[str]) -> dict[str, Order]:
         return dict.fromkeys(drones, self.pause) | self.released if self.pause else self.orders
@@ -175,5 +136,5 @@ class Steering:
                 self.priority[site] = priority
             case SetLimits() as limits:
                 self.changed_limits |= limits.changed
-            case SetWeather(weather=weather):
-                self.weather = weather
+            case SetWeather() as weather:
+                self.changed_weather |= weather.changed

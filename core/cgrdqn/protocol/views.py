@@ -5,9 +5,10 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from cgrdqn.model.settings import Limits, Modality, Weather
+from cgrdqn.protocol.events import Event
 from cgrdqn.protocol.faults import DroneFault
 from cgrdqn.protocol.fleets import Clock
-from cgrdqn.protocol.overrides import Override
+from cgrdqn.protocol.overrides import RankedOverride
 from cgrdqn.protocol.schedule import Cause
 from cgrdqn.protocol.traffic import TrafficFigure
 
@@ -21,6 +22,7 @@ class Cover(BaseModel):
 
 class SiteView(BaseModel):
     id: str
+    name: str | None = None
     lat: float
     lon: float
     accuracy: float | None = None
@@ -60,9 +62,16 @@ class DroneView(BaseModel):
     silent: bool
     faults: tuple[DroneFault, ...] = ()
     """Those of its track record and, for the present slot, its flags."""
+    trouble: Event | None = None
+    """For the present slot: its latest trouble, if that goes on or ended in the last minute."""
     astray: bool = False
     """Whether its last report, from this slot or the previous, gave a level other than the commanded one."""
     reported_level: int | None = None
+    reported_slot: int | None = None
+    commanded_level: int | None = None
+    """These three are of that report. `level` is of the view's slot, which may be the next one."""
+    recharging: bool = False
+    """Whether it has left with its battery under the reserve. `lat` and `lon` are then its station's."""
     bridged: Bridged | None = None
     """Only for the present slot."""
     battery_pct: float | None = None
@@ -103,7 +112,7 @@ class View(BaseModel):
     weather: Weather
     weather_observed_at: datetime | None
     weather_stale: bool
-    overrides: list[Override]
+    overrides: list[RankedOverride]
 
 
 class Column(BaseModel):

@@ -86,7 +86,7 @@ class FleetControl:
             clock=fleet.clock.as_reply,
             weather=weather,
             confidence=Confidence(rgb=rgb, lidar=lidar),
-            limits_in_force=fleet.steering_in(fleet.clock.slot).limits(fleet.spec.limits),
+            limits_in_force=fleet.limits_in(fleet.clock.slot),
             weather_observed_at=fleet.reported_weather.observed_at,
             weather_stale=fleet.has_stale_weather,
         )

@@ -8,17 +8,17 @@ from collections.abc import Callable
 from cgrdqn.errors import BusyError, ConflictError, NotFoundError
 from cgrdqn.model.state import FleetState
 from cgrdqn.protocol.access import Principal
+from cgrdqn.protocol.changes import ForceDrone, Release, SetLimits, SetPriority
 from cgrdqn.protocol.overrides import (
-    ForceDrone,
+    MadeOverride,
     Override,
     OverrideList,
     OverrideRequest,
-    Release,
-    SetLimits,
-    SetPriority,
     Steering,
+    Warnings,
 )
 from cgrdqn.scheduling.forcing import obstacles
+from cgrdqn_service.control.override_effects import warnings_of
 from cgrdqn_service.decision.state import observe
 from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.job_queue import JobQueue
@@ -39,12 +39,17 @@ class OverrideControl:
     async def current(self, fleet_id: str) -> OverrideList:
         return OverrideList(overrides=(await self._store.fleets.get(fleet_id)).unended_overrides)
 
-    async def set(self, fleet_id: str, request: OverrideRequest, by: Principal) -> Override:
+    async def preview(self, fleet_id: str, request: OverrideRequest, by: Principal) -> Warnings:
+        whole = await self._store.fleets.get_whole(fleet_id)
+        return Warnings(warnings=warnings_of(whole, _drafted(whole.fleet, request.id or "", request, by)))
+
+    async def set(self, fleet_id: str, request: OverrideRequest, by: Principal) -> MadeOverride:
+        whole = await self._store.fleets.get_whole(fleet_id)
         override_id, checked = request.id or secrets.token_hex(4), None
         for _ in range(_ATTEMPTS):
             fleet = await self._store.fleets.get(fleet_id)
             if earlier := _find(fleet, override_id):
-                return _repeated(fleet, earlier, request)
+                return MadeOverride(**dict(_repeated(fleet, earlier, request)))
             override = _drafted(fleet, override_id, request, by)
             if checked != fleet.overrides:  # If only the slot has moved on, the check still holds.
                 await self._check(fleet, override, by)
@@ -54,7 +59,8 @@ class OverrideControl:
                 by, "override_set", override.summary, request.reason, **facts
             )
             if await self._store.fleets.set_overrides(fleet, [*_retained(fleet), override], entry):
-                return override
+                warnings = warnings_of(whole._replace(fleet=fleet), override)
+                return MadeOverride(**dict(override), warnings=warnings)
         raise BusyError(_CONTENDED)
 
     async def cancel(self, fleet_id: str, override_id: str, reason: str | None, by: Principal) -> Override:
@@ -67,9 +73,8 @@ class OverrideControl:
             end = {"until_slot": fleet.open_slot, "expires_at": fleet.clock.start_of(fleet.open_slot)}
             ended = override.model_copy(update=end | {"cancelled_by": by.name})
             overrides = [ended if other is override else other for other in fleet.overrides.all]
-            entry = await self._store.audit.entry(
-                by, "override_cancelled", ended.summary, reason, id=ended.id
-            )
+            facts = ended.model_dump(mode="json", include={"id", "change", "expires_at"})
+            entry = await self._store.audit.entry(by, "override_cancelled", ended.summary, reason, **facts)
             if await self._store.fleets.set_overrides(fleet, overrides, entry):
                 return ended
         raise BusyError(_CONTENDED)

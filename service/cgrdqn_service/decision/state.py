@@ -27,6 +27,7 @@ from cgrdqn_service.decision.ledger import (
     tally_of,
 )
 from cgrdqn_service.decision.off_station import fresh_if_docked, set_aside
+from cgrdqn_service.decision.trouble import trouble_after
 from cgrdqn_service.faults import FaultsByDrone, faults_of
 from cgrdqn_service.fleet import MAX_BACKLOG, Drone
 from cgrdqn_service.store.decisions import Commit
@@ -74,6 +75,7 @@ class Observation:
         )
         waits = zip(schedule.sites, state.sites.unmet_s.tolist(), strict=True)
         unended = [tally for tally in before.unended if tally.first_slot not in postings.slots]
+        trouble, closed = trouble_after(self.whole, state.drones.silent, self.faults, schedule, closing)
         memory = Memory(
             slot=schedule.slot,
             drones={command.drone: DroneMemory(command.level, *rest) for command, *rest in links},
@@ -84,9 +86,10 @@ class Observation:
             ran_slot=closing.ran_slot,
             ran=closing.ran,
             faults={drone: list(kinds) for drone, kinds in self.faults.items()},
+            trouble=trouble,
         )
         health = health_after(fleet, state, schedule, postings, memory, self.faults)
-        return Commit.of(fleet, schedule, Inputs(state, self.orders), memory, health, postings)
+        return Commit.of(fleet, schedule, Inputs(state, self.orders), memory, health, postings, closed)
 
 
 def observe(
@@ -114,7 +117,7 @@ def observe(
         weight=site_weights(priority, fleet.flows_in(slot)),
         unmet_s=np.maximum(waited_s, raised * URGENCY_S),
     )
-    rules = Rules(limits=steering.limits(spec.limits), sensing=spec.sensing, reward=spec.reward)
+    rules = Rules(limits=steering.limits(spec.limits, len(drones)), sensing=spec.sensing, reward=spec.reward)
     situation = Situation(slot, spec.slot_s, sites, fleet.confidence_in(slot), rules)
     state, off_station = set_aside(estimate(reports, links, commanded, situation), drones)
     held = held_levels(reports, state.drones)

@@ -13,8 +13,10 @@ from cgrdqn.protocol.views import Bridged, Cover, Decided, DroneView, SiteView, 
 from cgrdqn_service.faults import described, faults_of
 from cgrdqn_service.fleet import Drone, Fleet
 from cgrdqn_service.job_queue import JobQueue
+from cgrdqn_service.queries.event_words import of_spell
 from cgrdqn_service.queries.periods import Moment
 from cgrdqn_service.store import Store
+from cgrdqn_service.store.fleets import WholeFleet
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.records import HistoryEntry
@@ -46,20 +48,25 @@ async def view(store: Store, queue: JobQueue, fleet_id: str, moment: Moment) -> 
     lately = Span(1, slot - 1, slot)
     _add_reports(drones, await history.load(fleet_id, [drone.id for drone in drones], lately))
     traffic = await history.traffic(fleet_id, [s.id for s in sites], Span(1, last=slot))
+    names = {site.id: site.name for site in fleet.spec.sites}
     for site, figures in zip(sites, traffic, strict=True):
-        site.traffic = figures[0] if figures else None
+        site.name, site.traffic = names.get(site.id), figures[0] if figures else None
+    _mark_recharging(fleet, drones)
     _add_bridged(drones, heard)
+    _place_docked(drones, heard)
     drones += _expected(fleet, drones) if found or is_now else []
     drones += map(_only_flagged, sorted(faults.keys() - {drone.id for drone in drones}))
     for drone in drones:
         drone.faults = described(faults, drone.id)
+    if whole:
+        _add_trouble(drones, whole)
     return View(
         slot=slot,
         starts_at=fleet.clock.start_of(slot),
         decided=Decided.model_validate(schedule, from_attributes=True) if found else None,
         achieved_slot=achieved.slot if achieved else None,
         achieved_accuracy=achieved.accuracy if achieved else None,
-        limits=state.rules.limits if found else fleet.steering_in(slot).limits(fleet.spec.limits),
+        limits=state.rules.limits if found else fleet.limits_in(slot),
         sites=sites,
         drones=drones,
         clock=fleet.clock.as_reply,
@@ -165,9 +172,26 @@ def _add_reports(drones: list[DroneView], histories: list[list[HistoryEntry]]) -
     for drone, entries in zip(drones, histories, strict=True):
         for entry in entries:
             drone.reported_level, drone.astray = entry.level, entry.level != entry.commanded
-            drone.load = entry.load
+            drone.reported_slot, drone.commanded_level, drone.load = entry.slot, entry.commanded, entry.load
             if drone.reason in ("docked", "in_transit"):  # The scheduler was given no position for it.
                 drone.lat, drone.lon = entry.lat, entry.lon
+
+
+def _mark_recharging(fleet: Fleet, drones: list[DroneView]) -> None:
+    stations = {drone.id: (drone.lat, drone.lon) for drone in fleet.spec.drones}
+    for drone in drones:
+        if drone.reason == "low_battery" and drone.lat is None:
+            drone.recharging = True
+            drone.lat, drone.lon = stations.get(drone.id, (None, None))
+
+
+def _add_trouble(drones: list[DroneView], whole: WholeFleet) -> None:
+    """Add each drone's latest trouble, if that goes on or ended in the last minute."""
+    spells = sorted(whole.memory.trouble.spells, key=lambda spell: spell.last_slot)
+    latest = {spell.subject: spell for spell in spells if spell.kind.startswith("drone_")}
+    for drone in drones:
+        if spell := latest.get(drone.id):
+            drone.trouble = of_spell(spell, whole.fleet.clock, {})
 
 
 def _add_bridged(drones: list[DroneView], heard: list[Drone]) -> None:
@@ -176,6 +200,14 @@ def _add_bridged(drones: list[DroneView], heard: list[Drone]) -> None:
     for drone in drones:
         if report := reports.get(drone.id):
             drone.bridged = Bridged.model_validate(report, from_attributes=True)
+
+
+def _place_docked(drones: list[DroneView], heard: list[Drone]) -> None:
+    """Put each docked drone that has stopped reporting where it last was."""
+    reports = {drone.id: drone.report for drone in heard if drone.report.phase == "docked"}
+    for drone in drones:
+        if drone.lat is None and (report := reports.get(drone.id)):
+            drone.lat, drone.lon = report.lat, report.lon
 
 
 def _rounded_or_none(value: float, digits: int) -> float | None:

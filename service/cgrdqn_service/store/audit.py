@@ -38,8 +38,17 @@ class AuditStore(StorePart):
         key = Keys(fleet).audit if fleet else AUDIT_KEY
         async with self._connection.open() as redis:
             found = await redis.zrevrangebylex(key, f"({before}" if before else "+", "-", 0, limit + 1)
-        entries = [AuditEntry.model_validate_json(entry.partition(b" ")[2]) for entry in found[:limit]]
+        entries = list(map(_parsed, found[:limit]))
         return AuditPage(entries=entries, next_before=entries[-1].id if len(found) > limit else None)
+
+    async def since(self, fleet: str, first: str, limit: int) -> list[AuditEntry]:
+        """Return entries from the id `first` on, oldest first."""
+        async with self._connection.open() as redis:
+            return list(map(_parsed, await redis.zrangebylex(Keys(fleet).audit, f"[{first}", "+", 0, limit)))
+
+
+def _parsed(stored: bytes) -> AuditEntry:
+    return AuditEntry.model_validate_json(stored.partition(b" ")[2])
 
 
 def stored(entry: AuditEntry) -> str:

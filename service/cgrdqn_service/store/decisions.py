@@ -21,6 +21,7 @@ from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.records import HistoryEntry, Memory
 from cgrdqn_service.store.scripts import Decided, DecisionVerdict, Read
 from cgrdqn_service.tally import Postings
+from cgrdqn_service.trouble import Spell
 
 
 class Claim(NamedTuple):
@@ -59,15 +60,25 @@ class Commit(NamedTuple):
         memory: Memory,
         health: Health,
         postings: Postings,
+        closed: list[Spell],
     ) -> "Commit":
         keys = Keys(fleet.id)
         ledger = {
             kind: {score: entry.model_dump_json() for score, entry in entries.items()}
             for kind, entries in postings._asdict().items()
         }
+        spells = [f"{spell.id(fleet.clock)} {json.dumps(spell)}" for spell in closed]
         histories = (keys.schedules, keys.inputs, keys.tallies, keys.summaries, keys.achieved)
         return Commit(
-            [keys.fleet, keys.hold, *histories, keys.flags, keys.leases(schedule.slot), keys.unfused],
+            [
+                keys.fleet,
+                keys.hold,
+                *histories,
+                keys.flags,
+                keys.leases(schedule.slot),
+                keys.unfused,
+                keys.trouble,
+            ],
             [
                 schedule.slot,
                 fleet.definition.revision,
@@ -75,7 +86,7 @@ class Commit(NamedTuple):
                 inputs.pack(schedule.slot),
                 memory.model_dump_json(),
                 health.model_dump_json(),
-                json.dumps(ledger, ensure_ascii=False),
+                json.dumps(ledger | {"spells": spells}, ensure_ascii=False),
                 *(word for field in _lease_fields(schedule, inputs.state) for word in field),
             ],
         )

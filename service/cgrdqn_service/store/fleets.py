@@ -9,11 +9,11 @@ from pydantic import BaseModel
 from cgrdqn.protocol.access import AuditEntry
 from cgrdqn.protocol.faults import FAULT_WORDS, FaultKind
 from cgrdqn.protocol.fleets import FleetSpec, Traffic, WeatherReport
-from cgrdqn.protocol.overrides import Override, OverrideList
+from cgrdqn.protocol.overrides import Override
 from cgrdqn.protocol.reports import Report
 from cgrdqn_service.air import gives_wind
 from cgrdqn_service.clock import SlotClock
-from cgrdqn_service.fleet import Definition, Drone, Fleet, Health, Overrides
+from cgrdqn_service.fleet import Definition, Drone, Fleet, Health, Overrides, StoredOverrides
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.archiving.handover import Handover
 from cgrdqn_service.store.archiving.outbox import outbox_keys
@@ -37,6 +37,7 @@ FIELDS = (
     "legs",
     "wind",
     "temperature",
+    "late_slots",
 )
 _definition = lru_cache(maxsize=MAX_FLEETS)(Definition)
 _overrides = lru_cache(maxsize=64)(Overrides)
@@ -106,7 +107,7 @@ class FleetStore(StorePart):
 
     async def set_overrides(self, fleet: Fleet, overrides: list[Override], entry: AuditEntry) -> bool:
         """Replace the overrides. Return False if they or the open slot changed since `fleet` was read."""
-        keys, after = Keys(fleet.id), OverrideList(overrides=overrides).model_dump_json()
+        keys, after = Keys(fleet.id), StoredOverrides(overrides=overrides).model_dump_json()
         (verdict,) = await self._connection.run(
             scripts.SET_OVERRIDES,
             [keys.fleet, keys.audit],
@@ -179,6 +180,7 @@ def _fleet(name: str, read: Read) -> Fleet:
         legs_text=legs or b"{}",
         wind_report=wind,
         temperature_report=temperature,
+        late_slots=int(rest[2] or 0),
         overrides=_overrides(overrides or b""),
         health=Health.model_validate_json(health or "{}"),
     )

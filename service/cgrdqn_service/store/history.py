@@ -1,5 +1,6 @@
 """Reading the histories: decisions, totals, drones' load and sites' counts. All come newest first."""
 
+import json
 import math
 import zlib
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ from cgrdqn_service.store.keys import Keys
 from cgrdqn_service.store.records import HistoryEntry
 from cgrdqn_service.store.scans import unpacked_figure
 from cgrdqn_service.tally import Achievement, Tally
+from cgrdqn_service.trouble import Spell
 
 _TALLIES_PER_CALL = 500
 
@@ -62,6 +64,13 @@ class HistoryStore(StorePart):
             return range(0)
         oldest, newest = map(Tally.model_validate_json, ends)
         return range(oldest.first_slot, newest.last_slot + 1)
+
+    async def spells(self, fleet: str, before: str | None, limit: int) -> list[Spell]:
+        """Return closed spells of trouble whose ids are before `before`."""
+        async with self._connection.open() as redis:
+            newest = f"({before}" if before else "+"
+            found = await redis.zrevrangebylex(Keys(fleet).trouble, newest, "-", 0, limit)
+        return [Spell(*json.loads(entry.partition(b" ")[2])) for entry in found]
 
     async def first_scheduled(self, fleet: str) -> float:
         """Return the oldest slot whose schedule is kept, or infinity if there is none."""

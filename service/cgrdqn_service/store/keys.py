@@ -47,6 +47,7 @@ class Keys:
         self.inputs = self.prefix + "inputs"
         self.tallies = self.prefix + "tallies"
         self.achieved = self.prefix + "achieved"
+        self.trouble = self.prefix + "trouble"
         self.summaries = self.prefix + "summaries"
         self.outbox = self.prefix + "outbox"
         self.deletions = self.prefix + "deletions"

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_json
 
 from cgrdqn.model.arrays import Ints
 from cgrdqn.model.record import TrackRecord
 from cgrdqn.protocol.reports import Report
 from cgrdqn_service.tally import Tally
+from cgrdqn_service.trouble import Trouble
 
 
 class DroneMemory(NamedTuple):
@@ -43,6 +44,7 @@ class Memory(BaseModel):
     """The drones that really ran in `ran_slot`, the last slot closed, and so were warm in the next."""
     faults: dict[str, list[str]] = {}
     """Each faulty drone's kinds of fault, so that whichever replica decides next logs only the changes."""
+    trouble: Trouble = Field(default_factory=Trouble)
 
     def commanded(self, drones: Sequence[str], slot: int) -> Ints:
         """Return (N,) the levels committed for `self.slot` or the slot before; 0 for any other slot."""

@@ -1,6 +1,7 @@
 -- Commits the next slot's schedule. The first writer wins, and what is committed never changes.
 -- It also moves a stepped fleet on one slot. ARGV[8...] are the fields of the slot's leases hash.
-local hold, schedules, inputs, tallies, summaries, achieved, flags, leases, unfused = unpack(KEYS, 2)
+local MOST_SPELLS = 5000
+local hold, schedules, inputs, tallies, summaries, achieved, flags, leases, unfused, trouble = unpack(KEYS, 2)
 local slot, revision, schedule, input, memory, health = tonumber(ARGV[1]), unpack(ARGV, 2, 6)
 local ledger = cjson.decode(ARGV[7])
 
@@ -26,6 +27,8 @@ remember(fleet, inputs, slot, input)
 for ended, tally in pairs(ledger.slots) do remember(fleet, tallies, tonumber(ended), tally) end
 for ended, entry in pairs(ledger.achievements) do remember(fleet, achieved, tonumber(ended), entry) end
 for hour, tally in pairs(ledger.hours) do replace(summaries, tonumber(hour), tally) end
+for _, spell in ipairs(ledger.spells) do redis.call('ZADD', trouble, 0, spell) end
+if #ledger.spells > 0 then redis.call('ZREMRANGEBYRANK', trouble, 0, -MOST_SPELLS - 1) end
 local flagged = redis.call('HGETALL', flags)
 for index = 1, #flagged, 2 do
   if tonumber(flagged[index + 1]) <= fleet.now_ms then redis.call('HDEL', flags, flagged[index]) end
