@@ -80,6 +80,9 @@ def test_the_melbourne_counts_become_a_scenario(melbourne_counts, tmp_path):
     assert made["sites_within_reach"] == {"day": 40, "dusk": 40, "night": 40, "fog": 0, "rain": 40}
     scenario = load_scenario(str(out))
     assert len(scenario.drones) == 80
+    names = {site.id: site.name for site in scenario.sites}
+    assert all(names.values())
+    assert names["0970"] == "WARRIGAL RD / HIGH STREET RD"
     assert all(
         -38 < site.lat < -37.7 and site.hourly_vph[8] > 5 * site.hourly_vph[3] for site in scenario.sites
     )

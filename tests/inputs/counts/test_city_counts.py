@@ -277,3 +277,19 @@ def test_a_long_file_keeps_every_character_and_reports_its_progress(tmp_path: Pa
 def test_a_long_files_refusals_quote_it(tmp_path: Path, row: str, message: str) -> None:
     with pytest.raises(InputError, match=message):
         read(tmp_path, "site,time,count", *[row] * 4000)
+
+
+@pytest.mark.parametrize(
+    ("approaches", "name"),
+    [
+        (
+            ["WARRIGAL_RD N of HIGH STREET_RD", "High Street_Rd SE OF WARRIGAL_RD"],
+            "WARRIGAL RD / HIGH STREET RD",
+        ),
+        (["Main St NB", "Main St (southbound)", "Rue Émile - east approach"], "Main St / Rue Émile"),
+        (["sunny", "wet"], None),
+    ],
+)
+def test_a_site_is_named_for_the_roads_of_its_approaches(tmp_path: Path, approaches, name) -> None:
+    rows = [f"7,2024-03-14 07:{15 * n:02},{approach},5" for n, approach in enumerate(approaches)]
+    assert [site.name for site in read(tmp_path, "site,time,description,count", *rows).sites] == [name]

@@ -54,7 +54,7 @@ def find_sites(
 
 
 def site_names(cells: pd.DataFrame, site: Ints, unused: list[str]) -> dict[int, str | None]:
-    """Return each site's name, if an unused column holds names: the one that its rows agree on, or its roads'."""
+    """Return each site's name, if an unused column holds names: the one its rows agree on, or its roads'."""
     if not (column := first_named(names.SITE_NAMES, unused)):
         return {}
     name, texts = distinct(cells[column])
