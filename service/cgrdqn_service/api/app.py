@@ -60,8 +60,10 @@ def create_app(
     app: FastAPI = FastAPIOffline(
         title="cgrdqn",
         version=version("cgrdqn"),
-        description="Authorize with an admin's bearer token, then try the examples from the top down.",
-        openapi_tags=[{"name": name} for name in routes.TAGS],
+        description="Authorize with an admin's token, then try the examples from the top down, as far as "
+        "Health. The sections after that need a file or an id of your own.",
+        openapi_tags=[{"name": name} for name in routes.TAGS]
+        + [{"name": name, "description": needs} for name, needs in routes.TAGS_WITHOUT_EXAMPLES.items()],
         routes=guarded.routes,
         lifespan=lambda _: replica.running(),
         redoc_url=None,

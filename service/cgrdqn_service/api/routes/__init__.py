@@ -17,12 +17,17 @@ TAGS = (
     "Traffic",
     "Console",
     "Tokens",
-    "Policies",
     "Removing a drone",
     "Removing a fleet",
     "Archive",
     "Health",
 )
+TAGS_WITHOUT_EXAMPLES = {
+    "Sending a file": "Choose a file of your own, and a fleet that you have made.",
+    "Policies": "Upload a file from `cgrdqn train` first. The others take the digest in the reply.",
+    "Revoking and erasing": "These cannot be undone, and act only on what you name.",
+}
+"""The last sections of the page, each with what it needs from the reader."""
 FLEET = "/v1/fleets/{fleet}"
 DRONE = "/v1/fleets/{fleet}/drones/{drone}"
 READERS: tuple[Role, ...] = ("operator", "viewer")

@@ -32,7 +32,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     async def list_tokens() -> TokenList:
         return await tokens.all()
 
-    @router.delete("/v1/tokens/{id}", tags=["Tokens"])
+    @router.delete("/v1/tokens/{id}", tags=["Revoking and erasing"])
     @allow()
     async def revoke_token(id: Annotated[str, Path(pattern=ID_PATTERN)], by: Caller) -> Principal:
         """Revoke a token. The reply comes once no replica can still accept it."""

@@ -21,13 +21,13 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         """Return where the archive is, whether it takes rows, and the fleets that it holds."""
         return await upkeep.status()
 
-    @router.post("/v1/archive/adopt", tags=["Archive"])
+    @router.post("/v1/archive/adopt", tags=["Revoking and erasing"])
     @allow(max_body_bytes=16_000)
     async def adopt_archive(request: Adoption, by: Caller) -> ArchiveStatus:
         """Give up the store's archive as lost, and carry on with the one that this replica was given."""
         return await upkeep.adopt(request.reason, by)
 
-    @router.delete(FLEET + "/archive", tags=["Archive"])
+    @router.delete(FLEET + "/archive", tags=["Revoking and erasing"])
     @allow()
     async def delete_archive(
         fleet: FleetInPath, what: Annotated[Erasure, Query()], by: Caller

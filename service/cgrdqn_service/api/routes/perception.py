@@ -34,7 +34,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
             await asyncio.to_thread(check, content, media_type or None)
         return await store.frames.offer(label, content, rules)
 
-    @router.post(DRONE + "/images", tags=["Traffic"], openapi_extra=_IMAGE)
+    @router.post(DRONE + "/images", tags=["Sending a file"], openapi_extra=_IMAGE)
     @allow("gateway", "drone", max_body_bytes=MAX_FRAME_BYTES, frames=True)
     async def upload_image(
         fleet: FleetInPath, drone: DroneInPath, info: Annotated[ImageInfo, Query()], request: Request
@@ -42,7 +42,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         """Queue a JPEG or PNG for a worker, with the camera's pose. 429 if the queue is full."""
         return await offer(FrameLabel(fleet=fleet, drone=drone, info=info), request)
 
-    @router.post(DRONE + "/clouds", tags=["Traffic"], openapi_extra=_CLOUD)
+    @router.post(DRONE + "/clouds", tags=["Sending a file"], openapi_extra=_CLOUD)
     @allow("gateway", "drone", max_body_bytes=MAX_FRAME_BYTES, frames=True)
     async def upload_cloud(
         fleet: FleetInPath, drone: DroneInPath, info: Annotated[CloudInfo, Query()], request: Request
