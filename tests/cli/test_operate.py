@@ -20,7 +20,7 @@ def test_an_operators_day(service):
         run("override", "on", "d2", "--level", 2, "--for", "10m", "--reason", "crash", "--json")
     )
     assert (made["author"], made["until_slot"] - made["from_slot"]) == ("Ana Ruiz", 300)
-    assert "K (max_active) is 1" in run(
+    assert "the drone limit is 1" in run(
         "override", "on", "d1", "--for", "1h", "--reason", "r", succeeds=False
     )
     assert [levels(fleet.step()) for _ in range(3)][-1] == {"d1": 0, "d2": 2}

@@ -88,10 +88,16 @@ def _for_want_of_drones(warm: FleetState, sites: Bools, held_off: Mapping[str, s
         pairs = np.flatnonzero((coverage.site == site) & missing[coverage.drone])
         pairs = pairs[np.argsort(-strength[pairs], kind="stable")[:_MOST_NAMED]]
         named = coverage.drone[pairs[strength[pairs] >= strength[pairs[0]] / 4]]
-        why = {drones.ids[drone]: why_unusable(warm, drone)[1] for drone in named}
-        words = (f"{name} is missing: {held_off.get(name, reason)}" for name, reason in why.items())
+        words = (_absence(warm, drone, held_off) for drone in named)
         found[site] = Diagnosis("drone_unavailable", "; ".join(words))
     return found
+
+
+def _absence(state: FleetState, drone: int, held_off: Mapping[str, str]) -> str:
+    """Say why a site lacks a drone. One that has left for its dock or to recharge is away, not missing."""
+    name, (reason, why) = state.drones.ids[drone], why_unusable(state, drone)
+    is_away = np.isnan(state.drones.position[drone, 0]) and (reason == "low_battery" or name in held_off)
+    return f"{name} is {'away' if is_away else 'missing'}: {held_off.get(name, why)}"
 
 
 def _binding_limit(warm: FleetState, levels: Ints, site: int) -> Cause:

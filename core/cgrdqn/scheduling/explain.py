@@ -78,7 +78,10 @@ def _commands(state: FleetState, levels: Ints, outcome: Outcome) -> list[Command
         if drone not in nearest:
             return "no_site_in_reach", "no site is within its sensors' reach"
         if drone in helps and full:
-            return "max_active", f"{helps[drone]} is unmet, but K = {state.max_active} is used up"
+            return (
+                "max_active",
+                f"{helps[drone]} is unmet, but the drone limit of {state.max_active} is reached",
+            )
         if drone in helps and state.power_w[drone, 1] > spare_w:
             return "power_cap", f"{helps[drone]} is unmet, but the {state.max_power_w:g} W cap is used up"
         if drone in left_dark and drone not in helps:

@@ -40,7 +40,7 @@ def obstacles(state: FleetState, orders: Orders) -> dict[str, str]:
         elif not state.available[drone]:
             found[name] = "it is silent" if state.drones.silent[drone] else "its position is unknown"
         elif active >= state.max_active:
-            found[name] = f"that makes {active + 1} forced on, and K (max_active) is {state.max_active}"
+            found[name] = f"that makes {active + 1} forced on, and the drone limit is {state.max_active}"
         elif (needed_w := power_w + state.power_w[drone, order.level]) > state.max_power_w + ROUNDING / 2:
             found[name] = (
                 f"forced drones would draw {needed_w:g} W, over the power cap of {state.max_power_w:g} W"

@@ -94,7 +94,7 @@ def test_what_would_break_a_limit_is_refused_with_the_reason_and_logged(service)
     assert "60 W, over the power cap of 45 W" in refusal(fleet.force("m2", 3))
     assert "12 %, is under the reserve of 20 %" in refusal(fleet.force("b2", 1))
     assert fleet.force("m2", 1).is_success
-    assert "3 forced on, and K (max_active) is 2" in refusal(fleet.force("b1", 1))
+    assert "3 forced on, and the drone limit is 2" in refusal(fleet.force("b1", 1))
     assert "m2 is forced on" in refusal(fleet.api.override("limits", max_active=1))
     assert fleet.force("nobody", 0).status_code == 404
     assert fleet.api.override("priority", site="nowhere", priority=2).status_code == 404
