@@ -64,7 +64,7 @@ def connect(url: str) -> "Client":
     return Client(url, client_token())
 
 
-def checked(kind: type[Model], **fields: object) -> Model:
+def checked(kind: type[Model], /, **fields: object) -> Model:
     from pydantic import ValidationError
 
     try:

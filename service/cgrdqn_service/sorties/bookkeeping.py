@@ -1,5 +1,6 @@
 """How the ledger changes. Each function returns a new one, or the same one if nothing changes."""
 
+from collections.abc import Sized
 from datetime import timedelta
 
 from cgrdqn.errors import InputError
@@ -79,7 +80,7 @@ def tidied(situation: Situation) -> Ledger:
     ledger = _with_ended(
         ledger, [flight for flight in ledger.flights.values() if _is_down(flight, situation)]
     )
-    kept = {
+    kept: dict[str, Sized] = {
         "ended": [
             f for f in ledger.ended if now < f.sortie.land + (KEPT if f.flown or f.was_unused else _AWAITED)
         ],
