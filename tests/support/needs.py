@@ -28,6 +28,11 @@ def sumo_tool(name):
     return path if path.exists() else _missing(f"SUMO's {name} is not installed; set SUMO_HOME")
 
 
+def node_module(name):
+    path = ROOT / "node_modules" / name
+    return path if path.exists() else _missing(f"{name} is not installed; run npm ci")
+
+
 def real_data(name):
     """The path of a published data set, which its licence or size keeps out of the repository."""
     path = ROOT.parent / "shared/data" / name

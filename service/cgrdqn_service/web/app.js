@@ -7,6 +7,9 @@ import { Header } from "./header.js";
 import { html, render, useEffect, useLayoutEffect, useMemo, useRef, useState } from "./ui.js";
 import { sentence } from "./words.js";
 
+// A token, alone or as it is copied from a header or a shell's variable.
+const PASTED = /^\s*(?:(?:export\s+)?CGRDQN_\w*TOKEN=)?["']?(?:Authorization:\s*)?(?:Bearer\s+)?([!-~]+?)["']?\s*$/i;
+
 function App() {
   const { fleet, token: linked } = useAddress();
   const [trouble, setTrouble] = useState({});
@@ -31,14 +34,17 @@ function SignIn({ trouble, onToken }) {
   useEffect(() => field.current.focus(), []);
   function submit(event) {
     event.preventDefault();
-    onToken(field.current.value.trim());
+    const token = field.current.value.match(PASTED)?.[1];
+    onToken(token, token ? null : "That is not a token. A token is one word, with no spaces or accents.");
   }
   return html`<main class="sign-in"><form class="card" onSubmit=${submit}>
     <h1><img src="icon.svg" alt="" />cgrdqn</h1>
-    <label>Token<input ref=${field} type="password" required pattern="\\s*[!-~]+\\s*" autocomplete="off" /></label>
+    <label>Token<input ref=${field} type="password" required autocomplete="off" /></label>
     ${trouble && html`<p class="notice bad" role="alert">${trouble}</p>`}
     <button class="primary">Sign in</button>
-    <p class="key">An admin makes one with <code>cgrdqn token issue NAME --role operator</code>.</p>
+    <p class="key">The first token is in the file <code>admin-token</code> in the service's data folder, which its log
+      names, unless <code>CGRDQN_ADMIN_TOKEN</code> was set.</p>
+    <p class="key">An admin makes others with <code>cgrdqn token issue NAME --role operator</code>.</p>
   </form></main>`;
 }
 
@@ -60,13 +66,13 @@ function Console({ token, fleet, onSignOut }) {
 
   const header = { me, fleet: shown, fleets, onSignOut };
   if (me && shown) return html`<${Fleet} key=${shown} fleet=${shown} ...${{ service, me, settings, header }} />`;
-  return html`<${Header} ...${header} /><p class="empty" role="status">${
+  return html`<${Header} ...${header} /><main><p class="empty" role="status">${
     me
       ? html`There is no fleet yet. <code>cgrdqn register</code> makes one from a scenario, and <code>cgrdqn simulate</code> flies one.`
       : error
         ? sentence(error.message)
         : "Connecting…"
-  }</p>`;
+  }</p></main>`;
 }
 
 render(html`<${App} />`, document.body);

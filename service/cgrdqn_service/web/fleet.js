@@ -27,13 +27,15 @@ export function Fleet({ fleet, service, header, ...rest }) {
   useEffect(() => void (unknown && amend({ slot: null })), [feed.error]);
   const absent = unknown && held === null && !header.fleets.includes(fleet);
 
-  const [kind, label] = absent ? ["", "Not found"] : stale
-    ? ["stale", "Stale"]
-    : !view
-      ? ["", "Connecting"]
-      : !live
-        ? ["held", "History"]
-        : ["live", view.stepped ? "Stepped" : "Live"];
+  const [kind, label] = absent
+    ? ["", "Not found"]
+    : stale
+      ? ["stale", "Stale"]
+      : !view
+        ? ["", "Connecting"]
+        : !live
+          ? ["held", "History"]
+          : ["live", view.stepped ? "Stepped" : "Live"];
   return html`<${Header} ...${header}>
       <nav aria-label="Views">${VIEWS.map(
         ({ id, name }) =>
@@ -41,18 +43,21 @@ export function Fleet({ fleet, service, header, ...rest }) {
       )}</nav>
       <span class="badge ${kind}">${label}</span>
       ${
-        view && !absent &&
+        view &&
+        !absent &&
         html`<span class="about"><time>${time(view.starts_at)}</time>
         ${view.simulated && html`<span class="badge">Simulated</span>`}
         ${view.decided && html`<span class="maker" title=${view.decided.policy && `Policy ${view.decided.policy}`}>Scheduler: ${view.decided.scheduler}</span>`}</span>`
       }
     <//>
     ${
-      absent ? html`<${NoSuchFleet} ...${header} />` : view
-        ? html`<main class="view ${shown.id} ${stale ? "stale" : ""}">
+      absent
+        ? html`<${NoSuchFleet} ...${header} />`
+        : view
+          ? html`<main class="view ${shown.id} ${stale ? "stale" : ""}">
         <${shown.View} ...${{ ...rest, fleet, view, feed, stale, live, call }} slot=${held ?? view.slot} />
       </main><${Forms} feed=${feed} />`
-        : html`<main><p class="empty" role="status">${feed.error && !unknown ? sentence(feed.error.message) : "Connecting…"}</p></main>`
+          : html`<main><p class="empty" role="status">${feed.error && !unknown ? sentence(feed.error.message) : "Connecting…"}</p></main>`
     }`;
 }
 

@@ -1,14 +1,27 @@
 // The bar along the top: the choice of fleet, and who is signed in.
 
-import { html } from "./ui.js";
+import { link, useAddress } from "./address.js";
+import { html, useLayoutEffect, useRef } from "./ui.js";
+
+// Each fleet's page is made afresh, header and all, so the new picker must take over the old one's focus.
+let wasPicked = false;
 
 export function Header({ me, fleet, fleets, onSignOut, children }) {
-  const choose = (event) => (location.hash = new URLSearchParams({ fleet: event.target.value }));
+  const { view } = useAddress(),
+    picker = useRef();
+  useLayoutEffect(() => {
+    if (wasPicked) picker.current?.focus();
+    wasPicked = false;
+  }, []);
+  function choose(event) {
+    wasPicked = true;
+    location.hash = link({ fleet: event.target.value, view });
+  }
   return html`<header class="top">
-    <h1><img src="icon.svg" alt="" /><span>cgrdqn</span></h1>
+    <h1><img src="icon.svg" alt="" /><span class="product">cgrdqn</span></h1>
     ${
       fleet &&
-      html`<select aria-label="Fleet" value=${fleet} onChange=${choose}>
+      html`<select ref=${picker} aria-label="Fleet" value=${fleet} onChange=${choose}>
       ${[...new Set([...fleets, fleet])].map((id) => html`<option key=${id} value=${id}>${id}</option>`)}
     </select>`
     }

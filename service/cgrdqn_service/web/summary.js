@@ -1,5 +1,6 @@
 // The figures along the top, and the notices that say when they cannot be trusted.
 
+import { PauseNotice } from "./steering/controls.js";
 import { html, useEffect, useState } from "./ui.js";
 import { accuracy, age, counted, needsAttention, number, percent, time, weather } from "./words.js";
 
@@ -15,7 +16,7 @@ export function Figures({ view, total, onAttention }) {
   const observed = view.weather_observed_at;
   const overridden = view.overrides.some((override) => override.change.kind === "weather");
   const source = overridden
-    ? "set by an operator"
+    ? "changed by an operator"
     : view.simulated
       ? "simulated"
       : observed
@@ -25,7 +26,7 @@ export function Figures({ view, total, onAttention }) {
     <${Figure} name="Sites met" value=${number(decided ? met : 0)} unit="of ${sites.length}, planned ${planned}" share=${met / sites.length}
       note="accuracy ${accuracy(view.achieved_accuracy)}, threshold ${percent(limits.min_accuracy)}" />
     <${Figure} name="Drones sensing" value=${on} unit="of ${drones.length}" share=${decided && on / (decided.max_active || 1)}
-      note=${html`limit ${number(decided?.max_active ?? limits.max_active)}${
+      note=${html`limit ${counted(decided?.max_active ?? limits.max_active ?? drones.length, "drone")}${
         troubled > 0 &&
         html`, <button class="text alarm" onClick=${onAttention}>
         ${troubled} ${troubled > 1 ? "need" : "needs"} attention</button>`
@@ -62,8 +63,7 @@ export function useStale({ at, error }) {
   return stale || Boolean(error && at);
 }
 
-export function Notices({ view, feed, stale, live, onLive }) {
-  const pause = view.overrides.find((override) => override.change.kind === "pause");
+export function Notices({ view, feed, stale, live, call, maySteer, onLive }) {
   const unheard = view.drones.every((drone) => drone.reason === "not_heard");
   const notices = [
     stale && [
@@ -83,8 +83,7 @@ export function Notices({ view, feed, stale, live, onLive }) {
         "",
         `No drone has reported yet. ${view.drones.length ? `The map shows ${counted(view.drones.length, "station")}.` : ""}`,
       ],
-    view.decided?.fallback && ["warn", `margin decided this slot, because ${view.decided.fallback}.`],
-    live && pause && ["warn", `Paused by ${pause.author} until ${time(pause.expires_at)}: ${pause.reason}`],
+    view.decided?.fallback && ["warn", `The backup scheduler decided this slot, because ${view.decided.fallback}.`],
     live &&
       view.weather_stale && [
         "warn",
@@ -93,5 +92,6 @@ export function Notices({ view, feed, stale, live, onLive }) {
   ];
   return html`<div class="notices" role="status">
     ${notices.filter(Boolean).map(([kind, text]) => html`<p class="notice ${kind}">${text}</p>`)}
+    ${live && html`<${PauseNotice} ...${{ view, call, maySteer }} />`}
   </div>`;
 }

@@ -6,6 +6,18 @@ export const percent = (share, digits = 0) => (share == null ? "–" : `${number
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
+/** What a site is called: its name, or else its id. */
+export const siteName = (site) => site.name ?? site.id;
+
+/** Text as a search compares it: without case, accents or punctuation. Some letters have no accent to take off. */
+export const folded = (text) =>
+  text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/\p{M}|['’]/gu, "")
+    .replace(/[ßøłđæœıς]/g, (letter) => ({ ß: "ss", ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ı: "i", ς: "σ" })[letter])
+    .replace(/[\s\p{P}]+/gu, " ");
+
 /** A share as a percentage, rounded down to a tenth so that a site just short of the threshold never seems at it. */
 export const tenths = (share) => Math.floor(share * 1000 + 1e-6) / 10;
 export const accuracy = (share) => (share == null ? "–" : `${number(tenths(share), 1)} %`);
@@ -33,14 +45,17 @@ export function weather({ visibility_m, precipitation_mm_h, sun_elevation_deg })
   return `${light}, ${air.filter(Boolean).join(", ") || "clear"}`;
 }
 
-export const CAUSES = {
+const CAUSES = {
   no_drone_in_reach: ["Too few drones", "The drones that can sense here are too few or too far, even on a clear day."],
   weather: ["Weather", "Its drones could meet it on a clear day, but not in this light and air."],
   link_or_load: ["Link or load", "Its drones could meet it if they lost no uploads and had no processing load."],
   warming_up: ["Warming up", "The drones that are on will meet it once they are warm."],
-  max_active: ["Drone limit", "Meeting it too would pass K, the most drones that may sense at once."],
+  max_active: ["Drone limit", "Meeting it too would take more drones than may sense at once."],
   power_cap: ["Power cap", "Meeting it too would pass the power cap."],
-  scheduler: ["Not yet raised", "The limits leave room, but it takes drones that are not yet warmed up or raised."],
+  scheduler: [
+    "Not yet covered",
+    "The limits leave room, but the drones it takes are not yet warm or at a high enough level.",
+  ],
   override: ["Override", "It could be met, but for an operator's override."],
   drone_unavailable: ["Drone missing", "It could be met with a drone that cannot be used now."],
 };
@@ -48,6 +63,12 @@ export const CAUSES = {
 /** Whether a traffic figure is new enough to show without its age: at most 3 slots or 30 s old. */
 export const isRecent = (figure, view) =>
   figure && (view.slot - figure.slot <= 3 || (view.slot - figure.slot) * view.slot_ms <= 30000);
+
+/** The title and the sentence for why the schedule leaves a site unmet. */
+export const cause = (site) =>
+  site.cause === "drone_unavailable" && !site.detail?.includes(" is missing: ")
+    ? ["Drone away", "It could be met with a drone that is not on station now."]
+    : CAUSES[site.cause];
 
 const NEAR = 0.1;
 
@@ -57,7 +78,7 @@ export function siteState(site, threshold) {
   if (site.achieved_met == null) return { kind: "unknown", label: site.met ? "Planned met" : "Planned unmet" };
   if (site.achieved_met) return { kind: "met", label: "Met" };
   const kind = site.achieved_accuracy >= threshold - NEAR ? "near" : "far";
-  return { kind, label: site.met ? "Short of plan" : (CAUSES[site.cause]?.[0] ?? "Unmet") };
+  return { kind, label: site.met ? "Short of plan" : (cause(site)?.[0] ?? "Unmet") };
 }
 
 const OFF = {
@@ -66,20 +87,23 @@ const OFF = {
   forced_off: "Forced off",
   paused: "Paused",
   released: "Released",
-  docked: "Docked",
   in_transit: "In transit",
 };
 
-export const needsAttention = (drone) => drone.silent || drone.astray || drone.faults.length > 0;
+export const inTrouble = (drone) => drone.silent || drone.astray || drone.faults.length > 0;
+/** Trouble counts for a minute after it has ended, so that there is time to look. */
+export const needsAttention = (drone) => inTrouble(drone) || Boolean(drone.trouble);
 
 export function droneState(drone) {
   if (drone.reason === "trial") return { kind: "astray", label: `On trial, level ${drone.level}` };
   if (!drone.bridged?.lost && (drone.faults.length || drone.reason === "faulty"))
     return { kind: "astray", label: drone.level ? `Faulty, level ${drone.level}` : "Faulty" };
   if (drone.bridged?.lost)
-    return { kind: "silent", label: drone.bridged.switched && drone.bridged.level ? "Lost, holds a place" : "Lost" };
+    return { kind: "silent", label: drone.bridged.switched && drone.bridged.level ? "Lost, may be on" : "Lost" };
   if (drone.silent) return { kind: "silent", label: drone.reason === "not_heard" ? "Not heard yet" : "Silent" };
   if (drone.astray) return { kind: "astray", label: "Not as commanded" };
+  if (drone.recharging) return { kind: "away", label: "Recharging" };
+  if (drone.reason === "docked") return { kind: "away", label: "Docked" };
   if (!drone.level) return { kind: "off", label: OFF[drone.reason] ?? "Off" };
   return { kind: "on", label: `${drone.reason === "forced_on" ? "Forced, level" : "Level"} ${drone.level}` };
 }

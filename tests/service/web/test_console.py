@@ -78,7 +78,7 @@ def test_it_shows_the_fleet_and_why_and_follows_it_and_goes_back(town, visit):
     )
     for title, figures in {
         "Sensing power": "30 ?Cap 30",
-        "Traffic": r"seen [78]\.\d",
+        "Vehicles present": r"seen [78]\.\d",
         "Processing load": "Mean 25",
     }.items():
         expect(page.locator(".chart", has_text=title)).to_contain_text(re.compile(figures))
@@ -86,8 +86,9 @@ def test_it_shows_the_fleet_and_why_and_follows_it_and_goes_back(town, visit):
     panel = page.locator(".panel")
     page.locator(".ground .site.met").click()
     expect(panel).to_contain_text(
-        re.compile(r"90 % interval[78]\.\d \(\d to \d+\).*unknown: not counted.*Forecast.*Fused [78]")
+        re.compile(r"present[78]\.\d vehicles.*90 % interval \d to \d+.*unknown: not counted.*Forecast")
     )
+    assert len(re.findall(r"\b[78]\.\d(?! %)", panel.inner_text())) == 1
     page.locator(".ground .site.far").click()
     expect(panel).to_contain_text(re.compile("lost is missing: it has not reported.*unknown: not seen"))
     panel.get_by_role("button", name="lost").click()
@@ -203,8 +204,8 @@ def test_on_a_phone_an_operator_sets_an_incident_and_the_weather_and_markup_stay
     set_override("Limits", threshold="90")
     assert [o["summary"] for o in town.fleet.get("/overrides")["overrides"]] == [
         f"site {MARKUP} at priority 50",
-        "visibility 200 m, rain 0 mm/h",
-        "min_accuracy 0.9",
+        "visibility 200 m",
+        "accuracy threshold 90 %",
     ]
     town.step(2)
     expect(figure(page, "Weather")).to_contain_text("fog 200 m")
@@ -212,6 +213,8 @@ def test_on_a_phone_an_operator_sets_an_incident_and_the_weather_and_markup_stay
     expect(page.locator("img[src=x]")).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.get_by_role("button", name="Cancel visibility").tap()
+    page.get_by_label("Reason").fill("it has lifted")
+    page.get_by_role("button", name="End override").tap()
     until(lambda: town.fleet.get("/audit")["entries"][0]["action"] == "override_cancelled")
 
 

@@ -4,12 +4,11 @@ import { amend, useAddress } from "../address.js";
 import { usePolled } from "../api.js";
 import { FleetMap } from "../map/map.js";
 import { Panel } from "../panel/panel.js";
-import { OverrideForm } from "../steering/overrides.js";
 import { Figures, Notices } from "../summary.js";
 import { FleetCharts } from "../time/charts.js";
 import { useHistory } from "../time/history.js";
 import { Timeline } from "../time/timeline.js";
-import { html, useEffect, useMemo, useState } from "../ui.js";
+import { html, useMemo, useState } from "../ui.js";
 
 const DAY_MS = 86_400_000;
 
@@ -18,12 +17,15 @@ const onSelect = (thing) => amend({ site: null, drone: null, ...(thing && { [thi
 const onTab = (tab) => amend({ list: tab });
 const onScrub = (slot) => amend({ slot });
 
-export function Board({ view, feed, stale, live, slot, call, me, settings }) {
+export function Board({ fleet, view, feed, stale, live, slot, call, me, settings }) {
   const { site, drone, list: tab = "Sites" } = useAddress();
-  const selected = useMemo(() => (drone ? { kind: "drone", id: drone } : site && { kind: "site", id: site }), [site, drone]);
-  const [filter, onFilter] = useState({ text: "", trouble: false });
-  const [form, setForm] = useState(null),
-    [done, setDone] = useState();
+  const selected = useMemo(
+    () => (drone ? { kind: "drone", id: drone } : site && { kind: "site", id: site }),
+    [site, drone],
+  );
+  const [filters, setFilters] = useState({});
+  const filter = filters[tab] ?? { text: "", trouble: false },
+    onFilter = (changed) => setFilters({ ...filters, [tab]: changed });
   const history = useHistory(call, view, slot, live);
   const since = new Date(view.clock.time_ms - DAY_MS).toISOString();
   const totals = usePolled(
@@ -32,32 +34,21 @@ export function Board({ view, feed, stale, live, slot, call, me, settings }) {
     () => 5000,
   );
 
-  useEffect(() => {
-    const timer = setTimeout(setDone, 5000);
-    return () => clearTimeout(timer);
-  }, [done]);
-
-  const steer = me.role === "viewer" ? null : setForm;
+  const maySteer = me.role !== "viewer";
   const shared = { view, history, slot, live, call, selected, onSelect, onScrub };
   function showTrouble() {
     onSelect(null);
     onTab("Drones");
-    onFilter({ text: "", trouble: true });
-  }
-  function closeForm(title) {
-    setForm(null);
-    setDone(title);
-    feed.refresh();
+    setFilters({ ...filters, Drones: { text: "", trouble: true } });
+    document.querySelector(".panel").scrollIntoView({ block: "nearest" });
   }
   return html`
     <${Figures} view=${view} total=${totals.error ? null : totals.value?.total} onAttention=${showTrouble} />
     <div class="stage">
-      <${Notices} view=${view} feed=${feed} stale=${stale} live=${live} onLive=${() => onScrub(null)} />
+      <${Notices} ...${{ view, feed, stale, live, call, maySteer }} onLive=${() => onScrub(null)} />
       <${FleetMap} ...${shared} settings=${settings} />
     </div>
-    <${Panel} ...${{ ...shared, tab, onTab, filter, onFilter, steer }} onChanged=${feed.refresh} />
+    <${Panel} ...${{ ...shared, tab, onTab, filter, onFilter, fleet, maySteer }} />
     <${Timeline} ...${shared} />
-    <${FleetCharts} ...${shared} />
-    ${form && html`<${OverrideForm} ...${form} view=${view} call=${call} onClose=${closeForm} />`}
-    <div role="status">${done && html`<p class="toast">${done}: set. It takes hold within two slots.</p>`}</div>`;
+    <${FleetCharts} ...${shared} />`;
 }

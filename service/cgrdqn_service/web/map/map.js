@@ -1,11 +1,13 @@
 // The map. It needs no tiles: sites and drones stand on a plain ground with a scale.
 
-import { DroneMark, SiteMark } from "./marks.js";
-import { medianGap, spreadOut } from "./spacing.js";
 import { html, render, useColours, useEffect, useLayoutEffect, useRef, useSize, useState } from "../ui.js";
-import { accuracy, droneState, percent, siteState } from "../words.js";
+import { accuracy, droneState, percent, siteName, siteState } from "../words.js";
+import { DroneMark, SiteMark } from "./marks.js";
+import { beside } from "./places.js";
+import { medianGap, spreadOut } from "./spacing.js";
 
 const SIZES = { full: 28, small: 18, tiny: 11 };
+const STREET_ZOOM = 16;
 
 export function FleetMap({ view, settings, selected, onSelect }) {
   const box = useRef(),
@@ -24,10 +26,10 @@ export function FleetMap({ view, settings, selected, onSelect }) {
     () => void (size.width && drawing.current.show(view, selected, colours)),
     [view, selected, zoom, size, colours],
   );
-  useEffect(() => drawing.current.reveal(selected), [selected]);
+  useEffect(() => void (size.width && drawing.current.reveal(selected)), [selected, size.width > 0]);
 
   return html`<section class="card map" aria-label="Map">
-    <div class="ground" ref=${box} aria-label="Map. Arrow keys pan. The lists beside it hold the same sites and drones."></div>
+    <div class="ground" ref=${box} role="application" aria-label="Map. Arrow keys pan. The lists beside it hold the same sites and drones."></div>
     <button class="fit" onClick=${() => drawing.current.fit(view)}>Fit all</button>
     <ul class="legend">
       <li><${SiteMark} kind="met" />Met</li>
@@ -36,6 +38,7 @@ export function FleetMap({ view, settings, selected, onSelect }) {
       <li><${DroneMark} kind="on" level=${2} battery_pct=${70} />Level, battery</li>
       <li><${DroneMark} kind="off" battery_pct=${70} />Off</li>
       <li><${DroneMark} kind="off" battery_pct=${70} delivery=${0.6} />Poor link</li>
+      <li><${DroneMark} kind="away" battery_pct=${70} />Docked or recharging</li>
       <li><${DroneMark} kind="silent" />Silent</li>
       <li><${DroneMark} kind="astray" />Faulty, or not as told</li>
     </ul>
@@ -66,14 +69,19 @@ class Drawing {
 
   fit({ sites }) {
     const bounds = L.latLngBounds([]);
-    for (const site of sites) bounds.extend(L.latLng(site).toBounds(sites.length > 1 ? 150 : 260));
+    for (const site of sites) bounds.extend(beside(sites[0], site).toBounds(sites.length > 1 ? 150 : 260));
     this.map.fitBounds(bounds, { padding: [24, 24], animate: false });
     this.fitted = true;
   }
 
+  /** Brings what is selected into sight. Picked elsewhere than on a crowded map, it is zoomed in on too. */
   reveal(selected) {
     const marker = selected && this.layers.get(`${selected.kind}:${selected.id}`);
-    if (marker) this.map.panInside(marker.getLatLng(), { padding: [50, 50], animate: false });
+    if (selected) this.box.scrollIntoView({ block: matchMedia("(max-width: 900px)").matches ? "start" : "nearest" });
+    if (marker && marker !== this.clicked && this.box.dataset.scale !== "full")
+      this.map.setView(marker.getLatLng(), Math.max(this.map.getZoom(), STREET_ZOOM), { animate: false });
+    else if (marker) this.map.panInside(marker.getLatLng(), { padding: [125, 80], animate: false });
+    this.clicked = null;
   }
 
   show(view, selected, colours) {
@@ -89,7 +97,8 @@ class Drawing {
       render(html`<div class="pin ${chosen ? "chosen" : ""}" title=${title}>${content}</div>`, marker.getElement());
     };
 
-    const sites = view.sites.map((site) => this.map.project(site));
+    const at = (place) => beside(view.sites[0], place);
+    const sites = view.sites.map((site) => this.map.project(at(site)));
     const room = medianGap(sites);
     const scale = room > 70 ? "full" : room > 34 ? "small" : "tiny";
     this.box.dataset.scale = scale;
@@ -100,33 +109,33 @@ class Drawing {
       mark(
         "site",
         site,
-        L.latLng(site),
-        `${site.id}: ${accuracy(site.achieved_accuracy)} achieved, ${accuracy(site.accuracy)} planned, ${label}`,
+        at(site),
+        `${siteName(site)}: ${accuracy(site.achieved_accuracy)} achieved, ${accuracy(site.accuracy)} planned, ${label}`,
         kind === "met" ? 2 : 4,
-        html`<${SiteMark} kind=${kind} /><span class="name"><i>${site.id}</i> <b>${accuracy(site.achieved_accuracy)}</b></span>`,
+        html`<${SiteMark} kind=${kind} /><span class="name"><i>${siteName(site)}</i> <b>${accuracy(site.achieved_accuracy)}</b></span>`,
       );
     }
     const drones = view.drones.filter((drone) => drone.lat != null);
     const places = spreadOut(
-      drones.map((drone) => this.map.project(drone)),
+      drones.map((drone) => this.map.project(at(drone))),
       sites,
       SIZES[scale],
       scale === "full",
     );
     drones.forEach((drone, index) => {
       const { kind, label } = droneState(drone);
-      const title = `${drone.id}: ${label}, battery ${percent(drone.battery_pct && drone.battery_pct / 100)}, link ${percent(drone.delivery)}`;
+      const title = `${drone.id}: ${label}, battery ${percent(drone.battery_pct && drone.battery_pct / 100)}, uploads arriving ${percent(drone.delivery)}`;
       mark(
         "drone",
         drone,
         this.map.unproject(places[index]),
         title,
-        { off: 0, on: 1 }[kind] ?? 3,
+        { away: 0, off: 0, on: 1 }[kind] ?? 3,
         html`<${DroneMark} ...${drone} kind=${kind} />`,
       );
       if (drone.level) {
-        keep(`footprint:${drone.id}`, () => L.circle(drone, { radius: 1, interactive: false }))
-          .setLatLng(drone)
+        keep(`footprint:${drone.id}`, () => L.circle(at(drone), { radius: 1, interactive: false }))
+          .setLatLng(at(drone))
           .setRadius(drone.footprint_m)
           .setStyle({ color: colours.on, weight: 1, opacity: 0.3, fillOpacity: 0.025 * (1 + drone.level) });
       }
@@ -139,6 +148,9 @@ class Drawing {
 
   marker(kind, id, place) {
     const icon = L.divIcon({ className: `${kind}-marker`, iconSize: [0, 0] });
-    return L.marker(place, { icon, keyboard: false }).on("click", () => this.onSelect({ kind, id }));
+    return L.marker(place, { icon, keyboard: false }).on("click", ({ target }) => {
+      this.clicked = target;
+      this.onSelect({ kind, id });
+    });
   }
 }

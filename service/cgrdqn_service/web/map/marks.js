@@ -18,7 +18,8 @@ export function SiteMark({ kind }) {
 
 /** The ring is the battery. The bars, which show only for a poor link, are the share of uploads that arrive. */
 export function DroneMark({ kind, level = 0, battery_pct, delivery, reason }) {
-  const bars = delivery == null || delivery >= 0.8 || kind === "silent" ? null : delivery >= 0.5 ? 2 : 1;
+  const bars =
+    delivery == null || delivery >= 0.8 || kind === "silent" || kind === "away" ? null : delivery >= 0.5 ? 2 : 1;
   return html`<svg class="mark drone ${kind}" viewBox="-16 -16 32 32" aria-hidden="true">
     ${
       kind === "astray"
@@ -27,11 +28,12 @@ export function DroneMark({ kind, level = 0, battery_pct, delivery, reason }) {
     }
     ${
       battery_pct != null &&
-      (kind === "on" || kind === "off") &&
-      html`<circle class="battery ${reason === "low_battery" ? "low" : ""}" r="12.3" pathLength="100"
+      ["on", "off", "away"].includes(kind) &&
+      html`<circle class="battery ${reason === "low_battery" && kind === "off" ? "low" : ""}" r="12.3" pathLength="100"
       stroke-dasharray="${battery_pct} 100" transform="rotate(-90)" />`
     }
     <text y=${kind === "astray" ? 9 : 4.7}>${{ silent: "?", astray: "!" }[kind] ?? (level || "")}</text>
+    ${kind === "away" && html`<path class="bolt" d="M2-8-5 1.5h4L-2 8l7-9.5h-4z" />`}
     ${
       bars &&
       html`<g class="link"><rect class="halo" x="4" y="4" width="14" height="13" rx="2" />

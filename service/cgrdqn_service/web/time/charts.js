@@ -29,7 +29,7 @@ export function FleetCharts({ view, history, slot }) {
       ["main", "Commanded", of((column) => column.power_w)],
       ["limit", "Cap", of((column) => column.max_power_w)],
     ]} />
-    <${Chart} ...${shared} title="Traffic, vehicles present" digits=${1} series=${[
+    <${Chart} ...${shared} title="Vehicles present, estimated" digits=${1} series=${[
       ["main", "Mean of the sites seen", of((column) => column.vehicles)],
     ]} />
     <${Chart} ...${shared} title="Processing load, %" most=${100} series=${[
@@ -40,7 +40,7 @@ export function FleetCharts({ view, history, slot }) {
 }
 
 /** Each of `series` is a style, a label and its values. The key shows the last value known at `marked`. */
-export function Chart({ title, times, series, marked, version, most, floating, digits = 0 }) {
+export function Chart({ title, times, series, marked, version, most, floating, keyless, digits = 0 }) {
   const box = useRef(),
     plot = useRef(),
     mark = useRef();
@@ -92,10 +92,13 @@ export function Chart({ title, times, series, marked, version, most, floating, d
 
   return html`<figure class="card chart">
     <figcaption><h3>${title}</h3>
-      <ul>${series.map(
-        ([style, label, values]) =>
-          html`<li><i class="dash ${style}" />${label} <b>${number(values[marked] ?? values[marked - 1] ?? values[marked - 2], digits)}</b></li>`,
-      )}</ul>
+      <ul hidden=${keyless}>${
+        keyless ||
+        series.map(
+          ([style, label, values]) =>
+            html`<li><i class="dash ${style}" />${label} <b>${number(values[marked] ?? values[marked - 1] ?? values[marked - 2], digits)}</b></li>`,
+        )
+      }</ul>
     </figcaption>
     <div ref=${box} style=${{ height: `${HEIGHT}px` }} aria-hidden="true"></div>
   </figure>`;

@@ -1,11 +1,12 @@
 // The timeline: one row for each drone, one column for each slot, and the controls that go back through history.
 
-import { WINDOW } from "./history.js";
 import { html, useColours, useEffect, useRef, useSize, useState } from "../ui.js";
 import { time } from "../words.js";
 
 const ROW = 14,
-  LABELS = 76,
+  LEAST_LABELS = 76,
+  LETTER = 6.5,
+  LEAST_STEP = 8,
   AXIS = 18,
   MOST_ROWS = 12;
 
@@ -18,10 +19,13 @@ export function Timeline({ view, history, slot, live, selected, onScrub, onSelec
   const now = view.clock.slot,
     drones = view.drones.map((drone) => drone.id);
   const chosen = selected?.kind === "drone" ? drones.indexOf(selected.id) : -1;
+  const longest = drones.reduce((most, id) => Math.max(most, id.length), 0);
+  const labels = Math.max(LEAST_LABELS, Math.min(width / 3, LETTER * longest + 6));
+  const slots = fitting(history.slots, slot, (width - labels) / LEAST_STEP);
   const goTo = (target) => onScrub(target >= now ? null : Math.max(view.oldest_slot, target));
 
   useEffect(() => {
-    if (width) draw(canvas.current, { width, height, top, drones, chosen, slots: history.slots, slot, colours });
+    if (width) draw(canvas.current, { width, height, top, drones, chosen, labels, slots, slot, colours });
   }, [width, height, top, view, history.version, slot, chosen, colours]);
   useEffect(() => {
     const y = chosen * ROW;
@@ -30,7 +34,7 @@ export function Timeline({ view, history, slot, live, selected, onScrub, onSelec
 
   function point(event) {
     if (event.type === "pointermove" && (event.pointerType !== "mouse" || !event.buttons)) return;
-    const column = history.slots[Math.floor(((event.offsetX - LABELS) / (width - LABELS)) * WINDOW)];
+    const column = slots[Math.floor(((event.offsetX - labels) / (width - labels)) * slots.length)];
     const id = event.offsetY > AXIS && drones[Math.floor((event.offsetY - AXIS + top) / ROW)];
     if (column) goTo(column.slot);
     if (id && event.type === "click") onSelect({ kind: "drone", id });
@@ -65,12 +69,20 @@ export function Timeline({ view, history, slot, live, selected, onScrub, onSelec
   </section>`;
 }
 
+/** Returns the slots that there is room for: the latest or, a page at a time, those that hold `slot`. */
+function fitting(slots, slot, room) {
+  const count = Math.min(slots.length, Math.max(1, Math.floor(room)));
+  const pages = Math.max(0, Math.floor((slots.at(-1).slot - slot) / count));
+  const first = Math.max(0, slots.length - (pages + 1) * count);
+  return slots.slice(first, first + count);
+}
+
 /** Draws only the rows in sight, so that a large fleet is as quick to draw as a small one. */
-function draw(canvas, { width, height, top, drones, chosen, slots, slot, colours }) {
+function draw(canvas, { width, height, top, drones, chosen, labels, slots, slot, colours }) {
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const pen = canvas.getContext("2d"),
-    step = (width - LABELS) / slots.length,
-    gap = step > 5 ? 1 : 0;
+    step = (width - labels) / slots.length,
+    letters = Math.floor(labels / LETTER);
   const fill = (fillStyle, ...rectangle) => Object.assign(pen, { fillStyle }).fillRect(...rectangle);
   const write = (fillStyle, ...text) => Object.assign(pen, { fillStyle }).fillText(...text);
   const stroke = (strokeStyle, path) => Object.assign(pen, { strokeStyle }).stroke(new Path2D(path));
@@ -81,38 +93,38 @@ function draw(canvas, { width, height, top, drones, chosen, slots, slot, colours
     const y = AXIS + row * ROW - top,
       id = drones[row];
     if (row === chosen) fill(colours.wash, 0, y, width, ROW);
-    fill(colours.line, LABELS, y + ROW - 1, width, 0.5);
+    fill(colours.line, labels, y + ROW - 1, width, 0.5);
     write(
       row === chosen ? colours.ink : colours.faint,
-      id.length > 11 ? `…${id.slice(-10)}` : id,
+      id.length > letters ? `…${id.slice(1 - letters)}` : id,
       2,
       y + ROW / 2,
-      LABELS - 6,
+      labels - 6,
     );
     slots.forEach(({ column, missed }, index) => {
-      const x = LABELS + index * step,
+      const x = labels + index * step,
         place = column?.rows.get(id);
       const commanded = column?.commanded[place],
         reported = column?.reported[place],
         level = Number(commanded) || 0;
       if (missed) for (const dy of [2, 6, 10]) fill(colours.faint, x + (dy % 3) * step * 0.3, y + dy, 1, 1);
-      if (level) fill(colours[["on-1", "on-2", "on"][level - 1]], x, y + ROW - 1 - 4 * level, step - gap, 4 * level);
+      if (level) fill(colours[["on-1", "on-2", "on"][level - 1]], x, y + ROW - 1 - 4 * level, step - 1, 4 * level);
       if (commanded === "s") stroke(colours.faint, `M${x + 1} ${y + ROW - 3}l${step - 2} -8`);
       if (/\d/.test(reported) && Number(reported) !== level) {
-        fill(colours.surface, x, y + 1, step - gap, ROW - 2);
+        fill(colours.surface, x, y + 1, step - 1, ROW - 2);
         stroke(colours.far, `M${x + 1} ${y + 3}l${step - 3} 8m0 -8l${3 - step} 8`);
       }
     });
   }
 
   fill(colours.surface, 0, 0, width, AXIS);
-  const every = 15 * Math.ceil(90 / (15 * step));
+  const every = 5 * Math.ceil(110 / (5 * step));
   slots.forEach((each, index) => {
-    const x = LABELS + index * step;
+    const x = labels + index * step;
     if (each.slot % every === 0 && x < width - 50) {
       fill(colours.line, x, 2, 1, height);
       write(colours.faint, new Date(each.seconds * 1000).toLocaleTimeString("en-GB"), x + 4, AXIS / 2);
     }
-    if (each.slot === slot) stroke(colours.ink, `M${x - 0.5} ${AXIS - 2}h${step - gap}V${height - 1}h${gap - step}z`);
+    if (each.slot === slot) stroke(colours.ink, `M${x - 0.5} ${AXIS - 2}h${step - 1}V${height - 1}h${1 - step}z`);
   });
 }
