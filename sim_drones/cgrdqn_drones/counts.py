@@ -49,7 +49,7 @@ class Counts:
         await self.fetch()
         self._earlier = self.counted or 0
         while True:
-            await asyncio.sleep(WATCH_S)
+            await asyncio.sleep(WATCH_S / 2)
             if await self.fetch():
                 self._since = datetime.now(UTC) - _STILL_OPEN
 

@@ -104,6 +104,17 @@ def test_reliefs_keep_a_site_watched_and_flown_sorties_are_archived(run, live):
     assert abs(launched - began) < timedelta(minutes=15)
 
 
+def test_the_service_plans_round_a_drone_that_starts_in_the_air(run):
+    run.fly(2)
+    board = run.client.get("/sorties")
+    aloft, relief = board["sorties"][:2]
+    leaves, arrives = (
+        datetime.fromisoformat(at) for at in (aloft["visits"][0]["leave"], relief["visits"][0]["arrive"])
+    )
+    assert (aloft["state"], board["gaps"]) == ("airborne", [])
+    assert timedelta() <= leaves - arrives < timedelta(seconds=15)
+
+
 def test_a_rise_in_wind_brings_drones_home_and_keeps_them_there(run):
     def blow():  # Over the limit as the service reckons it, so that the recall is the service's.
         run.client.override("weather", weather={"wind_m_s": 11, "gust_m_s": 15}).raise_for_status()

@@ -127,4 +127,7 @@ def _is_due(situation: Situation) -> bool:
 def _standing(situation: Situation) -> Standing:
     """Return the standing plan and any resumed sorties, less those of docks and sites now gone."""
     standing = situation.books.plan.standing
-    return standing.model_copy(update={"sorties": list(filter(situation.is_in_spec, standing.sorties))})
+    unplanned = {last.state.sortie for last in situation.heard.values()} - {s.id for s in standing.sorties}
+    resumed = [each.sortie for each in situation.books.ledger.flights.values() if each.sortie.id in unplanned]
+    sorties = list(filter(situation.is_in_spec, standing.sorties + resumed))
+    return standing.model_copy(update={"sorties": sorties})

@@ -40,10 +40,12 @@ def moved_spec(spec: FleetSpec, moment: datetime, to: datetime) -> FleetSpec:
 
 def moved_flight(flight: _Flight, by: timedelta) -> _Flight:
     """Return a sortie, planned or flown, at a later time and with the same id."""
-    visits = [v.model_copy(update={"arrive": v.arrive + by, "leave": v.leave + by}) for v in flight.visits]
-    return flight.model_copy(
-        update={"launch": flight.launch + by, "land": flight.land + by, "visits": visits}
-    )
+
+    def at(time: datetime) -> datetime:
+        return time.astimezone(UTC) + by
+
+    visits = [v.model_copy(update={"arrive": at(v.arrive), "leave": at(v.leave)}) for v in flight.visits]
+    return flight.model_copy(update={"launch": at(flight.launch), "land": at(flight.land), "visits": visits})
 
 
 def _moved_survey(survey: Survey, zone: ZoneInfo, moment: datetime, on_clock: timedelta) -> Survey:
