@@ -39,7 +39,8 @@ class EventQuery(LogQuery):
 
 
 async def events(store: Store, fleet_id: str, query: EventQuery) -> EventPage:
-    whole, found, before = await store.fleets.get_whole(fleet_id), [], query.before
+    whole, before = await store.fleets.get_whole(fleet_id), query.before
+    found: list[Event] = []
     for _ in range(_MOST_BATCHES):
         batch = [
             *(await _actions(store, whole, before) if query.topic in (None, "actions") else ()),

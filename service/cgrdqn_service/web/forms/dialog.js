@@ -35,7 +35,9 @@ export function Forms({ feed }) {
   return html`${form && html`<${Dialog} ...${{ form, feed, note, forget }} request=${own} onClose=${() => close(own)} />`}
     <div class="outcomes" role="status">${requests
       .filter((each) => each !== own)
-      .map((each) => html`<${Toast} key=${each.form} ...${outcome(each, feed)} onGone=${() => forget(each.form)} />`)}</div>`;
+      .map(
+        (each) => html`<${Toast} key=${each.form} ...${outcome(each, feed)} onGone=${() => forget(each.form)} />`,
+      )}</div>`;
 }
 
 function Dialog({ form, feed, request, note, forget, onClose }) {
@@ -70,7 +72,8 @@ function Dialog({ form, feed, request, note, forget, onClose }) {
     try {
       const known = content === warnedOf ? warnings : ((await form.preview?.(values, ids.get(content))) ?? []);
       setFound({ warnings: known, warnedOf: content });
-      if (known.length && content !== warnedOf) return dialog.current ? forget(form) : note({ ...sent, unconfirmed: known });
+      if (known.length && content !== warnedOf)
+        return dialog.current ? forget(form) : note({ ...sent, unconfirmed: known });
       const reply = await form.send(values, ids.get(content));
       note({ ...sent, reply: { unforeseen: reply.warnings?.filter((each) => !known.includes(each)) } });
     } catch (error) {
@@ -79,19 +82,22 @@ function Dialog({ form, feed, request, note, forget, onClose }) {
     feed.refresh();
   }
 
+  // A double click, or Enter held down, must not confirm a warning that has not been read.
+  const once = (event) => (event.detail > 1 || (event.repeat && event.key === "Enter")) && event.preventDefault();
   const trouble = fault || ((kind === "bad" || kind === "doubt") && text);
   return html`<dialog ref=${dialog} aria-labelledby="form-title" onClose=${onClose}>
-    <form novalidate onSubmit=${submit} onInput=${({ target }) => setFound({ faults: { ...faults, [target.name]: undefined } })}>
+    <form novalidate onKeyDown=${once} onSubmit=${submit} onInput=${({ target }) => setFound({ faults: { ...faults, [target.name]: undefined } })}>
       <h2 id="form-title">${form.title}</h2>
       ${form.intro && html`<div class="intro">${form.intro}</div>`}
       ${form.fields.map((field) => html`<${Field} key=${field.name} ...${field} fault=${faults[field.name]} />`)}
       ${
         trouble
           ? html`<p class="notice bad" role="alert">${trouble}</p>`
-          : warnings.length > 0 && html`<div class="notice warn" role="alert">${warnings.map((each) => html`<p>${said(each)}</p>`)}</div>`
+          : warnings.length > 0 &&
+            html`<div class="notice warn" role="alert">${warnings.map((each) => html`<p>${said(each)}</p>`)}</div>`
       }
       <div class="actions">
-        <button class="primary" aria-disabled=${String(kind === "open")}>
+        <button class="primary" onClick=${once} aria-disabled=${String(kind === "open")}>
           ${kind === "open" ? "Sending…" : warnings.length && !trouble ? `${form.action} anyway` : form.action}</button>
         <button type="button" onClick=${() => dialog.current.close()}>Close</button>
       </div>

@@ -18,9 +18,11 @@ export function outcome({ form, ids, reply, unconfirmed, error, failedAt }, feed
     text: [form.done, ...warnings.map(said)].join(" "),
   });
   if (reply) return done(reply.unforeseen);
-  if (unconfirmed) return { kind: "bad", text: `${form.title}: not done, as it needed confirming. ${said(unconfirmed[0])}` };
+  if (unconfirmed)
+    return { kind: "bad", text: `${form.title}: not done, as it needed confirming. ${said(unconfirmed[0])}` };
   if (!error) return { kind: "open", text: `${form.title}: sending…` };
-  if (error.status > 0 && error.status < 500) return { kind: "bad", text: `${form.title}: refused. ${said(error.message)}` };
+  if (error.status > 0 && error.status < 500)
+    return { kind: "bad", text: `${form.title}: refused. ${said(error.message)}` };
   if (feed.error || !(feed.at > failedAt))
     return { kind: "doubt", text: `${form.title}: this may not have been done, as ${error.message}.` };
   if (form.isDone?.(feed.value, ids)) return done();
