@@ -30,7 +30,7 @@ class Paths:
 
     @cached_property
     def time_s(self) -> Floats:
-        return self.tick.astype(float) * STEP_S
+        return np.asarray(self.tick * STEP_S, float)
 
     @property
     def first_tick(self) -> Ints:
