@@ -1,46 +1,43 @@
-"""Whether the fleet of Arribas, Cholvi and Mancuso's closed form watches equidistant sites without a break.
+"""The fleet that `size` finds for sites at equal distances from one dock, beside the closed form's.
 
-PYTHONPATH=tests python benchmarks/sorties/closed_form.py
+The watch is a whole day, in steady daylight. Usage: python benchmarks/sorties/closed_form.py
 """
 
 import math
+from datetime import date
 from itertools import product
+from zoneinfo import ZoneInfo
 
-from against_exact import numbers
-from exact import HANDOVER_S
+from pyproj import Geod
 
-from cgrdqn.sorties.planner import plan
-from support.sorties.cases import ring, survey
+from cgrdqn.model.energy import Airframe
+from cgrdqn.model.settings import WEATHERS, Rules
+from cgrdqn.model.site import WatchedSite
+from cgrdqn.model.survey import Dock, Survey
+from cgrdqn.sizing.fleets import Fleets
+from cgrdqn.sizing.places import choose_places
+from cgrdqn.sizing.search import smallest
+from cgrdqn.sorties.problem import Problem
 
-WINDOWS = ["06:00-12:00"]
-
-
-def cycle(sites, radius_m):
-    """Return the seconds on station in a sortie, and the rest of its flight and charging."""
-    case = numbers(survey(ring(sites, radius_m), 1))
-    trip, usable_wh = max(each[0] for each in case.trips), (case.full_wh - case.reserve_wh) / case.margin
-    stay_s = (usable_wh - trip.energy_wh) / case.station_wh_s - HANDOVER_S
-    return stay_s, trip.out_s + trip.home_s + HANDOVER_S + usable_wh / case.charge_wh_s
+DOCK = Dock(id="depot", lat=52.43, lon=13.54)
 
 
-def main():
-    print("| sites | distance, m | turnaround, s | closed form | drones | watched |")
-    for sites, radius_m in product((1, 2, 3, 5, 8, 12), (300, 1_000, 2_500)):
-        stay_s, away_s = cycle(sites, radius_m)
-        drones = math.ceil(sites * (1 + (away_s + 180) / stay_s))
-        exactly_enough_s = math.floor((drones / sites - 1) * stay_s - away_s)
-        for turnaround_s in (180, exactly_enough_s):
-            problem = survey(
-                ring(sites, radius_m), drones, windows=WINDOWS, airframe={"turnaround_s": turnaround_s}
-            )
-            needed, watched = (
-                sites * (1 + (away_s + turnaround_s) / stay_s),
-                plan(problem, effort=0).watched_share,
-            )
-            print(
-                f"| {sites} | {radius_m} | {turnaround_s} | {needed:.3f} | {drones} | {watched:.3%} |",
-                flush=True,
-            )
+def ring(sites: int, metres: float) -> Problem:
+    points = (Geod(ellps="WGS84").fwd(DOCK.lon, DOCK.lat, 360 * at / sites, metres) for at in range(sites))
+    watched = [WatchedSite(id=f"s{at}", lat=lat, lon=lon) for at, (lon, lat, _) in enumerate(points)]
+    survey, forecast = Survey(start=date(2027, 5, 3)), [(0, WEATHERS["day"])]
+    return Problem(survey, ZoneInfo("UTC"), watched, [DOCK], Airframe(preset="dock3"), Rules(), forecast)
+
+
+def main() -> None:
+    print("| sites | metres | closed form | rounded up | found |\n| --- | --- | --- | --- | --- |")
+    for sites, metres in product((1, 3, 10), (300, 1_000, 2_000)):
+        problem = ring(sites, metres)
+        fleets = Fleets(problem, choose_places(problem, 1_000))
+        (found,) = smallest(fleets, 1).fleet
+        print(
+            f"| {sites} | {metres} | {fleets.closed_form:.2f} | {math.ceil(fleets.closed_form)} | {found} |"
+        )
 
 
 if __name__ == "__main__":

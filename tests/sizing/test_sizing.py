@@ -71,7 +71,8 @@ def zones_file(tmp_path, *squares):
 
 
 @pytest.mark.parametrize(("sites", "metres"), [(2, 300), (3, 1_000)])
-def test_equal_distances_give_the_closed_forms_fleet(sites, metres):
+def test_equal_distances_give_the_closed_forms_fleet(sites, metres, monkeypatch):
+    monkeypatch.undo()  # The second case leaves little slack, and needs the search's usual effort.
     ring = [at(metres, 360 * number / sites) for number in range(sites)]
     long_watch = 'start = 2027-05-03\nwindows = ["06:00-18:00"]'
     sized = scenario(ring, long_watch, entry("docks", "depot", at(0)))

@@ -20,6 +20,8 @@ _PLATEAU = 0.005
 _TRIMMING_EFFORT = 2_000
 _MOST_FAILED_TRIMS = 4
 _MOST_GROWTHS = 6
+_LEAST_GROWTH = 0.02
+"""Of the fleet. It doubles each time."""
 _MOST_WINDOWS = 14
 _ROUGHLY = 0.02
 _STEP_S = 900
@@ -56,6 +58,12 @@ def hardest_day(problem: Problem) -> Problem:
     return max(map(on, problem.survey.dates), key=hardness)
 
 
+def without_crews(problem: Problem) -> Problem:
+    """Return the problem with no site calling for a second drone. Those blur a plan made at low effort."""
+    limits = problem.rules.limits.model_copy(update={"min_accuracy": 0})
+    return replace(problem, rules=problem.rules.model_copy(update={"limits": limits}))
+
+
 def smallest(fleets: Fleets, wanted: float, is_rough: bool = False) -> Trial:
     """Return the trial of the smallest fleet found that gives a share, or else nearly all that any can."""
     best = fleets.ample()
@@ -82,7 +90,7 @@ def confirmed(fleets: Fleets, fleet: Fleet, goal: Goal) -> Trial:
     for growth in range(_MOST_GROWTHS):
         if goal.is_met(trial) or not (short := _short_places(fleets, trial.plan)):
             break
-        more = max(2**growth // 2, 1, math.ceil((goal.share - trial.share) * sum(trial.fleet)))
+        more = math.ceil(max(goal.share - trial.share, _LEAST_GROWTH * 2**growth) * sum(trial.fleet))
         added = Counter(short[at % len(short)] for at in range(min(more, MAX_DRONES - sum(trial.fleet))))
         trial = fleets.tried(tuple(n + added[at] for at, n in enumerate(trial.fleet)), effort)
         if goal.is_met(trial) or trial.share > best.share + ROUNDING:

@@ -13,9 +13,10 @@ from cgrdqn.sizing.fleets import Fleet, Fleets, Trial
 from cgrdqn.sizing.lost_hours import LostHours, lost_hours
 from cgrdqn.sizing.places import Places, choose_places
 from cgrdqn.sizing.pool import Start, when_asked
-from cgrdqn.sizing.search import ROUNDING, Goal, confirmed, full_effort, hardest_day, smallest
+from cgrdqn.sizing.search import ROUNDING, Goal, confirmed, full_effort, hardest_day, smallest, without_crews
 from cgrdqn.sizing.weathers import Cause, InWeather, crew_in, held_in, in_weather
 from cgrdqn.sorties.crew import crew_gains
+from cgrdqn.sorties.demand import Demand
 from cgrdqn.sorties.problem import Problem
 from cgrdqn.sorties.spans import within
 from cgrdqn.world.scenario import Scenario
@@ -63,9 +64,8 @@ class Sizing:
     @property
     def fleet(self) -> Scenario | None:
         weather = {} if self.has_forecast else {"weather": None}
-        return self.written and self.scenario.model_copy(
-            update={"docks": tuple(self.written.docks)} | weather
-        )
+        docks = tuple(self.written.docks) if self.written else ()
+        return self.scenario.model_copy(update={"docks": docks} | weather) if docks else None
 
     @property
     def curve(self) -> list[Figures]:
@@ -103,11 +103,11 @@ def size_fleet(
     crews = {key: start(partial(in_weather, each, places, request.share)) for key, each in alike.items()}
 
     on_step("searching on one day")
-    ample = whole.ample()
+    ample = Fleets(without_crews(problem), places).ample()
     if not ample.plan.sorties:
         return replace(sizing, cause=ample.plan.unwatched[0].cause, given=given())
     floors = [crews[crew_in(held[name])]().fleet for name in request.weathers]
-    fleet = _at_least(_for_one_day(Fleets(day, places), request.share, ample), *filter(None, floors))
+    fleet = _at_least(_for_one_day(day, places, request.share, ample), *filter(None, floors))
     on_step("confirming on the whole survey")
     found = confirmed(whole, fleet, goal := Goal.of(request.share, ample))
     sizes = sorted(
@@ -149,10 +149,15 @@ def _problem(scenario: Scenario) -> tuple[Problem, LostHours | None, bool]:
     return problem, lost_hours(problem, record), covers
 
 
-def _for_one_day(day: Fleets, wanted: float, whole_ample: Trial) -> Fleet:
+def _for_one_day(day: Problem, places: Places, wanted: float, whole_ample: Trial) -> Fleet:
     """Return the fleet that gets as much of what the day allows as is wanted of what the survey allows."""
-    is_in_reach = whole_ample.share >= wanted - ROUNDING
-    return smallest(day, day.ample().share * wanted / whole_ample.share if is_in_reach else math.inf).fleet
+    alone, is_in_reach = Fleets(without_crews(day), places), whole_ample.share >= wanted - ROUNDING
+    wanted = alone.ample().share * wanted / whole_ample.share if is_in_reach else math.inf
+    fleet = smallest(alone, wanted).fleet
+    if Demand(day, ()).largest_crew(day.windows[0][0], day.windows[-1][1]) == 1:
+        return fleet
+    # Spares that join a site in poor light are not there to relieve, which is quicker to find on one day.
+    return confirmed(Fleets(day, places), fleet, Goal.of(wanted, alone.ample())).fleet
 
 
 def _at_least(*fleets: Fleet) -> Fleet:

@@ -21,7 +21,7 @@ def test_from_a_count_file_to_the_console(service, visit, tmp_path):
         return result.stdout
 
     sites = sorted(site["id"] for site in json.loads(run(*inspect, "--json"))["sites"])
-    run(*scenario), run(*size)
+    run(*scenario, "--days", "1"), run(*size, "--weather", "day")  # The same fleet, sooner.
     drones = json.loads((tmp_path / "sized/size.json").read_text())["drones"]
     assert drones > len(sites) == 6
 
