@@ -19,6 +19,8 @@ from cgrdqn.sorties.routes import Chart, Routes
 LAYER_M = 10
 STATION_RING_M = 20
 """Stations lie within this distance of their site."""
+_TOP_GROUND_SPEED_M_S = 15
+"""The most that a DJI wayline may ask for. A tailwind is not counted on beyond it."""
 _LAYERS = 4
 _LEAST_HEADWAY_M_S = 1
 
@@ -88,10 +90,11 @@ class Hops:
     def legs_s(self, points: Sequence[Sequence[float]]) -> list[float]:
         """Return the time that each leg of a path takes, in the wind that slows it most."""
         airspeed_m_s = self._problem.airframe.cruise_m_s
+        top_m_s = max(airspeed_m_s, _TOP_GROUND_SPEED_M_S)
         steps = [(b[0] - a[0], b[1] - a[1]) for a, b in pairwise(points)]
         legs = [(math.hypot(*step), math.degrees(math.atan2(*step))) for step in steps]
         return [
-            max(length_m / ground_speed_m_s(airspeed_m_s, wind, track_deg) for wind in self._winds)
+            length_m / min(top_m_s, *(ground_speed_m_s(airspeed_m_s, w, track_deg) for w in self._winds))
             for length_m, track_deg in legs
         ]
 
