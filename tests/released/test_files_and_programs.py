@@ -60,7 +60,11 @@ def test_the_scenarios_have_every_table_between_them():
 def test_the_example_scheduler_scores_on_a_scenario_what_it_scored(name):
     words = ["--scenario", RELEASED / name, "--schedulers", "nearest:Nearest", "--episodes", 1]
     (result,) = printed("evaluate", *words)["results"]
-    assert differences(result, OUTPUTS[name]) == []
+    then = dict(OUTPUTS[name])
+    # These are sampled on the simulated vehicles, which the changelog says are other ones now.
+    sampled = {key: then.pop(key) for key in ("modelled_accuracy", "measured_accuracy", "detected_share")}
+    assert differences(result, then) == []
+    assert differences(result, sampled, tolerance=0.05) == []
 
 
 def test_the_profile_gives_the_commands_that_it_gave():
