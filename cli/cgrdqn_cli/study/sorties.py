@@ -29,6 +29,9 @@ def sorties(
         str | None, typer.Option(help="Instead, show this running fleet's plan.", metavar="ID")
     ] = None,
     url: UrlOption = LOCAL_URL,
+    rehearse: Annotated[
+        bool, typer.Option("--rehearse", help="Also simulate flying it, with gusts, faults and repairs.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Plan a survey's flights from its docks, with the scenario's weather as the forecast."""
@@ -41,8 +44,10 @@ def sorties(
     from cgrdqn.missions.briefing import Briefing
     from cgrdqn.missions.folder import earlier_files
     from cgrdqn.sorties.planner import plan
+    from cgrdqn.world.docks import rehearsal
     from cgrdqn.world.scenario import load_scenario
     from cgrdqn.world.surveying import survey_problem
+    from cgrdqn_cli.study.sorties_rehearsal import RehearsedPlan, print_rehearsal
     from cgrdqn_cli.study.sorties_summary import print_briefing
 
     loaded = load_scenario(scenario)
@@ -57,10 +62,14 @@ def sorties(
         earlier_files(out)  # A folder that would be refused is refused before the planning.
     with notes.status("Planning"):
         briefing = Briefing(loaded.name, problem, plan(problem))
+    with notes.status("Rehearsing"):
+        flown = rehearsal.rehearse(loaded, weather=weather) if rehearse else None
     if as_json:
-        print_model(briefing.plan)
+        print_model(RehearsedPlan(**dict(briefing.plan), rehearsal=flown) if flown else briefing.plan)
     else:
         print_briefing(briefing)
+        if flown:
+            print_rehearsal(briefing.plan, flown)
     if out:
         _write(briefing, out)
 

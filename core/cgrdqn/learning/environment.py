@@ -24,6 +24,7 @@ class FleetEnv(gymnasium.Env[Singles, Ints]):
     def __init__(self, scenario: str | Scenario = "reference") -> None:
         self.scenario = load_scenario(scenario) if isinstance(scenario, str) else scenario
         drones = self.scenario.grid.drones if self.scenario.grid else len(self.scenario.drones)
+        drones = sum(dock.drones for dock in self.scenario.docks) or drones
         self.observation_space = spaces.Box(-1, 1, (drones * len(BASIC_FEATURES),), np.float32)
         self.action_space = spaces.MultiDiscrete([TOP_LEVEL + 1] * drones)
 

@@ -14,7 +14,9 @@ from cgrdqn.sorties.upkeep.standing import News, Reason, Standing
 _HOUR_S = 3_600
 _LARGE_FLEET = 60
 _AHEAD_S, _LARGE_FLEET_AHEAD_S = 2 * _HOUR_S, _HOUR_S
-"""The least watching that is planned for. A plan is extended by an hour or so at a time."""
+"""The least watching that is planned for."""
+_SHORT_STEP_S = 1_200
+"""A plan is extended an hour at a time, but a large fleet's unbroken watch by this, to keep repairs quick."""
 _EFFORT, _REPAIR_EFFORT = 2_000, 200
 """For a small fleet's search: when it plans new hours, and when it mends old ones."""
 _NEAR_S, _LULL_S = 900, 600
@@ -40,7 +42,7 @@ def repair(problem: Problem, standing: Standing, news: News) -> Repair:
     review = Review(problem, standing, news, changes)
     reasons, gaps = review.reasons, [gap for gap in standing.gaps if gap.until.timestamp() > news.now_s]
     is_large = sum(dock.drones for dock in problem.docks) > _LARGE_FLEET
-    until_s = _horizon_s(problem, news.now_s, _LARGE_FLEET_AHEAD_S if is_large else _AHEAD_S)
+    until_s = _horizon_s(problem, news.now_s, is_large)
     if until_s > standing.until_s:
         reasons.add("horizon")
     if review.has_landing and any(
@@ -95,15 +97,16 @@ def _rest_of(problem: Problem, now_s: float) -> Problem:
     return replace(problem, survey=survey.model_copy(update=rest))
 
 
-def _horizon_s(problem: Problem, now_s: float, ahead_s: float) -> float:
-    """Return when the plan should end: `ahead_s` into what is to come, and at a whole hour of its window."""
+def _horizon_s(problem: Problem, now_s: float, is_large: bool) -> float:
+    """Return when the plan should end: some way into what is to come, and at a whole step of its window."""
     incidents = ((incident.since_s, incident.until_s) for incident in problem.incidents)
     coming = sorted(span for span in (*problem.windows, *incidents) if span[1] > now_s)
     if not coming:
         return problem.windows[-1][1]
-    least_s = max(now_s, coming[0][0]) + ahead_s
+    least_s = max(now_s, coming[0][0]) + (_LARGE_FLEET_AHEAD_S if is_large else _AHEAD_S)
+    step_s = _SHORT_STEP_S if is_large and problem.survey.share == 1 else _HOUR_S
     return max(
-        min(until_s, since_s + _HOUR_S * math.ceil((least_s - since_s) / _HOUR_S))
+        min(until_s, since_s + step_s * math.ceil((least_s - since_s) / step_s))
         for since_s, until_s in coming
         if since_s < least_s
     )

@@ -119,9 +119,7 @@ class World:
 
         scenario, site = self.scenario, self.placement.sites[0]
         problem = replace(survey_problem(scenario, self.seed, self.weather_name), loss=self.loss)
-        self.weather_replay = replay = scenario.weather and WeatherReplay(
-            scenario.weather, site.lat, site.lon
-        )
+        replay = WeatherReplay(scenario.weather, site.lat, site.lon) if scenario.weather else None
         if not (self.start or replay):
             problem = replace(problem, forecast=[(0, self._weather_now())])
 
@@ -133,7 +131,7 @@ class World:
         self.airfield = open_airfield(scenario, problem, self.seed, start_s, dispatch)
         began = problem.local(self.airfield.now_s)
         if replay:
-            self.start, self.weather_name = began, replay.name_at(began)
+            self.weather_replay, self.start, self.weather_name = replay, began, replay.name_at(began)
         return began
 
     def _play_tracks(self, source: TrackFile, from_s: float | None) -> None:

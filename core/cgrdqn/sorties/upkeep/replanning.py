@@ -78,7 +78,11 @@ class Replanning:
         # A silent drone may not have heard its recall, so its whole sortie keeps its airspace.
         aloft = [review.expected(sortie) for sortie in review.aloft]
         booked = [s if news.is_silent(s.drone) else cut for s, cut in zip(review.aloft, aloft, strict=True)]
-        lists = (*(s.visits for s in (*news.flown, *aloft, *kept)), *review.unreported.values())
+        lists = [
+            *(s.visits for s in news.flown),
+            *(s.visits for s in aloft + kept),
+            *review.unreported.values(),
+        ]
         progress = Progress(
             now_s=news.now_s + news.notice_s,
             drones=statuses,

@@ -40,8 +40,7 @@ class Aircraft:
         self._packs_pct, self._pack = (airframe.full_pct,) * airframe.packs, 0
         self.next_sortie: Sortie | None = None
         self.flight: Flight | None = None
-        self._leave_s = math.inf
-        self._leave_for: EarlyCause = "recalled"
+        self._recalls: dict[str, tuple[float, EarlyCause]] = {}
         self.flown: tuple[FlownSortie, ...] = ()
 
     def __copy__(self) -> Self:
@@ -78,11 +77,11 @@ class Aircraft:
 
     def recall(self, sortie: str, leave_s: float, cause: EarlyCause = "recalled") -> None:
         """Turn for home by a Unix time if flying this sortie, or drop it if it would end before it began."""
-        if self.next_sortie and self.next_sortie.id == sortie:
-            if leave_s <= self.next_sortie.visits[0].arrive.timestamp():
-                self.next_sortie = None
-        elif self.flight and self.flight.sortie.id == sortie and leave_s < self._leave_s:
-            self._leave_s, self._leave_for = leave_s, cause
+        waiting = self.next_sortie
+        if waiting and waiting.id == sortie and leave_s <= waiting.visits[0].arrive.timestamp():
+            self.next_sortie = None
+        elif leave_s < self._recall(sortie)[0]:
+            self._recalls = self._recalls | {sortie: (leave_s, cause)}
 
     def advance(self, until_s: float, sensing_w: float = 0) -> float:
         """Run on to a Unix time, drawing `sensing_w` while on station. Return the energy of flight in Wh."""
@@ -98,6 +97,9 @@ class Aircraft:
     @property
     def _is_fit(self) -> bool:
         return not (self.has_payload_fault or self._drone_outages.is_out(self.now_s))
+
+    def _recall(self, sortie: str) -> tuple[float, EarlyCause]:
+        return self._recalls.get(sortie, (math.inf, "recalled"))
 
     def _launches(self) -> bool:
         sortie, now_s, airframe = self.next_sortie, self.now_s, self._scenario.airframe
@@ -118,7 +120,7 @@ class Aircraft:
         ) / 2**0.5
         self._hover_w = airframe.hover_power_w * math.exp(self._scenario.faults.energy_error * error)
         self.flight, self.next_sortie = Flight(sortie, airframe, now_s), None
-        self._pack, self._leave_s = sortie.pack, math.inf
+        self._pack = sortie.pack
         return True
 
     def _fly(self, flight: Flight, most_s: float, sensing_w: float) -> float:
@@ -127,7 +129,7 @@ class Aircraft:
             if cause := self._reason_to_leave(flight, abs(wind_m_s)):
                 flight.turn_home(self.now_s, cause)
             else:
-                most_s = min(most_s, self._leave_s - self.now_s)
+                most_s = min(most_s, self._recall(flight.sortie.id)[0] - self.now_s)
         seconds = power = 0.0
         while not (seconds or flight.has_landed):
             seconds, power = flight.fly(self.now_s, most_s, wind_m_s)
@@ -142,12 +144,13 @@ class Aircraft:
         return flight_wh
 
     def _reason_to_leave(self, flight: Flight, wind_m_s: float) -> EarlyCause | None:
-        """The on-board rule, which needs no link."""
+        """Return why it must turn for home now, if it must. This rule is on board, and needs no link."""
         airframe, flown_s = self._scenario.airframe, self.now_s - flight.launch_s
         power_w = 3600 * flight.energy_wh / flown_s if flown_s > _SETTLED_S else airframe.hover_power_w
         home_pct = _HOME_POWER * power_w * flight.home_s(wind_m_s) / 36 / airframe.battery_wh
+        leave_s, recalled_for = self._recall(flight.sortie.id)
         reasons: tuple[tuple[bool, EarlyCause], ...] = (
-            (self.now_s >= self._leave_s, self._leave_for),
+            (self.now_s >= leave_s, recalled_for),
             (not self._is_fit, "fault"),
             (self.now_s - self.linked_s > LINK_LOST_S, "link"),
             (wind_m_s > airframe.max_wind_m_s, "wind"),
