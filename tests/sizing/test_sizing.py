@@ -76,7 +76,7 @@ def test_equal_distances_give_the_closed_forms_fleet(sites, metres, monkeypatch)
     ring = [at(metres, 360 * number / sites) for number in range(sites)]
     long_watch = 'start = 2027-05-03\nwindows = ["06:00-18:00"]'
     sized = scenario(ring, long_watch, entry("docks", "depot", at(0)))
-    problem = survey_problem(sized)
+    problem = search.without_crews(survey_problem(sized))
     # 150 Wh from 95 % to 20 %, with 10 % in hand. It hovers at 191 W, and senses at 30 W on station.
     usable_wh = 150 * 0.75 / 1.1
     trip_s = 2 * (metres + 20) / 12 + 120 / 6 + 120 / 2.5 + 2 * (20 / 6 + 20 / 2.5)
