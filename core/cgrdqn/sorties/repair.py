@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cgrdqn.sorties.problem import Problem
 from cgrdqn.sorties.upkeep.conditions import basis, with_gale
-from cgrdqn.sorties.upkeep.replanning import Replanning, is_avoidable
+from cgrdqn.sorties.upkeep.replanning import Replanning, has_near_gap
 from cgrdqn.sorties.upkeep.review import Review
 from cgrdqn.sorties.upkeep.standing import News, Reason, Standing
 
@@ -19,7 +19,7 @@ _SHORT_STEP_S = 1_200
 """A plan is extended an hour at a time, but a large fleet's unbroken watch by this, to keep repairs quick."""
 _EFFORT, _REPAIR_EFFORT = 2_000, 200
 """For a small fleet's search: when it plans new hours, and when it mends old ones."""
-_NEAR_S, _LULL_S = 900, 600
+_LULL_S = 600
 
 
 class Repair(NamedTuple):
@@ -45,9 +45,7 @@ def repair(problem: Problem, standing: Standing, news: News) -> Repair:
     until_s = _horizon_s(problem, news.now_s, is_large)
     if until_s > standing.until_s:
         reasons.add("horizon")
-    if review.has_landing and any(
-        is_avoidable(g) and g.since.timestamp() < news.now_s + _NEAR_S for g in gaps
-    ):
+    if review.has_landing and has_near_gap(gaps, news.now_s):
         reasons.add("landed")
     reviewed = Standing(
         sorties=review.aloft + review.waiting,

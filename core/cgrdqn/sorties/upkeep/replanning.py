@@ -15,6 +15,7 @@ from cgrdqn.sorties.upkeep.standing import News, Standing
 
 _CHARGING_SHARE, _GAUGE_PCT = 0.9, 1
 """Sorties count on less than the dock's rating, or a slow last few percent would make each relief late."""
+_NEAR_S, _THOROUGH_EFFORT = 900, 2_000
 _FADING_S = 1_800
 """A gap further off counts for less, as there will be other chances to fill it."""
 _INCIDENT_WORTH, _FURTHER_DRONE_WORTH = 100, 0.3
@@ -27,7 +28,11 @@ class Option(NamedTuple):
     plan: Plan
 
 
-def is_avoidable(gap: Gap) -> bool:
+def has_near_gap(gaps: Sequence[Gap], now_s: float) -> bool:
+    return any(_is_avoidable(gap) and gap.since.timestamp() < now_s + _NEAR_S for gap in gaps)
+
+
+def _is_avoidable(gap: Gap) -> bool:
     return gap.cause in ("too_few_drones", "max_airborne", "separation")
 
 
@@ -56,17 +61,30 @@ class Replanning:
             for sortie in later
             if all(v.site not in review.troubled and v.leave.timestamp() < last_s for v in sortie.visits)
         ]
-        gentle = self._keeping(due + sound)
+        gentle = self._keeping(due + sound, self._effort)
         has_crews = "weather" in review.reasons or any(
             visit.station for sortie in later for visit in sortie.visits
         )
-        if not sound or not (has_crews or any(map(is_avoidable, gentle.plan.unwatched))):
+        effort = self._effort
+        if effort and has_near_gap(gentle.plan.unwatched, self._news.now_s) and self._has_spare(due):
+            effort = _THOROUGH_EFFORT  # A quick search seldom tries a further dock.
+        elif not sound or not (has_crews or any(map(_is_avoidable, gentle.plan.unwatched))):
             return gentle
-        fresh, loss_s = self._keeping(due), self._loss_s(gentle)
+        fresh, loss_s = self._keeping(due, effort), self._loss_s(gentle)
         is_better = loss_s - self._loss_s(fresh) > max(_LEAST_GAIN_S, _LEAST_GAIN_SHARE * abs(loss_s))
         return fresh if is_better else gentle
 
-    def _keeping(self, kept: list[Sortie]) -> Option:
+    def _has_spare(self, due: list[Sortie]) -> bool:
+        """Return whether a drone sits fully charged with nothing to do."""
+        news, busy = self._news, {sortie.drone for sortie in (*self._review.aloft, *due)}
+        return any(
+            drone not in busy
+            and news.may_launch(drone)
+            and state.battery_pct >= self._problem.airframe.full_pct
+            for drone, (state, _) in news.drones.items()
+        )
+
+    def _keeping(self, kept: list[Sortie], effort: int) -> Option:
         review, news = self._review, self._news
         drones = {drone for dock in self._problem.docks for drone in dock.drone_ids}
         statuses = {drone: review.status(drone) for drone in drones if drone in news.drones}
@@ -92,7 +110,7 @@ class Replanning:
             ),
             sorties=[*booked, *kept],
         )
-        return Option(kept, plan(self._problem, progress, self._until_s, self._effort))
+        return Option(kept, plan(self._problem, progress, self._until_s, effort))
 
     def _loss_s(self, option: Option) -> float:
         """Return the seconds unwatched, less a credit for further drones, with the nearest counting most."""
