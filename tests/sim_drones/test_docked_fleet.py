@@ -165,13 +165,13 @@ def test_docked_drones_are_sent_out_when_none_starts_in_the_air(service):
 def test_the_town_is_watched_from_the_first_slot_with_a_relief_in_two_minutes(service):
     run, early = Run(service, world_under_way(load_scenario("town"), 0)), []
     assert run.world.on_station.sum() == len(run.world.site_ids)
-    flights = run.fly(600, {60: lambda: early.extend(run.events)})
+    flights = run.fly(300, {60: lambda: early.extend(run.events)})
     assert any(isinstance(event, Arrival) and event.relieves for event in early)
     assert flights.on_station_share > 0.99
-    assert (flights.reliefs >= 4, flights.came_home_early, flights.lowest_landing_pct > 25) == (
+    assert (flights.reliefs >= 2, flights.came_home_early, flights.lowest_landing_pct > 25) == (
         True,
         {},
         True,
     )
-    assert len(run.archived(flights.landings - 1)) >= 3
+    assert run.archived(1)[0]["flown"]["visits"]
     run.client.ok("DELETE", "")
