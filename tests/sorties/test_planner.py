@@ -153,3 +153,14 @@ def test_the_plain_rule_sends_the_nearest_drone_to_one_site_and_tours_beat_it():
     plain = plain_rule(problem)
     assert [(sortie.dock, len(sortie.visits)) for sortie in plain.sorties] == [("d0", 1)] * 6
     assert checked(problem).energy_wh < 0.85 * plain.energy_wh
+
+
+@pytest.mark.parametrize("drones", [14, 16, 20])
+def test_fog_costs_no_site_its_first_drone(drones):
+    clear, foggy = (
+        checked(survey(ring(6, 1_000), drones, weather=weather, windows=["07:00-09:00"]))
+        for weather in (WEATHERS["day"], WEATHERS["fog"])
+    )
+    assert clear.watched_share == 1
+    assert foggy.watched_share > 0.999
+    assert {gap.cause for gap in foggy.unwatched} <= {"separation"}

@@ -18,6 +18,8 @@ LOOK_S = 300
 _HOUR_S = 3_600
 _CREW_STEP_S = 900
 _LEAST_WEIGHT = 0.02
+_JOINING = 0.1
+"""The most that a further drone is worth beside a first. It is low, so that a site is never left for it."""
 _URGENT = 300
 """The least worth of a second at an incident."""
 FIRST_GLANCE, _FIRST_LOOK, _FIRST_TENTH = 100, 40, 20
@@ -121,7 +123,7 @@ class Demand:
                 for part in within(merged((s * _CREW_STEP_S, (s + 1) * _CREW_STEP_S) for s in poor), *span):
                     station, gains = Station(site, number), self._gains(poor[0])
                     needs += (Need(station, a, b, b - a) for a, b in outside(self.watched[station], *part))
-                    worth = weights[site] * min(0.5, gains[number] / (gains[0] or 1))
+                    worth = weights[site] * _JOINING * min(1, gains[number] / (gains[0] or 1))
                     tiers[station] = [Tier(until_s - since_s, worth)]
         return Wanted(needs, tiers)
 

@@ -1,12 +1,13 @@
 """Drafting a block: each site's first drone, and those that join it in poor weather."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
 from cgrdqn.model.survey import Span
 from cgrdqn.sorties.demand import Demand, Wanted
 from cgrdqn.sorties.drafts import Block, Draft
-from cgrdqn.sorties.spans import length_s, within
+from cgrdqn.sorties.spans import length_s, merged, within
 from cgrdqn.sorties.timetable import Timed
 
 Drafter = Callable[[Block], Timed]
@@ -23,8 +24,23 @@ def draft_teams(block: Block, demand: Demand, period: Span, drafter: Drafter) ->
         for span in within(ask.spans, *period)
         if ask.seconds >= length_s(ask.spans)
     ]
-    block = _also(block, demand.further_drones(throughout, *period))
-    return block, drafter(block)
+    further = demand.further_drones(throughout, *period)
+    joint = _also(block, further)
+    together = drafter(joint)
+    watched_s = _watched_s(together, period)
+    if not further.needs or watched_s > sum(need.seconds for need in block.wanted.needs) - 1:
+        return joint, together
+    # A drone that joins a site must not take the charge that another site's only drone needs.
+    apart = _draft_looks(block, demand, period, drafter)
+    return apart if _watched_s(apart[1], period) > watched_s + 1 else (joint, together)
+
+
+def _watched_s(timed: Timed, period: Span) -> float:
+    """Return the site-time in which some drone is counted on."""
+    by_site = defaultdict(list)
+    for site, span in (look for draft in timed.drafts for look in looks(draft)):
+        by_site[site].append(span)
+    return sum(length_s(within(merged(spans), *period)) for spans in by_site.values())
 
 
 def _draft_looks(block: Block, demand: Demand, period: Span, drafter: Drafter) -> tuple[Block, Timed]:
