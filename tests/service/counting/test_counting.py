@@ -11,8 +11,8 @@ import pytest
 from cgrdqn_service.counting.recount import Job
 from cgrdqn_service.store import Store
 from support.flags import flags_of
-from support.roads import EAST, NORTH, SOUTH, WEST, cars, upload, watch, with_legs
 from support.running import SITE, served, until
+from support.uploads import EAST, NORTH, SOUTH, WEST, cars, upload, watch, with_legs
 
 START = datetime(2026, 7, 1, 6, tzinfo=UTC)
 """08:00 in Berlin."""

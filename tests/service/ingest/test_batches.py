@@ -7,8 +7,8 @@ from cgrdqn.protocol.reports import BatchReply, ReportReply
 from cgrdqn.protocol.uploads import Upload
 from cgrdqn_service.ingest.exchange import Exchange
 from cgrdqn_service.store import Store
-from support.roads import cars
 from support.running import SITE, served
+from support.uploads import cars
 
 
 def relayed(drone, seq=1, **state):

@@ -1,7 +1,7 @@
 import pytest
 
-from support.roads import cars
 from support.running import SITE, levels
+from support.uploads import cars
 
 
 def detections(count, modality="rgb", confidence=0.9, place=SITE):

@@ -5,8 +5,8 @@ import io
 
 import pytest
 
-from support.roads import cars
 from support.running import SITE, levels, until
+from support.uploads import cars
 
 BRIDGE = {"id": "bridge", "lat": 52.5, "lon": 13.5}
 UNSEEN = {"id": "far", "lat": 50, "lon": 10}
