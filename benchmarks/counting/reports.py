@@ -1,6 +1,6 @@
 """What the largest reports cost, and whether a live fleet misses slots meanwhile. It needs redis-server.
 
-Usage: PYTHONPATH=benchmarks python benchmarks/counting/reports.py [SITES DAYS]
+Usage: PYTHONPATH=benchmarks:tests python benchmarks/counting/reports.py [SITES DAYS]
 """
 
 import asyncio
@@ -16,6 +16,7 @@ import serving
 
 from cgrdqn.protocol.counts import CountBin, MovementCount
 from cgrdqn_service.store import Store
+from support.archiving import post_bins
 
 FLEET, DAYS = "/v1/fleets/town", 128
 """A hundred days to report on, and the 28 before them that estimates use."""
@@ -50,7 +51,7 @@ def day_of_bins(site: str, day: int, rng: np.random.Generator) -> list[CountBin]
 async def fill(redis_url: str, sites: list[str], days: int) -> None:
     store, rng = Store(redis_url), np.random.default_rng(0)
     for site, day in product(sites, range(1, days + 1)):
-        await store.bins.put("town", day_of_bins(site, day, rng))
+        await post_bins(store, "town", day_of_bins(site, day, rng))
     await store.aclose()
 
 

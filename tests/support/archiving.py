@@ -13,6 +13,7 @@ from cgrdqn_service.archive.reader import Archive, period_of
 from cgrdqn_service.archive.upkeep import ArchiveUpkeep
 from cgrdqn_service.archive.urls import parse_url
 from cgrdqn_service.store import Store
+from cgrdqn_service.store.bins import described_sites, entries_of
 from support.running import SITE
 
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
@@ -39,6 +40,12 @@ def a_bin(number, vehicles=7, site="market"):
     )
 
 
+async def post_bins(store, fleet_id, bins):
+    """Sends bins to the archive as a count does, without any tracks."""
+    sites = described_sites(await store.fleets.get(fleet_id), {each.site for each in bins})
+    await store.outbox.post(fleet_id, entries_of(sites, bins))
+
+
 def query(url, statement):
     """What an engineer's own SQL gives."""
     engine = sa.create_engine(parse_url(url), poolclass=sa.NullPool)
@@ -63,7 +70,7 @@ class Archiver:
         self.run(self.store.fleets.delete(fleet, entry))
 
     def put(self, *bins, fleet="town"):
-        self.run(self.store.bins.put(fleet, bins))
+        self.run(post_bins(self.store, fleet, bins))
 
     def drain(self):
         """Returns the fault, if any."""

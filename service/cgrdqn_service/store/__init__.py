@@ -4,7 +4,6 @@ from cgrdqn_service.store.archiving.binding import Binding
 from cgrdqn_service.store.archiving.handover import Handover
 from cgrdqn_service.store.archiving.outbox import Outbox
 from cgrdqn_service.store.audit import AuditStore
-from cgrdqn_service.store.bins import BinStore
 from cgrdqn_service.store.connection import Connection
 from cgrdqn_service.store.counting import CountingStore
 from cgrdqn_service.store.decisions import DecisionStore
@@ -38,7 +37,6 @@ class Store:
         self.tracks = TrackStore(self.connection)
         self.sorties = SortieStore(self.connection)
         self.outbox = Outbox(self.connection)
-        self.bins = BinStore(self.fleets, self.outbox)
         self.handover = Handover(self.connection)
         self.binding = Binding(self.connection)
         self.audit = AuditStore(self.connection)

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from cgrdqn.model.site import WatchedSite
 from cgrdqn.protocol.counts import CountBin
 from cgrdqn_service.fleet import Fleet
-from cgrdqn_service.store.archiving.outbox import Entry, Outbox
-from cgrdqn_service.store.fleets import FleetStore
+from cgrdqn_service.store.archiving.outbox import Entry
 
 
 class DescribedSite(WatchedSite):
@@ -15,17 +14,6 @@ class DescribedSite(WatchedSite):
 
     timezone: str
     simulated: bool = False
-
-
-class BinStore:
-    def __init__(self, fleets: FleetStore, outbox: Outbox) -> None:
-        self._fleets, self._outbox = fleets, outbox
-
-    async def put(self, fleet_id: str, bins: Iterable[CountBin]) -> None:
-        """Keep the bins, each in place of any earlier one of its site and start."""
-        if bins := list(bins):
-            sites = described_sites(await self._fleets.get(fleet_id), {each.site for each in bins})
-            await self._outbox.post(fleet_id, entries_of(sites, bins))
 
 
 def entries_of(sites: Iterable[DescribedSite], bins: Iterable[CountBin]) -> list[Entry]:

@@ -6,7 +6,7 @@ import pytest
 
 from cgrdqn.errors import NotFoundError
 from cgrdqn_service.archive import drain
-from support.archiving import a_bin, quarter, query
+from support.archiving import a_bin, post_bins, quarter, query
 from support.running import ROOT, SITE
 
 
@@ -38,7 +38,7 @@ def test_a_recount_replaces_the_bin_even_if_it_comes_while_that_is_drained(town,
     settle = town.store.outbox.settle
 
     async def recount_then_settle(batch):
-        await town.store.bins.put("town", [recounted])
+        await post_bins(town.store, "town", [recounted])
         await settle(batch)
 
     recounted = a_bin(0, 2).model_copy(update={"approaches": []})

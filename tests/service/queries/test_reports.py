@@ -13,6 +13,7 @@ import pytest
 from cgrdqn.errors import InputError, UnavailableError
 from cgrdqn_service.job_process import JobProcess
 from cgrdqn_service.store import Store
+from support.archiving import post_bins
 from support.counted import crossroads_bin, junction, quarter
 
 CITY_COUNTS = "site,time,count\n" + "".join(f"{s},2025-05-12 0{h}:00,{s}00\n" for s in "45" for h in "78")
@@ -27,7 +28,9 @@ def counted_fleet(service, redis_url):
 
     async def put():
         store = Store(redis_url)
-        await store.bins.put(fleet.id, [crossroads_bin(quarter(28 + n), NBT=100 + 10 * n) for n in range(4)])
+        await post_bins(
+            store, fleet.id, [crossroads_bin(quarter(28 + n), NBT=100 + 10 * n) for n in range(4)]
+        )
         await store.aclose()
 
     asyncio.run(put())
