@@ -171,9 +171,19 @@ class Fleet:
 
     @cached_property
     def counted_sites(self) -> list[WatchedSite]:
-        """The spec's sites, each with its legs in force: those given, or else those proposed."""
-        proposed = _LEGS_BY_SITE.validate_json(self.legs_text)
-        return [_with_legs(site, proposed.get(site.id)) for site in self.spec.sites]
+        """The spec's sites, each with its legs in force."""
+        return [self.with_legs_in_force(site) for site in self.spec.sites]
+
+    @cached_property
+    def _proposed_legs(self) -> dict[str, ProposedLegs]:
+        return _LEGS_BY_SITE.validate_json(self.legs_text)
+
+    def with_legs_in_force(self, site: WatchedSite) -> WatchedSite:
+        """Return the site with the legs that it was given, or else those proposed."""
+        proposed = self._proposed_legs.get(site.id)
+        if site.legs or not proposed or (proposed.lat, proposed.lon) != (site.lat, site.lon):
+            return site
+        return site.model_copy(update={"legs": proposed.legs})
 
     @property
     def open_slot(self) -> int:
@@ -247,9 +257,3 @@ class Fleet:
     def air_in(self, slot: int) -> Air:
         """Return the wind and temperature: each from the last override to give it, else the last report."""
         return Air.of(self.wind_report, self.temperature_report, self.steering_in(slot).changed_weather)
-
-
-def _with_legs(site: WatchedSite, proposed: ProposedLegs | None) -> WatchedSite:
-    if site.legs or not proposed or (proposed.lat, proposed.lon) != (site.lat, site.lon):
-        return site
-    return site.model_copy(update={"legs": proposed.legs})

@@ -22,7 +22,7 @@ from cgrdqn.inputs.tables.table import Table
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.geodesy import Places
 from cgrdqn.model.plane import bearing_deg, on_earth, on_plane
-from cgrdqn.model.site import MAX_LEGS, Leg, Site
+from cgrdqn.model.site import FURTHEST_LEG_M, MAX_LEGS, SHORTEST_LEG_M, Leg, Site
 
 _NAMES = {
     "of": ("site ?id", "site", "(junction|intersection)( ?id)?"),
@@ -31,7 +31,7 @@ _NAMES = {
     "sumo_out": ("sumo out",),
 }
 _KIND, _LEG = "kind|type|role", "leg|arm|approach"
-_MEETS_M, _SHORTEST_M, _FURTHEST_M = 15, 10, 2_000
+_MEETS_M = 15
 _READ_TO_M, _TANGENT_M = 60, 20
 _LEAST_APART_DEG = 10
 
@@ -66,11 +66,11 @@ def marked_legs(table: Table, options: ListOptions, sites: Sequence[Site]) -> di
             raise InputError(f"{unit} {row}: it is a leg of {quoted(texts['of'])}, but no site has that id")
         if not (found := _legs(site, positions, texts)):
             raise InputError(
-                f"{unit} {row}: a leg must reach {_SHORTEST_M} to {_FURTHEST_M:,} m from its site, "
+                f"{unit} {row}: a leg must reach {SHORTEST_LEG_M} to {FURTHEST_LEG_M:,} m from its site, "
                 f"{quoted(site.id)}"
             )
         legs[site.id] += found
-        if problem := _problem(site, legs[site.id]):
+        if problem := legs_problem(site, legs[site.id]):
             raise InputError(f"{unit} {row}: {quoted(site.id)} {problem}")
     return legs
 
@@ -94,7 +94,7 @@ def meeting_lines(
         }:
             legs[sites[near]] += _legs(sites[near], positions, texts)
             rows[sites[near]].add(row)
-    junctions = [site for site, found in legs.items() if len(found) > 1 and not _problem(site, found)]
+    junctions = [site for site, found in legs.items() if len(found) > 1 and not legs_problem(site, found)]
     return {site.id: legs[site] for site in junctions}, {row for site in junctions for row in rows[site]}
 
 
@@ -133,7 +133,7 @@ def _legs(site: Site, positions: Floats, texts: dict[str, str]) -> list[Leg]:
     """Return the leg through a point or along a line. A line that runs through the site gives two."""
     labels = {role: label(texts[role]) for role in ("name", "sumo_in", "sumo_out")}
     points = on_plane(site, positions)
-    if np.abs(points).min() > _FURTHEST_M or np.abs(points).max() < _SHORTEST_M:
+    if np.abs(points).min() > FURTHEST_LEG_M or np.abs(points).max() < SHORTEST_LEG_M:
         return []
     if len(points) == 1:
         return [Leg(lat=positions[0, 0], lon=positions[0, 1], **labels)]
@@ -152,7 +152,8 @@ def _legs(site: Site, positions: Floats, texts: dict[str, str]) -> list[Leg]:
     return legs
 
 
-def _problem(site: Site, legs: list[Leg]) -> str | None:
+def legs_problem(site: Site, legs: Sequence[Leg]) -> str | None:
+    """Return what is wrong with a site's legs as a whole, in words that follow its name."""
     if len(legs) > MAX_LEGS:
         return f"has more than {MAX_LEGS} legs"
     points = on_plane(site, np.array([(leg.lat, leg.lon) for leg in legs]))

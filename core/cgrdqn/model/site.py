@@ -9,6 +9,8 @@ from cgrdqn.model.settings import NOT_BOOLEAN, Amount, Frozen, Latitude, Longitu
 DEFAULT_RADIUS_M = 50
 DEFAULT_TRAFFIC_VPH = 1_200
 MAX_LEGS = 8
+SHORTEST_LEG_M, FURTHEST_LEG_M = 10, 2_000
+"""How far from its site a leg that someone draws must reach."""
 Flow = Annotated[float, Field(ge=0, le=100_000), NOT_BOOLEAN]
 _Day = Annotated[tuple[Flow, ...], Field(min_length=24), at_most(24)]
 OMITTED_IF_UNSET = Field(exclude_if=lambda value: not value)

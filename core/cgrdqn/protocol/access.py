@@ -16,6 +16,7 @@ Action = Literal[
     "archive_deleted",
     "archive_adopted",
     "drone_removed",
+    "legs_set",
     "override_set",
     "override_refused",
     "override_cancelled",

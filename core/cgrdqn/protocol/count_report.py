@@ -132,6 +132,14 @@ class Report(BaseModel):
     sites: Sequence[SiteReport]
 
 
+class DrawnReport(BaseModel):
+    """One site's report and its turning diagrams, made from the same counts."""
+
+    report: Report
+    diagrams: dict[Literal["seen"] | HalfDay, str]
+    """As SVG: of all that was seen, and of the busiest peaks. One with no volumes is left out."""
+
+
 class ReportOutline(BaseModel):
     """What a report would cover, so that it can be fetched site by site."""
 

@@ -27,6 +27,10 @@ FLEET = {
 }
 WEATHER = {"visibility_m": 8_000, "precipitation_mm_h": 0.2, "wind_m_s": 3}
 TRAFFIC = {"flow_vph": {"market": 1_800}}
+LEGS = {
+    "legs": [{"lat": 52.436, "lon": 13.5434, "name": "Mill Lane"}, {"lat": 52.4352, "lon": 13.5434}],
+    "reason": "Naming the roads",
+}
 REPORT = {"boot": 1, "seq": 1, **_PLACE, "battery_pct": 80, "load": 0.1, "level": 0}
 UPLOAD = {
     "boot": 1,

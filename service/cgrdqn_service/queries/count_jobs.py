@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from cgrdqn.errors import InputError, NotFoundError
 from cgrdqn.inputs.counts.options import CountOptions
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.count_report import BinList, HalfDay, Side
+from cgrdqn.protocol.count_report import BinList, DrawnReport, HalfDay, Side
 from cgrdqn.protocol.counts import CountBin
 from cgrdqn.protocol.tables import csv_lines
 from cgrdqn.reporting import build_report, write
@@ -63,6 +63,19 @@ def draw(one_site: Path, half: HalfDay | None) -> bytes:
     if not (summary := busiest(site, half) if half else site.seen):
         raise NotFoundError(f"the period has no {half} peak: that needs four quarter-hours with volumes")
     return diagram(site, summary, report.timezone, report.simulated).encode()
+
+
+def write_drawn(one_site: Path) -> bytes:
+    report = gathered([one_site])
+    (site,) = report.sites
+    summaries = {"seen": site.seen, "morning": busiest(site, "morning"), "evening": busiest(site, "evening")}
+    diagrams = {
+        name: diagram(site, summary, report.timezone, report.simulated)
+        for name, summary in summaries.items()
+        if summary and summary.basis != "unknown"
+    }
+    whole = report.model_copy(update={"sites": [site]})
+    return DrawnReport.model_validate({"report": whole, "diagrams": diagrams}).model_dump_json().encode()
 
 
 def write_report(by_site: Sequence[Path], query: ReportQuery, file: bytes | None) -> Written:

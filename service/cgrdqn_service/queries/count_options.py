@@ -52,7 +52,7 @@ class CountPeriod(Frozen):
         first, last = self.since or self.date, self.until or self.date
         since = _in_utc(first, zone) if first else None
         until = _in_utc(last, zone, days_on=1 if _DAY.fullmatch(last) else 0) if last else now
-        return since, until if since and since > now else min(until, now)
+        return since, until if since and since >= now else min(until, now)
 
 
 def _in_utc(text: str, zone: ZoneInfo, days_on: int = 0) -> dt.datetime:

@@ -1,7 +1,7 @@
 """Queries on counted traffic: bins, the turning diagram and the report."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -60,11 +60,11 @@ class CountQueries:
             return await self._child.run(partial(count_jobs.write_bins, scope, pages, query.format))
 
     async def diagram(self, fleet_id: str, site_id: str, query: DiagramQuery) -> bytes:
-        scope, (site,) = await self._scope(fleet_id, [site_id], query)
-        async with self._views.turn():
-            with TemporaryDirectory() as folder:
-                await self._report_on(scope, site, query.drives_on, path := Path(folder, "site"))
-                return await self._child.run(partial(count_jobs.draw, path, query.peak))
+        draw = partial(count_jobs.draw, half=query.peak)
+        return await self._from_report(fleet_id, site_id, query, query.drives_on, draw)
+
+    async def drawn_report(self, fleet_id: str, site_id: str, period: CountPeriod) -> bytes:
+        return await self._from_report(fleet_id, site_id, period, None, count_jobs.write_drawn)
 
     async def outline(self, fleet_id: str, query: SitesQuery) -> ReportOutline:
         scope, sites = await self._scope(fleet_id, query.site, query, MAX_SITE_DAYS)
@@ -85,6 +85,21 @@ class CountQueries:
                     await self._report_on(scope, site, query.drives_on, path)
                 writer = self._long_child if is_large else self._child
                 return scope, await writer.run(partial(count_jobs.write_report, paths, query, file))
+
+    async def _from_report(
+        self,
+        fleet_id: str,
+        site_id: str,
+        period: CountPeriod,
+        side: Side | None,
+        write: Callable[[Path], bytes],
+    ) -> bytes:
+        """Return what `write` makes of one site's report. It does not wait for the reports on many."""
+        scope, (site,) = await self._scope(fleet_id, [site_id], period)
+        async with self._views.turn():
+            with TemporaryDirectory() as folder:
+                await self._report_on(scope, site, side, path := Path(folder, "site"))
+                return await self._child.run(partial(write, path))
 
     async def _scope(
         self, fleet_id: str, site_ids: Sequence[str], period: CountPeriod, most: int = MAX_HELD_SITE_DAYS

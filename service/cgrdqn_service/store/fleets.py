@@ -80,6 +80,15 @@ class FleetStore(StorePart):
         log_entry(entry, fleet)
         return put.is_retention_shorter
 
+    async def amend(self, fleet: Fleet, spec: FleetSpec, entry: AuditEntry) -> bool:
+        """Replace the spec by one with the same timing and retention. Return False if `fleet` is stale."""
+        keys, after = Keys(fleet.id), Definition(spec.model_dump_json().encode())
+        values = (fleet.definition.revision, after.text, after.revision, stored(entry))
+        (verdict,) = await self._connection.run(scripts.AMEND_FLEET, [keys.fleet, keys.audit], *values)
+        if verdict == "ok":
+            log_entry(entry, fleet.id)
+        return verdict == "ok"
+
     async def delete(self, fleet: str, entry: AuditEntry) -> None:
         keys, cursor = Keys(fleet), None
         await self._connection.run(scripts.CLOSE_FLEET, [keys.fleet, keys.hold, keys.audit], stored(entry))

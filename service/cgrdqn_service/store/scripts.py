@@ -183,6 +183,7 @@ class SortiesRead(NamedTuple):
 
 
 PUT_FLEET, READ_FLEET = Script("fleets/put", Put), Script("fleets/read", Read)
+AMEND_FLEET = Script("fleets/amend", Changed)
 SET_FIELD, SET_OVERRIDES = Script("fleets/set", Changed), Script("fleets/set_overrides", Changed)
 SET_WEATHER = Script("fleets/set_weather", Changed)
 CLOSE_FLEET, FORGET_FLEET = Script("fleets/close", Changed), Script("fleets/forget", Changed, "outbox/shared")

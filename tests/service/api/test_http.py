@@ -45,7 +45,7 @@ def test_every_example_works_from_the_top_down(redis_url, policy, store):
         statuses = {
             (m, p): service.http.request(m, p, json=body).status_code for m, p, body in examples(service)
         }
-    assert len(statuses) == 53
+    assert len(statuses) == 55
     assert set(statuses.values()) <= {200, 204}, statuses
 
 

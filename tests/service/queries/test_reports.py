@@ -56,6 +56,11 @@ def test_a_period_is_in_the_fleets_zone_and_in_whole_quarter_hours(fleet, period
     assert (found["since"], found["until"]) == (f"2025-05-{since}:00+02:00", f"2025-05-{until}:00+02:00")
 
 
+def test_a_day_that_begins_at_this_instant_is_not_empty(service):
+    fleet = service.new_fleet(starts_at="2025-05-12T00:00:00+02:00")
+    assert fleet.get("/counts", date="2025-05-12")["bins"] == []
+
+
 def test_counts_come_as_csv(fleet):
     rows = list(csv.DictReader(io.StringIO(fleet.call("GET", "/counts", format="csv").text)))
     assert list(rows[0].values()) == [

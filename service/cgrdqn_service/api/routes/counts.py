@@ -8,11 +8,12 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
-from cgrdqn.protocol.count_report import BinList, Form, Report, ReportOutline
+from cgrdqn.protocol.count_report import BinList, DrawnReport, Form, Report, ReportOutline
 from cgrdqn_service.api.exports import OR_CSV
 from cgrdqn_service.api.guard import allow
 from cgrdqn_service.api.routes import FLEET, READERS, FleetInPath, SiteInPath, file_body
 from cgrdqn_service.queries.count_options import (
+    CountPeriod,
     CountsQuery,
     DiagramQuery,
     ReportQuery,
@@ -82,6 +83,14 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     ) -> Response:
         """Draw the site's turning diagram, as SVG."""
         return Response(await counts.diagram(fleet, site, query), headers=_INERT, media_type=_SVG)
+
+    @router.get(FLEET + "/sites/{site:path}/report", tags=["Console"], response_model=DrawnReport)
+    @allow(*READERS)
+    async def site_report(
+        fleet: FleetInPath, site: SiteInPath, period: Annotated[CountPeriod, Query()]
+    ) -> Response:
+        """Return one site's report with its turning diagrams."""
+        return Response(await counts.drawn_report(fleet, site, period), media_type="application/json")
 
     @router.get(FLEET + "/report", tags=["Traffic"], response_model=Report, responses=_ANY_FORM)
     @allow(*READERS)

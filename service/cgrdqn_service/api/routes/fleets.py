@@ -7,12 +7,14 @@ from fastapi import APIRouter
 from cgrdqn.model.settings import Weather
 from cgrdqn.protocol.answers import FleetList
 from cgrdqn.protocol.fleets import FleetSpec, FleetStatus, Traffic, WeatherReport
+from cgrdqn.protocol.legs import LegsChange, LegsSet
 from cgrdqn.protocol.schedule import Schedule
 from cgrdqn.scheduling.snapshot import Snapshot
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.examples import example
 from cgrdqn_service.api.guard import Caller, allow
-from cgrdqn_service.api.routes import DRONE, FLEET, READERS, DroneInPath, FleetInPath
+from cgrdqn_service.api.routes import DRONE, FLEET, READERS, DroneInPath, FleetInPath, SiteInPath
+from cgrdqn_service.control.legs import set_legs
 from cgrdqn_service.replica import Replica
 
 
@@ -61,6 +63,17 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         """Set the current flows, which weight the sites. They hold until they are set again."""
         await fleets.set_traffic(fleet, traffic)
         return traffic
+
+    @router.put(FLEET + "/sites/{site:path}/legs", tags=["Fleets"])
+    @allow("operator")
+    async def set_site_legs(
+        fleet: FleetInPath,
+        site: SiteInPath,
+        change: Annotated[LegsChange, example(examples.LEGS)],
+        by: Caller,
+    ) -> LegsSet:
+        """Replace one site's legs. The last 15 minutes are recounted with its next watch, and no others."""
+        return await set_legs(replica.store, fleet, site, change, by)
 
     @router.delete(DRONE, status_code=204, tags=["Removing a drone"])
     @allow("operator")
