@@ -11,20 +11,28 @@ class Refusal extends Error {
   }
 }
 
-/** Returns a function that calls a route under /v1 with this token. A status of 0 means no answer. */
+/**
+ * Returns a function that calls a route under /v1 with this token. A status of 0 means no answer.
+ * A list in `query` is repeated, and `body` may be a file. With `wantsFile`, the answer is `{file, headers}`.
+ */
 export function connect(token, onSignedOut) {
-  return async (method, route, { query = {}, body } = {}) => {
-    const given = Object.entries(query).filter(([, value]) => value != null);
+  return async (method, route, { query = {}, body, wantsFile, timeoutMs = TIMEOUT_MS } = {}) => {
+    const given = Object.entries(query).flatMap(([name, value]) => [value ?? []].flat().map((each) => [name, each]));
+    const isFile = body instanceof Blob;
     let response, answer;
     try {
       response = await fetch(`../v1${route}?${new URLSearchParams(given)}`, {
         method,
-        headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
-        body: body && JSON.stringify(body),
+        headers: {
+          Authorization: `Bearer ${token}`,
+          "Content-Type": `application/${isFile ? "octet-stream" : "json"}`,
+        },
+        body: isFile ? body : body && JSON.stringify(body),
         cache: "no-store",
-        signal: AbortSignal.timeout(TIMEOUT_MS),
+        signal: AbortSignal.timeout(timeoutMs),
       });
-      answer = await response.json();
+      answer =
+        wantsFile && response.ok ? { file: await response.blob(), headers: response.headers } : await response.json();
     } catch {
       throw new Refusal(0, "the service cannot be reached");
     }

@@ -10,13 +10,19 @@ export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 export const siteName = (site) => site.name ?? site.id;
 
 /** Text as a search compares it: without case, accents or punctuation. Some letters have no accent to take off. */
-export const folded = (text) =>
+const folded = (text) =>
   text
     .normalize("NFKD")
     .toLowerCase()
     .replace(/\p{M}|['’]/gu, "")
     .replace(/[ßøłđæœıς]/g, (letter) => ({ ß: "ss", ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ı: "i", ς: "σ" })[letter])
     .replace(/[\s\p{P}]+/gu, " ");
+
+/** Returns a test of whether a site's or drone's name and id hold every word of a search. */
+export function finder(text) {
+  const sought = folded(text).split(" ").filter(Boolean);
+  return ({ name, id }) => sought.every((word) => folded(`${name ?? ""} ${id}`).includes(word));
+}
 
 /** A share as a percentage, rounded down to a tenth so that a site just short of the threshold never seems at it. */
 export const tenths = (share) => Math.floor(share * 1000 + 1e-6) / 10;

@@ -10,7 +10,8 @@ let open;
  * Opens a form from anywhere on a fleet's page. It has:
  * - `title`, an optional `intro`, its `fields` (see fields.js), and `action`, the words on its button;
  * - `send(values, id)`, which makes the request. The same values get the same id, so a retry is not done twice;
- * - `done`, the sentence shown afterwards;
+ * - `done`, the sentence shown afterwards, unless `send` resolves to its own `done`;
+ * - optionally `readsOnly`, if it changes nothing, so that a failure leaves no doubt;
  * - optionally `check(values)`, which returns what is wrong with the values as a whole;
  * - optionally `preview(values, id)`, which resolves to warnings that must be confirmed first;
  * - optionally `isDone(view, ids)`, whether the fleet shows that a request with one of these ids went through;
@@ -75,7 +76,10 @@ function Dialog({ form, feed, request, note, forget, onClose }) {
       if (known.length && content !== warnedOf)
         return dialog.current ? forget(form) : note({ ...sent, unconfirmed: known });
       const reply = await form.send(values, ids.get(content));
-      note({ ...sent, reply: { unforeseen: reply.warnings?.filter((each) => !known.includes(each)) } });
+      note({
+        ...sent,
+        reply: { done: reply.done, unforeseen: reply.warnings?.filter((each) => !known.includes(each)) },
+      });
     } catch (error) {
       note({ ...sent, error, failedAt: Date.now() });
     }

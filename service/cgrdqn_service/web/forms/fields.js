@@ -2,6 +2,7 @@
 //
 // A field is `{name, label}` with any of `hint`, `required` and `initial`. It is a choice if it has `choices`, as
 // `{words: value}`; text if it has `maxLength`; and otherwise a number from `min` to `max`, with a `unit` and `whole`.
+// A field of another kind brings its own `Control`, and `read(form, field)`, which returns `{value}` or `{fault}`.
 
 import { html } from "../ui.js";
 
@@ -27,7 +28,7 @@ export function readFields(form, fields) {
   const values = {},
     faults = {};
   for (const field of fields) {
-    const { value, fault } = read(field, form.elements.namedItem(field.name).value.trim());
+    const { value, fault } = field.read?.(form, field) ?? read(field, form.elements.namedItem(field.name).value.trim());
     if (fault) faults[field.name] = fault;
     else if (value !== undefined) values[field.name] = value;
   }
@@ -46,17 +47,20 @@ function read({ choices, maxLength, required, min, max, unit, whole }, text) {
   return { fault: `Enter a ${whole ? "whole " : ""}number from ${min} to ${max}${unit ? ` ${unit}` : ""}.` };
 }
 
-export function Field({ name, label, unit, hint, choices, maxLength, required, initial, min, fault }) {
+export function Field(field) {
+  const { name, label, unit, hint, choices, maxLength, required, initial, min, fault, Control } = field;
   const id = `field-${name}`;
   const shared = { id, name, "aria-describedby": `${id}-note`, "aria-invalid": String(Boolean(fault)) };
   return html`<div class="field">
     <label for=${id}>${label}${unit && `, ${unit}`}</label>
     ${
-      choices
-        ? html`<select ...${shared}>${Object.entries(choices).map(
-            ([words, value]) => html`<option value=${value} defaultSelected=${value === initial}>${words}</option>`,
-          )}</select>`
-        : html`<input ...${shared} required=${required} maxlength=${maxLength ?? 20} defaultValue=${initial}
+      Control
+        ? html`<${Control} ...${field} shared=${shared} />`
+        : choices
+          ? html`<select ...${shared}>${Object.entries(choices).map(
+              ([words, value]) => html`<option value=${value} defaultSelected=${value === initial}>${words}</option>`,
+            )}</select>`
+          : html`<input ...${shared} required=${required} maxlength=${maxLength ?? 20} defaultValue=${initial}
           inputmode=${min >= 0 ? "decimal" : "text"} autocomplete="off" />`
     }
     <small id="${id}-note" class=${fault ? "alarm" : ""}>${fault ?? hint}</small>

@@ -15,7 +15,7 @@ export const said = (text) => sentence(text.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g
 export function outcome({ form, ids, reply, unconfirmed, error, failedAt }, feed) {
   const done = (warnings = []) => ({
     kind: warnings.length ? "warn" : "done",
-    text: [form.done, ...warnings.map(said)].join(" "),
+    text: [reply?.done ?? form.done, ...warnings.map(said)].join(" "),
   });
   if (reply) return done(reply.unforeseen);
   if (unconfirmed)
@@ -23,6 +23,7 @@ export function outcome({ form, ids, reply, unconfirmed, error, failedAt }, feed
   if (!error) return { kind: "open", text: `${form.title}: sending…` };
   if (error.status > 0 && error.status < 500)
     return { kind: "bad", text: `${form.title}: refused. ${said(error.message)}` };
+  if (form.readsOnly) return { kind: "bad", text: `${form.title}: failed. ${said(error.message)}` };
   if (feed.error || !(feed.at > failedAt))
     return { kind: "doubt", text: `${form.title}: this may not have been done, as ${error.message}.` };
   if (form.isDone?.(feed.value, ids)) return done();

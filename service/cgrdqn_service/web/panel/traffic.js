@@ -1,5 +1,6 @@
 // A site's traffic in its panel: the vehicles present, the flow, and the forecast.
 
+import { link, useAddress } from "../address.js";
 import { usePolled } from "../api.js";
 import { Chart } from "../time/charts.js";
 import { html } from "../ui.js";
@@ -22,9 +23,11 @@ export function Traffic({ site, view, call, history, slot, live }) {
     [],
     () => 10000,
   );
+  const { fleet } = useAddress();
   const now = live && value?.sites[0];
   // The chart's key gives no number: its history is fetched apart from the figure above, so the two could differ.
   return html`<h3>Traffic</h3>
+    <a class="onward" href=${link({ fleet, view: "counts", site: site.id })}>Turning counts and reports</a>
     <${Facts} facts=${{ "Vehicles present": present(site.traffic, view), ...(now && flowFacts(now)) }} />
     ${now && value.flows_unavailable && html`<p class="notice bad">Flows are not known. ${sentence(value.flows_unavailable)}</p>`}
     ${
