@@ -4,23 +4,25 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from functools import partial
 
 from cgrdqn.errors import NotFoundError, UnavailableError
 from cgrdqn_service.counting.recount import Job
-from cgrdqn_service.counting.side_process import SideProcess
+from cgrdqn_service.job_process import JobProcess
 from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.counting import DueSite, Recount
 
 log = logging.getLogger(__name__)
 
+_LIMIT_S = 120
 _TURN_S = 1
 """How long one fleet's sites are counted before the next fleet's, or a stop."""
 
 
 class Counter:
     def __init__(self, store: Store, metrics: Metrics) -> None:
-        self._store, self._metrics, self._process = store, metrics, SideProcess()
+        self._store, self._metrics, self._process = store, metrics, JobProcess(_LIMIT_S)
         self._seen_slots: dict[str, int] = {}
 
     def close(self) -> None:
@@ -69,7 +71,7 @@ class Counter:
                 job = Job(site, bool(given.legs), due)
                 watches = await self._store.tracks.believed(fleet_id, site.id, job.minutes_to_read())
                 run = asyncio.to_thread if fleet.spec.stepped else self._process.run
-                recount = await run(job.run, watches)
+                recount = await run(partial(job.run, watches))
         await self._store.counting.save(fleet, due, recount, is_preview=is_preview)
         for failure in recount.failures:
             fields = {"event": "count_failed", "fleet": fleet_id, "site": due.id}
