@@ -2,7 +2,7 @@
 
 Each site has one drone, and a crossroads that 1,800 cars an hour pass, sampled twice a second.
 
-Usage: python benchmarks/service_counting.py [SITES SECONDS WATCH_S]
+Usage: PYTHONPATH=benchmarks python benchmarks/counting/live_counting.py [SITES SECONDS WATCH_S]
 """
 
 import math
