@@ -86,7 +86,7 @@ if __name__ == "__main__":
             others = {fault: size for fault, size in faults.items() if fault != "offset_m"}
             given = spoiled(clean, np.random.default_rng(options.seed), **others)
             sites = [WatchedSite(id="site", lat=lat, lon=lon)]
-            (counted,) = count_recording(given, sites, *unix_times(given, ZoneInfo("UTC"), None)[:2])
+            (counted,) = count_recording(given, sites, unix_times(given, ZoneInfo("UTC"), None)[0])
             print(
                 f"{name:<22}{spoiler:<16}{len(counted.site.legs):>4}{score(counted.bins, truth)}", flush=True
             )

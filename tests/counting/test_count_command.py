@@ -1,5 +1,9 @@
 import json
+from dataclasses import replace
+from datetime import datetime, timedelta
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -9,6 +13,7 @@ from cgrdqn.model.plane import on_earth
 from cgrdqn.world.scenario import load_scenario
 from cgrdqn_cli.main import app
 from support.roads import BARE, EAST, NORTH, SOUTH, WEST, drive, fcd
+from support.sumo_routes import network
 
 DRIVES = [drive(SOUTH, WEST, 100), drive(SOUTH, WEST, 200, kind="truck"), drive(EAST, NORTH, 950)]
 SITE = {
@@ -62,32 +67,68 @@ def test_the_table_is_in_local_time(folder):
     ]
 
 
-def write_geotrax(folder, spelling):
+def film(folder, drives, began, spelling="%Y-%m-%d %H:%M:%S"):
     rows = ["Vehicle_ID,Timestamp,Latitude,Longitude"]
-    for number, each in enumerate(DRIVES):
+    for number, each in enumerate(drives):
         times_s = range(round(each.times_s[0]), round(each.times_s[0]) + 20)
         for time_s, (lat, lon) in zip(times_s, on_earth(BARE, each.at(times_s)), strict=True):
-            rows.append(f"{number},{spelling.format(f'08:{time_s // 60:02}:{time_s % 60:02}')},{lat},{lon}")
+            time = datetime.fromisoformat(began) + timedelta(seconds=time_s)
+            rows.append(f"{number},{time:{spelling}},{lat},{lon}")
     (folder / "drone.csv").write_text("\n".join(rows))
 
 
 @pytest.mark.parametrize(
     ("spelling", "options", "hour"),
     [
-        ("2026-05-04 {}", (), 8),
-        ("2026-05-04T{}Z", (), 10),
-        ("04/05/2026 {}", ("--date-order=day-first",), 8),
-        ("{}", ("--start=2026-05-04",), 8),
+        ("%Y-%m-%d %H:%M:%S", (), 8),
+        ("%Y-%m-%dT%H:%M:%SZ", (), 10),
+        ("%d/%m/%Y %H:%M:%S", ("--date-order=day-first",), 8),
+        ("%H:%M:%S", ("--start=2026-05-04",), 8),
     ],
 )
 def test_a_recording_keeps_its_times_and_its_breaks_are_unwatched(folder, spelling, options, hour):
-    write_geotrax(folder, spelling)
+    film(folder, DRIVES, "2026-05-04 08:00", spelling)
     starts = [f"2026-05-04T{hour:02}:{minute}:00+02:00" for minute in ("00", "15")]
     assert spans(counted("drone.csv", *options)) == list(zip(starts, (40, 20), strict=True))
 
 
+def test_a_site_is_unwatched_while_the_next_junction_is_filmed(folder):
+    (lat, lon), later = on_earth(BARE, np.array([200j]))[0], drive(SOUTH, NORTH, 950)
+    (folder / "sites.csv").write_text(f"id,lat,lon\na,52.5,13.4\nb,{lat},{lon}\n")
+    film(folder, [drive(SOUTH, NORTH, 100), replace(later, corners=later.corners + 200j)], "2026-05-04 08:00")
+    found = counted("drone.csv")
+    assert [each["site"] for each in found["bins"]] == ["a", "b"]
+    assert spans(found) == [("2026-05-04T08:00:00+02:00", 20), ("2026-05-04T08:15:00+02:00", 20)]
+
+
+def test_times_of_day_run_on_through_midnight(folder):
+    film(folder, [drive(SOUTH, WEST, 62)], "2026-05-04 23:59", "%H:%M:%S")
+    found = counted("drone.csv", "--start=2026-05-04")
+    assert spans(found) == [("2026-05-04T23:45:00+02:00", 8), ("2026-05-05T00:00:00+02:00", 12)]
+    assert ([each["turn"] for each in found["counts"]], found["unassigned"]) == (["left"], 0)
+
+
+@pytest.mark.parametrize(("day", "fate"), [("2026-10-25", "comes twice"), ("2026-03-29", "is skipped")])
+def test_local_times_that_a_clock_change_makes_unclear_are_refused(folder, day, fate):
+    film(folder, DRIVES[:1], f"{day} 02:30")
+    with pytest.raises(InputError, match=f"{day} 02:30 {fate}"):
+        counted("drone.csv")
+
+
+def test_the_table_tells_apart_the_hour_that_comes_twice(folder):
+    table = run("count", "fcd.xml", "--sites=sites.csv", ORIGIN, "--start=2026-10-25T02:45+02:00")
+    assert [line.split()[1:3] for line in table.splitlines()[2:4]] == [["02:45", "CEST"], ["02:00", "CET"]]
+
+
+def test_sumos_edges_are_found_for_proposed_legs(folder):
+    net = network(folder, BARE, (NORTH, EAST, SOUTH, WEST))
+    counted("fcd.xml", ORIGIN, "--report=turns.xml", f"--network={net}")
+    turns = [each.attrib for each in ElementTree.parse("turns.xml").iter("edgeRelation")]
+    assert [(t["from"], t["to"], t["count"]) for t in turns if t["count"] != "0"] == [("in2", "out3", "2")]
+
+
 def test_an_unclear_date_is_refused(folder):
-    write_geotrax(folder, "04/05/2026 {}")
+    film(folder, DRIVES, "2026-05-04 08:00", "%d/%m/%Y %H:%M:%S")
     with pytest.raises(InputError, match="--date-order"):
         counted("drone.csv")
 
@@ -99,6 +140,9 @@ def test_an_unclear_date_is_refused(folder):
         (("--origin=48,11",), "no vehicle comes near any site"),
         ((ORIGIN, "--start=soon"), "--start: expected"),
         ((ORIGIN, "--write-sites=sites.csv"), "one of the files to read"),
+        (("--report=turns.xml",), "need --network FILE"),
+        (("--report=turns.xml", "--network=sites.csv"), "not a whole SUMO network"),
+        (("--network=sites.csv",), "needs --report FILE.xml"),
         ((ORIGIN, "--report=counts.doc"), "--report counts.doc: expected"),
     ],
 )

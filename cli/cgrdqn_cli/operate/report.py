@@ -34,6 +34,11 @@ def _option(name: str, metavar: str | None, help: str) -> Any:
     return typer.Option(name, metavar=metavar, help=help)
 
 
+NetworkOption = Annotated[
+    Path | None, _option("--network", "FILE", "A SUMO network, in which to find the legs' edges.")
+]
+
+
 def report(
     fleet: FleetOption,
     out: Annotated[
@@ -59,9 +64,7 @@ def report(
         list[str] | None,
         _option("--alias", "SITE=ID", "A site's id in that file, and its INTID; repeatable."),
     ] = None,
-    network: Annotated[
-        Path | None, _option("--network", "FILE", "A SUMO network, in which to find the legs' edges.")
-    ] = None,
+    network: NetworkOption = None,
     with_estimates: Annotated[
         bool,
         _option("--with-estimates", None, "Put estimates in UTDF and SUMO's files, which cannot mark them."),

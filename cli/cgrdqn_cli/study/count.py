@@ -10,7 +10,7 @@ from cgrdqn.errors import InputError, naming
 from cgrdqn.inputs.tables.options import SITE_ROLES, ListOptions
 from cgrdqn_cli import count_options
 from cgrdqn_cli.data_options import BicyclesFlag, OriginOption, parse_origin
-from cgrdqn_cli.operate.report import form_of
+from cgrdqn_cli.operate.report import NetworkOption, form_of
 from cgrdqn_cli.remote import LOCAL_URL, UrlOption
 from cgrdqn_cli.study import video_options as video
 from cgrdqn_cli.terminal import JsonFlag, notes, print_json, print_line
@@ -37,6 +37,7 @@ def count(
         list[Path] | None,
         typer.Option(help="Write .html, .xlsx, .csv, .utdf.csv or SUMO's .xml; repeatable.", metavar="FILE"),
     ] = None,
+    network: NetworkOption = None,
     origin: OriginOption = None,
     bicycles: BicyclesFlag = False,
     column: Annotated[list[str] | None, count_options.column_option(SITE_ROLES)] = None,
@@ -79,9 +80,13 @@ def count(
 
     file, second_0 = Path(source), _parse_start(start)
     forms = {path: form_of(path, "--report", advice="") for path in report or ()}
-    _refuse_overwriting([file, sites, lines, srt, control_points], [write_sites, *forms, picture, annotated])
+    _refuse_overwriting(
+        [file, sites, lines, srt, control_points, network], [write_sites, *forms, picture, annotated]
+    )
     options = ListOptions(count_options.single_columns(column, SITE_ROLES), encoding, crs=crs)
     listed = count_results.watched_sites(sites, options) if sites else []
+    reports = count_results.ReportFiles(forms, network)
+    reports.check(listed)
     local = (
         zone_at(listed[0].lat, listed[0].lon) if listed and not timezone else zone_named(timezone or "UTC")
     )
@@ -98,7 +103,7 @@ def count(
         from cgrdqn_cli.study.video_upload import agent_for
 
         agent = agent_for(url, fleet, drone) if drone else None
-        counting = Counting(listed, local, second_0, bicycles, write_sites, forms)
+        counting = Counting(listed, local, second_0, bicycles, write_sites, reports)
         count_video(source, detector, for_video, counting, agent, as_json)
         return
     if not listed:
@@ -107,8 +112,8 @@ def count(
     with naming(file):
         if not tracks.is_placed:
             raise InputError("its positions are in metres. Say where x = 0, y = 0 is with --origin LAT,LON")
-        time_s, watched_s, zone = unix_times(tracks, local, second_0)
-        counted = list(count_recording(tracks, listed, time_s, watched_s))
+        time_s, zone = unix_times(tracks, local, second_0)
+        counted = list(count_recording(tracks, listed, time_s))
         if not any(each.is_seen for each in counted):
             lat, lon = tracks.position[len(tracks.position) // 2]
             raise InputError(f"no vehicle comes near any site. The tracks are near {lat:.4f},{lon:.4f}")
@@ -125,7 +130,7 @@ def count(
         count_results.write_sites(write_sites, found)
         said.append(f"Wrote {write_sites}. Correct its legs in a map editor, and give it as --sites.")
     if forms:
-        said += count_results.write_reports(forms, found, bins, zone, tracks.clock == "simulation")
+        said += reports.write(found, bins, zone, simulated=tracks.clock == "simulation")
     if as_json:
         print_json(count_results.counts_document(found, bins, zone) | {"notes": said})
         return

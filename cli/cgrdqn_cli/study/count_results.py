@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
 from typing import get_args
@@ -101,33 +102,46 @@ def _figure_rows(bins: Sequence[CountBin], zone: tzinfo) -> list[list[str]]:
 
 def _clock(start: datetime, zone: tzinfo) -> str:
     local = start.astimezone(zone)
-    # A recording without a date is placed on the first day of Unix time.
-    return (
-        f"{local:%H:%M}"
-        if start.timestamp() < timedelta(days=1).total_seconds()
-        else f"{local:%Y-%m-%d %H:%M}"
-    )
+    if start.timestamp() < timedelta(days=1).total_seconds():  # Where a recording without a date is placed.
+        return f"{local:%H:%M}"
+    is_repeated = local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset()
+    return f"{local:%Y-%m-%d %H:%M %Z}" if is_repeated else f"{local:%Y-%m-%d %H:%M}"
 
 
-def write_reports(
-    forms: Mapping[Path, Form],
-    sites: Sequence[WatchedSite],
-    bins: Sequence[CountBin],
-    zone: ZoneInfo,
-    simulated: bool,
-) -> list[str]:
-    """Write the report on the counted period to each file, and return notes on them."""
-    from cgrdqn.reporting import build_report, write
+@dataclass(frozen=True)
+class ReportFiles:
+    forms: Mapping[Path, Form]
+    network: Path | None
 
-    if not bins:
-        raise InputError("--report: nothing was counted, as no vehicle is seen to pass any site")
-    starts = [each.start for each in bins]
-    report = build_report(
-        sites, bins, min(starts), max(starts) + timedelta(seconds=BIN_S), zone, simulated=simulated
-    )
-    written = {path: write(report, form) for path, form in forms.items()}
-    write_together({path: each.content for path, each in written.items()})
-    return [line for path, each in written.items() for line in (f"Wrote {path}.", *each.notes)]
+    def check(self, sites: Sequence[WatchedSite]) -> None:
+        """Raise InputError if SUMO's counts could not be written, before hours of video are counted."""
+        if "sumo" not in self.forms.values():
+            if self.network:
+                raise InputError("--network is for SUMO's turn counts, so it needs --report FILE.xml")
+        elif self.network and sites:
+            from cgrdqn.reporting.sumo_network import Network
+
+            Network(self.network, sites)
+        elif sites and not any(leg.sumo_in for site in sites for leg in site.legs):
+            raise InputError("SUMO's turn counts need --network FILE, or legs with sumo_in and sumo_out")
+
+    def write(
+        self, sites: Sequence[WatchedSite], bins: Sequence[CountBin], zone: ZoneInfo, *, simulated: bool
+    ) -> list[str]:
+        """Write the report on the counted period to each file, and return notes on them."""
+        from cgrdqn.reporting.building import build_report
+        from cgrdqn.reporting.forms import WriteOptions, write
+
+        if not bins:
+            raise InputError("--report: nothing was counted, as no vehicle is seen to pass any site")
+        starts = [each.start for each in bins]
+        report = build_report(
+            sites, bins, min(starts), max(starts) + timedelta(seconds=BIN_S), zone, simulated=simulated
+        )
+        options = WriteOptions(network=self.network)
+        written = {path: write(report, form, options) for path, form in self.forms.items()}
+        write_together({path: each.content for path, each in written.items()})
+        return [line for path, each in written.items() for line in (f"Wrote {path}.", *each.notes)]
 
 
 def write_sites(path: Path, sites: Sequence[WatchedSite]) -> None:

@@ -80,7 +80,7 @@ def _check(options: VideoOptions, counting: Counting) -> None:
         raise InputError(
             "say what to count, with --lines or --sites. --picture FILE.png shows where lines go"
         )
-    if (counting.reports or counting.write_sites) and not counting.sites:
+    if (counting.reports.forms or counting.write_sites) and not counting.sites:
         raise InputError("--report and --write-sites are of turning counts, so they need --sites")
     if options.drone and counting.sites:
         raise InputError("with --drone the service counts at its own sites, so leave out --sites")
@@ -95,7 +95,7 @@ def _check(options: VideoOptions, counting: Counting) -> None:
     ):
         if path and path.suffix.lower() not in suffixes:
             raise InputError(f"{path}: {name} must end in one of {', '.join(suffixes)}")
-    for path in (options.picture, options.annotated, counting.write_sites, *counting.reports):
+    for path in (options.picture, options.annotated, counting.write_sites, *counting.reports.forms):
         if path and not path.parent.is_dir():
             raise InputError(f"{path}: its folder does not exist")
 

@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.count_report import Form
 from cgrdqn.protocol.counts import CountBin
 from cgrdqn.video.crossings import Crossings
 from cgrdqn.video.follower import Step
@@ -30,7 +29,7 @@ class Counting:
     start: datetime | None
     bicycles: bool
     write_sites: Path | None
-    reports: dict[Path, Form]
+    reports: count_results.ReportFiles
 
 
 @dataclass
@@ -76,8 +75,8 @@ class Results:
             print_line(line, notes)
         if self.counting.write_sites:
             count_results.write_sites(self.counting.write_sites, sites)
-        if self.counting.reports and (bins or not failure):
-            for line in count_results.write_reports(self.counting.reports, sites, bins, self.zone, False):
+        if self.counting.reports.forms and (bins or not failure):
+            for line in self.counting.reports.write(sites, bins, self.zone, simulated=False):
                 print_line(line, notes)
 
     def _doubts(self, sites: list[WatchedSite], bins: list[CountBin]) -> list[str]:

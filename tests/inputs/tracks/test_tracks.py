@@ -155,6 +155,11 @@ def test_sumo_csv(read, text, pack):
     assert found.speed_m_s.tolist() == [9, 9]
 
 
+def test_a_simulation_lasts_through_its_empty_steps_wherever_their_rows_are(read):
+    rows = ["s;;;", "5;a;0;0", "6;a;9;0", "7;a;18;0", "0;;;", "60;;;", "59;;;"]
+    assert read("\n".join(["timestep_time;vehicle_id;vehicle_x;vehicle_y", *rows])).span_s == (0, 61)
+
+
 def test_a_track_across_longitude_180(read):
     found = read(fcd((0, car(179.99995, 0.5)), (1, car(-179.99995, 0.5))))
     assert found.area == {"south": 0.5, "west": 179.99995, "north": 0.5, "east": -179.99995}

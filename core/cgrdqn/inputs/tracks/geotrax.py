@@ -12,7 +12,7 @@ from cgrdqn.inputs.tables.numbers import parse_plain
 from cgrdqn.inputs.tables.options import DateOrder
 from cgrdqn.inputs.tables.table import Table
 from cgrdqn.inputs.tables.times import DAY_S
-from cgrdqn.inputs.tracks.samples import Clock, Samples
+from cgrdqn.inputs.tracks.samples import BREAK_S, Clock, Samples
 from cgrdqn.model.arrays import Floats
 
 _NEEDED = {
@@ -58,5 +58,14 @@ def _times_s(cells: pd.Series, order: DateOrder | None) -> tuple[Floats, Clock]:
     except InputError:  # Day or month first: for the time between frames, either will do.
         return parse_instants(cells, DateOrder.DAY_FIRST, needs_date=False), "unclear date"
     if not (dated := np.flatnonzero(time_s > DAY_S)).size:
-        return time_s, "time of day"
+        return _past_midnight(time_s), "time of day"
     return time_s, "utc" if _ABSOLUTE.search(cells.iloc[dated[0]].strip()) else "local"
+
+
+def _past_midnight(time_s: Floats) -> Floats:
+    """Return times of day, counted on past 24:00 if the recording runs through midnight."""
+    times_s = np.unique(time_s[~np.isnan(time_s)])
+    gaps_s = np.diff(times_s)
+    if not (gaps_s > BREAK_S).any() or times_s[0] + DAY_S - times_s[-1] > BREAK_S:
+        return time_s
+    return np.where(time_s <= times_s[gaps_s.argmax()], time_s + DAY_S, time_s)

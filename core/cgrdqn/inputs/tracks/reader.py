@@ -15,14 +15,13 @@ from cgrdqn.inputs.tables.options import DateOrder
 from cgrdqn.inputs.tables.table import parse_known_columns
 from cgrdqn.inputs.tables.vehicle_kinds import is_bicycle, is_off_road
 from cgrdqn.inputs.tracks import geotrax, sumo_table
-from cgrdqn.inputs.tracks.samples import MAX_SAMPLES, Clock, Samples
+from cgrdqn.inputs.tracks.samples import BREAK_S, MAX_SAMPLES, Clock, Samples
 from cgrdqn.inputs.tracks.sumo import read_sumo
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.geodesy import Places, displace
 
 MAX_DURATION_S = 7 * 86_400
 MAX_FROM_ORIGIN_M = 200_000
-_BREAK_S = 10
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,8 @@ class Tracks:
     clock_s: Floats
     """The file's own times."""
     clock: Clock
-    recorded_s: Floats
-    """(n, 2) the starts and ends of the spans that were recorded, in the file's own times."""
+    span_s: tuple[float, float]
+    """Its start and end in its own times, with any steps of a simulation that have no vehicle."""
     position: Floats
     speed_m_s: Floats
     """Worked out from the positions where the file gives none. NaN for a lone sample."""
@@ -126,13 +125,13 @@ def _to_tracks(samples: Samples, origin: tuple[float, float] | None, bicycles: b
 
     order = np.argsort(time_s, kind="stable")
     waits_s = np.diff(time_s[order], prepend=time_s.min())
-    breaks = (waits_s > max(_BREAK_S, longest_step_s(step_s))) & (samples.clock != "simulation")
-    recorded_s = _recorded_s(time_s[order], breaks, samples.steps_s, step_s)
+    breaks = (waits_s > longest_wait_s(step_s)) & (samples.clock != "simulation")
+    ends_s = [time_s.min(), time_s.max(), *samples.steps_s]
     if breaks.any():
         cut_s = waits_s[breaks].sum()
         notes.append(f"{breaks.sum():,} breaks in the recording, {cut_s:,.0f} s, are cut out.")
         waits_s[breaks] = step_s
-    if max(waits_s.sum(), np.diff(recorded_s).max() - step_s) > MAX_DURATION_S:
+    if (np.ptp(ends_s) if samples.clock == "simulation" else waits_s.sum()) > MAX_DURATION_S:
         raise InputError(f"it lasts longer than the limit of {MAX_DURATION_S // 86_400} days")
     return Tracks(
         form=samples.form + (", in metres" if samples.in_metres else ""),
@@ -142,7 +141,7 @@ def _to_tracks(samples: Samples, origin: tuple[float, float] | None, bicycles: b
         time_s=np.cumsum(waits_s).round(6),
         clock_s=time_s[order],
         clock=samples.clock,
-        recorded_s=recorded_s,
+        span_s=(min(ends_s), max(ends_s) + step_s),
         position=position[order],
         speed_m_s=speed_m_s[order],
         following=np.argsort(order)[following[order]],
@@ -154,11 +153,9 @@ def _to_tracks(samples: Samples, origin: tuple[float, float] | None, bicycles: b
     )
 
 
-def _recorded_s(time_s: Floats, breaks: Bools, steps_s: tuple[float, ...], step_s: float) -> Floats:
-    spans_s = np.column_stack([time_s[np.append(True, breaks[1:])], time_s[np.append(breaks[1:], True)]])
-    spans_s[0, 0], spans_s[-1, 1] = min([time_s[0], *steps_s]), max([time_s[-1], *steps_s])
-    spans_s[:, 1] += step_s
-    return spans_s
+def longest_wait_s(step_s: float) -> float:
+    """Return the longest time without a row in a recording that has not broken off."""
+    return max(BREAK_S, longest_step_s(step_s))
 
 
 def longest_step_s(step_s: float) -> float:

@@ -5,6 +5,8 @@ from typing import Literal
 
 from cgrdqn.model.arrays import Floats, Ints
 
+BREAK_S = 10
+"""Any longer without a row, and a recording has broken off."""
 MAX_SAMPLES = 5_000_000
 Clock = Literal["simulation", "time of day", "local", "utc", "unclear date"]
 """A file's times are seconds of a simulation, since midnight, or since 1970 on a local clock or in UTC."""

@@ -31,17 +31,15 @@ def sumo_samples(table: Table) -> Samples:
     )
     people = {*cells["id"][is_person], *cells["person"]} - {""}
     # A time without vehicles has a row too.
-    steps_s = (
-        tuple(parse_seconds(text.replace(",", ".")) for text in cells["time"].iloc[[0, -1]])
-        if len(cells)
-        else ()
-    )
-    cells = cells[~is_person & ~(blank(cells["id"]) & blank(cells["x"]))]
+    time, times = distinct(cells["time"])
+    steps_s = np.array([parse_seconds(text.replace(",", ".")) for text in times])
+    is_vehicle = ~is_person & ~(blank(cells["id"]) & blank(cells["x"]))
+    cells = cells[is_vehicle]
     if cells.empty:
         raise InputError("it holds no vehicle")
 
-    (vehicle, ids), (time, times) = distinct(cells["id"]), distinct(cells["time"])
-    time_s = np.array([parse_seconds(text.replace(",", ".")) for text in times])[time]
+    (vehicle, ids), time_s = distinct(cells["id"]), steps_s[time[is_vehicle]]
+    steps_s = steps_s[np.isfinite(steps_s)]
     position = np.column_stack([parse_plain(cells["y"]), parse_plain(cells["x"])])
     kinds = cells["type"].iloc[np.unique(vehicle, return_index=True)[1]].str.strip().tolist()
     return Samples(
@@ -54,6 +52,6 @@ def sumo_samples(table: Table) -> Samples:
         position=position,
         speed_m_s=parse_plain(cells["speed"]),
         in_metres=is_in_metres(vehicle, time_s, position),
-        steps_s=tuple(step_s for step_s in steps_s if np.isfinite(step_s)),
+        steps_s=(steps_s.min(), steps_s.max()) if len(steps_s) else (),
         notes=notes_on(len(people), kinds),
     )
