@@ -69,6 +69,14 @@ def test_a_built_in_scenario_can_be_given_a_survey():
     assert (made.survey.days, made.airframe.battery_wh) == (1, 115)
 
 
+@pytest.mark.parametrize("options", ["", "--windows 07:00-08:00"])
+def test_a_copy_of_the_town_keeps_its_zones_wherever_the_package_is(options, tmp_path):
+    made, town = make(f"--like town {options}").survey, load_scenario("town").survey
+    assert (made.zones, made.height_m) == (town.zones, town.height_m)
+    (written,) = tmp_path.glob("*.toml")
+    assert 'zones = "built-in:town-zones.json"' in written.read_text()
+
+
 @pytest.mark.parametrize("today", [date(2027, 4, 26), date(2027, 5, 2)])
 def test_the_default_is_both_peaks_of_next_week(today):
     survey = SurveyChoice(today).table()

@@ -11,7 +11,9 @@ import pytest
 from cgrdqn.client.http import direct_transport
 from cgrdqn.model.settings import Weather
 from cgrdqn.protocol.flights import FlownSortie
+from cgrdqn.sorties.planner import plan
 from cgrdqn.world.scenario import load_scenario, parse_scenario
+from cgrdqn.world.surveying import survey_problem
 from cgrdqn.world.world import World
 from cgrdqn_drones.centre import Service
 from cgrdqn_drones.docked.joining import world_under_way
@@ -159,6 +161,11 @@ def test_docked_drones_are_sent_out_when_none_starts_in_the_air(service):
     run.fly(20)
     run.client.ok("DELETE", "")
     assert [(e.site, e.relieves) for e in run.events if isinstance(e, Arrival)] == [("market", None)]
+
+
+@pytest.mark.trial
+def test_the_towns_plan_has_no_gap():
+    assert plan(survey_problem(load_scenario("town"))).unwatched == []
 
 
 @pytest.mark.trial

@@ -1,7 +1,7 @@
 """A new scenario file from a user's data, with an account of what was done."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,6 +38,8 @@ from cgrdqn.world.world import World
 
 _MOST_PROPOSED = 10
 """The sites that a survey takes from tracks alone."""
+_OF_PLACE = {"timezone", "height_m", "zones"}
+"""The keys of a built-in survey that still hold at other times."""
 
 
 @dataclass(frozen=True)
@@ -67,20 +69,19 @@ def from_built_in(
     name: str, drones: int | None, weather: WeatherChoice | None, survey: SurveyChoice | None, out: Path
 ) -> Draft:
     document: Any = tomlkit.parse(built_in_text(name))
-    if (own_survey := load_scenario(name).survey) and own_survey.zones:
-        document["survey"]["zones"] = str(own_survey.zones)
     if drones and "grid" not in document:
         raise InputError(f"--drones: the drones of `{name}` come from its [[docks]], so edit those")
     if drones:
         document["grid"]["drones"] = drones
     if not weather and not survey:
         return Draft(tomlkit.dumps(document), {}, [])
-    scenario, notes = load_scenario(name), [f"The sites and drones are those of `{name}`, in Berlin."]
+    scenario, notes = load_scenario(name), [f"The sites and drones are those of `{name}`."]
     place = (first := scenario.grid or scenario.sites[0]).lat, first.lon
     source = _weather_file(weather, None, place, notes) if weather else None
     document.update(data_tables(source, None, out))
     if survey:
-        table = survey.table(source)
+        of_place = scenario.survey.model_dump(include=_OF_PLACE) if scenario.survey else {}
+        table = replace(survey, keys=of_place | dict(survey.keys)).table(source)
         own = {
             key: value
             for key, value in document.get("airframe", {}).items()

@@ -12,10 +12,15 @@ from cgrdqn.inputs.weather.options import MONTH_PATTERN
 from cgrdqn.model.settings import NOT_BOOLEAN, Frozen, Latitude, Longitude, Name, at_most
 from cgrdqn.model.survey import Survey
 
+BUILT_IN_FOLDER = Path(__file__).resolve().parent / "scenarios"
+_BUILT_IN = "built-in:"
+"""It names a file of the built-in scenarios, wherever the package is installed."""
+
 
 def _existing_file(path: Path, info: ValidationInfo) -> Path:
     """Return the absolute path, resolved from the scenario file's folder, which is the context."""
-    path = Path(info.context or "") / path
+    name = str(path).removeprefix(_BUILT_IN)
+    path = Path(info.context or "") / path if name == str(path) else BUILT_IN_FOLDER / name
     path = path.parent.resolve() / path.name
     if not path.is_file():
         raise ValueError(f"there is no file {path}. A scenario finds its data from its own folder")
@@ -24,6 +29,8 @@ def _existing_file(path: Path, info: ValidationInfo) -> Path:
 
 def path_from(folder: Path, file: Path) -> str:
     """Return the file's path from `folder`, so both can move. It is absolute if they share only the root."""
+    if file.parent == BUILT_IN_FOLDER:
+        return _BUILT_IN + file.name
     folder = folder.resolve()
     is_near = folder.parts[:2] == file.parts[:2]
     return Path(os.path.relpath(file, folder) if is_near else file).as_posix()

@@ -37,12 +37,11 @@ from cgrdqn.model.settings import (
 from cgrdqn.model.site import DEFAULT_TRAFFIC_VPH, Flow, WatchedSite
 from cgrdqn.model.survey import Dock, check_docks
 from cgrdqn.protocol.reports import DroneId
-from cgrdqn.world.data_files import SurveyTable, TrackFile, WeatherFile, path_from
+from cgrdqn.world.data_files import BUILT_IN_FOLDER, SurveyTable, TrackFile, WeatherFile, path_from
 from cgrdqn.world.faults import Faults
 
 FORMAT = 1
 BUILT_IN = ("reference", "district", "city", "cameras", "harsh", "town")
-_BUILT_IN_FOLDER = Path(__file__).parent / "scenarios"
 _MAX_BYTES = 4_000_000
 
 
@@ -157,7 +156,7 @@ class Scenario(Rules):
 def built_in_text(name: str) -> str:
     if name not in BUILT_IN:
         raise InputError(f"{name}: no such scenario. Built in: {', '.join(BUILT_IN)}")
-    return (_BUILT_IN_FOLDER / f"{name}.toml").read_text(encoding="utf-8")
+    return (BUILT_IN_FOLDER / f"{name}.toml").read_text(encoding="utf-8")
 
 
 def load_scenario(name_or_file: str) -> Scenario:
@@ -165,7 +164,7 @@ def load_scenario(name_or_file: str) -> Scenario:
     is_file = name_or_file not in BUILT_IN and (path.suffix or path.exists())
     if is_file:
         return parse_scenario(read_text(path, _MAX_BYTES), path)
-    return parse_scenario(built_in_text(name_or_file), _BUILT_IN_FOLDER / f"{name_or_file}.toml")
+    return parse_scenario(built_in_text(name_or_file), BUILT_IN_FOLDER / f"{name_or_file}.toml")
 
 
 def parse_scenario(text: str, path: Path) -> Scenario:
