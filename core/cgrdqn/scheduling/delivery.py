@@ -95,6 +95,11 @@ def updated_record(
     return TrackRecord.unpack(updated.pack())  # As precise as when stored, so that a replay is exact.
 
 
+def has_failed_trials(record: TrackRecord, trials: int) -> Bools:
+    """Return (N,) whether each drone is faulty, and its wait has been doubled so many times."""
+    return (record.fault > 0) & (record.backoff_s >= _FIRST_BACKOFF_S * 2**trials)
+
+
 def with_trials(state: FleetState, levels: Ints, barred: Bools | None = None) -> Ints:
     """Return `levels`, with each faulty drone whose trial is due switched on if a place and power are spare.
 

@@ -14,6 +14,7 @@ from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.sorties.board import vitals_of
 from cgrdqn_service.sorties.bookkeeping import tidied
 from cgrdqn_service.sorties.child import repaired
+from cgrdqn_service.sorties.dark_drones import ground_dark_drones
 from cgrdqn_service.sorties.posing import fingerprint, news_of, problem_of
 from cgrdqn_service.sorties.reading import ATTEMPTS, read_situation
 from cgrdqn_service.sorties.situation import Situation
@@ -81,6 +82,8 @@ class Replanner:
         situation = await read_situation(self._store, fleet_id)
         if (ledger := tidied(situation)) is not situation.books.ledger:
             await self._store.sorties.save(fleet_id, situation.books, ledger)
+            situation = await read_situation(self._store, fleet_id)
+        if _is_due(situation) and await ground_dark_drones(self._store, situation):
             situation = await read_situation(self._store, fleet_id)
         before, news = situation.books.plan, news_of(situation)
         if (digest := fingerprint(situation, news)) == before.fingerprint and not _is_due(situation):

@@ -101,6 +101,27 @@ def test_a_failed_drone_is_replaced(service):
     assert failed not in {sortie["drone"] for sortie in fleet.sorties("released")} != set()
 
 
+@pytest.mark.parametrize("is_dark", [True, False])
+def test_a_drone_whose_sensors_stay_dark_is_grounded_and_replaced(service, is_dark):
+    fleet = Docked(service, simulated=True)
+    sortie = fleet.launch(fleet.first())
+    drone, level = sortie["drone"], 0
+    for seq in range(1, 26):
+        fleet.report(drone, seq, phase="on_station", level=0 if is_dark else level)
+        if level and not is_dark:
+            fleet.upload(drone, seq)
+        fleet.advance()
+        level = levels(fleet.get("/schedule")).get(drone, 0)
+    directives = fleet.get("/sorties")["directives"]
+    assert [(each["kind"], each["scope"]["drone"]) for each in directives] == [("ground", drone)] * is_dark
+    if is_dark:
+        assert fleet.check_in(drone)["recall"]["cause"] == "recalled"
+        assert drone not in {each["drone"] for each in fleet.sorties("released")} != set()
+        fleet.undo(directives[0])
+        fleet.advance(2)
+        assert fleet.get("/sorties")["directives"] == []
+
+
 def test_a_flown_sortie_is_archived_once_and_outlives_the_fleet(service):
     fleet = Docked(service, simulated=True)
     sortie = fleet.launch(fleet.first())
