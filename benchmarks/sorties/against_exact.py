@@ -4,6 +4,7 @@ PYTHONPATH=tests python benchmarks/sorties/against_exact.py [FIRST_SEED [SECONDS
 """
 
 import sys
+import time
 from random import Random
 
 from exact import Case, Trip, solve
@@ -43,22 +44,22 @@ def numbers(problem):
 
 
 def main(first_seed=100, seconds=60):
-    print("| sites | drones | solver's rule | watched | solver's | Wh an hour | solver's | its gap |")
+    print("| sites | drones | watched | solver's | Wh an hour | solver's | its gap | its CPU s |")
     for seed, shape in enumerate(SHAPES, first_seed):
         problem = made(seed, *shape)
         planned, case = plan(problem), numbers(problem)
         asked_s, share = len(problem.sites) * case.window_s, planned.watched_share
-        rules = {"no starving": NOT_STARVED} | ({"most time": 0} if share < 1 else {})
-        for rule, least_share in rules.items():
-            best = solve(case, least_share, seconds)
-            cells = (
-                f"{share:.1%}",
-                best and f"{best.watched_s / asked_s:.1%}",
-                f"{3600 * planned.energy_wh / share / asked_s:.1f}",
-                best and f"{3600 * best.energy_wh / best.watched_s:.1f}",
-                best and f"{best.gap:.0%}",
-            )
-            print("", shape[0], sum(shape[1]), rule, *cells, "", sep=" | ", flush=True)
+        began_s = time.process_time()
+        best = solve(case, NOT_STARVED, seconds)
+        cells = (
+            f"{share:.1%}",
+            best and f"{best.watched_s / asked_s:.1%}",
+            f"{3600 * planned.energy_wh / share / asked_s:.1f}",
+            best and f"{3600 * best.energy_wh / best.watched_s:.1f}",
+            best and f"{best.gap:.0%}",
+            f"{time.process_time() - began_s:.0f}",
+        )
+        print("", shape[0], sum(shape[1]), *cells, "", sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
 PYTHONPATH=tests python benchmarks/sorties/energy_saved.py [FIRST_SEED [MINUTES]]
 
-Both are scheduled by cgr-dqn, in each of `reference`'s weathers and losses, from the same drawn moment.
+Both are scheduled by cgr-dqn, in each of `reference`'s weathers and losses, from an hour into the survey.
+Each row has the share met, planned and eager, then their watts, and the ratio of those.
 """
 
 import sys
@@ -21,11 +22,14 @@ from cgrdqn.sorties.drafts import HANDOVER_S, RoundTrip
 from cgrdqn.sorties.planner import plan
 from cgrdqn.sorties.separation.spots import Spots
 from cgrdqn.sorties.sky import Sky
-from cgrdqn.world.docks.dispatcher import Dispatcher
+from cgrdqn.world.docks.dispatcher import ROUND_S, Dispatcher
 from cgrdqn.world.episode import Episode
+from cgrdqn.world.faults import Faults, Trouble
 from cgrdqn.world.metrics import Metrics
 from cgrdqn.world.scenario import Scenario, load_scenario
 from cgrdqn.world.world import FIRST_TEST_SEED
+
+STEADY_H = 2
 
 
 class Eager(Dispatcher):
@@ -85,35 +89,41 @@ def with_docks(minutes):
         "drones": 10,
     }
     survey = {"start": "2027-05-03", "timezone": "Europe/Berlin", "windows": ["08:00-14:00"]}
-    tables = {"docks": [dock], "survey": survey, "episode_slots": 30 * minutes}
+    conditions = reference.conditions.model_dump() | {"start": "2027-05-03T09:00:00+02:00"}
+    tables = {"docks": [dock], "survey": survey, "conditions": conditions, "episode_slots": 30 * minutes}
     return Scenario.model_validate(reference.model_dump() | tables)
 
 
 def flown(scenario, seed, dispatch):
-    episode, decide, metrics = (
-        Episode(scenario, seed, None, dispatch),
-        contender("cgr-dqn", Policy()),
-        Metrics(),
-    )
+    """Return the share met in an episode, and the mean power over the hours of flying that follow it."""
+    episode, decide = Episode(scenario, seed, None, dispatch), contender("cgr-dqn", Policy())
+    metrics, airfield, on_station_s = Metrics(), episode.world.airfield, 0
     for _ in range(scenario.episode_slots):
+        on_station_s += scenario.slot_s * airfield.on_station.sum()
         metrics.add(episode.step(decide(episode)))
-    return metrics.met_share, metrics.sensing_wh + metrics.flight_wh
+    drones, sensing_w, energy_wh = len(airfield.aircraft), 3_600 * metrics.sensing_wh / on_station_s, 0
+    untroubled = Trouble.at_start(Faults(), airfield.problem.loss, drones, np.random.default_rng(seed))
+    for _ in range(STEADY_H * 3_600 // ROUND_S):
+        energy_wh += sensing_w * airfield.on_station.sum() * ROUND_S / 3_600
+        energy_wh += airfield.advance(ROUND_S, np.full(drones, sensing_w), untroubled)
+    return metrics.met_share, energy_wh / STEADY_H
 
 
-def main(first_seed=FIRST_TEST_SEED, minutes=40):
-    scenario, rows = with_docks(minutes), []
-    print("weather, loss, share met planned and eager, Wh planned and eager")
-    for at, (weather, loss) in enumerate(product(scenario.conditions.weather, scenario.conditions.loss)):
-        planned, eager = (
-            flown(scenario.under(weather, loss), first_seed + at, d) for d in (Dispatcher, Eager)
-        )
-        rows.append((planned[0], eager[0], planned[1], eager[1]))
-        print(
-            f"{weather:5} {loss:.2f} {planned[0]:6.1%} {eager[0]:6.1%} {planned[1]:5.0f} {eager[1]:5.0f}",
-            flush=True,
-        )
-    met, eager_met, wh, eager_wh = np.mean(rows, axis=0)
-    print(f"met {met:.1%} against {eager_met:.1%}, for {wh / eager_wh:.1%} of the energy")
+def main(first_seed=FIRST_TEST_SEED, minutes=20):
+    scenario, rows = with_docks(minutes), {}
+    for at, (loss, weather) in enumerate(product(scenario.conditions.loss, scenario.conditions.weather)):
+        pair = [flown(scenario.under(weather, loss), first_seed + at, d) for d in (Dispatcher, Eager)]
+        rows.setdefault(weather, []).append(pair)
+        show(f"{weather}, loss {loss}", [pair])
+    for weather, pairs in rows.items():
+        show(weather, pairs)
+    show("all", [pair for pairs in rows.values() for pair in pairs])
+
+
+def show(name, pairs):
+    (met, power_w), (eager_met, eager_w) = np.mean(pairs, axis=0)
+    cells = f"{met:.1%}", f"{eager_met:.1%}", f"{power_w:.0f}", f"{eager_w:.0f}", f"{power_w / eager_w:.1%}"
+    print("", name, *cells, "", sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

@@ -106,8 +106,9 @@ class Demand:
                 if ask.spans[-1][1] > since_s:
                     needs += self._needs(site, ask, ask.seconds - done_s, (since_s, until_s))
                 if not ask.is_urgent:
-                    asked_s += min(ask.seconds, length_s(within(ask.spans, 0, until_s)))
-                    had_s += done_s
+                    so_far = within(ask.spans, 0, until_s)
+                    asked_s += min(ask.seconds, length_s(so_far))
+                    had_s += min(ask.seconds, sum(length_s(within(watched, *span)) for span in so_far))
             tiers[Station(site, 0)] = _tiers(asked_s, had_s, weight)
         for station in {need.station for need in needs if need.station.is_urgent}:
             tiers[station] = [Tier(until_s - since_s, _URGENT * (1 + self._urgency(station.site)))]

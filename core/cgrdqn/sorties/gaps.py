@@ -49,7 +49,7 @@ class Gaps:
     def _missing(self, site: int, ask: Ask, seen: list[Span], period: Span) -> Iterator[_Caused]:
         """Yield spans that add up to an ask's shortfall. Closures get only what they made certain."""
         free = [part for span in within(ask.spans, *period) for part in outside(seen, *span)]
-        done_s = sum(length_s(within(seen, *span)) for span in ask.spans)
+        done_s = sum(length_s(within(seen, *span)) for span in within(ask.spans, 0, period[1]))
         missing_s = min(length_s(free), ask.seconds - done_s - length_s(within(ask.spans, period[1], np.inf)))
         if missing_s <= 0:
             return

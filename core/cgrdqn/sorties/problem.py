@@ -1,7 +1,7 @@
 """What the planner is given: the survey, the fleet, the forecast, and what has been flown so far."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timezone
 from functools import cached_property
@@ -82,3 +82,5 @@ class Progress:
     """Those flown, under way, or settled in some other way. They count as watched."""
     sorties: Sequence[Sortie] = ()
     """Those in the air or settled. New ones keep clear of them. What they watch belongs in `visits`."""
+    cut_short: Collection[str] = ()
+    """The ids of those that come home early, and so are given more room."""

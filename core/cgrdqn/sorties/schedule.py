@@ -16,6 +16,7 @@ from cgrdqn.sorties.filing import filed
 from cgrdqn.sorties.problem import DroneStatus, Problem, Progress
 from cgrdqn.sorties.separation.clearance import Controller
 from cgrdqn.sorties.separation.rounds import separate
+from cgrdqn.sorties.separation.settled import passages
 from cgrdqn.sorties.separation.spots import Spots
 from cgrdqn.sorties.sky import Sky
 from cgrdqn.sorties.spans import length_s, merged, within
@@ -40,7 +41,10 @@ class Schedule:
         block, timed = draft_teams(self._block(demand.first_drones(*period)), demand, period, drafter)
         over_s = period[0] - 2 * self._sky.longest_flight_s
         self._settled = [sortie for sortie in self._settled if sortie.land.timestamp() > over_s]
-        controller = partial(Controller, problem, chart, self._spots, self._settled)
+        settled = [
+            list(passages(s, chart.to_metres, s.id in self._progress.cut_short)) for s in self._settled
+        ]
+        controller = partial(Controller, problem, self._spots, settled)
         cleared, untrimmed = separate(block, timed.drafts, controller, retimings)
         in_full = ((site, period) for site in _met(block, timed.drafts))
         for site, span in chain(in_full, *map(looks, untrimmed)):

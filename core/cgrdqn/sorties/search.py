@@ -13,7 +13,7 @@ from cgrdqn.sorties.timing import retime
 
 _FIRST_STYLES = (
     Style(stagger=True, detour=0),
-    Style(patience=0.3, foresight=0.3),
+    Style(patience=0.3, foresight=0.3, loyalty_s=0),
     Style(rationing=False, detour=0),
     Style(detour=20, patience=0.8),
 )

@@ -18,6 +18,8 @@ class Booking(NamedTuple):
     set_off_s: float
     moment: Moment | None
     """None for a sortie that is settled."""
+    slack_s: float
+    """How much earlier or later it may really be."""
 
 
 class Clash(NamedTuple):
@@ -36,13 +38,15 @@ class Airspace:
         self.past_s = -np.inf
         """Nothing more will be asked about times before this."""
 
-    def book(self, moves: Iterable[Move], set_off_s: float, moment: Moment | None = None) -> None:
+    def book(
+        self, moves: Iterable[Move], set_off_s: float, moment: Moment | None = None, slack_s: float = 0
+    ) -> None:
         for move in moves:
             if len(self._bookings) == self._boxes.shape[1]:
                 self._make_room()
-            least, most = _box(move, (set_off_s, set_off_s))
+            least, most = _box(move, (set_off_s - slack_s, set_off_s + slack_s))
             self._boxes[:, len(self._bookings)] = *least, *(-each for each in most)
-            self._bookings.append(Booking(move, set_off_s, moment))
+            self._bookings.append(Booking(move, set_off_s, moment, slack_s))
 
     def clashes(self, moves: Iterable[Move], set_off: Span) -> Iterator[Clash]:
         """Yield the clashes that bear on a transit which is to set off in a span."""
@@ -54,7 +58,8 @@ class Airspace:
             for at in np.flatnonzero(near).tolist():
                 other = self._bookings[at]
                 if lag := clash(move, other.move):
-                    yield Clash(other.set_off_s + lag[0], other.set_off_s + lag[1], other)
+                    at_s, slack_s = other.set_off_s, other.slack_s
+                    yield Clash(at_s + lag[0] - slack_s, at_s + lag[1] + slack_s, other)
 
     def _make_room(self) -> None:
         current = np.flatnonzero(-self._boxes[-1] >= self.past_s)

@@ -9,13 +9,10 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-import numpy as np
-
-from cgrdqn.protocol.sorties import Sortie
 from cgrdqn.sorties.drafts import Draft
 from cgrdqn.sorties.problem import Problem
-from cgrdqn.sorties.routes import Chart
 from cgrdqn.sorties.separation.airspace import Airspace, Clash
+from cgrdqn.sorties.separation.settled import Passage
 from cgrdqn.sorties.separation.spots import Spots, Stays
 from cgrdqn.sorties.separation.tracks import TOLERANCE_S, Move, Spot, Track
 from cgrdqn.sorties.sky import layers_m
@@ -44,11 +41,11 @@ class Cleared(NamedTuple):
 
 
 class Controller:
-    def __init__(self, problem: Problem, chart: Chart, spots: Spots, settled: Iterable[Sortie]) -> None:
+    def __init__(self, problem: Problem, spots: Spots, settled: Iterable[list[Passage]]) -> None:
         self._problem, self._spots, self._airspace, self._stays = problem, spots, Airspace(), Stays()
         self._layers_m = layers_m(problem.survey.height_m)
-        for sortie in settled:
-            self._book_settled(sortie, chart)
+        for transits in settled:
+            self._book_settled(transits)
 
     def clear(self, draft: Draft, number: int, tried: Cleared | None) -> Cleared | None:
         """Book a draft in whole seconds, or return None if there is no room. `tried` has layers to prefer."""
@@ -132,18 +129,12 @@ class Controller:
         furthest_m = max(abs(layer_m - height_m) for layer_m in self._layers_m)
         return TOLERANCE_S + furthest_m / min(airframe.climb_m_s, airframe.sink_m_s)
 
-    def _book_settled(self, sortie: Sortie, chart: Chart) -> None:
-        starts_s = [each.timestamp() for each in (sortie.launch, *(visit.leave for visit in sortie.visits))]
-        ends_s = [each.timestamp() for each in (*(visit.arrive for visit in sortie.visits), sortie.land)]
-        for at, transit in enumerate(sortie.transits):
-            points = [complex(*point) for point in chart.to_metres(np.array(transit.path))]
-            seconds, is_home = ends_s[at] - starts_s[at], at == len(sortie.visits)
-            passing_s = transit.passing_s or np.linspace(0, seconds, len(points)).tolist()
-            track = Track(points, passing_s, transit.height_m, seconds)
-            ends = None if at else sortie.dock, sortie.dock if is_home else None
-            self._airspace.book(track.moves(sortie.height_m, *ends), starts_s[at])
-            if not is_home:
-                self._stays.take(points[-1], self._held(ends_s[at], starts_s[at + 1]))
+    def _book_settled(self, transits: list[Passage]) -> None:
+        for each in transits:
+            self._airspace.book(each.moves, each.set_off_s, slack_s=each.slack_s)
+        for before, after in pairwise(transits):
+            arrive_s = before.set_off_s + before.track.seconds
+            self._stays.take(before.track.points[-1], self._held(arrive_s, after.set_off_s + after.slack_s))
 
 
 def spacings(cleared: Cleared, number: int) -> Iterable[Spacing]:

@@ -1,21 +1,20 @@
 """What a plan was made for, and when the weather or a zone stops a sortie."""
 
-import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import blake2s
-from itertools import groupby, pairwise, product
+from itertools import groupby, product
 
 import shapely
 
-from cgrdqn.model.flight import CALM, ground_speed_m_s, grounding, wind_at
+from cgrdqn.model.flight import CALM, grounding, wind_at
 from cgrdqn.model.settings import Weather
 from cgrdqn.model.survey import Span
 from cgrdqn.protocol.flights import EarlyCause
 from cgrdqn.protocol.sorties import Sortie
 from cgrdqn.sorties.problem import Problem
-from cgrdqn.sorties.upkeep.homing import step_m
+from cgrdqn.sorties.upkeep.homing import legs_s
 from cgrdqn.sorties.upkeep.standing import News, Reason
 
 _WIND_STEP_M_S, _WIND_STEP_DEG, _VISIBILITY_STEP_M, _CLEAR_M = 1.5, 45, 500, 5_000
@@ -59,10 +58,7 @@ def suits_weather(problem: Problem, sortie: Sortie) -> bool:
         return False
     winds = [wind_at(weather, sortie.height_m) or CALM for _, weather in _weathers(problem, *flight)]
     for transit, wind in product(sortie.transits, winds):
-        steps = (step_m(*leg) for leg in pairwise(transit.path))
-        legs = ((abs(step), math.degrees(math.atan2(step.real, step.imag))) for step in steps)
-        speeds = ((m, ground_speed_m_s(problem.airframe.cruise_m_s, wind, deg)) for m, deg in legs)
-        seconds = sum(m / m_s if m_s else math.inf for m, m_s in speeds)
+        seconds = sum(legs_s(problem.airframe, transit.path, wind))
         if transit.passing_s and seconds > _SLOWER * (transit.passing_s[-1] - transit.passing_s[0]) + 1:
             return False
     return True

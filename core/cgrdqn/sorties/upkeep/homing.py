@@ -1,12 +1,18 @@
 """Cutting a sortie short: its way home, and what is left of it."""
 
 import math
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
 
-from cgrdqn.model.flight import CALM, wind_at
+import numpy as np
+
+from cgrdqn.model.energy import Airframe
+from cgrdqn.model.flight import CALM, Wind, ground_speed_m_s, wind_at
 from cgrdqn.protocol.sorties import Point, Sortie, Transit, Visit
 from cgrdqn.sorties.problem import Problem
+from cgrdqn.sorties.routes import Chart
+from cgrdqn.sorties.separation.airspace import Airspace
+from cgrdqn.sorties.separation.settled import passages
 
 _M_PER_DEG = 111_320
 _LEAST_HEADWAY_M_S = 2
@@ -57,16 +63,41 @@ def _way_home(problem: Problem, sortie: Sortie, visit: int) -> tuple[Transit, fl
     back = [point for transit in sortie.transits[: visit + 1] for point in transit.path][::-1]
     path, airframe = list(dict.fromkeys(min(onward, back, key=_length_m))), problem.airframe
     wind = wind_at(problem.weather_at(sortie.visits[visit].arrive.timestamp()), sortie.height_m) or CALM
-    cruise_s = _length_m(path) / max(_LEAST_HEADWAY_M_S, airframe.cruise_m_s - wind.mean_m_s)
-    vertical_s = (home.height_m + abs(home.height_m - sortie.height_m)) / airframe.sink_m_s
-    return Transit(path=path, height_m=home.height_m), math.ceil(cruise_s + vertical_s)
+    level_s = abs(home.height_m - sortie.height_m) / airframe.sink_m_s
+    passing_s = list(accumulate(legs_s(airframe, path, wind), initial=level_s))
+    transit = Transit(path=path, height_m=home.height_m, passing_s=passing_s)
+    return transit, math.ceil(passing_s[-1] + home.height_m / airframe.sink_m_s)
 
 
-def step_m(start: Point, end: Point) -> complex:
+def legs_s(airframe: Airframe, path: Sequence[Point], wind: Wind) -> Iterator[float]:
+    """Yield the time that each leg of a path takes at the cruising airspeed."""
+    for step in (_step_m(*leg) for leg in pairwise(path)):
+        track_deg = math.degrees(math.atan2(step.real, step.imag))
+        yield abs(step) / max(_LEAST_HEADWAY_M_S, ground_speed_m_s(airframe.cruise_m_s, wind, track_deg))
+
+
+def in_the_way(cut: Sequence[Sortie], others: Sequence[Sortie]) -> list[Sortie]:
+    """Return the other sorties that would come too close to a drone which leaves early."""
+    airspace, to_metres = Airspace(), Chart(np.array(cut[0].path[:1]), 0).to_metres
+    for sortie in cut:
+        *_, home = passages(sortie, to_metres, is_cut_short=True)
+        airspace.book(home.moves, home.set_off_s, slack_s=home.slack_s)
+    return [
+        other
+        for other in others
+        if any(
+            clash.since_s < each.set_off_s < clash.until_s
+            for each in passages(other, to_metres, is_cut_short=False)
+            for clash in airspace.clashes(each.moves, (each.set_off_s, each.set_off_s))
+        )
+    ]
+
+
+def _step_m(start: Point, end: Point) -> complex:
     """Return metres east, and metres north as the imaginary part, over the short way that a drone flies."""
     east_deg = ((end[0] - start[0] + 180) % 360 - 180) * math.cos(math.radians(start[1]))
     return _M_PER_DEG * complex(east_deg, end[1] - start[1])
 
 
 def _length_m(path: Sequence[Point]) -> float:
-    return sum(abs(step_m(*leg)) for leg in pairwise(path))
+    return sum(abs(_step_m(*leg)) for leg in pairwise(path))

@@ -9,13 +9,12 @@ from cgrdqn.model.survey import Span
 from cgrdqn.protocol.sorties import Gap, Plan, Sortie
 from cgrdqn.sorties.planner import plan
 from cgrdqn.sorties.problem import Problem, Progress
-from cgrdqn.sorties.upkeep.homing import visits_until
 from cgrdqn.sorties.upkeep.review import Review
 from cgrdqn.sorties.upkeep.standing import News, Standing
 
 _CHARGING_SHARE, _GAUGE_PCT = 0.9, 1
 """Sorties count on less than the dock's rating, or a slow last few percent would make each relief late."""
-_NEAR_S, _THOROUGH_EFFORT = 900, 2_000
+_NEAR_S = 900
 _FADING_S = 1_800
 """A gap further off counts for less, as there will be other chances to fill it."""
 _INCIDENT_WORTH, _FURTHER_DRONE_WORTH = 100, 0.3
@@ -61,30 +60,15 @@ class Replanning:
             for sortie in later
             if all(v.site not in review.troubled and v.leave.timestamp() < last_s for v in sortie.visits)
         ]
-        gentle = self._keeping(due + sound, self._effort)
-        has_crews = "weather" in review.reasons or any(
-            visit.station for sortie in later for visit in sortie.visits
-        )
-        effort = self._effort
-        if effort and has_near_gap(gentle.plan.unwatched, self._news.now_s) and self._has_spare(due):
-            effort = _THOROUGH_EFFORT  # A quick search seldom tries a further dock.
-        elif not sound or not (has_crews or any(map(_is_avoidable, gentle.plan.unwatched))):
+        gentle = self._keeping(due + sound)
+        has_crews = any(visit.station for sortie in (*later, *gentle.plan.sorties) for visit in sortie.visits)
+        if not sound or not (has_crews or any(map(_is_avoidable, gentle.plan.unwatched))):
             return gentle
-        fresh, loss_s = self._keeping(due, effort), self._loss_s(gentle)
+        fresh, loss_s = self._keeping(due), self._loss_s(gentle)
         is_better = loss_s - self._loss_s(fresh) > max(_LEAST_GAIN_S, _LEAST_GAIN_SHARE * abs(loss_s))
         return fresh if is_better else gentle
 
-    def _has_spare(self, due: list[Sortie]) -> bool:
-        """Return whether a drone sits fully charged with nothing to do."""
-        news, busy = self._news, {sortie.drone for sortie in (*self._review.aloft, *due)}
-        return any(
-            drone not in busy
-            and news.may_launch(drone)
-            and state.battery_pct >= self._problem.airframe.full_pct
-            for drone, (state, _) in news.drones.items()
-        )
-
-    def _keeping(self, kept: list[Sortie], effort: int) -> Option:
+    def _keeping(self, kept: list[Sortie]) -> Option:
         review, news = self._review, self._news
         drones = {drone for dock in self._problem.docks for drone in dock.drone_ids}
         statuses = {drone: review.status(drone) for drone in drones if drone in news.drones}
@@ -93,9 +77,9 @@ class Replanning:
             statuses[sortie.drone] = review.batteries.after(
                 sortie.drone, statuses[sortie.drone], sortie.pack, flight
             )
-        # A silent drone may not have heard its recall, so its whole sortie keeps its airspace.
         aloft = [review.expected(sortie) for sortie in review.aloft]
-        booked = [s if news.is_silent(s.drone) else cut for s, cut in zip(review.aloft, aloft, strict=True)]
+        # A silent drone may not have heard its recall, so its whole sortie keeps its airspace too.
+        silent = [s for s in review.aloft if news.is_silent(s.drone) and s not in aloft]
         lists = [
             *(s.visits for s in news.flown),
             *(s.visits for s in aloft + kept),
@@ -105,12 +89,11 @@ class Replanning:
             now_s=news.now_s + news.notice_s,
             drones=statuses,
             out_of_service=frozenset(drone for drone in drones if not news.may_launch(drone)),
-            visits=visits_until(
-                self._problem, (visit for visits in lists for visit in visits), self._until_s
-            ),
-            sorties=[*booked, *kept],
+            visits=[visit for visits in lists for visit in visits],
+            sorties=[*aloft, *silent, *kept],
+            cut_short=review.recalls,
         )
-        return Option(kept, plan(self._problem, progress, self._until_s, effort))
+        return Option(kept, plan(self._problem, progress, self._until_s, self._effort))
 
     def _loss_s(self, option: Option) -> float:
         """Return the seconds unwatched, less a credit for further drones, with the nearest counting most."""

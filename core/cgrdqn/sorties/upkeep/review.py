@@ -8,7 +8,7 @@ from cgrdqn.protocol.sorties import Sortie
 from cgrdqn.sorties.problem import DroneStatus, Problem
 from cgrdqn.sorties.upkeep.conditions import suits_weather, weather_stop, zone_stop
 from cgrdqn.sorties.upkeep.drain import Batteries
-from cgrdqn.sorties.upkeep.homing import cut_short, leave_by_s, visits_until
+from cgrdqn.sorties.upkeep.homing import cut_short, in_the_way, leave_by_s, visits_until
 from cgrdqn.sorties.upkeep.standing import News, Reason, Recall, Standing
 
 _OUT_OF_STEP_S = 10
@@ -48,6 +48,7 @@ class Review:
                 self._lose(sortie, reason)
             else:
                 self.waiting.append(sortie)
+        self._make_way()
 
     def expected(self, sortie: Sortie) -> Sortie:
         """Return a sortie in the air as it is now expected to go."""
@@ -57,6 +58,14 @@ class Review:
     def status(self, drone: str) -> DroneStatus:
         """Return a drone's status after the sortie that it is flying, if any."""
         return self._statuses.get(drone) or self.batteries.status(drone)
+
+    def _make_way(self) -> None:
+        """Withdraw the sorties that would meet a drone which is newly recalled."""
+        known = self._standing.recalls
+        if cut := [self.expected(s) for s in self.aloft if self.recalls.get(s.id) != known.get(s.id)]:
+            for sortie in in_the_way(cut, self.waiting):
+                self.waiting.remove(sortie)
+                self._lose(sortie, "came_home")
 
     def _lose(self, sortie: Sortie, reason: Reason) -> None:
         self.reasons.add(reason)
