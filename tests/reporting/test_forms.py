@@ -139,6 +139,8 @@ def test_utdf_never_gives_two_bins_one_time(tmp_path):
     report = build_report([junction()], bins, since, quarter(9, since), BERLIN)
     assert read_back(report, tmp_path)["NBT"].tolist() == [1, 2, 3, 4, 9]
     assert "4 bins whose time the clocks showed for a second time" in write(report, "utdf").notes[0]
+    in_part = build_report([junction()], bins[:5], since, quarter(9, since), BERLIN)
+    assert write(in_part, "utdf").notes[1].startswith("Left out: 1 bin whose time")
     assert re.findall(r"<td>(02:15[^<]*)", write(report, "html").content.decode()) == [
         "02:15 CEST",
         "02:15 CET",

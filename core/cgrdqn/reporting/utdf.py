@@ -25,7 +25,7 @@ def write_utdf(report: Report, with_estimates: bool, aliases: Mapping[str, str])
         counts = plain_counts(site, with_estimates)
         for start in (quarter.start for quarter in site.quarters):
             if start.astimezone(zone).fold:
-                repeated += 1
+                repeated += start in counts
                 continue
             cells = Counter[str]()
             for code, vehicles in counts.get(start, {}).items():
@@ -36,7 +36,8 @@ def write_utdf(report: Report, with_estimates: bool, aliases: Mapping[str, str])
     columns = _USUAL + [column for column in _ALL if column in used and column not in _USUAL]
     notes = omissions(report, with_estimates)
     if repeated:
-        notes.append(f"Left out: {repeated:,} bins whose time the clocks showed for a second time.")
+        bins = "1 bin" if repeated == 1 else f"{repeated:,} bins"
+        notes.append(f"Left out: {bins} whose time the clocks showed for a second time.")
     lines = [
         "Turning Movement Count," + " ".join(notes).replace(",", ""),
         "15 Minute Counts,",
