@@ -71,6 +71,9 @@ class Directive(BaseModel):
     """Null if it lasts until it is cancelled."""
     sorties: list[str] = []
     """For a recall: those that were in the air when it was given."""
+    drone: str | None = None
+    launch: datetime | None = None
+    """These two are of the one sortie that it names, if it names one that the service planned."""
     cancelled_by: str | None = None
 
     @property

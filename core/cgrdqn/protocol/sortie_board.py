@@ -22,6 +22,8 @@ SortieState = Literal["advice", "released", "held", "cleared", "airborne", "unco
 class ShownSortie(Sortie):
     state: SortieState
     recall: Recall | None = None
+    back_at: datetime | None = None
+    """With a recall: an estimate of its landing, if the way home takes as long as was planned."""
     flown: FlownSortie | None = None
     """What happened, once it has landed. All the rest is as planned."""
 
@@ -42,6 +44,8 @@ class DockedDrone(BaseModel):
 class WindStatus(BaseModel):
     gust_m_s: float | None
     """At the survey's height, worked out from the wind at 10 m. Null if unknown."""
+    mean_m_s: float | None
+    """Likewise."""
     limit_m_s: float
     from_deg: float | None
     observed_at: datetime | None
@@ -63,6 +67,14 @@ class ComingGap(BaseModel):
     cause: GapCause | Literal["held"]
 
 
+class Charging(BaseModel):
+    """An estimate of when a drone is being turned round and charged."""
+
+    drone: str
+    since: datetime
+    until: datetime
+
+
 class SortieBoard(BaseModel):
     time: datetime
     simulated: bool
@@ -76,12 +88,18 @@ class SortieBoard(BaseModel):
     wind: WindStatus
     sorties: list[ShownSortie]
     """By launch time: those that landed in the last hour, those up, and those planned."""
+    charging: list[Charging]
+    unreleased: int
+    """How many planned sorties are only advice."""
+    first_unreleased_at: datetime | None
     gaps: list[ComingGap]
     """As predicted, if every planned sortie is released."""
     directives: list[Directive]
     """Those in force, oldest first."""
     planned_at: datetime | None
     """When the plan last changed. Null until the first is made."""
+    planned_until: datetime | None
+    """How far ahead it reaches. No gap is predicted beyond that."""
     replanned_for: list[str]
     notes: list[str]
     """What the plan assumes, and what an operator should know."""

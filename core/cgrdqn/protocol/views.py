@@ -109,6 +109,8 @@ class View(BaseModel):
     oldest_slot: int
     stepped: bool
     simulated: bool
+    has_docks: bool
+    timezone: str
     weather: Weather
     weather_observed_at: datetime | None
     weather_stale: bool

@@ -1,8 +1,9 @@
 """Audit entries and spells of trouble as events, in plain words."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 from cgrdqn.protocol.access import AuditEntry
+from cgrdqn.protocol.directives import Scope
 from cgrdqn.protocol.events import Event
 from cgrdqn.protocol.faults import FAULT_WORDS
 from cgrdqn_service.clock import SlotClock
@@ -11,10 +12,15 @@ from cgrdqn_service.trouble import Spell
 _ACTIONS = {
     "fleet_set": "fleet set up",
     "archive_deleted": "deleted from the archive",
-    "directive_given": "ordered",
-    "directive_cancelled": "order cancelled",
 }
 """Any other action is named as it is spelt."""
+_DIRECTIVES = {
+    "release": ("released for launch", "release"),
+    "hold": ("launches held", "hold"),
+    "recall": ("recalled", "recall"),
+    "ground": ("grounded", "grounding"),
+}
+"""What each kind did, and what it is called."""
 _TROUBLES = {
     "drone_lost": "drone {} lost",
     "drone_faulty": "drone {} faulty",
@@ -66,18 +72,18 @@ def of_spell(spell: Spell, clock: SlotClock, site_names: dict[str, str]) -> Even
 
 def of_entry(entry: AuditEntry, cancellation: AuditEntry | None, now: datetime) -> Event:
     """Return the entry as an event. If it gave an order that was later cancelled, it ended then."""
-    ends_at = None
-    if is_order(entry):
+    ends_at, lasts = None, is_order(entry) and entry.detail.get("kind") != "recall"
+    if lasts or cancellation:
         ends_at = _expiry(cancellation) or cancellation.time if cancellation else _expiry(entry)
     change = entry.detail.get("change") or {}
     return Event(
         id=entry.id,
         time=entry.time,
         ends_at=ends_at,
-        ongoing=is_order(entry) and not cancellation and (ends_at is None or ends_at > now),
+        ongoing=lasts and not cancellation and (ends_at is None or ends_at > now),
         kind=entry.action,
-        summary=f"{_ACTIONS.get(entry.action, entry.action.replace('_', ' '))}: {entry.summary}",
-        drone=change.get("drone"),
+        summary=_summary(entry),
+        drone=change.get("drone") or entry.detail.get("drone") or entry.detail.get("scope", {}).get("drone"),
         site=change.get("site"),
         author=entry.author,
         reason=entry.reason,
@@ -88,6 +94,20 @@ def of_entry(entry: AuditEntry, cancellation: AuditEntry | None, now: datetime) 
 def is_order(entry: AuditEntry) -> bool:
     """Return whether the entry set something that holds for a time, and may be cancelled."""
     return entry.action in ("override_set", "directive_given")
+
+
+def _summary(entry: AuditEntry) -> str:
+    facts = entry.detail
+    if not (entry.action.startswith("directive_") and facts.get("kind") in _DIRECTIVES):
+        return f"{_ACTIONS.get(entry.action, entry.action.replace('_', ' '))}: {entry.summary}"
+    (done, noun), whom = _DIRECTIVES[facts["kind"]], str(Scope(**facts["scope"]))
+    if launch := facts.get("launch"):
+        whom = f"the sortie of {facts['drone']} at {datetime.fromisoformat(launch).astimezone(UTC):%FT%TZ}"
+    if entry.action == "directive_cancelled":
+        return f"{noun} undone: {whom}"
+    if facts["kind"] == "recall":
+        return f"{done}: {whom} ({len(facts['sorties'])} in the air)"
+    return f"{done}: {whom}{', assuming calm' if facts.get('assume_calm') else ''}"
 
 
 def _expiry(entry: AuditEntry) -> datetime | None:

@@ -75,7 +75,9 @@ async def view(store: Store, queue: JobQueue, fleet_id: str, moment: Moment) -> 
             fleet.clock.slot, max(await history.first_scheduled(fleet_id), fleet.oldest_schedule_slot)
         ),
         stepped=fleet.spec.stepped,
+        timezone=fleet.definition.zone.key,
         simulated=fleet.spec.simulated,
+        has_docks=bool(fleet.spec.docks),
         weather=fleet.weather_in(fleet.clock.slot),
         weather_observed_at=fleet.reported_weather.observed_at,
         weather_stale=fleet.has_stale_weather,

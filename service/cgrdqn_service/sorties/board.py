@@ -1,22 +1,34 @@
 """A fleet's sorties, put together for operators."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from cgrdqn.protocol.flights import LINK_LOST_S
-from cgrdqn.protocol.sortie_board import ComingGap, DockedDrone, ShownSortie, SortieBoard, SortieState
+from cgrdqn.protocol.sortie_board import (
+    Charging,
+    ComingGap,
+    DockedDrone,
+    ShownSortie,
+    SortieBoard,
+    SortieState,
+)
 from cgrdqn.protocol.sorties import Sortie
 from cgrdqn_service.sorties.bookkeeping import KEPT
+from cgrdqn_service.sorties.charging import charging_of
 from cgrdqn_service.sorties.situation import Situation
 from cgrdqn_service.store.flying.records import Books, Flight, SortieVitals, StandingPlan
 
 _QUIET = timedelta(seconds=LINK_LOST_S)
 _UNCHECKED = timedelta(minutes=3)
+_UP = ("cleared", "airborne", "unconfirmed")
 
 
-def board_of(situation: Situation) -> SortieBoard:
+def board_of(situation: Situation, *, only_up: bool = False) -> SortieBoard:
     spec, plan, now_s = situation.fleet.spec, situation.books.plan, situation.now.timestamp()
+    sorties = sorted(_sorties(situation), key=lambda sortie: (sortie.launch, sortie.drone))
+    unreleased = [sortie.launch for sortie in sorties if sortie.state == "advice"]
     return SortieBoard(
         time=situation.now,
         simulated=spec.simulated,
@@ -26,10 +38,14 @@ def board_of(situation: Situation) -> SortieBoard:
         airborne=len(situation.airborne),
         max_airborne=situation.max_airborne,
         wind=situation.wind,
-        sorties=sorted(_sorties(situation), key=lambda sortie: (sortie.launch, sortie.drone)),
-        gaps=_gaps(situation),
+        sorties=[sortie for sortie in sorties if not only_up or sortie.state in _UP],
+        charging=[] if only_up else list(_charging(situation, sorties)),
+        unreleased=len(unreleased),
+        first_unreleased_at=min(unreleased, default=None),
+        gaps=[] if only_up else _gaps(situation),
         directives=situation.directives,
         planned_at=datetime.fromtimestamp(plan.standing.planned_s, UTC) if plan.checked_at else None,
+        planned_until=datetime.fromtimestamp(plan.standing.until_s, UTC) if plan.checked_at else None,
         replanned_for=list(plan.reasons),
         notes=list(_notes(situation)),
     )
@@ -53,9 +69,23 @@ def _sorties(situation: Situation) -> Iterator[ShownSortie]:
             yield ShownSortie(**dict(flight.sortie), state="landed", flown=flight.flown)
     for drone, flight in ledger.flights.items():
         recall = situation.recall(drone, flight.sortie.id)
-        yield ShownSortie(**dict(flight.sortie), state=_flight_state(situation, flight), recall=recall)
+        state, back_at = _flight_state(situation, flight), recall and _back_at(flight.sortie, recall.at)
+        yield ShownSortie(**dict(flight.sortie), state=state, recall=recall, back_at=back_at)
     for sortie in situation.coming:
         yield ShownSortie(**dict(sortie), state=_waiting_state(situation, sortie))
+
+
+def _back_at(sortie: Sortie, turns_at: datetime) -> datetime:
+    leaves_at = max((visit.leave for visit in sortie.visits), default=sortie.land)
+    return sortie.land - max(timedelta(), leaves_at - turns_at)
+
+
+def _charging(situation: Situation, sorties: list[ShownSortie]) -> Iterator[Charging]:
+    by_drone = defaultdict(list)
+    for sortie in sorties:
+        by_drone[sortie.drone].append(sortie)
+    for drone in situation.dock_by_drone:
+        yield from charging_of(drone, situation.airframe, by_drone[drone], situation.heard.get(drone))
 
 
 def _flight_state(situation: Situation, flight: Flight) -> SortieState:

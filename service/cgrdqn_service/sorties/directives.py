@@ -11,6 +11,7 @@ from cgrdqn_service.sorties.situation import GRACE, Situation
 from cgrdqn_service.store import Store
 
 MAX_DIRECTIVES = 2_000
+_AUDITED = {"id", "kind", "scope", "assume_calm", "drone", "launch"}
 
 
 class DirectiveControl:
@@ -30,7 +31,7 @@ class DirectiveControl:
                     raise ConflictError("another directive already has that id")
                 return earlier
             made, ledger = _drafted(situation, directive_id, request, by), situation.books.ledger
-            facts = made.model_dump(mode="json", include={"id", "kind", "scope", "expires_at", "sorties"})
+            facts = made.model_dump(mode="json", include={*_AUDITED, "expires_at", "sorties"})
             entry = await self._store.audit.entry(by, "directive_given", made.summary, made.reason, **facts)
             ledger = ledger.model_copy(update={"directives": [*ledger.directives, made]})
             if await self._store.sorties.save(fleet_id, situation.books, ledger, entry):
@@ -47,9 +48,8 @@ class DirectiveControl:
             ended = directive.model_copy(update={"expires_at": situation.now, "cancelled_by": by.name})
             ledger = situation.books.ledger
             directives = [ended if each is directive else each for each in ledger.directives]
-            entry = await self._store.audit.entry(
-                by, "directive_cancelled", ended.summary, reason, id=ended.id
-            )
+            facts = ended.model_dump(mode="json", include=_AUDITED)
+            entry = await self._store.audit.entry(by, "directive_cancelled", ended.summary, reason, **facts)
             ledger = ledger.model_copy(update={"directives": directives})
             if await self._store.sorties.save(fleet_id, situation.books, ledger, entry):
                 return ended
@@ -78,6 +78,8 @@ def _drafted(situation: Situation, directive_id: str, request: DirectiveRequest,
         sorties, expires_at = _airborne_sorties(situation, scope), now + situation.endurance
     elif scope.sortie:
         expires_at = min(filter(None, (expires_at, _last_chance(situation, scope.sortie))))
+    known = (*situation.coming, *(flight.sortie for flight in situation.books.ledger.flights.values()))
+    named = next((sortie for sortie in known if sortie.id == scope.sortie), None)
     return Directive(
         **request.model_dump(include={"kind", "scope", "assume_calm", "reason"}),
         id=directive_id,
@@ -85,6 +87,8 @@ def _drafted(situation: Situation, directive_id: str, request: DirectiveRequest,
         starts_at=now,
         expires_at=expires_at,
         sorties=sorties,
+        drone=named.drone if named else None,
+        launch=named.launch if named else None,
     )
 
 

@@ -82,6 +82,7 @@ class Situation:
         age_s = max(0, round((self.now - observed_at).total_seconds())) if observed_at else None
         return WindStatus(
             gust_m_s=round(wind.gust_m_s, 2) if wind else None,
+            mean_m_s=round(wind.mean_m_s, 2) if wind else None,
             limit_m_s=self.airframe.max_wind_m_s,
             from_deg=wind.from_deg if wind else None,
             observed_at=observed_at,
@@ -102,11 +103,10 @@ class Situation:
         return [sortie for sortie in self.books.waiting if sortie.launch + GRACE >= self.now]
 
     def barring(self, drone: str, *kinds: DirectiveKind) -> Directive | None:
-        """Return a directive of these kinds that covers a drone. By default, a hold or a grounding."""
+        """Return a directive of these kinds that covers a drone. By default, a grounding or a hold."""
         dock, kinds = self.dock_by_drone.get(drone, ""), kinds or ("hold", "ground")
-        return next(
-            (d for d in self.directives if d.kind in kinds and d.scope.covers(None, drone, dock)), None
-        )
+        covering = (d for d in self.directives if d.kind in kinds and d.scope.covers(None, drone, dock))
+        return max(covering, key=lambda directive: directive.kind == "ground", default=None)
 
     def releases(self, sortie: Sortie) -> list[Directive]:
         """Return the releases that cover a sortie now, and will at its time."""

@@ -43,7 +43,7 @@ export function Figures({ view, total, onAttention }) {
   </dl>`;
 }
 
-function Figure({ name, value, unit, share, note }) {
+export function Figure({ name, value, unit, share, note }) {
   return html`<div class="card figure">
     <dt>${name}</dt>
     <dd><b>${value}</b> ${unit}<span class="bar"><i style=${{ width: `${100 * Math.min(1, Math.max(0, share || 0))}%` }} /></span></dd>
@@ -63,7 +63,7 @@ export function useStale({ at, error }) {
   return stale || Boolean(error && at);
 }
 
-export function Notices({ view, feed, stale, live, call, maySteer, onLive }) {
+export function Notices({ view, feed, stale, live, call, maySteer, onLive, children }) {
   const unheard = view.drones.every((drone) => drone.reason === "not_heard");
   const notices = [
     stale && [
@@ -93,5 +93,6 @@ export function Notices({ view, feed, stale, live, call, maySteer, onLive }) {
   return html`<div class="notices" role="status">
     ${notices.filter(Boolean).map(([kind, text]) => html`<p class="notice ${kind}">${text}</p>`)}
     ${live && html`<${PauseNotice} ...${{ view, call, maySteer }} />`}
+    ${live && children}
   </div>`;
 }

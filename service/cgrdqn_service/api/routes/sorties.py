@@ -25,6 +25,7 @@ from cgrdqn_service.sorties.board import board_of
 from cgrdqn_service.sorties.reading import read_situation
 
 _A_REASON = Query(openapi_examples={"example": {"value": "The pilot has left"}})
+_ONLY_UP = Query(description="List only the sorties that may be in the air, and no gaps or charging.")
 
 
 class FlownQuery(Formatted):
@@ -48,9 +49,9 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
 
     @router.get(FLEET + "/sorties", tags=["Sorties"])
     @allow(*READERS, "gateway")
-    async def sorties(fleet: FleetInPath) -> SortieBoard:
+    async def sorties(fleet: FleetInPath, only_up: Annotated[bool, _ONLY_UP] = False) -> SortieBoard:
         """Show the plan, which is a prediction, with the drones, the wind and the directives in force."""
-        return await asyncio.to_thread(board_of, await read_situation(replica.store, fleet))
+        return await asyncio.to_thread(board_of, await read_situation(replica.store, fleet), only_up=only_up)
 
     @router.post(FLEET + "/directives", tags=["Sorties"])
     @allow("operator", max_body_bytes=16_000)

@@ -4,6 +4,8 @@ import { amend, useAddress } from "../address.js";
 import { usePolled } from "../api.js";
 import { FleetMap } from "../map/map.js";
 import { Panel } from "../panel/panel.js";
+import { useBoard } from "../sorties/board.js";
+import { FlightNotices } from "../sorties/notices.js";
 import { Figures, Notices } from "../summary.js";
 import { FleetCharts } from "../time/charts.js";
 import { useHistory } from "../time/history.js";
@@ -14,6 +16,8 @@ const DAY_MS = 86_400_000;
 
 /** Opens the panel of a site or drone, or closes it. */
 const onSelect = (thing) => amend({ site: null, drone: null, ...(thing && { [thing.kind]: thing.id }) });
+const onPick = (thing) =>
+  thing.kind === "dock" ? amend({ view: "sorties", dock: thing.id, site: null, drone: null }) : onSelect(thing);
 const onTab = (tab) => amend({ list: tab });
 const onScrub = (slot) => amend({ slot });
 
@@ -34,6 +38,9 @@ export function Board({ fleet, view, feed, stale, live, slot, call, me, settings
     () => 5000,
   );
 
+  const flights = useBoard(call, view, { only_up: true }),
+    board = flights.value;
+
   const maySteer = me.role !== "viewer";
   const shared = { view, history, slot, live, call, selected, onSelect, onScrub };
   function showTrouble() {
@@ -45,8 +52,10 @@ export function Board({ fleet, view, feed, stale, live, slot, call, me, settings
   return html`
     <${Figures} view=${view} total=${totals.error ? null : totals.value?.total} onAttention=${showTrouble} />
     <div class="stage">
-      <${Notices} ...${{ view, feed, stale, live, call, maySteer }} onLive=${() => onScrub(null)} />
-      <${FleetMap} ...${shared} settings=${settings} />
+      <${Notices} ...${{ view, feed, stale, live, call, maySteer }} onLive=${() => onScrub(null)}>
+        <${FlightNotices} board=${board} error=${!stale && flights.error} fleet=${fleet} />
+      <//>
+      <${FleetMap} ...${shared} settings=${settings} board=${live ? board : null} onSelect=${onPick} />
     </div>
     <${Panel} ...${{ ...shared, tab, onTab, filter, onFilter, fleet, maySteer }} />
     <${Timeline} ...${shared} />

@@ -1,15 +1,18 @@
 // The map. It needs no tiles: sites and drones stand on a plain ground with a scale.
 
 import { html, render, useColours, useEffect, useLayoutEffect, useRef, useSize, useState } from "../ui.js";
-import { accuracy, droneState, percent, siteName, siteState } from "../words.js";
-import { DroneMark, SiteMark } from "./marks.js";
+import { accuracy, counted, droneState, inTrouble, percent, siteName, siteState } from "../words.js";
+import { AirspaceKey, drawAirspace } from "./airspace.js";
+import { baseMap } from "./base.js";
+import { DockMark, DroneMark, SiteMark } from "./marks.js";
 import { beside } from "./places.js";
 import { medianGap, spreadOut } from "./spacing.js";
 
 const SIZES = { full: 28, small: 18, tiny: 11 };
 const STREET_ZOOM = 16;
 
-export function FleetMap({ view, settings, selected, onSelect }) {
+/** A docked fleet's `board` adds its docks, zones and paths. With `staysPut`, a selection does not scroll the page. */
+export function FleetMap({ view, board, settings, selected, onSelect, staysPut }) {
   const box = useRef(),
     drawing = useRef();
   const size = useSize(box),
@@ -21,16 +24,17 @@ export function FleetMap({ view, settings, selected, onSelect }) {
     drawing.current.map.on("zoomend", (event) => setZoom(event.target.getZoom()));
     return () => drawing.current.map.remove();
   }, []);
-  useEffect(() => void (size.width && drawing.current.resized(view)), [size]);
+  useEffect(() => void (size.width && drawing.current.resized(view, board)), [size]);
+  useEffect(() => void (size.width && board && drawing.current.fitDocksOnce(view, board)), [Boolean(board)]);
   useEffect(
-    () => void (size.width && drawing.current.show(view, selected, colours)),
-    [view, selected, zoom, size, colours],
+    () => void (size.width && drawing.current.show(view, board, selected, colours)),
+    [view, board, selected, zoom, size, colours],
   );
-  useEffect(() => void (size.width && drawing.current.reveal(selected)), [selected, size.width > 0]);
+  useEffect(() => void (size.width && drawing.current.reveal(selected, staysPut)), [selected, size.width > 0]);
 
   return html`<section class="card map" aria-label="Map">
     <div class="ground" ref=${box} role="application" aria-label="Map. Arrow keys pan. The lists beside it hold the same sites and drones."></div>
-    <button class="fit" onClick=${() => drawing.current.fit(view)}>Fit all</button>
+    <button class="fit" onClick=${() => drawing.current.fit(view, board)}>Fit all</button>
     <ul class="legend">
       <li><${SiteMark} kind="met" />Met</li>
       <li><${SiteMark} kind="near" />Nearly</li>
@@ -41,6 +45,7 @@ export function FleetMap({ view, settings, selected, onSelect }) {
       <li><${DroneMark} kind="away" battery_pct=${70} />Docked or recharging</li>
       <li><${DroneMark} kind="silent" />Silent</li>
       <li><${DroneMark} kind="astray" />Faulty, or not as told</li>
+      ${board && html`<${AirspaceKey} />`}
     </ul>
   </section>`;
 }
@@ -48,43 +53,40 @@ export function FleetMap({ view, settings, selected, onSelect }) {
 class Drawing {
   layers = new Map();
 
-  constructor(box, { map_tiles, map_credit }, onSelect) {
-    Object.assign(this, { box, onSelect });
-    this.map = L.map(box, { preferCanvas: true, zoomSnap: 0.25, maxZoom: 21, attributionControl: false }).setView(
-      [0, 0],
-      2,
-    );
-    L.control.scale({ imperial: false }).addTo(this.map);
-    if (map_tiles) {
-      L.tileLayer(map_tiles, { maxNativeZoom: 19, maxZoom: 21 }).addTo(this.map);
-      const credit = Object.assign(document.createElement("span"), { textContent: map_credit });
-      L.control.attribution({ prefix: credit.outerHTML }).addTo(this.map);
-    }
+  constructor(box, settings, onSelect) {
+    Object.assign(this, { box, onSelect, map: baseMap(box, settings, { preferCanvas: true }) });
   }
 
-  resized(view) {
+  resized(view, board) {
     this.map.invalidateSize();
-    if (!this.fitted) this.fit(view);
+    if (!this.fitted) this.fit(view, board);
   }
 
-  fit({ sites }) {
+  fitDocksOnce(view, board) {
+    if (!this.hasFittedDocks) this.fit(view, board);
+  }
+
+  fit({ sites }, board) {
     const bounds = L.latLngBounds([]);
     for (const site of sites) bounds.extend(beside(sites[0], site).toBounds(sites.length > 1 ? 150 : 260));
+    for (const dock of board?.docks ?? []) bounds.extend(beside(sites[0], dock));
     this.map.fitBounds(bounds, { padding: [24, 24], animate: false });
     this.fitted = true;
+    this.hasFittedDocks ||= Boolean(board);
   }
 
   /** Brings what is selected into sight. Picked elsewhere than on a crowded map, it is zoomed in on too. */
-  reveal(selected) {
+  reveal(selected, staysPut) {
     const marker = selected && this.layers.get(`${selected.kind}:${selected.id}`);
-    if (selected) this.box.scrollIntoView({ block: matchMedia("(max-width: 900px)").matches ? "start" : "nearest" });
+    if (selected && !staysPut)
+      this.box.scrollIntoView({ block: matchMedia("(max-width: 900px)").matches ? "start" : "nearest" });
     if (marker && marker !== this.clicked && this.box.dataset.scale !== "full")
       this.map.setView(marker.getLatLng(), Math.max(this.map.getZoom(), STREET_ZOOM), { animate: false });
     else if (marker) this.map.panInside(marker.getLatLng(), { padding: [125, 80], animate: false });
     this.clicked = null;
   }
 
-  show(view, selected, colours) {
+  show(view, board, selected, colours) {
     const stale = new Set(this.layers.keys());
     const keep = (key, make) => {
       if (!stale.delete(key)) this.layers.set(key, make().addTo(this.map));
@@ -115,7 +117,15 @@ class Drawing {
         html`<${SiteMark} kind=${kind} /><span class="name"><i>${siteName(site)}</i> <b>${accuracy(site.achieved_accuracy)}</b></span>`,
       );
     }
-    const drones = view.drones.filter((drone) => drone.lat != null);
+    if (board) drawAirspace(board, { keep, at, selected, colours });
+    // A dock's mark stands for the drones in it, which would otherwise hide it.
+    for (const dock of board?.docks ?? []) {
+      const docked = board.drones.filter((drone) => drone.dock === dock.id && drone.phase === "docked").length;
+      const title = `Dock ${dock.id}: ${docked} of ${counted(dock.drones, "drone")} in it`;
+      mark("dock", dock, at(dock), title, 0, html`<${DockMark} docked=${docked} />`);
+    }
+    const isInDock = (drone) => board && drone.reason === "docked" && drone.id !== selected?.id && !inTrouble(drone);
+    const drones = view.drones.filter((drone) => drone.lat != null && !isInDock(drone));
     const places = spreadOut(
       drones.map((drone) => this.map.project(at(drone))),
       sites,

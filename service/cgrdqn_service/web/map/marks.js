@@ -44,3 +44,10 @@ export function DroneMark({ kind, level = 0, battery_pct, delivery, reason }) {
     }
   </svg>`;
 }
+
+/** The number is of the drones that are in it. */
+export function DockMark({ docked }) {
+  return html`<svg class="mark dock" viewBox="-16 -16 32 32" aria-hidden="true">
+    <path class="body" d="M0-15 14-4v17h-28v-17z" /><text y="8">${docked}</text>
+  </svg>`;
+}

@@ -7,7 +7,7 @@ import { html, useEffect, useRef, useState } from "../ui.js";
 import {
   accuracy,
   droneState,
-  folded,
+  finder,
   inTrouble,
   isRecent,
   needsAttention,
@@ -18,6 +18,7 @@ import {
 } from "../words.js";
 import { DroneDetail } from "./drone.js";
 import { SiteDetail } from "./site.js";
+import { Tabs } from "./tabs.js";
 
 const TABS = ["Sites", "Drones", "Overrides"];
 const MOST_ROWS = 250;
@@ -44,19 +45,10 @@ export function Panel(props) {
       <div class="scroll detail"><${Detail} key=${selected.id} ...${props} id=${selected.id} /></div>
     </aside>`;
   }
-  const counts = [view.sites.length, view.drones.length, view.overrides.length];
+  const counts = { Sites: view.sites.length, Drones: view.drones.length, Overrides: view.overrides.length };
   const find = tab === "Sites" ? "Find by name or id" : "Find by id";
-  function turn(event) {
-    const step = { ArrowRight: 1, ArrowLeft: TABS.length - 1 }[event.key];
-    if (step) event.currentTarget.children[(TABS.indexOf(tab) + step) % TABS.length].focus();
-  }
   return html`<aside class="card panel" aria-label="Lists" ref=${box}>
-    <div role="tablist" onKeyDown=${turn}>
-      ${TABS.map(
-        (name, index) => html`<button role="tab" aria-selected=${String(name === tab)} tabindex=${name === tab ? 0 : -1}
-        onFocus=${() => onTab(name)} onClick=${() => onTab(name)}>${name} <small>${counts[index]}</small></button>`,
-      )}
-    </div>
+    <${Tabs} ...${{ counts, tab, onTab }} />
     ${
       tab !== "Overrides" &&
       html`<div class="filter">
@@ -78,8 +70,7 @@ function List({ view, tab, filter, onSelect }) {
     tab === "Sites"
       ? ["site", ["Site", "State", "Achieved", "Vehicles"], view.sites.map((site) => siteRow(site, view))]
       : ["drone", ["Drone", "State", "Battery", "Uploads"], view.drones.map(droneRow)];
-  const sought = folded(filter.text).split(" ").filter(Boolean);
-  const matches = (row) => sought.every((word) => folded(`${row.name} ${row.id}`).includes(word));
+  const matches = finder(filter.text);
   const found = all.filter((row) => matches(row) && (row.trouble || !filter.trouble));
   const rows = found.slice(0, MOST_ROWS);
   const stop = rows.some((row) => row.id === focused) ? focused : rows[0]?.id;
