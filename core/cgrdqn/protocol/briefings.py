@@ -32,6 +32,7 @@ RefusalCause = Literal[
     "rain",
     "temperature",
     "max_airborne",
+    "separation",
 ]
 
 

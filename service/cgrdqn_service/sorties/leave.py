@@ -1,12 +1,16 @@
 """Whether a drone may launch a sortie now."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from cgrdqn.protocol.briefings import CheckIn, Refusal
 from cgrdqn.protocol.flights import FlightState
 from cgrdqn.protocol.sorties import Sortie
 from cgrdqn_service.sorties.situation import EARLY, GRACE, Situation
 from cgrdqn_service.store.flying.records import Flight
+
+_SPACING = timedelta(seconds=3)
+"""Between real launches from one place. It is under the plan's spacing, so only late ones wait."""
 
 
 def leave_for(situation: Situation, drone: str, sent: CheckIn) -> Flight | Refusal:
@@ -72,6 +76,11 @@ def _of_air(situation: Situation, sortie: Sortie) -> Iterator[Refusal]:
         yield Refusal(cause="max_airborne", detail="the store has restarted, so it cannot yet say who is up")
     if (others := len(situation.airborne - {sortie.drone})) >= situation.max_airborne:
         yield Refusal(cause="max_airborne", detail=f"{others} may be up, which is the limit")
+    if not situation.fleet.spec.simulated:
+        for drone, flight in situation.books.ledger.flights.items():
+            is_neighbour = drone != sortie.drone and flight.sortie.dock == sortie.dock
+            if is_neighbour and situation.now < flight.cleared_at + _SPACING:
+                yield Refusal(cause="separation", detail=f"{drone} is just launching beside it")
 
 
 def _of_aircraft(sortie: Sortie, state: FlightState) -> Iterator[Refusal]:

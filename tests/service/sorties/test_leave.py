@@ -33,6 +33,24 @@ def test_a_real_fleets_sortie_is_advice_until_released_and_a_release_covers_only
     assert fleet.ask(replacement) == "given"
 
 
+def test_late_drones_of_one_dock_do_not_lift_off_together(service):
+    fleet = Docked(service, sites=TWO_SITES, slot_s=5)
+    fleet.direct("release", expires_in_s=600)
+    fleet.advance()
+    first, second = fleet.sorties("released")[:2]
+    fleet.wait_for(second)
+    assert (fleet.ask(first), fleet.ask(second)) == ("given", "separation")
+    fleet.ok("POST", "/step")
+    assert fleet.ask(second) == "given"
+
+
+def test_a_drone_that_is_held_and_grounded_is_shown_as_grounded(service):
+    fleet = Docked(service)
+    fleet.direct("hold")
+    fleet.direct("ground")
+    assert fleet.get("/sorties")["drones"][0]["unavailable"].startswith("grounded by")
+
+
 def test_leave_is_checked_against_that_moment(service):
     fleet = Docked(service, wind_m_s=None)
     fleet.direct("release", expires_in_s=600)
