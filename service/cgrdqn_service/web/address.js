@@ -7,13 +7,17 @@ const WRITE_EVERY_MS = 300; // Browsers refuse a page that rewrites its address 
 const read = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 const listeners = new Set();
 let address = read(),
+  seenHash = location.hash,
   resting;
 
 function show(next) {
   address = next;
   for (const listener of listeners) listener(address);
 }
-addEventListener("hashchange", () => show(read()));
+addEventListener("hashchange", () => {
+  seenHash = location.hash;
+  show(read());
+});
 
 /** Returns the `href` of an address that has just these parts. */
 export const link = (parts) => `#${new URLSearchParams(Object.entries(parts).filter(([, value]) => value != null))}`;
@@ -28,8 +32,10 @@ export function amend(parts) {
 
 function write() {
   resting = null;
-  if (link(address) === link(read())) return;
+  // A link that has just been followed, and whose event is still to come, must not be written over.
+  if (location.hash !== seenHash || link(address) === link(read())) return;
   history.replaceState(null, "", link(address));
+  seenHash = location.hash;
   resting = setTimeout(write, WRITE_EVERY_MS);
 }
 
