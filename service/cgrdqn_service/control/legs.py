@@ -35,8 +35,8 @@ async def set_legs(store: Store, fleet_id: str, site_id: str, change: LegsChange
         )
         spec = fleet.spec.model_copy(update={"sites": tuple(sites)})
         if await store.fleets.amend(fleet, spec, entry):
-            site = fleet.with_legs_in_force(site)
-            return LegsSet(legs=site.legs, warnings=_warnings(fleet, fleet.counted_sites[at], site))
+            after = fleet.with_legs_in_force(site)
+            return LegsSet(legs=after.legs, warnings=_warnings(fleet, fleet.counted_sites[at], after))
     raise BusyError("the fleet kept changing; try again")
 
 
@@ -58,7 +58,9 @@ def _check(site: WatchedSite) -> None:
 
 def _warnings(fleet: Fleet, before: WatchedSite, after: WatchedSite) -> list[str]:
     warnings, kept = [], directions(after)
-    if gone := [approach for approach, exit in directions(before) if (approach, exit) not in kept]:
+    if not after.legs:
+        warnings.append("the site has no legs until tracks show some, and its counts wait for that")
+    elif gone := [approach for approach, exit in directions(before) if (approach, exit) not in kept]:
         warnings.append(
             f"no leg is now called {' or '.join(gone)}. What was counted there stays in the tables and "
             "totals, but not in the diagram"

@@ -14,14 +14,15 @@ const PATIENCE_MS = 120_000; // The service works on one report at a time.
  * A report is costly, so only the counted bins are polled, and it is fetched again only when they have changed.
  */
 export function useDay(call, site, date, now_ms) {
-  const last = useRef();
+  const last = useRef(),
+    refreshes = useRef(0);
   const asked = JSON.stringify([site, date]);
   const get = (route, query) => call("GET", route, { query, timeoutMs: PATIENCE_MS });
 
   async function ask() {
     try {
       const { until, bins } = await get("/counts", { site, date });
-      const version = JSON.stringify([asked, until, bins]);
+      const version = JSON.stringify([asked, until, bins, refreshes.current]);
       if (last.current?.version !== version) {
         const { report, diagrams } = await get(`/sites/${encodeURIComponent(site)}/report`, { date });
         last.current = { ...report, ...report.sites[0], diagrams, asked, version, now_ms };
@@ -37,7 +38,7 @@ export function useDay(call, site, date, now_ms) {
     day: value?.asked === asked ? value : null,
     error: error?.asked === asked ? error : null,
     refresh() {
-      last.current = null;
+      refreshes.current += 1;
       refresh();
     },
   };

@@ -149,6 +149,6 @@ function Listing({ day, quarters, streams }) {
       by &&
       html`<${Table} label="Quarter-hours" rows=${quarters.filter((each) => each.bin || each.total.basis !== "unknown").map(row)}
         headings=${["Quarter-hour", ["Watched", "of 900 s"], ...columns.map(({ code }) => [code || "Total", "vehicles"]), ["Unassigned", "vehicles"]]} />
-        <p class="key">≈ marks an estimate, with its 90 % interval. Unwatched quarter-hours with no estimate are left out.</p>`
+        <p class="key">≈ marks an estimate, with its 90 % interval, and ? is unknown. Unwatched quarter-hours with no estimate are left out.</p>`
     }`;
 }
