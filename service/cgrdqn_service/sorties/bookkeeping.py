@@ -67,6 +67,8 @@ def after_check_in(situation: Situation, drone: str, sent: CheckIn, landed: list
         return ledger.model_copy(update={"flights": ledger.flights | {drone: resumed}})
     if not flight or drone not in ledger.flights or sent.state.phase != "docked":
         return ledger
+    if sent.instance != flight.instance and _is_of_earlier_run(flight, situation):
+        return _with_ended(ledger, [flight])
     if sent.instance != flight.instance or sent.seq <= flight.seq or is_asking_again(flight, sent):
         return ledger
     if sent.launched != flight.sortie.id:
@@ -101,7 +103,19 @@ def _resumed(situation: Situation, drone: str, sent: CheckIn) -> Flight | None:
     is_whole = len(sortie.transits) == len(sortie.visits) + 1 > 1 and sortie.pack < situation.airframe.packs
     if not (is_own and is_whole and all(visit.site in sites for visit in sortie.visits)):
         raise InputError("resumed: expected a whole sortie of this drone, to this fleet's sites")
-    return Flight(sortie=sortie, instance=sent.instance, seq=sent.seq, cleared_at=situation.now)
+    return Flight(
+        sortie=sortie,
+        instance=sent.instance,
+        seq=sent.seq,
+        cleared_at=situation.now,
+        revision=situation.fleet.definition.revision,
+    )
+
+
+def _is_of_earlier_run(flight: Flight, situation: Situation) -> bool:
+    """Return whether it is a simulated flight from before the spec was set, as each new run sets it."""
+    fleet = situation.fleet
+    return fleet.spec.simulated and flight.revision not in (None, fleet.definition.revision)
 
 
 def _is_down(flight: Flight, situation: Situation) -> bool:

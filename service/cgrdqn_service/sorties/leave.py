@@ -35,7 +35,12 @@ def leave_for(situation: Situation, drone: str, sent: CheckIn) -> Flight | Refus
             return refusal
     released_by = next((release.author for release in situation.releases(sortie)), None)
     return Flight(
-        sortie=sortie, instance=sent.instance, seq=sent.seq, cleared_at=situation.now, released_by=released_by
+        sortie=sortie,
+        instance=sent.instance,
+        seq=sent.seq,
+        cleared_at=situation.now,
+        revision=situation.fleet.definition.revision,
+        released_by=released_by,
     )
 
 

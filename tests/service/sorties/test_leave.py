@@ -51,6 +51,17 @@ def test_a_drone_that_is_held_and_grounded_is_shown_as_grounded(service):
     assert fleet.get("/sorties")["drones"][0]["unavailable"].startswith("grounded by")
 
 
+@pytest.mark.parametrize(("simulated", "airborne"), [(True, 0), (False, 1)])
+def test_only_a_simulated_flight_ends_with_the_run_that_flew_it(service, simulated, airborne):
+    fleet = Docked(service, simulated=simulated)
+    fleet.direct("release", expires_in_s=600)
+    drone = fleet.launch(fleet.first())["drone"]
+    spec = fleet.get()["spec"]
+    fleet.ok("PUT", "", spec | {"survey": spec["survey"] | {"windows": ["12:00-12:30"]}})
+    fleet.check_in(drone, instance="second", state=DOCKED)
+    assert fleet.get("/sorties")["airborne"] == airborne
+
+
 def test_leave_is_checked_against_that_moment(service):
     fleet = Docked(service, wind_m_s=None)
     fleet.direct("release", expires_in_s=600)

@@ -47,6 +47,8 @@ class Flight(BaseModel):
     seq: int
     """These two are of the check-in that asked."""
     cleared_at: datetime
+    revision: str | None = None
+    """That of the fleet's spec then."""
     released_by: str | None = None
     is_doubted: bool = False
     """Whether its leave is only presumed, because Redis restarted while it was due."""
