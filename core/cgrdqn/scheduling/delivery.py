@@ -97,7 +97,7 @@ def updated_record(
 
 def has_failed_trials(record: TrackRecord, trials: int) -> Bools:
     """Return (N,) whether each drone is faulty, and its wait has been doubled so many times."""
-    return (record.fault > 0) & (record.backoff_s >= _FIRST_BACKOFF_S * 2**trials)
+    return (record.fault > 0) & (record.backoff_s >= _FIRST_BACKOFF_S << trials)
 
 
 def with_trials(state: FleetState, levels: Ints, barred: Bools | None = None) -> Ints:
