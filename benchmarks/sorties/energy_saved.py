@@ -2,7 +2,7 @@
 
 PYTHONPATH=tests python benchmarks/sorties/energy_saved.py [FIRST_SEED [MINUTES]]
 
-Both are scheduled by cgr-dqn, in each of `reference`'s weathers and losses, from an hour into the survey.
+Both are scheduled by cgr-dqn, in each of `reference`'s weathers and losses, from the same drawn moment.
 Each row has the share met, planned and eager, then their watts, and the ratio of those.
 """
 
@@ -89,16 +89,15 @@ def with_docks(minutes):
         "drones": 10,
     }
     survey = {"start": "2027-05-03", "timezone": "Europe/Berlin", "windows": ["08:00-14:00"]}
-    conditions = reference.conditions.model_dump() | {"start": "2027-05-03T09:00:00+02:00"}
-    tables = {"docks": [dock], "survey": survey, "conditions": conditions, "episode_slots": 30 * minutes}
+    tables = {"docks": [dock], "survey": survey, "episode_slots": 30 * (minutes + 60 * STEADY_H)}
     return Scenario.model_validate(reference.model_dump() | tables)
 
 
-def flown(scenario, seed, dispatch):
+def flown(scenario, seed, dispatch, minutes):
     """Return the share met in an episode, and the mean power over the hours of flying that follow it."""
     episode, decide = Episode(scenario, seed, None, dispatch), contender("cgr-dqn", Policy())
     metrics, airfield, on_station_s = Metrics(), episode.world.airfield, 0
-    for _ in range(scenario.episode_slots):
+    for _ in range(30 * minutes):
         on_station_s += scenario.slot_s * airfield.on_station.sum()
         metrics.add(episode.step(decide(episode)))
     drones, sensing_w, energy_wh = len(airfield.aircraft), 3_600 * metrics.sensing_wh / on_station_s, 0
@@ -109,10 +108,12 @@ def flown(scenario, seed, dispatch):
     return metrics.met_share, energy_wh / STEADY_H
 
 
-def main(first_seed=FIRST_TEST_SEED, minutes=20):
+def main(first_seed=FIRST_TEST_SEED, minutes=10):
     scenario, rows = with_docks(minutes), {}
     for at, (loss, weather) in enumerate(product(scenario.conditions.loss, scenario.conditions.weather)):
-        pair = [flown(scenario.under(weather, loss), first_seed + at, d) for d in (Dispatcher, Eager)]
+        pair = [
+            flown(scenario.under(weather, loss), first_seed + at, d, minutes) for d in (Dispatcher, Eager)
+        ]
         rows.setdefault(weather, []).append(pair)
         show(f"{weather}, loss {loss}", [pair])
     for weather, pairs in rows.items():

@@ -11,7 +11,7 @@ import pytest
 
 from cgrdqn.model.settings import WEATHERS, Weather
 from cgrdqn.sorties.planner import plain_rule, plan
-from cgrdqn.sorties.problem import Incident, Progress
+from cgrdqn.sorties.problem import DroneStatus, Incident, Pack, Progress
 from support.sorties.cases import DAY, ring, scattered, survey, zone
 from support.sorties.checker import as_json, faults
 from support.sorties.physics import metres, place
@@ -164,3 +164,21 @@ def test_fog_costs_no_site_its_first_drone(drones):
     assert clear.watched_share == 1
     assert foggy.watched_share > 0.999
     assert {gap.cause for gap in foggy.unwatched} <= {"separation"}
+
+
+def test_a_visit_beyond_the_horizon_neither_fills_nor_hides_the_time_before_it():
+    problem = survey([(600, 0)], 3)
+    begins_s = problem.windows[0][0]
+    later = [visit for visit in visits(plan(problem, effort=0)) if visit.arrive.timestamp() > begins_s + 600]
+    progress = Progress(visits=later)
+    assert plan(problem, progress, begins_s + 600, effort=0).watched_share == 1
+    grounded = replace(progress, out_of_service=frozenset(problem.docks[0].drone_ids))
+    assert plan(problem, grounded, begins_s + 600, effort=0).watched_share == 0
+
+
+def test_a_further_dock_serves_a_site_while_the_nearest_is_charging():
+    problem = survey([(300, 0)], [((0, 0), 3), ((1_500, 0), 3)], windows=["07:00-10:00"])
+    landed_s = problem.windows[0][0] - 200
+    spent = DroneStatus(landed_s, (Pack(70, landed_s),))
+    progress = Progress(landed_s, dict.fromkeys(problem.docks[0].drone_ids, spent))
+    assert checked(problem, progress, effort=0).unwatched == []

@@ -7,8 +7,11 @@ from cgrdqn.model.settings import Weather
 from cgrdqn.protocol.flights import FlightState
 from cgrdqn.sorties.problem import Incident
 from cgrdqn.sorties.repair import matters_since_s, repair
+from cgrdqn.sorties.upkeep.homing import cut_short
 from cgrdqn.sorties.upkeep.standing import Heard, News, Standing
 from support.sorties.cases import DAY, ring, survey, zone
+from support.sorties.checker import as_json
+from support.sorties.safety import separation
 
 PROBLEM = survey([(600, 0), (0, 700)], 6)
 BEGINS_S = PROBLEM.windows[0][0]
@@ -142,3 +145,28 @@ def test_only_the_present_day_matters_unless_each_site_is_seen_once():
     later_s = BEGINS_S + 2 * 86_400
     assert matters_since_s(survey([(600, 0)], 1, days=5), later_s) == later_s - 7 * 3_600
     assert matters_since_s(survey([(600, 0)], 1, days=5, once_min=10), later_s) == BEGINS_S - 7 * 3_600
+
+
+def test_sorties_to_come_make_way_for_a_drone_that_leaves_early():
+    problem = survey([(600, 0), (620, 0), (640, 0)], 9, windows=["07:00-07:40"])
+    idle = {name: Heard(DOCKED, BEGINS_S - 600) for name in problem.docks[0].drone_ids}
+    standing, _ = repair(problem, Standing(), News(BEGINS_S - 600, idle))
+    up = [each for each in standing.sorties if each.launch.timestamp() < BEGINS_S]
+    short, sortie = min(up, key=lambda each: each.land), max(up, key=lambda each: each.land)
+    # Another site's relief is over the sites just as the drone leaves them, on the same layer.
+    relief = next(each for each in standing.sorties if each not in up)
+    assert relief.visits[0].site == short.visits[0].site
+    out = relief.transits[0].model_copy(update={"height_m": sortie.transits[-1].height_m})
+    relief = relief.model_copy(update={"transits": [out, *relief.transits[1:]]})
+    standing.sorties, now_s = [*up, relief], relief.launch.timestamp() - 5
+    states = dict.fromkeys(idle, DOCKED) | {
+        each.drone: FlightState(phase="on_station", battery_pct=90, sortie=each.id) for each in up
+    }
+    told = News(now_s, {name: Heard(state, now_s) for name, state in states.items()})
+    assert relief in repair(problem, standing, told).standing.sorties
+    mended, _ = repair(problem, standing, replace(told, recalled=[sortie.drone]))
+    waiting = [each for each in mended.sorties if each not in up]
+    homing = cut_short(problem, sortie, now_s)
+    assert list(separation(problem, [as_json(homing), as_json(relief)]))
+    assert waiting
+    assert not list(separation(problem, [as_json(each) for each in (homing, *waiting)]))

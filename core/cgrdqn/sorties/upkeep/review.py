@@ -15,6 +15,8 @@ _OUT_OF_STEP_S = 10
 """A drone may be this much early or late before the plan is wrong."""
 _SPARE_PCT = 2
 """A sortie is cut to land this far above its reserve, so that each new reading does not cut it again."""
+_LAST_S, _LAST_SPARE_PCT = 600, 0.2
+"""In its last minutes it is cut by no more than it must be, as its relief may already be on the way."""
 _CHARGE_AHEAD_S = 900
 """A sortie's charge is checked this long before its launch. Earlier, it is too uncertain to act on."""
 _OVERDUE_S, _UNREPORTED_S = 600, 86_400
@@ -119,7 +121,8 @@ class Review:
         if "zones" in self._changes:
             stops.append(zone_stop(problem, sortie, news.now_s))
         if state.sortie == sortie.id and self.batteries.reserve_at_s(drone) < land_s:
-            spare_wh = problem.airframe.battery_wh * _SPARE_PCT / 100
+            spare_pct = _SPARE_PCT if land_s > news.now_s + _LAST_S else _LAST_SPARE_PCT
+            spare_wh = problem.airframe.battery_wh * spare_pct / 100
             stops.append((self.batteries.reserve_at_s(drone, spare_wh), "battery"))
         causes = [(max(news.now_s, leave_by_s(problem, sortie, by_s)), c) for by_s, c in filter(None, stops)]
         yield from causes
