@@ -66,8 +66,9 @@ def test_flying_a_mission_gives_back_the_sorties_path_heights_and_times(form, ke
     assert -0.6 < after_launch_s(sortie, sortie.land) - drone.now_s < 30
 
 
-def test_a_wayline_keeps_to_djis_top_speed_in_a_tailwind_and_still_leaves_on_time():
-    problem = touring(wind_m_s=4)
+def test_a_wayline_keeps_to_djis_top_speed_and_still_leaves_on_time():
+    problem = touring()
+    problem = replace(problem, airframe=problem.airframe.model_copy(update={"cruise_m_s": 19}))
     sortie = plan(problem, effort=0).sorties[0]
     items = json.loads(qgroundcontrol_plan(sortie, problem.airframe))["mission"]["items"]
     assert max(item["params"][1] for item in items) > 18

@@ -11,7 +11,7 @@ import pytest
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts.movements import read_movements
-from cgrdqn.protocol.count_report import Report
+from cgrdqn.protocol.count_report import CountReport
 from cgrdqn.reporting import build_report, write
 from cgrdqn.reporting.diagram import diagram
 from cgrdqn.reporting.forms import WriteOptions
@@ -91,7 +91,7 @@ def test_the_workbook_holds_numbers_local_times_and_each_rows_basis(mixed):
 
 
 def test_json_reads_back_equal(mixed):
-    assert Report.model_validate_json(write(mixed, "json").content) == mixed
+    assert CountReport.model_validate_json(write(mixed, "json").content) == mixed
 
 
 def test_utdf_and_sumo_hold_only_counts_and_say_what_they_leave_out(mixed, tmp_path):

@@ -66,7 +66,7 @@ def test_fleets_spread_over_replicas_and_losing_one_costs_no_slot(own_redis, tmp
 
     logs = "".join(replica.log.read_text() for replica in (killed, stopped, survivor))
     events = [json.loads(line) for line in logs.splitlines()]
-    assert {"time", "level", "message", "fleet", "author"} <= next(e for e in events if "event" in e).keys()
+    assert {"time", "level", "message", "fleet", "event"} <= next(e for e in events if "author" in e).keys()
     assert token not in logs
     assert TOKEN not in logs
 

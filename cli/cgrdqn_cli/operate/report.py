@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 import typer
 
 from cgrdqn.errors import InputError
-from cgrdqn.protocol.count_report import Form, Report, ReportOutline, Side, TableName
+from cgrdqn.protocol.count_report import CountReport, Form, ReportOutline, Side, TableName
 from cgrdqn_cli import count_options, terminal
 from cgrdqn_cli.remote import LOCAL_URL, FleetOption, UrlOption, connect, moment
 
@@ -120,7 +120,7 @@ def report(
             for number, (name, part) in enumerate(zip(outline.sites, parts, strict=True), 1):
                 status.update(f"Waiting for site {number} of {len(parts)}")
                 one_site = _asking(route, period | {"site": name})
-                put_aside(service.once("GET", one_site, None, Report, _PATIENCE_S), part)
+                put_aside(service.once("GET", one_site, None, CountReport, _PATIENCE_S), part)
             status.update("Writing the report")
             found = gathered(parts)
             if compare:

@@ -1,12 +1,12 @@
 """The count report's main figures, in the terminal."""
 
-from cgrdqn.protocol.count_report import Report, SiteReport
+from cgrdqn.protocol.count_report import CountReport, SiteReport
 from cgrdqn.reporting import words
 from cgrdqn.reporting.summaries import busiest
 from cgrdqn_cli.terminal import print_line, print_rows
 
 
-def print_summary(report: Report) -> None:
+def print_summary(report: CountReport) -> None:
     print_line(f"Fleet {report.fleet}: {words.period(report)}")
     if report.simulated:
         print_line(words.SIMULATED)

@@ -123,7 +123,7 @@ class SiteReport(BaseModel):
         return self.site.name or self.site.id
 
 
-class Report(BaseModel):
+class CountReport(BaseModel):
     fleet: str
     simulated: bool
     timezone: str
@@ -135,7 +135,7 @@ class Report(BaseModel):
 class DrawnReport(BaseModel):
     """One site's report and its turning diagrams, made from the same counts."""
 
-    report: Report
+    report: CountReport
     diagrams: dict[Literal["seen"] | HalfDay, str]
     """As SVG: of all that was seen, and of the busiest peaks. One with no volumes is left out."""
 

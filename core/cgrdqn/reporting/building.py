@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from cgrdqn.counting.legs import layout_of
 from cgrdqn.model.plane import bearing_deg
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.count_report import Report, ReportLeg, Side, SiteReport
+from cgrdqn.protocol.count_report import CountReport, ReportLeg, Side, SiteReport
 from cgrdqn.protocol.counts import BIN_S, CountBin, PeriodVolumes
 from cgrdqn.reporting.driving_side import drives_on
 from cgrdqn.reporting.movements import Codes, movements_of
@@ -27,7 +27,7 @@ def build_report(
     simulated: bool = False,
     now: datetime | None = None,
     side: Side | None = None,
-) -> Report:
+) -> CountReport:
     """Return the report on a period, widened to whole quarter-hours. Bins outside it inform the estimates.
 
     `side` is the side of the road that traffic keeps to. By default it is that of each site's country.
@@ -35,7 +35,7 @@ def build_report(
     since, until = whole_quarters(since, until, zone)
     check_size(len(sites), since, until)
     reports = [_site_report(site, bins, since, until, zone, now, side or drives_on(site)) for site in sites]
-    return Report(
+    return CountReport(
         fleet=fleet, simulated=simulated, timezone=zone.key, since=since, until=until, sites=reports
     )
 

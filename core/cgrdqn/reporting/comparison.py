@@ -14,7 +14,7 @@ from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.model.geodesy import pairs_within
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.count_report import Agreement, ComparedHour, Comparison, Report, SiteReport
+from cgrdqn.protocol.count_report import Agreement, ComparedHour, Comparison, CountReport, SiteReport
 from cgrdqn.protocol.counts import Basis, PeriodVolumes
 from cgrdqn.reporting.movements import Codes
 from cgrdqn.reporting.reference import TOTAL, ReferenceSite
@@ -32,7 +32,9 @@ def geh(vehicles: float, reference: float) -> float:
     return math.sqrt(2 * (vehicles - reference) ** 2 / both) if both else 0.0
 
 
-def compared(report: Report, reference: Sequence[ReferenceSite], aliases: Mapping[str, str]) -> Report:
+def compared(
+    report: CountReport, reference: Sequence[ReferenceSite], aliases: Mapping[str, str]
+) -> CountReport:
     """Return the report with a comparison for each site. `aliases` gives sites' ids in the reference."""
     matches = [_match(each.site, reference, aliases) for each in report.sites]
     if len(matches) == len(reference) == 1 and not (aliases or reference[0].position):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables.cells import quoted
-from cgrdqn.protocol.count_report import Form, Report, TableName
+from cgrdqn.protocol.count_report import CountReport, Form, TableName
 from cgrdqn.protocol.tables import csv_lines
 from cgrdqn.reporting.page import write_page
 from cgrdqn.reporting.plain_counts import Written
@@ -31,7 +31,7 @@ class WriteOptions:
     """A SUMO network, in which to find the legs' edges."""
 
 
-def write(report: Report, form: Form, options: WriteOptions = WriteOptions()) -> Written:
+def write(report: CountReport, form: Form, options: WriteOptions = WriteOptions()) -> Written:
     match form:
         case "json":
             return Written(_joined(json_pieces(report), "utf-8"), [])
@@ -53,7 +53,7 @@ def write(report: Report, form: Form, options: WriteOptions = WriteOptions()) ->
             return write_sumo(report, options.with_estimates, network)
 
 
-def json_pieces(report: Report) -> Iterator[str]:
+def json_pieces(report: CountReport) -> Iterator[str]:
     """Yield the report as JSON, a site at a time. It is ASCII, so that a terminal can show it."""
     yield report.model_dump_json(exclude={"sites"}, ensure_ascii=True).removesuffix("}") + ',"sites":['
     for at, site in enumerate(report.sites):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from cgrdqn.protocol.count_report import Movement, Report, SiteReport, Summary
+from cgrdqn.protocol.count_report import CountReport, Movement, SiteReport, Summary
 from cgrdqn.protocol.counts import BIN_S, PeriodVolumes
 from cgrdqn.reporting import words
 from cgrdqn.reporting.chart import chart
@@ -31,7 +31,7 @@ class _Row(NamedTuple):
     is_peak: bool
 
 
-def write_page(report: Report) -> str:
+def write_page(report: CountReport) -> str:
     by_quarter = report.until - report.since <= _LONGEST_BY_QUARTER
     period_s = BIN_S if by_quarter else 4 * BIN_S
 

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import datetime
 from typing import NamedTuple
 
-from cgrdqn.protocol.count_report import Report, SiteReport
+from cgrdqn.protocol.count_report import CountReport, SiteReport
 from cgrdqn.reporting.movements import Codes
 from cgrdqn.reporting.words import SIMULATED
 
@@ -33,7 +33,7 @@ def plain_counts(site: SiteReport, with_estimates: bool) -> dict[datetime, dict[
     return counts
 
 
-def omissions(report: Report, with_estimates: bool) -> list[str]:
+def omissions(report: CountReport, with_estimates: bool) -> list[str]:
     """Return what a reader of the plain counts must know. It holds no user's text."""
     bases, unassigned = Counter[str](), 0
     for site in report.sites:

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables.cells import quoted
-from cgrdqn.protocol.count_report import Report, SiteReport
+from cgrdqn.protocol.count_report import CountReport, SiteReport
 from cgrdqn.protocol.counts import BIN_S
 from cgrdqn.reporting.plain_counts import Written, omissions, plain_counts
 from cgrdqn.reporting.sumo_network import Network
@@ -15,7 +15,7 @@ from cgrdqn.reporting.words import legible
 Edges = tuple[str, ...]
 
 
-def write_sumo(report: Report, with_estimates: bool, network: Network | None) -> Written:
+def write_sumo(report: CountReport, with_estimates: bool, network: Network | None) -> Written:
     """Return the turn counts, in seconds from the start of the report."""
     intervals = defaultdict[datetime, Counter[Edges]](Counter)
     notes, lost, has_edges = omissions(report, with_estimates), dict[str, Counter[str]](), False

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from cgrdqn.model.vehicles import VEHICLE_CLASSES
-from cgrdqn.protocol.count_report import BinList, Report, SiteReport, TableName
+from cgrdqn.protocol.count_report import BinList, CountReport, SiteReport, TableName
 from cgrdqn.protocol.counts import CountBin, MovementCount, PeriodVolumes, Volume
 from cgrdqn.protocol.tables import Table
 from cgrdqn.reporting.comparison import level_of
@@ -18,7 +18,7 @@ _FIGURES = ("speeds", "mean_speed_km_h", "speed_85_km_h", "longest_queue_vehicle
 _SEEN = ("seen", *(f"seen_{name}" for name in VEHICLE_CLASSES), "seen_unassigned")
 
 
-def report_table(report: Report, name: TableName) -> Table:
+def report_table(report: CountReport, name: TableName) -> Table:
     columns, rows_of = _TABLES[name]
     rows = (
         [site.site.id, site.site.name, "simulated" if report.simulated else "observed", *row]

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables.cells import quoted
-from cgrdqn.protocol.count_report import Report
+from cgrdqn.protocol.count_report import CountReport
 from cgrdqn.reporting.movements import APPROACHES
 from cgrdqn.reporting.plain_counts import Written, omissions, plain_counts
 
@@ -17,7 +17,7 @@ _ALL = [approach + turn for approach in APPROACHES for turn in ("U", "L2", "L", 
 _NODE = re.compile(r"[1-9][0-9]{0,8}")
 
 
-def write_utdf(report: Report, with_estimates: bool, aliases: Mapping[str, str]) -> Written:
+def write_utdf(report: CountReport, with_estimates: bool, aliases: Mapping[str, str]) -> Written:
     """Return the file, with `*` for no value. `aliases` gives sites' node numbers."""
     zone, nodes = ZoneInfo(report.timezone), _nodes(report, aliases)
     rows, used, repeated = [], set[str](), 0
@@ -54,7 +54,7 @@ def _column(code: str) -> str:
     return code[:3] + ("2" if code[3:] and code[2] in "LR" else "")
 
 
-def _nodes(report: Report, aliases: Mapping[str, str]) -> dict[str, str]:
+def _nodes(report: CountReport, aliases: Mapping[str, str]) -> dict[str, str]:
     """Return each site's node: its alias or its id if that is a number, or else the first that is free."""
     named = {each.site.id: aliases.get(each.site.id, each.site.id) for each in report.sites}
     taken = Counter(name for name in named.values() if _NODE.fullmatch(name))

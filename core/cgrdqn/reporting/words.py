@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from cgrdqn.protocol.count_report import Report, SiteReport, Summary
+from cgrdqn.protocol.count_report import CountReport, SiteReport, Summary
 
 SIMULATED = "Simulated traffic: these are not counts of a real road."
 METHOD = {
@@ -34,7 +34,7 @@ def legible(text: str) -> str:
     return _NOT_IN_XML.sub("\ufffd", text)
 
 
-def period(report: Report) -> str:
+def period(report: CountReport) -> str:
     until = f"{report.until:%H:%M}" if report.until.date() == report.since.date() else moment(report.until)
     return f"{moment(report.since)} to {until}, {report.timezone} time"
 

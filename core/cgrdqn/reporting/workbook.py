@@ -8,7 +8,7 @@ from typing import Any
 
 from xlsxwriter import Workbook
 
-from cgrdqn.protocol.count_report import Report, SiteReport, TableName
+from cgrdqn.protocol.count_report import CountReport, SiteReport, TableName
 from cgrdqn.reporting import words
 from cgrdqn.reporting.movements import Codes, shown_movements
 from cgrdqn.reporting.tables import report_table, rounded
@@ -34,7 +34,7 @@ _LOOKS: dict[str, dict[str, object]] = {
 class _Sheet:
     """A worksheet, written row by row. A string is always written as text, whatever it looks like."""
 
-    def __init__(self, book: Workbook, name: str, report: Report, title: str) -> None:
+    def __init__(self, book: Workbook, name: str, report: CountReport, title: str) -> None:
         self._sheet, self._row = book.add_worksheet(name), 0
         self._looks = {look: book.add_format(style) for look, style in _LOOKS.items()}
         time = {"num_format": "yyyy-mm-dd hh:mm", "align": "left"}
@@ -66,7 +66,7 @@ class _Sheet:
         self.add(names, "header")
 
 
-def write_workbook(report: Report) -> bytes:
+def write_workbook(report: CountReport) -> bytes:
     content = io.BytesIO()
     with Workbook(content, {"constant_memory": True}) as book:
         _add_summary(_Sheet(book, "Summary", report, f"Traffic count report: fleet {report.fleet}"), report)
@@ -84,7 +84,7 @@ def _sheet_name(number: int, site: SiteReport) -> str:
     return name.encode("utf-16-le")[:62].decode("utf-16-le", "ignore").strip()
 
 
-def _add_summary(sheet: _Sheet, report: Report) -> None:
+def _add_summary(sheet: _Sheet, report: CountReport) -> None:
     watched = ["Watched, s", "Vehicles seen", "Unassigned", "Heavy, %"]
     quarters = ["Quarter-hours counted", "Quarter-hours estimated", "Quarter-hours unknown"]
     sheet.add_header(["Site", "Id", "Latitude", "Longitude", *watched, *quarters], [36, 17, *[14] * 8], False)
@@ -134,7 +134,7 @@ def _add_counts(sheet: _Sheet, site: SiteReport) -> None:
         sheet.add([*row, round(quarter.watched_s), *seen], "peak" if is_peak else _look(total.basis))
 
 
-def _add_table(sheet: _Sheet, report: Report, name: TableName) -> None:
+def _add_table(sheet: _Sheet, report: CountReport, name: TableName) -> None:
     """Add a flat table. Excel's times have no zone, so their offset gets a column."""
     table = report_table(report, name)
     has_times = "start" in table.columns

@@ -96,7 +96,8 @@ def _for_want_of_drones(warm: FleetState, sites: Bools, held_off: Mapping[str, s
 def _absence(state: FleetState, drone: int, held_off: Mapping[str, str]) -> str:
     """Say why a site lacks a drone. One that has left for its dock or to recharge is away, not missing."""
     name, (reason, why) = state.drones.ids[drone], why_unusable(state, drone)
-    is_away = np.isnan(state.drones.position[drone, 0]) and (reason == "low_battery" or name in held_off)
+    has_cause = reason == "low_battery" or (name in held_off and not state.drones.silent[drone])
+    is_away = has_cause and np.isnan(state.drones.position[drone, 0])
     return f"{name} is {'away' if is_away else 'missing'}: {held_off.get(name, why)}"
 
 

@@ -68,7 +68,7 @@ def totals(bins: dict[int, CountBin], numbers: range, zone: ZoneInfo, now: datet
     """Return the series of all vehicles. The bin that holds `now` is not whole, however near its end."""
     vehicles, watched_s = np.zeros((2, len(numbers)))
     vehicles[list(bins)] = [each.vehicles for each in bins.values()]
-    watched_s[list(bins)] = np.minimum([each.watched_s for each in bins.values()], BIN_S)
+    watched_s[list(bins)] = np.minimum([each.watched_s for each in bins.values()], BIN_S).round(3)
     if now is not None:
         unfinished = watched_s[max(0, bin_number(now) - numbers.start) :]
         np.minimum(unfinished, WHOLE_S - 1, out=unfinished)

@@ -97,10 +97,14 @@ def test_flat_drones_count_against_no_limit(service):
 @pytest.mark.parametrize(
     ("at_first", "later", "why"),
     [
-        ({}, {"heard": False, "uploads": False}, "it has not reported lately"),
-        ({}, {"lat": None, "lon": None, "battery_pct": 9}, "its battery, at 9.0 %, is under the reserve"),
-        ({"lat": None, "lon": None}, {"lat": None, "lon": None}, "its position is unknown"),
-        ({"heard": False}, {"heard": False}, "it is expected, and has not reported"),
+        ({}, {"heard": False, "uploads": False}, "missing: it has not reported lately"),
+        (
+            {},
+            {"lat": None, "lon": None, "battery_pct": 9},
+            "away: its battery, at 9.0 %, is under the reserve",
+        ),
+        ({"lat": None, "lon": None}, {"lat": None, "lon": None}, "missing: its position is unknown"),
+        ({"heard": False}, {"heard": False}, "missing: it is expected, and has not reported"),
     ],
     ids=["silent", "recharging", "never placed", "never heard"],
 )
@@ -112,7 +116,7 @@ def test_a_sites_missing_second_drone_is_named(service, at_first, later, why):
     crew.conduct["second"] = later
     schedule = crew.fly(6)
     (site,) = schedule["sites"]
-    assert (site["cause"], site["detail"]) == ("drone_unavailable", f"second is missing: {why}")
+    assert (site["cause"], site["detail"]) == ("drone_unavailable", f"second is {why}")
     assert crew.fleet.get("/replay", slot=schedule["slot"])["replayed"]["sites"] == [site]
 
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
-from cgrdqn.protocol.count_report import BinList, DrawnReport, Form, Report, ReportOutline
+from cgrdqn.protocol.count_report import BinList, CountReport, DrawnReport, Form, ReportOutline
 from cgrdqn_service.api.exports import OR_CSV
 from cgrdqn_service.api.guard import allow
 from cgrdqn_service.api.routes import FLEET, READERS, FleetInPath, SiteInPath, file_body
@@ -92,7 +92,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
         """Return one site's report with its turning diagrams."""
         return Response(await counts.drawn_report(fleet, site, period), media_type="application/json")
 
-    @router.get(FLEET + "/report", tags=["Traffic"], response_model=Report, responses=_ANY_FORM)
+    @router.get(FLEET + "/report", tags=["Traffic"], response_model=CountReport, responses=_ANY_FORM)
     @allow(*READERS)
     async def count_report(
         fleet: FleetInPath, query: Annotated[ReportQuery, Query()], request: Request
@@ -109,7 +109,7 @@ def add_routes(router: APIRouter, replica: Replica) -> None:
     @router.post(
         FLEET + "/report",
         tags=["Sending a file"],
-        response_model=Report,
+        response_model=CountReport,
         responses=_ANY_FORM,
         openapi_extra=file_body("text/csv"),
     )
