@@ -182,3 +182,9 @@ def test_a_further_dock_serves_a_site_while_the_nearest_is_charging():
     spent = DroneStatus(landed_s, (Pack(70, landed_s),))
     progress = Progress(landed_s, dict.fromkeys(problem.docks[0].drone_ids, spent))
     assert checked(problem, progress, effort=0).unwatched == []
+
+
+def test_a_tailwind_is_counted_on_only_up_to_a_waylines_top_speed():
+    westerly = Weather(sun_elevation_deg=45, wind_m_s=4, wind_from_deg=270)
+    out = checked(survey([(1_500, 0)], 1, weather=westerly, once_min=5)).sorties[0].transits[0]
+    assert out.passing_s[-1] - out.passing_s[0] == pytest.approx(1_500 / 15, rel=0.01)
