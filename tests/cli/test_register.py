@@ -107,6 +107,21 @@ def test_a_fleet_that_differs_is_replaced_only_by_force(fleet, register, tmp_pat
     assert fleet.get()["spec"]["limits"]["max_active"] == 1
 
 
+def test_corrected_legs_are_kept_unless_the_scenario_gives_others_or_moves_the_site(fleet, register):
+    def legs_after(*words, text):
+        register(*words, text=text)
+        return [leg["name"] for leg in fleet.get()["spec"]["sites"][0].get("legs", [])]
+
+    register()
+    legs = [{"lat": 52.436, "lon": 13.5434, "name": "Mill"}, {"lat": 52.4352, "lon": 13.5434, "name": "Quay"}]
+    assert fleet.call("PUT", "/sites/[red]market/legs", {"legs": legs, "reason": "As built"}).is_success
+    assert "unchanged" in register().stdout
+    assert legs_after("--force", text=TOWN.replace("52.4356", "52.43565")) == ["Mill", "Quay"]
+    own = 'legs = [{lat = 52.4356, lon = 13.544, name = "E"}, {lat = 52.4356, lon = 13.543, name = "W"}]\n'
+    assert legs_after("--force", text=TOWN.replace("hourly_vph", own + "hourly_vph")) == ["E", "W"]
+    assert legs_after("--force", text=TOWN.replace("52.4356", "52.4366")) == []
+
+
 def test_a_simulated_grid_is_marked_and_the_next_command_is_given(fleet, register):
     said = register("--simulated", text="format = 1\n[grid]\nsites = 2\ndrones = 5").stdout
     spec = fleet.get()["spec"]

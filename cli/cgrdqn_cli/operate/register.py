@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from cgrdqn.world.scenario import Scenario
 
 _LEAST_DEGREE_M = 110_000
+_SAME_JUNCTION_M = 20
 
 
 def register(
@@ -52,7 +53,9 @@ def register(
     spec = _spec(load_scenario(scenario), scheduler, simulated, timezone)
     with _new_private_file(tokens) if tokens else nullcontext() as token_file:
         try:
-            outcome = _change(fleet, client.get(path, FleetStatus).spec, spec, force)
+            earlier = client.get(path, FleetStatus).spec
+            spec = _with_earlier_legs(spec, earlier)
+            outcome = _change(fleet, earlier, spec, force)
         except NotFoundError:
             outcome = "created"
         if outcome != "unchanged":
@@ -116,6 +119,21 @@ def _zones_in_reach(spec: "FleetSpec") -> tuple["Zone", ...]:
         )
 
     return tuple(filter(is_near, spec.zones))
+
+
+def _with_earlier_legs(spec: "FleetSpec", earlier: "FleetSpec") -> "FleetSpec":
+    """Return the spec, with the legs that a site has now wherever it gives none and has not moved it away."""
+    import numpy as np
+
+    from cgrdqn.model.plane import on_plane
+
+    before, sites = {site.id: site for site in earlier.sites}, list(spec.sites)
+    for at, site in enumerate(sites):
+        if not site.legs and (old := before.get(site.id)):
+            moved_m = abs(on_plane(old, np.array([(site.lat, site.lon)]))[0])
+            if moved_m <= _SAME_JUNCTION_M:
+                sites[at] = site.model_copy(update={"legs": old.legs})
+    return spec.model_copy(update={"sites": tuple(sites)})
 
 
 def _change(fleet: str, earlier: "FleetSpec", spec: "FleetSpec", force: bool) -> str:
