@@ -2,12 +2,15 @@
 
 import { useEffect, useState } from "./ui.js";
 
-const WRITE_EVERY_MS = 300; // Browsers refuse a page that rewrites its address at each step of a drag.
+// Browsers refuse a page that rewrites its address at each step of a drag, so only so many writes go at once.
+const BURST = 12,
+  WRITE_EVERY_MS = 350;
 
 const read = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 const listeners = new Set();
 let address = read(),
   seenHash = location.hash,
+  restedAt = 0,
   resting;
 
 function show(next) {
@@ -36,7 +39,9 @@ function write() {
   if (location.hash !== seenHash || link(address) === link(read())) return;
   history.replaceState(null, "", link(address));
   seenHash = location.hash;
-  resting = setTimeout(write, WRITE_EVERY_MS);
+  const now = performance.now();
+  restedAt = Math.max(restedAt, now) + WRITE_EVERY_MS;
+  if (restedAt - now > BURST * WRITE_EVERY_MS) resting = setTimeout(write, WRITE_EVERY_MS);
 }
 
 /** Returns the address's parts, each a string, and draws the component again when they change. */

@@ -7,7 +7,7 @@ import { Header } from "./header.js";
 import { useStale } from "./summary.js";
 import { html, useCallback, useEffect } from "./ui.js";
 import { VIEWS } from "./views.js";
-import { sentence, time } from "./words.js";
+import { sentence, time, zoneName } from "./words.js";
 
 export function Fleet({ fleet, service, header, ...rest }) {
   const call = useCallback(
@@ -16,16 +16,16 @@ export function Fleet({ fleet, service, header, ...rest }) {
   );
   const address = useAddress();
   const shown = VIEWS.find(({ id }) => id === address.view) ?? VIEWS[0];
-  const held = /^\d+$/.test(address.slot) ? Number(address.slot) : null; // Null for the present.
-  const feed = usePolled(() => call("GET", "/view", { query: { slot: held } }), [held], pollDelayMs);
+  const frozen = /^\d+$/.test(address.slot) ? Number(address.slot) : null; // Null for the present.
+  const feed = usePolled(() => call("GET", "/view", { query: { slot: frozen } }), [frozen], pollDelayMs);
   const stale = useStale(feed),
     view = feed.value,
-    live = held === null && view?.slot === view?.clock.slot;
+    live = frozen === null && view?.slot === view?.clock.slot;
 
-  // Go back to live if the service does not have the slot held, as when it has become too old to keep.
+  // Go back to live if the service does not have the frozen slot, as when it has become too old to keep.
   const unknown = [404, 422].includes(feed.error?.status);
   useEffect(() => void (unknown && amend({ slot: null })), [feed.error]);
-  const absent = unknown && held === null && !header.fleets.includes(fleet);
+  const absent = unknown && frozen === null && !header.fleets.includes(fleet);
 
   const [kind, label] = absent
     ? ["", "Not found"]
@@ -34,7 +34,7 @@ export function Fleet({ fleet, service, header, ...rest }) {
       : !view
         ? ["", "Connecting"]
         : !live
-          ? ["held", "History"]
+          ? ["frozen", "History"]
           : ["live", view.stepped ? "Stepped" : "Live"];
   return html`<${Header} ...${header}>
       <nav aria-label="Views">${VIEWS.map(
@@ -45,7 +45,7 @@ export function Fleet({ fleet, service, header, ...rest }) {
       ${
         view &&
         !absent &&
-        html`<span class="about"><time>${time(view.starts_at)}</time>
+        html`<span class="about"><time>${time(view.starts_at)} <small>${zoneName(view.starts_at)}</small></time>
         ${view.simulated && html`<span class="badge">Simulated</span>`}
         ${view.decided && html`<span class="maker" title=${view.decided.policy && `Policy ${view.decided.policy}`}>Scheduler: ${view.decided.scheduler}</span>`}</span>`
       }
@@ -55,7 +55,7 @@ export function Fleet({ fleet, service, header, ...rest }) {
         ? html`<${NoSuchFleet} ...${header} />`
         : view
           ? html`<main class="view ${shown.id} ${stale ? "stale" : ""}">
-        <${shown.View} ...${{ ...rest, fleet, view, feed, stale, live, call }} slot=${held ?? view.slot} />
+        <${shown.View} ...${{ ...rest, fleet, view, feed, stale, live, call }} slot=${frozen ?? view.slot} />
       </main><${Forms} feed=${feed} />`
           : html`<main><p class="empty" role="status">${feed.error && !unknown ? sentence(feed.error.message) : "Connecting…"}</p></main>`
     }`;

@@ -43,10 +43,12 @@ export function Figures({ view, total, onAttention }) {
   </dl>`;
 }
 
-export function Figure({ name, value, unit, share, note }) {
+/** A card with one figure. It has a bar if it is given a `share`, even one that is not known. */
+export function Figure({ name, value, unit, note, ...bar }) {
+  const width = `${100 * Math.min(1, Math.max(0, bar.share || 0))}%`;
   return html`<div class="card figure">
     <dt>${name}</dt>
-    <dd><b>${value}</b> ${unit}<span class="bar"><i style=${{ width: `${100 * Math.min(1, Math.max(0, share || 0))}%` }} /></span></dd>
+    <dd><b>${value}</b> ${unit}${"share" in bar && html`<span class="bar"><i style=${{ width }} /></span>`}</dd>
     <dd class="note">${note}</dd>
   </div>`;
 }

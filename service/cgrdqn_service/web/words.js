@@ -1,5 +1,7 @@
 // Figures and states in words.
 
+export const DAY_MS = 86_400_000;
+
 export const number = (value, digits = 0) =>
   value == null ? "–" : value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 export const percent = (share, digits = 0) => (share == null ? "–" : `${number(100 * share, digits)} %`);
@@ -35,6 +37,19 @@ export function time(when) {
   return day + date.toLocaleTimeString("en-GB");
 }
 
+/** The short name of the browser's time zone, which `time` is in. */
+export const zoneName = (when) => ZONE.formatToParts(new Date(when)).at(-1).value;
+const ZONE = new Intl.DateTimeFormat("en-GB", { timeZoneName: "short" });
+
+/** A length of time in its two largest units, as in 2 h 44 min. */
+export function duration(seconds) {
+  const whole = Math.round(seconds);
+  const amounts = { h: Math.floor(whole / 3600), min: Math.floor(whole / 60) % 60, s: whole % 60 };
+  const words = Object.entries(amounts).flatMap(([unit, amount]) => (amount ? [`${amount} ${unit}`] : []));
+  return words.slice(0, 2).join(" ") || "0 s";
+}
+
+/** A rough length of time, in one unit. */
 export function age(ms) {
   const seconds = Math.max(0, Math.round(ms / 1000));
   if (seconds < 120) return `${seconds} s`;

@@ -86,7 +86,7 @@ def test_it_shows_the_fleet_and_why_and_follows_it_and_goes_back(town, visit):
     panel = page.locator(".panel")
     page.locator(".ground .site.met").click()
     expect(panel).to_contain_text(
-        re.compile(r"present[78]\.\d vehicles.*90 % interval \d to \d+.*unknown: not counted.*Forecast")
+        re.compile(r"present[78]\.\d vehicles.*90\s% interval \d to \d+.*unknown: not counted.*Forecast")
     )
     assert len(re.findall(r"\b[78]\.\d(?! %)", panel.inner_text())) == 1
     page.locator(".ground .site.far").click()
@@ -112,6 +112,7 @@ def test_it_shows_the_fleet_and_why_and_follows_it_and_goes_back(town, visit):
     expect(panel).to_contain_text("under the reserve")
 
 
+@pytest.mark.trial
 def test_it_shows_what_was_achieved_beside_the_plan_and_a_drones_fault(service, visit):
     crew = Crew(service, {"dark": {}}, limits={"min_accuracy": 0.7})
     crew.fly(5)
@@ -218,6 +219,7 @@ def test_on_a_phone_an_operator_sets_an_incident_and_the_weather_and_markup_stay
     until(lambda: town.fleet.get("/audit")["entries"][0]["action"] == "override_cancelled")
 
 
+@pytest.mark.trial
 def test_it_says_when_its_data_or_the_weather_is_stale_and_recovers(own_redis, policy, visit):
     with served(own_redis.url, policy) as service:
         fleet = service.new_fleet(stepped=False, slot_s=0.5)
@@ -234,6 +236,7 @@ def test_it_says_when_its_data_or_the_weather_is_stale_and_recovers(own_redis, p
         expect(page.locator(".badge")).to_have_text("Live")
 
 
+@pytest.mark.trial
 def test_map_tiles_come_from_the_server_that_is_set(policy, visit):
     asked = []
 

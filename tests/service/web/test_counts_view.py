@@ -108,6 +108,7 @@ def test_a_day_tells_counts_from_estimates_in_the_fleets_time_and_is_not_built_a
     expect(page).to_have_url(re.compile("day=2024-10-27"))
 
 
+@pytest.mark.trial
 def test_every_form_downloads_with_its_notes_and_a_failure_is_told(console):
     page = console("view=counts&site=%3Da/b")
     dialog = page.get_by_role("dialog")

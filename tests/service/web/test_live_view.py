@@ -91,6 +91,9 @@ def test_a_site_is_found_by_name_and_shown_and_a_reload_keeps_the_place(city, vi
     expect(fact(page, period)).to_have_text("1,200 vehicles an hour")
     assert not re.search(r"\bK\b|Fused|_|weight", page.locator("main").inner_text())
 
+    page.get_by_role("button", name="Freeze").click()
+    notice = page.locator(".notices .notice", has_text="not the present").bounding_box()
+    assert notice["y"] + notice["height"] <= page.locator(".map").bounding_box()["y"]
     page.get_by_role("button", name="One slot back").click()
     page.wait_for_url(re.compile(f"slot={city.slot - 1}"))
     page.reload()
@@ -122,8 +125,9 @@ def test_on_small_screens_nothing_that_matters_is_cut_or_out_of_sight(city, visi
 
 
 def test_signing_in_an_unknown_fleet_the_picker_and_longitude_180(service, visit):
-    sides = [{"id": "west", "lat": -16.8, "lon": 179.999}, {"id": "east", "lat": -16.8, "lon": -179.999}]
-    fleet = service.new_fleet(sites=sides)
+    sides = [{"id": "west", "lat": -16.8, "lon": 179.9998}, {"id": "east", "lat": -16.8, "lon": -179.999}]
+    legs = [{"lat": -16.8, "lon": lon} for lon in (-179.9999, 179.9994)]
+    fleet = service.new_fleet(sites=[sides[0] | {"legs": legs}, sides[1]])
     page = visit(f"{service.url}/console/#fleet=nowhere")
     expect(page.locator("form")).to_contain_text("admin-token")
     for typed, answer in {"two words": "not a token", f" Bearer {TOKEN} ": "no fleet called nowhere"}.items():
@@ -138,3 +142,10 @@ def test_signing_in_an_unknown_fleet_the_picker_and_longitude_180(service, visit
     west, east = (page.locator(".pin", has_text=side["id"]).bounding_box()["x"] for side in sides)
     assert west < east
     expect(page.locator(".leaflet-control-scale-line")).to_have_text(re.compile(r"\d m$"))
+
+    page.goto(f"{service.url}/console/#fleet={fleet.id}&view=counts&site=west")
+    page.get_by_role("button", name="Correct the legs").click()
+    page.locator(".legs").scroll_into_view_if_needed()
+    for leg, bearing in {1: "90", 2: "270"}.items():
+        expect(page.get_by_role("button", name=f"Turn leg {leg}")).to_be_in_viewport()
+        expect(page.get_by_label(f"Direction of leg {leg}")).to_have_value(bearing)

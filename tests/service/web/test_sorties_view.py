@@ -89,7 +89,7 @@ def test_a_sortie_goes_from_advice_to_flown_and_the_events_tell_it(service, cons
     expect(page.locator(".log .action b")).to_contain_text(
         [re.compile(rf"^Recalled: {whom} \(1 in the air\)$"), re.compile(f"^Released for launch: {whom}$")]
     )
-    expect(page.locator(".log .action").first).not_to_contain_text("Holds until")
+    expect(page.locator(".log .action").first).not_to_contain_text("In force until")
 
 
 def test_what_is_pointed_at_keeps_still_and_directives_are_undone(service, console):

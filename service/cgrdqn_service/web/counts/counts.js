@@ -10,7 +10,7 @@ import { Diagram } from "./diagram.js";
 import { download } from "./download.js";
 import { Approaches, Peaks, Totals } from "./figures.js";
 import { Legs } from "./legs.js";
-import { dayAt, dayName, daysOn, FIRST_DAY, isDay } from "./local.js";
+import { clockAt, dayAt, dayName, daysOn, FIRST_DAY, isDay } from "./local.js";
 import { Quarters } from "./quarters.js";
 
 const MOST_FOUND = 8;
@@ -43,7 +43,7 @@ export function Counts({ fleet, view, call, me, settings }) {
     <header>
       <h2>${site ? siteName(site) : id}</h2>
       <p class="key">${dayName(date)}, in ${view.timezone} time${view.simulated && ". Simulated traffic, not a real road's"}.
-        ${date === today && " Checked every 30 s."}
+        ${date === today && ` It is ${clockAt(view.clock.time_ms, view.timezone)} there. Checked every 30 s.`}
         ${site && !site.isRemoved && html` <a href=${link({ fleet, site: id })}>See it live</a>`}</p>
     </header>
     ${

@@ -1,9 +1,10 @@
 // A day's totals, its peak hours, and each approach's speeds and queues.
 
+import { Figure } from "../summary.js";
 import { html } from "../ui.js";
-import { counted, number, percent } from "../words.js";
+import { counted, duration, number, percent } from "../words.js";
 import { quartersOf } from "./day.js";
-import { APPROACHES, duration, period, Volume } from "./local.js";
+import { APPROACHES, period, Volume } from "./local.js";
 
 const HOUR_MS = 3_600_000;
 const inKmH = (m_s) => number(m_s == null ? null : 3.6 * m_s);
@@ -16,13 +17,11 @@ export function Totals({ day }) {
     const { length } = ended.filter((quarter) => quarter.total.basis === basis);
     return length ? [`${length} ${basis}`] : [];
   });
-  const figure = (name, value, unit, note) =>
-    html`<div class="card figure"><dt>${name}</dt><dd><b>${value}</b> ${unit}</dd><dd class="note">${note}</dd></div>`;
   return html`<dl class="totals">
-    ${figure("Counted", number(vehicles), vehicles === 1 ? "vehicle" : "vehicles", "In the time watched, with nothing added")}
-    ${figure("Watched", duration(watched_s), "", `Quarter-hours: ${bases.join(", ") || "none has ended"}`)}
-    ${figure("Unassigned", number(unassigned), `of ${counted(vehicles, "vehicle")}`, "Their way in or out was not seen")}
-    ${figure("Heavy", percent(heavy_share, 1), "", "Trucks and buses")}
+    <${Figure} name="Counted" value=${number(vehicles)} unit=${vehicles === 1 ? "vehicle" : "vehicles"} note="in the time watched, with nothing added" />
+    <${Figure} name="Watched" value=${duration(watched_s)} note=${bases.length ? `quarter-hours: ${bases.join(", ")}` : "no quarter-hour has ended"} />
+    <${Figure} name="Unassigned" value=${number(unassigned)} unit="of ${counted(vehicles, "vehicle")}" note="their way in or out was not seen" />
+    <${Figure} name="Heavy" value=${percent(heavy_share, 1)} note="trucks and buses" />
   </dl>`;
 }
 

@@ -1,8 +1,8 @@
 // A site's legs on the map. While they are being corrected, each has two handles, for the pointer or the arrow keys:
 // its end turns it, and its middle slides it.
 
-import { baseMap } from "../map/base.js";
-import { html, useEffect, useLayoutEffect, useRef, useSize } from "../ui.js";
+import { useMap } from "../map/base.js";
+import { html, useEffect, useLayoutEffect } from "../ui.js";
 import { inMetres, onEarth } from "./roads.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
@@ -13,13 +13,7 @@ const middleOf = ({ inner, outer }) => plus(inner, plus(outer, inner, -1), 0.5);
 
 /** `onMove(index, ends)` is given only while the legs may be moved. */
 export function LegMap({ site, lines, settings, onMove }) {
-  const box = useRef(),
-    drawing = useRef();
-  const size = useSize(box);
-  useLayoutEffect(() => {
-    drawing.current = new Drawing(baseMap(box.current, settings, { scrollWheelZoom: false }), site);
-    return () => drawing.current.map.remove();
-  }, []);
+  const { box, size, drawing } = useMap(settings, { scrollWheelZoom: false }, (map) => new Drawing(map, site));
   useEffect(() => void (size.width && drawing.current.fit(lines)), [size, lines.length]);
   useLayoutEffect(() => drawing.current.show(lines, onMove), [lines, onMove]);
   return html`<div class="ground" ref=${box} role="application" aria-label="Map of the legs. The list beside it holds the same legs."></div>`;

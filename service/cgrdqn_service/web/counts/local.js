@@ -1,11 +1,10 @@
 // Days and quarter-hours in the fleet's time zone, and the words for counted figures.
 
 import { html } from "../ui.js";
-import { number } from "../words.js";
+import { DAY_MS, number } from "../words.js";
 
 export const QUARTER_MS = 900_000;
 export const FIRST_DAY = "1971-01-01";
-const DAY_MS = 86_400_000;
 
 const formats = new Map();
 function parts(ms, timeZone) {
@@ -35,13 +34,6 @@ export function period(start, length_ms, zone) {
     from = clockAt(ms, zone);
   const isRepeated = [-4, -2, 2, 4].some((quarters) => clockAt(ms + quarters * QUARTER_MS, zone) === from);
   return `${from} to ${clockAt(ms + length_ms, zone)}${isRepeated ? ` (UTC${start.slice(19).replace("Z", "")})` : ""}`;
-}
-
-export function duration(seconds) {
-  const whole = Math.round(seconds);
-  const amounts = { h: Math.floor(whole / 3600), min: Math.floor(whole / 60) % 60, s: whole % 60 };
-  const words = Object.entries(amounts).flatMap(([unit, amount]) => (amount ? [`${amount} ${unit}`] : []));
-  return words.slice(0, 2).join(" ") || "0 s";
 }
 
 export const APPROACHES = {

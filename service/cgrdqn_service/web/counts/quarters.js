@@ -1,10 +1,10 @@
 // A day's quarter-hours, as a chart and as a table.
 
 import { html, useEffect, useMemo, useRef, useSize, useState } from "../ui.js";
-import { counted, number } from "../words.js";
+import { counted, duration, number } from "../words.js";
 import { quartersOf, streamsOf } from "./day.js";
 import { Table } from "./figures.js";
-import { clockAt, duration, period, QUARTER_MS, quarterStarts, Volume } from "./local.js";
+import { clockAt, period, QUARTER_MS, quarterStarts, Volume } from "./local.js";
 
 const LEFT = 44,
   RIGHT = 18,

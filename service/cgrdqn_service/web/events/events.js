@@ -75,7 +75,9 @@ function Row({ event, fleet, view }) {
 function span({ time: began, ends_at, ongoing, author, cancelled_by, slots }, view) {
   if (cancelled_by) return `Cancelled by ${cancelled_by} at ${time(ends_at)}`;
   if (author)
-    return ends_at ? `${ongoing ? "Holds until" : "Ended at"} ${time(ends_at)}` : ongoing && "Holds until cancelled";
+    return ends_at
+      ? `${ongoing ? "In force until" : "Ended at"} ${time(ends_at)}`
+      : ongoing && "In force until cancelled";
   const lasted_ms = (ongoing ? view.clock.time_ms : Date.parse(ends_at)) - Date.parse(began);
   const flickered = (slots + 3) * view.slot_ms < lasted_ms;
   const length = `${age(lasted_ms)}${flickered ? `, on and off (${counted(slots, "slot")})` : ""}`;

@@ -2,7 +2,7 @@
 
 import { html, useEffect, useLayoutEffect, useRef, useState } from "../ui.js";
 import { Field, readFields } from "./fields.js";
-import { outcome, said, Toast } from "./outcome.js";
+import { isSame, outcome, said, Toast } from "./outcome.js";
 
 let open;
 
@@ -78,7 +78,10 @@ function Dialog({ form, feed, request, note, forget, onClose }) {
       const reply = await form.send(values, ids.get(content));
       note({
         ...sent,
-        reply: { done: reply.done, unforeseen: reply.warnings?.filter((each) => !known.includes(each)) },
+        reply: {
+          done: reply.done,
+          unforeseen: reply.warnings?.filter((each) => !known.some((told) => isSame(each, told))),
+        },
       });
     } catch (error) {
       note({ ...sent, error, failedAt: Date.now() });

@@ -5,8 +5,13 @@ import { sentence, time } from "../words.js";
 
 const SHOWN_MS = { done: 6000, warn: 20000, bad: 20000 };
 
+const TIMES = /\d{4}-\d\d-\d\dT[\d:]{8}Z/g;
+
+/** Whether two warnings say the same. Their times move on while one is being confirmed. */
+export const isSame = (one, other) => one.replace(TIMES, "") === other.replace(TIMES, "");
+
 /** Returns the service's words as a sentence, with its times in the browser's zone. */
-export const said = (text) => sentence(text.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, time));
+export const said = (text) => sentence(text.replace(TIMES, time));
 
 /**
  * Returns `{kind, text}` for a request, which is its `form` with a `reply`, `unconfirmed` warnings, an `error` or none yet.

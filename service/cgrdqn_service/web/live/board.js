@@ -4,29 +4,27 @@ import { amend, useAddress } from "../address.js";
 import { usePolled } from "../api.js";
 import { FleetMap } from "../map/map.js";
 import { Panel } from "../panel/panel.js";
+import { onSelect, useSelected } from "../selection.js";
 import { useBoard } from "../sorties/board.js";
 import { FlightNotices } from "../sorties/notices.js";
 import { Figures, Notices } from "../summary.js";
 import { FleetCharts } from "../time/charts.js";
 import { useHistory } from "../time/history.js";
 import { Timeline } from "../time/timeline.js";
-import { html, useMemo, useState } from "../ui.js";
+import { html, useState } from "../ui.js";
+import { DAY_MS } from "../words.js";
 
-const DAY_MS = 86_400_000;
-
-/** Opens the panel of a site or drone, or closes it. */
-const onSelect = (thing) => amend({ site: null, drone: null, ...(thing && { [thing.kind]: thing.id }) });
-const onPick = (thing) =>
-  thing.kind === "dock" ? amend({ view: "sorties", dock: thing.id, site: null, drone: null }) : onSelect(thing);
+/** Selects what was picked on the map. A dock's panel is in the Sorties view. */
+function onPick(thing) {
+  onSelect(thing);
+  if (thing.kind === "dock") amend({ view: "sorties", list: null });
+}
 const onTab = (tab) => amend({ list: tab });
 const onScrub = (slot) => amend({ slot });
 
 export function Board({ fleet, view, feed, stale, live, slot, call, me, settings }) {
-  const { site, drone, list: tab = "Sites" } = useAddress();
-  const selected = useMemo(
-    () => (drone ? { kind: "drone", id: drone } : site && { kind: "site", id: site }),
-    [site, drone],
-  );
+  const { list: tab = "Sites" } = useAddress();
+  const selected = useSelected(["drone", "site"]);
   const [filters, setFilters] = useState({});
   const filter = filters[tab] ?? { text: "", trouble: false },
     onFilter = (changed) => setFilters({ ...filters, [tab]: changed });

@@ -1,29 +1,25 @@
 // The map. It needs no tiles: sites and drones stand on a plain ground with a scale.
 
-import { html, render, useColours, useEffect, useLayoutEffect, useRef, useSize, useState } from "../ui.js";
+import { html, render, useColours, useEffect, useState } from "../ui.js";
 import { accuracy, counted, droneState, inTrouble, percent, siteName, siteState } from "../words.js";
 import { AirspaceKey, drawAirspace } from "./airspace.js";
-import { baseMap } from "./base.js";
+import { useMap } from "./base.js";
 import { DockMark, DroneMark, SiteMark } from "./marks.js";
 import { beside } from "./places.js";
-import { medianGap, spreadOut } from "./spacing.js";
+import { asideFrom, medianGap, spreadOut } from "./spacing.js";
 
 const SIZES = { full: 28, small: 18, tiny: 11 };
 const STREET_ZOOM = 16;
 
 /** A docked fleet's `board` adds its docks, zones and paths. With `staysPut`, a selection does not scroll the page. */
 export function FleetMap({ view, board, settings, selected, onSelect, staysPut }) {
-  const box = useRef(),
-    drawing = useRef();
-  const size = useSize(box),
-    colours = useColours();
+  const colours = useColours();
   const [zoom, setZoom] = useState();
+  const { box, size, drawing } = useMap(settings, { preferCanvas: true }, (map) => {
+    map.on("zoomend", () => setZoom(map.getZoom()));
+    return new Drawing(map, onSelect);
+  });
 
-  useLayoutEffect(() => {
-    drawing.current = new Drawing(box.current, settings, onSelect);
-    drawing.current.map.on("zoomend", (event) => setZoom(event.target.getZoom()));
-    return () => drawing.current.map.remove();
-  }, []);
   useEffect(() => void (size.width && drawing.current.resized(view, board)), [size]);
   useEffect(() => void (size.width && board && drawing.current.fitDocksOnce(view, board)), [Boolean(board)]);
   useEffect(
@@ -52,14 +48,17 @@ export function FleetMap({ view, board, settings, selected, onSelect, staysPut }
 
 class Drawing {
   layers = new Map();
+  /** Whether it is showing everything, as it does until it is moved. It then stays so when its size changes. */
+  isWhole = true;
 
-  constructor(box, settings, onSelect) {
-    Object.assign(this, { box, onSelect, map: baseMap(box, settings, { preferCanvas: true }) });
+  constructor(map, onSelect) {
+    Object.assign(this, { map, onSelect, box: map.getContainer() });
+    map.on("movestart", () => (this.isWhole = false));
   }
 
   resized(view, board) {
-    this.map.invalidateSize();
-    if (!this.fitted) this.fit(view, board);
+    this.map.invalidateSize({ animate: false });
+    if (this.isWhole) this.fit(view, board);
   }
 
   fitDocksOnce(view, board) {
@@ -70,8 +69,8 @@ class Drawing {
     const bounds = L.latLngBounds([]);
     for (const site of sites) bounds.extend(beside(sites[0], site).toBounds(sites.length > 1 ? 150 : 260));
     for (const dock of board?.docks ?? []) bounds.extend(beside(sites[0], dock));
-    this.map.fitBounds(bounds, { padding: [24, 24], animate: false });
-    this.fitted = true;
+    this.map.fitBounds(bounds, { padding: [52, 36], animate: false }); // Room for names and drones.
+    this.isWhole = true;
     this.hasFittedDocks ||= Boolean(board);
   }
 
@@ -104,6 +103,7 @@ class Drawing {
     const room = medianGap(sites);
     const scale = room > 70 ? "full" : room > 34 ? "small" : "tiny";
     this.box.dataset.scale = scale;
+    this.box.classList.toggle("roomy", room > 150); // Only then does a figure fit beside a name.
     this.box.style.setProperty("--pin", `${SIZES[scale]}px`);
 
     for (const site of view.sites) {
@@ -119,16 +119,18 @@ class Drawing {
     }
     if (board) drawAirspace(board, { keep, at, selected, colours });
     // A dock's mark stands for the drones in it, which would otherwise hide it.
-    for (const dock of board?.docks ?? []) {
+    const docks = (board?.docks ?? []).map((dock) => {
+      const place = asideFrom(sites, this.map.project(at(dock)), SIZES[scale]);
       const docked = board.drones.filter((drone) => drone.dock === dock.id && drone.phase === "docked").length;
       const title = `Dock ${dock.id}: ${docked} of ${counted(dock.drones, "drone")} in it`;
-      mark("dock", dock, at(dock), title, 0, html`<${DockMark} docked=${docked} />`);
-    }
+      mark("dock", dock, this.map.unproject(place), title, 0, html`<${DockMark} docked=${docked} />`);
+      return place;
+    });
     const isInDock = (drone) => board && drone.reason === "docked" && drone.id !== selected?.id && !inTrouble(drone);
     const drones = view.drones.filter((drone) => drone.lat != null && !isInDock(drone));
     const places = spreadOut(
       drones.map((drone) => this.map.project(at(drone))),
-      sites,
+      [...sites, ...docks],
       SIZES[scale],
       scale === "full",
     );

@@ -19,7 +19,13 @@ export function medianGap(sites) {
   return gaps.sort((a, b) => a - b)[gaps.length >> 1];
 }
 
-/** Returns the drones' places, each moved just clear of its site, the site's label and the other drones. */
+/** Returns a dock's place, moved to the left of a site that would hide it. */
+export function asideFrom(sites, dock, pin) {
+  const { index, gap } = nearest(dock, sites);
+  return gap < pin ? sites[index].add([-1.2 * pin, 0]) : dock;
+}
+
+/** Returns the drones' places, each moved just clear of the nearest site or dock, its label and the other drones. */
 export function spreadOut(drones, sites, pin, labelled) {
   const crowds = new Map(),
     places = drones.map((drone) => drone.clone());

@@ -22,7 +22,7 @@ export function SiteDetail({ id, view, call, history, slot, live, maySteer, onSe
       [view.achieved_slot === view.slot ? "Achieved" : "Achieved, last ended slot"]: accuracy(site.achieved_accuracy),
       Planned: accuracy(site.accuracy),
       Threshold: percent(view.limits.min_accuracy, 1),
-      "Best possible": accuracy(site.best_accuracy),
+      "Best plan possible": accuracy(site.best_accuracy),
       Importance: [percent(site.weight, 1), "by traffic and priority"],
     }} />
     ${

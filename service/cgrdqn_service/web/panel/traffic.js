@@ -43,14 +43,14 @@ function present(figure, view) {
   const before = age(Date.parse(view.starts_at) - Date.parse(figure.time));
   return [
     `${number(figure.vehicles, 1)} vehicles`,
-    `estimated ${before} before; 90 % interval ${number(figure.low)} to ${number(figure.high)}`,
+    `estimated ${before} before; 90\u00a0% interval ${number(figure.low)} to ${number(figure.high)}`,
   ];
 }
 
 function flowFacts({ flow, running }) {
   const basis = {
     counted: "counted",
-    estimated: `estimated, ${flow.watched_s ? age(1000 * flow.watched_s) : "not"} watched; 90 % interval ${number(flow.low_vph)} to ${number(flow.high_vph)}`,
+    estimated: `estimated, ${flow.watched_s ? age(1000 * flow.watched_s) : "not"} watched; 90\u00a0% interval ${number(flow.low_vph)} to ${number(flow.high_vph)}`,
   }[flow.basis];
   return {
     [`Flow, ${quarter(flow.start)}`]: basis ? [hourly(flow.flow_vph), basis] : "unknown: not counted",

@@ -85,7 +85,9 @@ function DockDetail({ id, ...props }) {
 }
 
 function SiteDetail({ id, ...props }) {
-  const { board, nameOf, onSelect } = props;
+  const { board, view, nameOf, onSelect } = props;
+  if (!view.sites.some((site) => site.id === id))
+    return html`<${Heading} name=${id} label="There is no such site" onSelect=${onSelect} />`;
   return html`<${Heading} name=${nameOf(id)} label="Site" onSelect=${onSelect} />
     <h3>Coming gaps</h3>
     <${GapRows} ...${props} gaps=${board.gaps.filter((gap) => gap.site === id)} none="None is predicted." />

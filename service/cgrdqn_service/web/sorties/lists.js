@@ -1,7 +1,7 @@
 // The panel's rows of sorties, gaps and directives, and the buttons that direct a drone, a dock or the fleet.
 
 import { html } from "../ui.js";
-import { age, number } from "../words.js";
+import { duration, number } from "../words.js";
 import { ground, hold, recall, release, releaseSortie, undo, upIn } from "./forms.js";
 import { useStill } from "./still.js";
 import { extent, GAPS, minute, period, route, sortieState, titleOf } from "./words.js";
@@ -53,7 +53,7 @@ export function SortieRows({ sorties, none, board, call, maySteer, nameOf, onSel
 export function GapRows({ gaps, none, nameOf, onSelect }) {
   const row = (gap) => html`<div>
     <button class="named" onClick=${() => onSelect({ kind: "site", id: gap.site })}><b>${nameOf(gap.site)}</b></button>
-    <span class="reason">${gap.gone ? "No longer expected" : `${period(gap)}, ${age(Date.parse(gap.until) - Date.parse(gap.since))}`}</span>
+    <span class="reason">${gap.gone ? "No longer expected" : `${period(gap)}, ${duration((Date.parse(gap.until) - Date.parse(gap.since)) / 1000)}`}</span>
     <small class="cause">${GAPS[gap.cause]}</small>
   </div>`;
   return html`<${Rows} items=${gaps.map((gap) => ({ ...gap, id: gapId(gap) }))} ...${{ none, row }} />`;

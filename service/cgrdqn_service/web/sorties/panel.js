@@ -48,7 +48,7 @@ function Lists(props) {
   return html`${
     maySteer &&
     html`<div class="whole-fleet"><h2>The whole fleet</h2><${Directing} ...${props} scope=${{}} />
-      <p class="key">For one sortie, drone or dock, select it.${board.simulated && " Simulated sorties need no release."}</p></div>`
+      <p class="key">For one sortie, drone or dock, select it.${board.simulated && " Simulated sorties are released for you."}</p></div>`
   }
     <${Tabs} ...${{ counts, tab }} onTab=${(name) => amend({ list: name })} />
     <div class="scroll" role="tabpanel" aria-label=${tab} key=${tab} tabindex="0">${lists[tab]}</div>`;

@@ -77,7 +77,9 @@ function Lanes({ name, lanes, ...shared }) {
     event.preventDefault();
     next.focus();
   }
-  return html`<div class="lanes" role="group" aria-label=${name} style=${{ maxHeight: (LANES_IN_SIGHT - 0.5) * LANE_PX }}
+  // Half a lane at the foot shows that there are more.
+  const maxHeight = (lanes.length > LANES_IN_SIGHT ? LANES_IN_SIGHT - 0.5 : LANES_IN_SIGHT) * LANE_PX;
+  return html`<div class="lanes" role="group" aria-label=${name} style=${{ maxHeight }}
     onScroll=${({ target }) => setTop(Math.floor(target.scrollTop / LANE_PX))} onKeyDown=${move}>
     <div style=${{ height: lanes.length * LANE_PX, paddingTop: first * LANE_PX }}>${drawn.map(
       (lane, index) => html`<${Lane} key="${lane.kind}:${lane.id}" ...${shared} lane=${lane}

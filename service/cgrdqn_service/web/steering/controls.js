@@ -6,12 +6,13 @@ import { forceOff, forceOn, releasePlace, reportIncident, resume } from "./forms
 import { OverrideRows } from "./list.js";
 
 export function DroneSteering({ drone, view, call, maySteer }) {
-  const { id } = drone;
+  const { id } = drone,
+    isAway = ["docked", "in_transit"].includes(drone.reason); // It has no site to sense.
   return html`${
     maySteer &&
     drone.reason !== "not_heard" &&
     html`<div class="actions">
-      <button onClick=${() => forceOn(call, id)}>Force on…</button>
+      ${!isAway && html`<button onClick=${() => forceOn(call, id)}>Force on…</button>`}
       <button onClick=${() => forceOff(call, id)}>Force off…</button>
       ${drone.bridged?.lost && html`<button onClick=${() => releasePlace(call, id)}>Release its place…</button>`}
     </div>`

@@ -7,7 +7,12 @@ import { sentence, siteName, time } from "../words.js";
 
 const WITHIN = "It takes hold within two slots.";
 const BLANK = "Fill in only what should change.";
-const LEVEL = { name: "level", label: "Level", initial: 3, choices: { "1: least power": 1, 2: 2, "3: best view": 3 } };
+const LEVEL = {
+  name: "level",
+  label: "Level",
+  initial: 3,
+  choices: { "1: least power": 1, "2: in between": 2, "3: best view": 3 },
+};
 
 /** Opens a form whose `change` turns its own fields' values into an override's. */
 function askOverride(call, { title, fields = [], change, action = "Set override", ...rest }) {

@@ -8,7 +8,7 @@ const ROW = 14,
   LETTER = 6.5,
   LEAST_STEP = 8,
   AXIS = 18,
-  MOST_ROWS = 12;
+  MOST_ROWS = 14;
 
 export function Timeline({ view, history, slot, live, selected, onScrub, onSelect }) {
   const box = useRef(),
@@ -51,8 +51,8 @@ export function Timeline({ view, history, slot, live, selected, onScrub, onSelec
           onInput=${(event) => goTo(view.oldest_slot + Number(event.target.value))} />
         <button aria-label="One slot on" onClick=${() => goTo(slot + 1)}>›</button>
         <time>${shown}</time>
-        <button class=${live ? "" : "primary"} aria-pressed=${live} onClick=${() => onScrub(live ? slot : null)}>
-          ${live ? "Hold" : "Go live"}
+        <button class=${live ? "" : "primary"} onClick=${() => onScrub(live ? slot : null)}>
+          ${live ? "Freeze" : "Go live"}
         </button>
       </div>
     </header>
