@@ -22,7 +22,7 @@ from known_counts import (
     watched,
 )
 
-from cgrdqn.protocol.counts import BIN_S
+from cgrdqn.protocol.counting.counts import BIN_S
 from cgrdqn.traffic.estimates import volumes
 from cgrdqn.traffic.series import DAY_BINS, HOUR_BINS, weekday
 from cgrdqn.traffic.unwatched import count_error, estimate, period_sums

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import BIN_S, CountBin, MovementCount
+from cgrdqn.protocol.counting.counts import BIN_S, CountBin, MovementCount
 from cgrdqn.traffic.series import DAY_BINS, Series, bin_number, local_clock
 
 MELBOURNE, CHICAGO = ZoneInfo("Australia/Melbourne"), ZoneInfo("America/Chicago")

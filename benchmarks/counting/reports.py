@@ -14,7 +14,7 @@ from itertools import product
 import numpy as np
 import serving
 
-from cgrdqn.protocol.counts import CountBin, MovementCount
+from cgrdqn.protocol.counting.counts import CountBin, MovementCount
 from cgrdqn_service.store import Store
 from support.archiving import post_bins
 

@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from known_counts import MOVEMENTS, SITE, TURNS, by_level, count_bins, score
 
-from cgrdqn.protocol.counts import BIN_S
+from cgrdqn.protocol.counting.counts import BIN_S
 from cgrdqn.traffic.estimates import volumes
 
 BINS, START, STEP = 24, datetime(2026, 6, 3, 10, tzinfo=UTC), timedelta(seconds=BIN_S)

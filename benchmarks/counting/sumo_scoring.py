@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sumo_junctions import Key
 
-from cgrdqn.protocol.counts import CountBin
+from cgrdqn.protocol.counting.counts import CountBin
 
 _APPROACH_OF_EXIT = {"NB": "SB", "EB": "WB", "NE": "SW", "NW": "SE"}
 _APPROACH_OF_EXIT |= {approach: exit for exit, approach in _APPROACH_OF_EXIT.items()}

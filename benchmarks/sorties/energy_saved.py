@@ -14,7 +14,7 @@ from itertools import product
 import numpy as np
 
 from cgrdqn.evaluation.contenders import contender
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn.scheduling.policy import Policy
 from cgrdqn.sorties.battery import Battery
 from cgrdqn.sorties.demand import Station

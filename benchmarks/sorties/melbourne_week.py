@@ -18,7 +18,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from cgrdqn.model.geodesy import earth_centred
 from cgrdqn.model.survey import Dock
-from cgrdqn.protocol.counts import BIN_S, CountBin
+from cgrdqn.protocol.counting.counts import BIN_S, CountBin
 from cgrdqn.sorties.planner import plain_rule, plan
 from cgrdqn.sorties.spans import length_s, within
 from cgrdqn.traffic.estimates import volumes

@@ -9,7 +9,7 @@ from dataclasses import replace
 from speed import town
 
 from cgrdqn.model.settings import Weather
-from cgrdqn.protocol.flights import FlightState
+from cgrdqn.protocol.flying.flights import FlightState
 from cgrdqn.sorties.repair import repair
 from cgrdqn.sorties.upkeep.standing import Heard, News, Standing
 

@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 
 from cgrdqn.client.http import Connection, fleet_path
 from cgrdqn.errors import CgrdqnError
-from cgrdqn.protocol.count_report import BinList
-from cgrdqn.protocol.counts import BIN_S, CountBin
+from cgrdqn.protocol.counting.count_report import BinList
+from cgrdqn.protocol.counting.counts import BIN_S, CountBin
 from cgrdqn.world.watching import WATCH_S
 from cgrdqn.world.world import LEAD_IN_SLOTS, World
 

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from cgrdqn.protocol import fleets
-from cgrdqn.protocol.counts import BIN_S
+from cgrdqn.protocol.counting.counts import BIN_S
 from cgrdqn.world.world import World
 from cgrdqn_drones.docked.survey_time import moved_spec
 

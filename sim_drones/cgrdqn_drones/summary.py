@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from cgrdqn.protocol.flights import EarlyCause, Phase
+from cgrdqn.protocol.flying.flights import EarlyCause, Phase
 
 
 class Flights(BaseModel):

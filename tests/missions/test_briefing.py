@@ -7,8 +7,8 @@ import pytest
 from cgrdqn.missions.briefing import Briefing, share
 from cgrdqn.missions.page import write_page
 from cgrdqn.model.settings import Weather
-from cgrdqn.protocol.gap_words import GAP_WORDS
-from cgrdqn.protocol.sorties import GapCause
+from cgrdqn.protocol.flying.gap_words import GAP_WORDS
+from cgrdqn.protocol.flying.sorties import GapCause
 from cgrdqn.sorties.planner import plan
 from support.sorties.cases import DAY, ring, survey, zone
 

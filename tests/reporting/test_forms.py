@@ -11,7 +11,7 @@ import pytest
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.counts.movements import read_movements
-from cgrdqn.protocol.count_report import CountReport
+from cgrdqn.protocol.counting.count_report import CountReport
 from cgrdqn.reporting import build_report, write
 from cgrdqn.reporting.diagram import diagram
 from cgrdqn.reporting.forms import WriteOptions

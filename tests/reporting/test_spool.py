@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from cgrdqn.errors import InputError
-from cgrdqn.protocol.count_report import SiteReport
+from cgrdqn.protocol.counting.count_report import SiteReport
 from cgrdqn.reporting import build_report, spool, write
 from cgrdqn.reporting.period import check_size, most_site_days
 from support.counted import BERLIN, MONDAY, crossroads_bin, junction, quarter

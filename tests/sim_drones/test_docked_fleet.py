@@ -10,7 +10,7 @@ import pytest
 
 from cgrdqn.client.http import direct_transport
 from cgrdqn.model.settings import Weather
-from cgrdqn.protocol.flights import FlownSortie
+from cgrdqn.protocol.flying.flights import FlownSortie
 from cgrdqn.sorties.planner import plan
 from cgrdqn.world.scenario import load_scenario, parse_scenario
 from cgrdqn.world.surveying import survey_problem

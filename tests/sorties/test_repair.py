@@ -4,7 +4,7 @@ from functools import cache
 import pytest
 
 from cgrdqn.model.settings import Weather
-from cgrdqn.protocol.flights import FlightState
+from cgrdqn.protocol.flying.flights import FlightState
 from cgrdqn.sorties.problem import Incident
 from cgrdqn.sorties.repair import matters_since_s, repair
 from cgrdqn.sorties.upkeep.homing import cut_short

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from cgrdqn.protocol.access import Principal
-from cgrdqn.protocol.counts import CountBin
+from cgrdqn.protocol.counting.counts import CountBin
 from cgrdqn.protocol.fleets import FleetSpec
 from cgrdqn_service.archive.drain import Drain
 from cgrdqn_service.archive.link import Link
@@ -13,7 +13,7 @@ from cgrdqn_service.archive.reader import Archive, period_of
 from cgrdqn_service.archive.upkeep import ArchiveUpkeep
 from cgrdqn_service.archive.urls import parse_url
 from cgrdqn_service.store import Store
-from cgrdqn_service.store.bins import described_sites, entries_of
+from cgrdqn_service.store.counting.bins import described_sites, entries_of
 from support.running import SITE
 
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC)

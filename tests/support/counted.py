@@ -10,7 +10,7 @@ import numpy as np
 from cgrdqn.counting.legs import layout_of
 from cgrdqn.model.plane import on_earth, towards
 from cgrdqn.model.site import Leg, WatchedSite
-from cgrdqn.protocol.counts import ApproachFigures, CountBin, MovementCount
+from cgrdqn.protocol.counting.counts import ApproachFigures, CountBin, MovementCount
 from support.needs import real_data
 
 BERLIN, CHICAGO = ZoneInfo("Europe/Berlin"), ZoneInfo("America/Chicago")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import CountBin, MovementCount
+from cgrdqn.protocol.counting.counts import CountBin, MovementCount
 
 SITE = WatchedSite(id="market", lat=0, lon=0)
 MONDAY = datetime(2026, 6, 1, tzinfo=UTC)

@@ -7,7 +7,7 @@ import numpy as np
 from cgrdqn.counting.watches import TimedWatch
 from cgrdqn.model.plane import on_earth, towards
 from cgrdqn.model.site import Leg, WatchedSite
-from cgrdqn.protocol.tracks import Track, Watch
+from cgrdqn.protocol.counting.tracks import Track, Watch
 
 BARE = WatchedSite(id="square", lat=52.5, lon=13.4)
 NORTH, EAST, SOUTH, WEST = 0, 90, 180, 270

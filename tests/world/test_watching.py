@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cgrdqn.model.geodesy import Places
-from cgrdqn.protocol.tracks import Watch
+from cgrdqn.protocol.counting.tracks import Watch
 from cgrdqn.scheduling.baselines import Greedy
 from cgrdqn.world.scenario import Scenario, load_scenario
 from cgrdqn.world.tracker import TrackNoise

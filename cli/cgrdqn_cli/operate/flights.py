@@ -23,7 +23,7 @@ from cgrdqn_cli.remote import (
 from cgrdqn_cli.terminal import JsonFlag, local, print_line, print_model
 
 if TYPE_CHECKING:
-    from cgrdqn.protocol.directives import Directive
+    from cgrdqn.protocol.flying.directives import Directive
 
 app = typer.Typer(
     help="Release, hold, recall or ground a docked fleet. `cgrdqn sorties --fleet` shows its plan.",
@@ -54,7 +54,7 @@ def release(
 ) -> None:
     """Let one sortie launch as it was shown, or with --for, every sortie in a period."""
     from cgrdqn.client.http import fleet_path
-    from cgrdqn.protocol.sortie_board import SortieBoard
+    from cgrdqn.protocol.flying.sortie_board import SortieBoard
 
     if not (sortie or life_s):
         raise InputError("name a sortie, or give a period with --for")
@@ -121,7 +121,7 @@ def undo(
 ) -> None:
     """Cancel a release, hold, recall or grounding. A drone that is already recalled still comes home."""
     from cgrdqn.client.http import fleet_path
-    from cgrdqn.protocol.directives import Directive
+    from cgrdqn.protocol.flying.directives import Directive
 
     path = f"{fleet_path(fleet)}/directives/{quote(directive_id, safe='').replace('.', '%2E')}"
     ended = connect(url).repeatable("DELETE", path, None, Directive, reason=reason)
@@ -142,7 +142,7 @@ def flown(
 ) -> None:
     """List the sorties that drones have reported, oldest first."""
     from cgrdqn.client.http import fleet_path
-    from cgrdqn.protocol.sortie_board import FlownPage, flown_table
+    from cgrdqn.protocol.flying.sortie_board import FlownPage, flown_table
 
     terminal.one_format(as_json, as_csv)
     client, path = connect(url), f"{fleet_path(fleet)}/flown"
@@ -178,7 +178,7 @@ def _minutes(since: datetime, until: datetime) -> str:
 
 def _give(url: str, fleet: str, reason: str, as_json: bool, **what: object) -> None:
     from cgrdqn.client.http import fleet_path
-    from cgrdqn.protocol.directives import Directive, DirectiveRequest
+    from cgrdqn.protocol.flying.directives import Directive, DirectiveRequest
 
     request = checked(DirectiveRequest, **what, reason=reason, id=secrets.token_hex(4))
     made = connect(url).repeatable("POST", f"{fleet_path(fleet)}/directives", request, Directive)

@@ -7,12 +7,12 @@ from cgrdqn_cli.remote import connect
 from cgrdqn_cli.terminal import local, print_line, print_model, print_rows
 
 if TYPE_CHECKING:
-    from cgrdqn.protocol.sortie_board import ShownSortie, SortieBoard, WindStatus
+    from cgrdqn.protocol.flying.sortie_board import ShownSortie, SortieBoard, WindStatus
 
 
 def show_live_plan(url: str, fleet: str, as_json: bool) -> None:
     from cgrdqn.client.http import fleet_path
-    from cgrdqn.protocol.sortie_board import SortieBoard
+    from cgrdqn.protocol.flying.sortie_board import SortieBoard
 
     board = connect(url).get(f"{fleet_path(fleet)}/sorties", SortieBoard)
     if as_json:

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 import typer
 
 from cgrdqn.errors import InputError
-from cgrdqn.protocol.count_report import CountReport, Form, ReportOutline, Side, TableName
+from cgrdqn.protocol.counting.count_report import CountReport, Form, ReportOutline, Side, TableName
 from cgrdqn_cli import count_options, terminal
 from cgrdqn_cli.remote import LOCAL_URL, FleetOption, UrlOption, connect, moment
 

@@ -1,6 +1,6 @@
 """The count report's main figures, in the terminal."""
 
-from cgrdqn.protocol.count_report import CountReport, SiteReport
+from cgrdqn.protocol.counting.count_report import CountReport, SiteReport
 from cgrdqn.reporting import words
 from cgrdqn.reporting.summaries import busiest
 from cgrdqn_cli.terminal import print_line, print_rows

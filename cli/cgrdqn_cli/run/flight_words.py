@@ -3,7 +3,7 @@
 import numpy as np
 from rich.table import Table
 
-from cgrdqn.protocol.flights import EarlyCause, Phase
+from cgrdqn.protocol.flying.flights import EarlyCause, Phase
 from cgrdqn.world.world import SlotResult, World
 from cgrdqn_cli.terminal import printable, saving
 from cgrdqn_drones.counts import Counts

@@ -19,8 +19,8 @@ from cgrdqn.files import write_together, write_whole
 from cgrdqn.inputs.sites import read_sites
 from cgrdqn.inputs.tables.options import ListOptions
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.count_report import Form
-from cgrdqn.protocol.counts import BIN_S, CountBin, Turn
+from cgrdqn.protocol.counting.count_report import Form
+from cgrdqn.protocol.counting.counts import BIN_S, CountBin, Turn
 from cgrdqn_cli.terminal import print_line, print_table
 
 _KM_H = 3.6
@@ -119,7 +119,7 @@ class ReportFiles:
             if self.network:
                 raise InputError("--network is for SUMO's turn counts, so it needs --report FILE.xml")
         elif self.network and sites:
-            from cgrdqn.reporting.sumo_network import Network
+            from cgrdqn.reporting.exports.sumo_network import Network
 
             Network(self.network, sites)
         elif sites and not any(leg.sumo_in for site in sites for leg in site.legs):

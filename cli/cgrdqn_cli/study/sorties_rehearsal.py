@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from cgrdqn.protocol.sorties import Plan
+from cgrdqn.protocol.flying.sorties import Plan
 from cgrdqn.world.docks.rehearsal import Rehearsal
 from cgrdqn_cli.terminal import print_line, print_rows
 

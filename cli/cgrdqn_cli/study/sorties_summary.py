@@ -1,7 +1,7 @@
 """A plan of sorties, in the terminal."""
 
 from cgrdqn.missions.briefing import PREDICTION, Briefing
-from cgrdqn.protocol.gap_words import GAP_WORDS
+from cgrdqn.protocol.flying.gap_words import GAP_WORDS
 from cgrdqn.protocol.tables import Table
 from cgrdqn_cli.terminal import print_line, print_rows
 

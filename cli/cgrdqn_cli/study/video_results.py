@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import CountBin
+from cgrdqn.protocol.counting.counts import CountBin
 from cgrdqn.video.crossings import Crossings
 from cgrdqn.video.follower import Step
 from cgrdqn.video.turns import Turns

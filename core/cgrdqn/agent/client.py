@@ -18,8 +18,8 @@ from cgrdqn.agent.slot_time import SlotTime
 from cgrdqn.client.http import Connection, Reply, fleet_path
 from cgrdqn.errors import CgrdqnError, ConflictError, UnavailableError
 from cgrdqn.model.settings import Frozen, Modality
+from cgrdqn.protocol.counting.tracks import TrackReply, TrackUpload, Watch
 from cgrdqn.protocol.reports import REPORT_ATTEMPTS, Boot, DroneState, Report, ReportReply
-from cgrdqn.protocol.tracks import TrackReply, TrackUpload, Watch
 from cgrdqn.protocol.uploads import CameraPose, Detection, FrameReply, Pose, Upload, UploadReply
 
 log = logging.getLogger(__name__)

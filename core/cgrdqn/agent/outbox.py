@@ -8,7 +8,13 @@ from dataclasses import dataclass
 
 from cgrdqn.agent.slot_time import SlotTime
 from cgrdqn.errors import InputError
-from cgrdqn.protocol.tracks import MAX_UPLOAD_POINTS, MAX_UPLOAD_WATCHES, MAX_WATCH_AGE_S, SentWatch, Watch
+from cgrdqn.protocol.counting.tracks import (
+    MAX_UPLOAD_POINTS,
+    MAX_UPLOAD_WATCHES,
+    MAX_WATCH_AGE_S,
+    SentWatch,
+    Watch,
+)
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from cgrdqn.client.http import Connection
 from cgrdqn.errors import CgrdqnError, UnavailableError
-from cgrdqn.protocol.briefings import CHECK_IN_S, LEAVE_S, MAX_FLOWN, Briefing, CheckIn
-from cgrdqn.protocol.flights import LAUNCH_GRACE_S, LINK_LOST_S, EarlyCause, FlightState, FlownSortie
+from cgrdqn.protocol.flying.briefings import CHECK_IN_S, LEAVE_S, MAX_FLOWN, Briefing, CheckIn
+from cgrdqn.protocol.flying.flights import LAUNCH_GRACE_S, LINK_LOST_S, EarlyCause, FlightState, FlownSortie
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn.protocol.reports import ReportedPhase
-from cgrdqn.protocol.sorties import Sortie
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.plane import Points, on_plane, towards, unit
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import Direction, Turn
+from cgrdqn.protocol.counting.counts import Direction, Turn
 
 _COMPASS: tuple[Direction, ...] = get_args(Direction)
 _DIAGONAL_COST_DEG = 60

@@ -18,7 +18,7 @@ from cgrdqn.model.geodesy import Places
 from cgrdqn.model.plane import Points, on_plane
 from cgrdqn.model.site import WatchedSite
 from cgrdqn.model.vehicles import VEHICLE_CLASSES, class_of
-from cgrdqn.protocol.counts import BIN_S, CountBin
+from cgrdqn.protocol.counting.counts import BIN_S, CountBin
 
 _CONTEXT_S = 300
 _MISPLACED_M = 20

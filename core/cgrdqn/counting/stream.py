@@ -8,7 +8,7 @@ from cgrdqn.counting.vehicles import vehicles_in
 from cgrdqn.counting.watches import TimedWatch, sightings_in
 from cgrdqn.counting.windows import CONTEXT_S, count_watches
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import BIN_S, CountBin
+from cgrdqn.protocol.counting.counts import BIN_S, CountBin
 
 
 class StreamCounter:

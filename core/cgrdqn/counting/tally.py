@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from cgrdqn.model.vehicles import VEHICLE_CLASSES
-from cgrdqn.protocol.counts import ApproachFigures, CountBin, Direction, MovementCount, Turn
+from cgrdqn.protocol.counting.counts import ApproachFigures, CountBin, Direction, MovementCount, Turn
 
 APPROACH_ORDER: tuple[Direction, ...] = ("NB", "SB", "EB", "WB", "NE", "NW", "SE", "SW")
 

@@ -11,7 +11,7 @@ from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.plane import Points, on_plane
 from cgrdqn.model.site import WatchedSite
 from cgrdqn.model.vehicles import VEHICLE_CLASSES
-from cgrdqn.protocol.tracks import Watch
+from cgrdqn.protocol.counting.tracks import Watch
 
 BEYOND_RADIUS_M = 200
 """Vehicles are followed this far outside a site's radius, for its queues."""

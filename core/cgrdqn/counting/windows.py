@@ -14,7 +14,7 @@ from cgrdqn.counting.visits import island_m
 from cgrdqn.counting.watches import TimedWatch, sightings_in
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import MovementCount
+from cgrdqn.protocol.counting.counts import MovementCount
 
 CONTEXT_S = 60
 """A window's count depends on the watches this long before and after it."""

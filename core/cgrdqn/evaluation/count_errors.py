@@ -12,7 +12,7 @@ from cgrdqn.counting import CONTEXT_S, bin_of, count_watches, propose_legs
 from cgrdqn.counting.legs import directions
 from cgrdqn.counting.watches import TimedWatch
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import BIN_S, CountBin, Direction
+from cgrdqn.protocol.counting.counts import BIN_S, CountBin, Direction
 from cgrdqn.traffic.forecast import forecast
 from cgrdqn.world.vehicles.simulated import legs_deg_of
 from cgrdqn.world.vehicles.truth import Passage

@@ -7,8 +7,8 @@ from itertools import accumulate
 from cgrdqn.missions.flights import Flight, flights
 from cgrdqn.missions.ground import Ground
 from cgrdqn.missions.reasons import Reason, listed, reasons
-from cgrdqn.protocol.gap_words import GAP_WORDS
-from cgrdqn.protocol.sorties import GapCause, Plan
+from cgrdqn.protocol.flying.gap_words import GAP_WORDS
+from cgrdqn.protocol.flying.sorties import GapCause, Plan
 from cgrdqn.protocol.tables import Table
 from cgrdqn.reporting import words
 from cgrdqn.sorties.demand import Demand

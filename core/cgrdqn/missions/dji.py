@@ -8,7 +8,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from cgrdqn.missions.waypoints import Waypoint, waypoints
 from cgrdqn.model.energy import Airframe
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.sorties import Sortie
 
 TOP_SPEED_M_S = 15
 _LONGEST_HOVER_S = 30

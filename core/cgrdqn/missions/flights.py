@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cgrdqn.missions.ground import Ground
 from cgrdqn.model.survey import Span
-from cgrdqn.protocol.sorties import Plan, Sortie
+from cgrdqn.protocol.flying.sorties import Plan, Sortie
 from cgrdqn.sorties.battery import Battery
 from cgrdqn.sorties.problem import DroneStatus, Problem
 

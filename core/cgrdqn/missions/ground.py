@@ -9,7 +9,7 @@ from shapely.geometry.base import BaseGeometry
 
 from cgrdqn.model.survey import CEILING_M, Span
 from cgrdqn.model.zones import Zone
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn.sorties.battery import Battery
 from cgrdqn.sorties.problem import Problem
 from cgrdqn.sorties.routes import CLEARANCE_M, Chart

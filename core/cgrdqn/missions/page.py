@@ -3,7 +3,7 @@
 from cgrdqn.missions import timeline
 from cgrdqn.missions.briefing import PREDICTION, UNFLOWN, Briefing
 from cgrdqn.missions.survey_map import SurveyMap, shortened
-from cgrdqn.protocol.gap_words import GAP_WORDS
+from cgrdqn.protocol.flying.gap_words import GAP_WORDS
 from cgrdqn.reporting.templating import templates
 from cgrdqn.reporting.words import legible
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from cgrdqn.missions.waypoints import Waypoint, waypoints
 from cgrdqn.model.energy import Airframe
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.sorties import Sortie
 
 _WAYPOINT, _LOITER_TIME, _RETURN_TO_LAUNCH, _TAKEOFF, _CHANGE_SPEED, _AIM_GIMBAL = 16, 19, 20, 22, 178, 1000
 _FRAME_MISSION, _FRAME_ABOVE_HOME = 2, 3

@@ -13,7 +13,7 @@ from cgrdqn.model.flight import CALM, grounding, wind_at
 from cgrdqn.model.settings import Weather
 from cgrdqn.model.survey import Span
 from cgrdqn.model.zones import Zone
-from cgrdqn.protocol.sorties import Gap, GapCause
+from cgrdqn.protocol.flying.sorties import Gap, GapCause
 from cgrdqn.sorties.battery import Battery
 from cgrdqn.sorties.drafts import RoundTrip
 from cgrdqn.sorties.problem import Problem

@@ -11,7 +11,7 @@ from cgrdqn.missions.survey_map import WIDTH
 from cgrdqn.model.flight import wind_at
 from cgrdqn.model.settings import Weather
 from cgrdqn.model.survey import Span
-from cgrdqn.protocol.gap_words import GAP_WORDS
+from cgrdqn.protocol.flying.gap_words import GAP_WORDS
 from cgrdqn.reporting import words
 from cgrdqn.sorties.problem import Problem
 from cgrdqn.sorties.spans import merged, within

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pyproj import Geod
 
 from cgrdqn.model.energy import Airframe
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.sorties import Sortie
 
 _EARTH = Geod(ellps="WGS84")
 _SHORTEST_LEG_M = 1

@@ -11,7 +11,7 @@ from cgrdqn.model.energy import DEFAULT_HOVER_POWER_W, Airframe
 from cgrdqn.model.site import OMITTED_IF_UNSET, WatchedSite
 from cgrdqn.model.survey import Dock, Survey, check_docks
 from cgrdqn.model.zones import MAX_ZONES, Zone
-from cgrdqn.protocol.flights import LAUNCH_GRACE_S
+from cgrdqn.protocol.flying.flights import LAUNCH_GRACE_S
 from cgrdqn.protocol.reports import Counter, DroneId
 
 ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from cgrdqn.model.settings import Modality
 from cgrdqn.protocol.answers import Page
-from cgrdqn.protocol.counts import Basis
+from cgrdqn.protocol.counting.counts import Basis
 from cgrdqn.protocol.tables import Table
 
 FORECAST_QUARTERS = 4

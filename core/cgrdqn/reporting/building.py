@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 from cgrdqn.counting.legs import layout_of
 from cgrdqn.model.plane import bearing_deg
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.count_report import CountReport, ReportLeg, Side, SiteReport
-from cgrdqn.protocol.counts import BIN_S, CountBin, PeriodVolumes
+from cgrdqn.protocol.counting.count_report import CountReport, ReportLeg, Side, SiteReport
+from cgrdqn.protocol.counting.counts import BIN_S, CountBin, PeriodVolumes
 from cgrdqn.reporting.driving_side import drives_on
 from cgrdqn.reporting.movements import Codes, movements_of
 from cgrdqn.reporting.period import check_size, local, whole_quarters

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from cgrdqn.protocol.counts import PeriodVolumes
+from cgrdqn.protocol.counting.counts import PeriodVolumes
 
 _LEFT, _WIDTH, _HEIGHT, _FEWEST_BARS, _MOST_LABELS = 44, 700, 110, 12, 12
 _LABEL_EVERY_MIN = (15, 30, 60, 120, 180, 360, 720, 1_440)

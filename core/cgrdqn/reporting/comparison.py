@@ -14,8 +14,8 @@ from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.model.geodesy import pairs_within
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.count_report import Agreement, ComparedHour, Comparison, CountReport, SiteReport
-from cgrdqn.protocol.counts import Basis, PeriodVolumes
+from cgrdqn.protocol.counting.count_report import Agreement, ComparedHour, Comparison, CountReport, SiteReport
+from cgrdqn.protocol.counting.counts import Basis, PeriodVolumes
 from cgrdqn.reporting.movements import Codes
 from cgrdqn.reporting.reference import TOTAL, ReferenceSite
 from cgrdqn.reporting.spool import with_sites

@@ -8,7 +8,7 @@ import math
 from html import escape
 from itertools import combinations
 
-from cgrdqn.protocol.count_report import Movement, PeakHour, ReportLeg, SiteReport, Summary
+from cgrdqn.protocol.counting.count_report import Movement, PeakHour, ReportLeg, SiteReport, Summary
 from cgrdqn.reporting import words
 
 _LANE, _LEG_LENGTH, _LEAST_RADIUS, _MOST_RADIUS = 19, 92, 78, 230

@@ -4,7 +4,7 @@ import re
 
 from cgrdqn.inputs.tables.zones import zone_at
 from cgrdqn.model.site import Site
-from cgrdqn.protocol.count_report import Side
+from cgrdqn.protocol.counting.count_report import Side
 
 _LEFT = {
     "Africa": "Blantyre Dar_es_Salaam Gaborone Harare Johannesburg Kampala Lusaka Maputo Maseru Mbabane "

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables.cells import quoted
-from cgrdqn.protocol.count_report import CountReport, Form, TableName
+from cgrdqn.protocol.counting.count_report import CountReport, Form, TableName
 from cgrdqn.protocol.tables import csv_lines
-from cgrdqn.reporting.page import write_page
-from cgrdqn.reporting.plain_counts import Written
-from cgrdqn.reporting.sumo import write_sumo
-from cgrdqn.reporting.sumo_network import Network
+from cgrdqn.reporting.exports.page import write_page
+from cgrdqn.reporting.exports.plain_counts import Written
+from cgrdqn.reporting.exports.sumo import write_sumo
+from cgrdqn.reporting.exports.sumo_network import Network
+from cgrdqn.reporting.exports.utdf import write_utdf
+from cgrdqn.reporting.exports.workbook import write_workbook
 from cgrdqn.reporting.tables import report_table
-from cgrdqn.reporting.utdf import write_utdf
-from cgrdqn.reporting.workbook import write_workbook
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,15 @@ from typing import get_args
 
 from cgrdqn.counting.legs import layout_of
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.count_report import Movement, SiteReport
-from cgrdqn.protocol.counts import Direction, MovementCount, MovementVolume, PeriodVolumes, Turn, Volume
+from cgrdqn.protocol.counting.count_report import Movement, SiteReport
+from cgrdqn.protocol.counting.counts import (
+    Direction,
+    MovementCount,
+    MovementVolume,
+    PeriodVolumes,
+    Turn,
+    Volume,
+)
 
 APPROACHES: tuple[Direction, ...] = ("NB", "SB", "EB", "WB", "NE", "NW", "SE", "SW")
 _TURNS: tuple[Turn, ...] = ("u-turn", "left", "through", "right")

@@ -4,8 +4,8 @@ import math
 from datetime import UTC, datetime, timezone, tzinfo
 
 from cgrdqn.errors import InputError
-from cgrdqn.protocol.count_report import Form, TableName
-from cgrdqn.protocol.counts import BIN_S
+from cgrdqn.protocol.counting.count_report import Form, TableName
+from cgrdqn.protocol.counting.counts import BIN_S
 
 MAX_SITES, MAX_SITE_DAYS, MAX_LISTED_SITE_DAYS = 200, 3_100, 310
 MAX_HELD_SITE_DAYS = 100

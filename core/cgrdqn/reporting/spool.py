@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from cgrdqn.protocol.count_report import CountReport, SiteReport
+from cgrdqn.protocol.counting.count_report import CountReport, SiteReport
 from cgrdqn.reporting.period import MAX_HELD_SITE_DAYS, site_days
 
 

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta, tzinfo
 from itertools import groupby
 
 from cgrdqn.model.vehicles import HEAVY
-from cgrdqn.protocol.count_report import ApproachSummary, HalfDay, PeakHour, SiteReport, Summary
-from cgrdqn.protocol.counts import CountBin, Direction, MovementCount, PeriodVolumes
+from cgrdqn.protocol.counting.count_report import ApproachSummary, HalfDay, PeakHour, SiteReport, Summary
+from cgrdqn.protocol.counting.counts import CountBin, Direction, MovementCount, PeriodVolumes
 from cgrdqn.reporting.movements import Codes
 from cgrdqn.reporting.period import local
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from cgrdqn.model.vehicles import VEHICLE_CLASSES
-from cgrdqn.protocol.count_report import BinList, CountReport, SiteReport, TableName
-from cgrdqn.protocol.counts import CountBin, MovementCount, PeriodVolumes, Volume
+from cgrdqn.protocol.counting.count_report import BinList, CountReport, SiteReport, TableName
+from cgrdqn.protocol.counting.counts import CountBin, MovementCount, PeriodVolumes, Volume
 from cgrdqn.protocol.tables import Table
 from cgrdqn.reporting.comparison import level_of
 from cgrdqn.reporting.movements import Codes

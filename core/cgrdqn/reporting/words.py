@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from cgrdqn.protocol.count_report import CountReport, SiteReport, Summary
+from cgrdqn.protocol.counting.count_report import CountReport, SiteReport, Summary
 
 SIMULATED = "Simulated traffic: these are not counts of a real road."
 METHOD = {

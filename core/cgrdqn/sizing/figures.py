@@ -9,8 +9,8 @@ from statistics import fmean
 import numpy as np
 
 from cgrdqn.model.survey import Dock, Span
-from cgrdqn.protocol.counts import BIN_S
-from cgrdqn.protocol.sorties import GapCause, Plan
+from cgrdqn.protocol.counting.counts import BIN_S
+from cgrdqn.protocol.flying.sorties import GapCause, Plan
 from cgrdqn.sorties.demand import Demand
 from cgrdqn.sorties.planner import plan
 from cgrdqn.sorties.problem import Problem

@@ -7,7 +7,7 @@ from functools import cache
 
 from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn.model.survey import Dock
-from cgrdqn.protocol.sorties import Plan
+from cgrdqn.protocol.flying.sorties import Plan
 from cgrdqn.sizing.places import Places
 from cgrdqn.sorties.demand import Demand, Station
 from cgrdqn.sorties.planner import plan

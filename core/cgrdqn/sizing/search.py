@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cgrdqn.model.flight import CALM, grounding, wind_at
 from cgrdqn.model.settings import MAX_DRONES
-from cgrdqn.protocol.sorties import Plan
+from cgrdqn.protocol.flying.sorties import Plan
 from cgrdqn.sizing.fleets import Fleet, Fleets, Trial
 from cgrdqn.sorties.planner import DEFAULT_EFFORT
 from cgrdqn.sorties.problem import Problem

@@ -5,7 +5,7 @@ from typing import Literal
 
 from cgrdqn.model.flight import grounding
 from cgrdqn.model.settings import WEATHERS, WeatherName
-from cgrdqn.protocol.sorties import GapCause
+from cgrdqn.protocol.flying.sorties import GapCause
 from cgrdqn.sizing.fleets import Fleet, Fleets
 from cgrdqn.sizing.places import Places
 from cgrdqn.sizing.search import ROUNDING, smallest

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from cgrdqn.sorties.demand import Station
 from cgrdqn.sorties.drafts import Block, RoundTrip
-from cgrdqn.sorties.linear import LinearProgram
+from cgrdqn.sorties.timing.linear import LinearProgram
 
 Quotas = dict[Station, dict[int, float]]
 """For each station, the seconds that each dock should give it."""

@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from cgrdqn.model.survey import Span
-from cgrdqn.protocol.sorties import Visit
+from cgrdqn.protocol.flying.sorties import Visit
 from cgrdqn.sorties.crew import LARGEST_CREW, crew_gains
 from cgrdqn.sorties.problem import Problem
 from cgrdqn.sorties.spans import length_s, merged, outside, within

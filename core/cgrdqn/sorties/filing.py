@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cgrdqn.protocol.sorties import Point, Sortie, Transit, Visit
+from cgrdqn.protocol.flying.sorties import Point, Sortie, Transit, Visit
 from cgrdqn.sorties.battery import Battery
 from cgrdqn.sorties.problem import Problem
 from cgrdqn.sorties.routes import Chart

@@ -8,7 +8,7 @@ import numpy as np
 
 from cgrdqn.model.flight import CALM, Wind
 from cgrdqn.model.survey import Span
-from cgrdqn.protocol.sorties import Gap, GapCause, Sortie
+from cgrdqn.protocol.flying.sorties import Gap, GapCause, Sortie
 from cgrdqn.sorties.battery import Battery
 from cgrdqn.sorties.demand import LOOK_S, Ask, Demand
 from cgrdqn.sorties.drafts import RoundTrip

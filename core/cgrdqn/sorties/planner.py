@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from cgrdqn.model.flight import wind_at
 from cgrdqn.model.survey import Span
-from cgrdqn.protocol.sorties import Plan
+from cgrdqn.protocol.flying.sorties import Plan
 from cgrdqn.sorties.demand import Demand
 from cgrdqn.sorties.dispatch.nearest import nearest_free
 from cgrdqn.sorties.gaps import Gaps

@@ -13,7 +13,7 @@ from cgrdqn.model.settings import ConfidenceTable, Rules, Weather
 from cgrdqn.model.site import WatchedSite
 from cgrdqn.model.survey import Dock, Span, Survey
 from cgrdqn.model.zones import Zone
-from cgrdqn.protocol.sorties import Sortie, Visit
+from cgrdqn.protocol.flying.sorties import Sortie, Visit
 
 
 class Incident(NamedTuple):

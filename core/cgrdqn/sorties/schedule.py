@@ -8,7 +8,7 @@ from itertools import chain
 
 from cgrdqn.model.flight import CALM
 from cgrdqn.model.survey import Span
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn.sorties.battery import Battery
 from cgrdqn.sorties.demand import Demand, Need, Wanted
 from cgrdqn.sorties.drafts import Block, Draft, RoundTrip

@@ -8,8 +8,8 @@ from cgrdqn.sorties.changes import changed, without_shortest
 from cgrdqn.sorties.dispatch.ledger import Style
 from cgrdqn.sorties.dispatch.stride import dispatch
 from cgrdqn.sorties.drafts import Block, Draft
-from cgrdqn.sorties.timetable import Timed
-from cgrdqn.sorties.timing import retime
+from cgrdqn.sorties.timing.retiming import retime
+from cgrdqn.sorties.timing.timetable import Timed
 
 _FIRST_STYLES = (
     Style(stagger=True, detour=0),

@@ -8,7 +8,7 @@ from cgrdqn.model.survey import Span
 from cgrdqn.sorties.demand import Demand, Wanted
 from cgrdqn.sorties.drafts import Block, Draft
 from cgrdqn.sorties.spans import length_s, merged, within
-from cgrdqn.sorties.timetable import Timed
+from cgrdqn.sorties.timing.timetable import Timed
 
 Drafter = Callable[[Block], Timed]
 

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from cgrdqn.model.arrays import Floats, Ints
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import BIN_S, CountBin, Direction, PeriodVolumes, Turn
+from cgrdqn.protocol.counting.counts import BIN_S, CountBin, Direction, PeriodVolumes, Turn
 from cgrdqn.traffic.flow_model import infer
 from cgrdqn.traffic.gaussian import one_thread
 from cgrdqn.traffic.series import HISTORY_BINS, HISTORY_S, HOUR_BINS, Series, bin_number, by_index, totals

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrdqn.model.arrays import Floats
-from cgrdqn.protocol.counts import BIN_S
+from cgrdqn.protocol.counting.counts import BIN_S
 from cgrdqn.traffic import flow_constants as tuned
 from cgrdqn.traffic.gaussian import condition, exponential, matern
 from cgrdqn.traffic.series import DAY_BINS, Series

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import BIN_S, Basis, CountBin
+from cgrdqn.protocol.counting.counts import BIN_S, Basis, CountBin
 from cgrdqn.protocol.traffic import QuarterFlow
 from cgrdqn.traffic.flow_model import infer
 from cgrdqn.traffic.gaussian import one_thread

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from cgrdqn.model.vehicles import VehicleClass
-from cgrdqn.protocol.tracks import Watch
+from cgrdqn.protocol.counting.tracks import Watch
 
 _METRES_A_DEGREE = 111_195
 _SLACK_S = 0.5

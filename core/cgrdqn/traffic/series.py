@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
-from cgrdqn.protocol.counts import BIN_S, WHOLE_S, CountBin
+from cgrdqn.protocol.counting.counts import BIN_S, WHOLE_S, CountBin
 
 HOUR_BINS = 3600 // BIN_S
 DAY_BINS = 24 * HOUR_BINS

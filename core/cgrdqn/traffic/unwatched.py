@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
-from cgrdqn.protocol.counts import BIN_S
+from cgrdqn.protocol.counting.counts import BIN_S
 from cgrdqn.traffic.flow_constants import TAIL
 from cgrdqn.traffic.flow_model import Belief, count_variance, infer
 from cgrdqn.traffic.gaussian import one_thread

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from cgrdqn.agent import Agent
-from cgrdqn.protocol.tracks import Watch
+from cgrdqn.protocol.counting.tracks import Watch
 from cgrdqn.video.follower import Follower, Step
 from cgrdqn.video.frames import Frame
 from cgrdqn.video.ground import Ground

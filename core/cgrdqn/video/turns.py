@@ -6,8 +6,8 @@ from cgrdqn.counting.stream import StreamCounter
 from cgrdqn.counting.watches import TimedWatch
 from cgrdqn.model.geodesy import earth_centred
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import CountBin
-from cgrdqn.protocol.tracks import Watch
+from cgrdqn.protocol.counting.counts import CountBin
+from cgrdqn.protocol.counting.tracks import Watch
 from cgrdqn.video.follower import Step
 from cgrdqn.video.ground import Ground
 from cgrdqn.video.homography import mapped

@@ -9,7 +9,7 @@ import shapely
 
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.vehicles import VehicleClass
-from cgrdqn.protocol.tracks import Track, Watch
+from cgrdqn.protocol.counting.tracks import Track, Watch
 from cgrdqn.video.follower import Step
 from cgrdqn.video.ground import Ground
 from cgrdqn.video.homography import mapped

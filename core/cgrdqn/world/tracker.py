@@ -7,7 +7,7 @@ import numpy as np
 
 from cgrdqn.model.arrays import Bools, Floats, Ints
 from cgrdqn.model.vehicles import VEHICLE_CLASSES, VehicleClass
-from cgrdqn.protocol.tracks import MAX_TRACKS, Track
+from cgrdqn.protocol.counting.tracks import MAX_TRACKS, Track
 from cgrdqn.world.detection_noise import Noise
 from cgrdqn.world.vehicles.truth import LocalMap, Paths
 

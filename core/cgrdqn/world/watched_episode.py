@@ -7,7 +7,7 @@ import numpy as np
 
 from cgrdqn.counting.watches import TimedWatch
 from cgrdqn.model.arrays import Floats
-from cgrdqn.protocol.tracks import MAX_WATCH_AGE_S
+from cgrdqn.protocol.counting.tracks import MAX_WATCH_AGE_S
 from cgrdqn.scheduling.scheduler import Scheduler
 from cgrdqn.world.episode import Episode
 from cgrdqn.world.scenario import Scenario

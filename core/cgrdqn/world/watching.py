@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from cgrdqn.model.arrays import Bools, Floats
 from cgrdqn.model.geodesy import Places, earth_centred
-from cgrdqn.protocol.tracks import Watch
+from cgrdqn.protocol.counting.tracks import Watch
 from cgrdqn.world.tracker import FRAMES_PER_POINT, Tracker, TrackNoise
 from cgrdqn.world.vehicles.truth import LocalMap, Paths
 from cgrdqn.world.world import SlotResult, World

@@ -10,15 +10,15 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from cgrdqn.errors import NotFoundError
-from cgrdqn.protocol.counts import CountBin
-from cgrdqn.protocol.sortie_board import ArchivedSortie
+from cgrdqn.protocol.counting.counts import CountBin
+from cgrdqn.protocol.flying.sortie_board import ArchivedSortie
 from cgrdqn_service.archive.kinds import bins, hours, sites, sorties
 from cgrdqn_service.archive.link import Link
 from cgrdqn_service.archive.lives import key_to_read
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.archiving.outbox import ALL_TIME, Lives
-from cgrdqn_service.store.bins import DescribedSite, described_sites, unpacked_bin
+from cgrdqn_service.store.counting.bins import DescribedSite, described_sites, unpacked_bin
 from cgrdqn_service.tally import Tally
 
 Row = TypeVar("Row")

@@ -5,7 +5,7 @@ from cgrdqn.errors import BusyError, ConflictError, InputError, NotFoundError
 from cgrdqn.inputs.site_legs import legs_problem
 from cgrdqn.model.site import FURTHEST_LEG_M, SHORTEST_LEG_M, WatchedSite
 from cgrdqn.protocol.access import Principal
-from cgrdqn.protocol.legs import LegsChange, LegsSet
+from cgrdqn.protocol.counting.legs import LegsChange, LegsSet
 from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.store import Store
 

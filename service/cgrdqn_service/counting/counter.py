@@ -11,7 +11,7 @@ from cgrdqn_service.counting.recount import Job
 from cgrdqn_service.job_process import JobProcess
 from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.store import Store
-from cgrdqn_service.store.counting import DueSite, Recount
+from cgrdqn_service.store.counting.work import DueSite, Recount
 
 log = logging.getLogger(__name__)
 

@@ -9,13 +9,13 @@ from functools import cached_property
 from cgrdqn.counting import CONTEXT_S, Tally, bin_of, count_watches, propose_legs
 from cgrdqn.counting.watches import TimedWatch
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import BIN_S, CountBin
-from cgrdqn.protocol.tracks import MAX_WATCH_AGE_S, MAX_WATCH_S
+from cgrdqn.protocol.counting.counts import BIN_S, CountBin
+from cgrdqn.protocol.counting.tracks import MAX_WATCH_AGE_S, MAX_WATCH_S
 from cgrdqn.traffic.decay import DecayingMean
 from cgrdqn.traffic.recent_flow import counted_flow
 from cgrdqn_service.fleet import ProposedLegs
-from cgrdqn_service.store.counting import CounterState, DueSite, Recount
-from cgrdqn_service.store.tracks import StoredWatch
+from cgrdqn_service.store.counting.tracks import StoredWatch
+from cgrdqn_service.store.counting.work import CounterState, DueSite, Recount
 
 _BIN_MINUTES = BIN_S // 60
 _CONTEXT_MINUTES = math.ceil(CONTEXT_S / 60)

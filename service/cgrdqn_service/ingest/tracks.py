@@ -4,13 +4,13 @@ import numpy as np
 
 from cgrdqn.errors import InputError
 from cgrdqn.model.geodesy import earth_centred
-from cgrdqn.protocol.tracks import SentWatch, TrackReply, TrackUpload, Watch
+from cgrdqn.protocol.counting.tracks import SentWatch, TrackReply, TrackUpload, Watch
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.fleet import Definition, Fleet
 from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.store import Store
-from cgrdqn_service.store.scans import StoredScan
-from cgrdqn_service.store.tracks import Filing, StoredWatch
+from cgrdqn_service.store.counting.tracks import Filing, StoredWatch
+from cgrdqn_service.store.perception.scans import StoredScan
 
 _AHEAD_MS = 2_000
 """How far past the running slot a watch may end, since a drone knows the slots only to a round trip."""

@@ -24,7 +24,7 @@ from cgrdqn_service.fleet import Drone, Fleet
 from cgrdqn_service.store import Store
 from cgrdqn_service.store.history import Span
 from cgrdqn_service.store.inputs import Inputs
-from cgrdqn_service.store.scans import Fused, StoredScan, scans_in
+from cgrdqn_service.store.perception.scans import Fused, StoredScan, scans_in
 from cgrdqn_service.store.scripts import UnfusedSlot
 
 log = logging.getLogger(__name__)

@@ -12,8 +12,8 @@ from cgrdqn.errors import InputError, NotFoundError, UnavailableError
 from cgrdqn.model.settings import Modality
 from cgrdqn.perception.scans import Detections
 from cgrdqn_service.store import Store
-from cgrdqn_service.store.frames import Frame
-from cgrdqn_service.store.scans import StoredScan
+from cgrdqn_service.store.perception.frames import Frame
+from cgrdqn_service.store.perception.scans import StoredScan
 
 log = logging.getLogger(__name__)
 

@@ -12,15 +12,15 @@ from pydantic import TypeAdapter
 from cgrdqn.errors import InputError, NotFoundError
 from cgrdqn.inputs.counts.options import CountOptions
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.count_report import BinList, DrawnReport, HalfDay, Side
-from cgrdqn.protocol.counts import CountBin
+from cgrdqn.protocol.counting.count_report import BinList, DrawnReport, HalfDay, Side
+from cgrdqn.protocol.counting.counts import CountBin
 from cgrdqn.protocol.tables import csv_lines
 from cgrdqn.reporting import build_report, write
 from cgrdqn.reporting.comparison import compared
 from cgrdqn.reporting.diagram import diagram
+from cgrdqn.reporting.exports.plain_counts import Written
 from cgrdqn.reporting.forms import WriteOptions, parse_aliases
 from cgrdqn.reporting.period import local
-from cgrdqn.reporting.plain_counts import Written
 from cgrdqn.reporting.reference import read_reference
 from cgrdqn.reporting.spool import gathered, put_aside
 from cgrdqn.reporting.summaries import busiest

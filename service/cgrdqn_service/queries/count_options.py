@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from cgrdqn.inputs.tables.options import DateOrder
 from cgrdqn.model.settings import Frozen, Name
-from cgrdqn.protocol.count_report import Form, HalfDay, Side, TableName
+from cgrdqn.protocol.counting.count_report import Form, HalfDay, Side, TableName
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 

@@ -11,7 +11,8 @@ from zoneinfo import ZoneInfo
 from cgrdqn.errors import InputError, NotFoundError
 from cgrdqn.inputs.tables.cells import quoted
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.count_report import ReportOutline, Side
+from cgrdqn.protocol.counting.count_report import ReportOutline, Side
+from cgrdqn.reporting.exports.plain_counts import Written
 from cgrdqn.reporting.period import (
     MAX_HELD_SITE_DAYS,
     MAX_SITE_DAYS,
@@ -20,7 +21,6 @@ from cgrdqn.reporting.period import (
     site_days,
     whole_quarters,
 )
-from cgrdqn.reporting.plain_counts import Written
 from cgrdqn.traffic.estimates import HISTORY_S
 from cgrdqn_service.archive.reader import Archive
 from cgrdqn_service.job_process import JobProcess

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 
 from cgrdqn.protocol.access import AuditEntry
-from cgrdqn.protocol.directives import Scope
 from cgrdqn.protocol.events import Event
 from cgrdqn.protocol.faults import FAULT_WORDS
+from cgrdqn.protocol.flying.directives import Scope
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.trouble import Spell
 

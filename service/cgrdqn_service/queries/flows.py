@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import BIN_S, CountBin
+from cgrdqn.protocol.counting.counts import BIN_S, CountBin
 from cgrdqn.protocol.traffic import FORECAST_QUARTERS, QuarterFlow
 from cgrdqn.traffic.estimates import HISTORY_S, volumes
 from cgrdqn.traffic.forecast import forecast

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from cgrdqn.errors import NotFoundError
 from cgrdqn.model.settings import Name
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import BIN_S
+from cgrdqn.protocol.counting.counts import BIN_S
 from cgrdqn.protocol.traffic import FleetTraffic, QuarterFlow, SiteTraffic, TrafficFigure, TrafficPage
 from cgrdqn_service.archive.database import ArchiveError
 from cgrdqn_service.fleet import Fleet

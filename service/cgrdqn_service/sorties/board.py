@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from cgrdqn.protocol.flights import LINK_LOST_S
-from cgrdqn.protocol.sortie_board import (
+from cgrdqn.protocol.flying.flights import LINK_LOST_S
+from cgrdqn.protocol.flying.sortie_board import (
     Charging,
     ComingGap,
     DockedDrone,
@@ -14,7 +14,7 @@ from cgrdqn.protocol.sortie_board import (
     SortieBoard,
     SortieState,
 )
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn_service.sorties.bookkeeping import KEPT
 from cgrdqn_service.sorties.charging import charging_of
 from cgrdqn_service.sorties.situation import Situation

@@ -4,8 +4,8 @@ from collections.abc import Sized
 from datetime import timedelta
 
 from cgrdqn.errors import InputError
-from cgrdqn.protocol.briefings import CHECK_IN_S, CheckIn
-from cgrdqn.protocol.flights import FlownSortie
+from cgrdqn.protocol.flying.briefings import CHECK_IN_S, CheckIn
+from cgrdqn.protocol.flying.flights import FlownSortie
 from cgrdqn_service.sorties.leave import is_asking_again
 from cgrdqn_service.sorties.situation import EARLY, Situation
 from cgrdqn_service.store.flying.records import Flight, Ledger

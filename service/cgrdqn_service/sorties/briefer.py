@@ -5,7 +5,7 @@ import logging
 from collections import defaultdict
 
 from cgrdqn.errors import BusyError, NotFoundError
-from cgrdqn.protocol.briefings import Briefing, CheckIn, Refusal
+from cgrdqn.protocol.flying.briefings import Briefing, CheckIn, Refusal
 from cgrdqn_service.archive.kinds import sorties as archived
 from cgrdqn_service.metrics import Metrics
 from cgrdqn_service.sorties.bookkeeping import after_check_in, landings

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from cgrdqn.model.energy import Airframe
-from cgrdqn.protocol.sortie_board import Charging, ShownSortie
+from cgrdqn.protocol.flying.sortie_board import Charging, ShownSortie
 from cgrdqn_service.store.flying.records import Heard
 
 _GAUGE_PCT = 1

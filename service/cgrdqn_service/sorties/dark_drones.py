@@ -5,8 +5,8 @@ from hashlib import blake2s
 
 from cgrdqn.errors import ConflictError
 from cgrdqn.protocol.access import Principal
-from cgrdqn.protocol.directives import DirectiveRequest, Scope
 from cgrdqn.protocol.faults import FAULT_WORDS
+from cgrdqn.protocol.flying.directives import DirectiveRequest, Scope
 from cgrdqn.scheduling.delivery import has_failed_trials
 from cgrdqn_service.faults import faults_of
 from cgrdqn_service.sorties.directives import DirectiveControl

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from cgrdqn.errors import BusyError, ConflictError, NotFoundError
 from cgrdqn.protocol.access import Principal
-from cgrdqn.protocol.directives import Directive, DirectiveRequest, Scope
+from cgrdqn.protocol.flying.directives import Directive, DirectiveRequest, Scope
 from cgrdqn_service.sorties.reading import ATTEMPTS, CONTENDED, read_situation
 from cgrdqn_service.sorties.situation import GRACE, Situation
 from cgrdqn_service.store import Store

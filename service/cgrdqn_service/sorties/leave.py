@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from cgrdqn.protocol.briefings import CheckIn, Refusal
-from cgrdqn.protocol.flights import FlightState
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.briefings import CheckIn, Refusal
+from cgrdqn.protocol.flying.flights import FlightState
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn_service.sorties.situation import EARLY, GRACE, Situation
 from cgrdqn_service.store.flying.records import Flight
 

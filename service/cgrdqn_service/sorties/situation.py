@@ -9,12 +9,12 @@ from cgrdqn.model.energy import Airframe
 from cgrdqn.model.flight import grounding, wind_at
 from cgrdqn.model.settings import Limits
 from cgrdqn.model.survey import Survey
-from cgrdqn.protocol.briefings import Recall
-from cgrdqn.protocol.directives import Directive, DirectiveKind
 from cgrdqn.protocol.fleets import WEATHER_STALE_S
-from cgrdqn.protocol.flights import LAUNCH_GRACE_S
-from cgrdqn.protocol.sortie_board import WindStatus
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.briefings import Recall
+from cgrdqn.protocol.flying.directives import Directive, DirectiveKind
+from cgrdqn.protocol.flying.flights import LAUNCH_GRACE_S
+from cgrdqn.protocol.flying.sortie_board import WindStatus
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.store.flying.records import Books, Heard
 

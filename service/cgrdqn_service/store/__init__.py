@@ -5,19 +5,19 @@ from cgrdqn_service.store.archiving.handover import Handover
 from cgrdqn_service.store.archiving.outbox import Outbox
 from cgrdqn_service.store.audit import AuditStore
 from cgrdqn_service.store.connection import Connection
-from cgrdqn_service.store.counting import CountingStore
+from cgrdqn_service.store.counting.tracks import TrackStore
+from cgrdqn_service.store.counting.work import CountingStore
 from cgrdqn_service.store.decisions import DecisionStore
 from cgrdqn_service.store.drones import DroneStore
 from cgrdqn_service.store.fleets import FleetStore
 from cgrdqn_service.store.flying.sorties import SortieStore
-from cgrdqn_service.store.frame_contents import FrameContents
-from cgrdqn_service.store.frames import FrameStore
 from cgrdqn_service.store.history import HistoryStore
+from cgrdqn_service.store.perception.frame_contents import FrameContents
+from cgrdqn_service.store.perception.frames import FrameStore
+from cgrdqn_service.store.perception.scans import ScanStore
 from cgrdqn_service.store.policies import PolicyStore
 from cgrdqn_service.store.replicas import ReplicaStore
-from cgrdqn_service.store.scans import ScanStore
 from cgrdqn_service.store.tokens import TokenStore
-from cgrdqn_service.store.tracks import TrackStore
 from cgrdqn_service.store.upkeep import Upkeep
 
 

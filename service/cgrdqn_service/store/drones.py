@@ -16,8 +16,8 @@ from cgrdqn_service.store import scripts
 from cgrdqn_service.store.audit import log_entry, stored
 from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.keys import Keys
+from cgrdqn_service.store.perception.scans import StoredScan
 from cgrdqn_service.store.records import HistoryEntry
-from cgrdqn_service.store.scans import StoredScan
 from cgrdqn_service.store.scripts import Receipt, UploadVerdict
 
 _as_report = TypeAdapter(Report).serializer.to_json

@@ -12,8 +12,8 @@ from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.inputs import Inputs
 from cgrdqn_service.store.keys import Keys
+from cgrdqn_service.store.perception.scans import unpacked_figure
 from cgrdqn_service.store.records import HistoryEntry
-from cgrdqn_service.store.scans import unpacked_figure
 from cgrdqn_service.tally import Achievement, Tally
 from cgrdqn_service.trouble import Spell
 

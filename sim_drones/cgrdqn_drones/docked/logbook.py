@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from cgrdqn.protocol.flights import FlownSortie
+from cgrdqn.protocol.flying.flights import FlownSortie
 from cgrdqn.world.docks.aircraft import Aircraft
 from cgrdqn.world.docks.airfield import Airfield
 from cgrdqn_drones.summary import Flights

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from cgrdqn.agent.pilot import Pilot
-from cgrdqn.protocol.flights import EarlyCause
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.flights import EarlyCause
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn.world.docks.aircraft import Aircraft
 from cgrdqn_drones.docked.survey_time import moved_flight
 

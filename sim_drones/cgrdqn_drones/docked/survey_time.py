@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 from cgrdqn.model.survey import Survey
 from cgrdqn.model.zones import DailyPeriod, Zone
 from cgrdqn.protocol.fleets import FleetSpec
-from cgrdqn.protocol.flights import FlownSortie
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.flights import FlownSortie
+from cgrdqn.protocol.flying.sorties import Sortie
 
 _Flight = TypeVar("_Flight", Sortie, FlownSortie)
 _A_MONDAY = date(2024, 1, 1)

@@ -12,13 +12,13 @@ from sqlalchemy import inspect
 
 from cgrdqn.errors import ConflictError, InputError, UnavailableError
 from cgrdqn.model.site import Leg
-from cgrdqn.protocol.counts import ApproachFigures, CountBin, MovementCount
+from cgrdqn.protocol.counting.counts import ApproachFigures, CountBin, MovementCount
 from cgrdqn_service.archive import schema, tables
 from cgrdqn_service.archive.database import Database
 from cgrdqn_service.archive.kinds import KINDS
 from cgrdqn_service.archive.moving import move
 from cgrdqn_service.archive.urls import parse_url, place_of
-from cgrdqn_service.store.bins import DescribedSite
+from cgrdqn_service.store.counting.bins import DescribedSite
 from cgrdqn_service.tally import Tally
 from support.archiving import a_bin, query
 from support.postgres import PASSWORD

@@ -111,7 +111,7 @@ def test_a_watch_from_the_future_is_refused_and_one_over_no_site_is_not_kept(ser
 
 
 def test_a_drone_over_its_allowance_must_wait_and_others_need_not(service, monkeypatch):
-    monkeypatch.setattr("cgrdqn_service.store.tracks.BURST_S", 0)
+    monkeypatch.setattr("cgrdqn_service.store.counting.tracks.BURST_S", 0)
     flight = Flight(service)
     assert [flight.post(*each).status_code for each in (("a", [0]), ("a", [30]), ("b", [30]))] == [
         200,

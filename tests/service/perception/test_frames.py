@@ -18,7 +18,8 @@ from cgrdqn.perception.lidar.clouds import pcd_bytes
 from cgrdqn.scheduling.snapshot import Snapshot
 from cgrdqn.world.scanner import drone_pose, scan
 from cgrdqn_service.perception.worker import Worker
-from cgrdqn_service.store import Store, frames
+from cgrdqn_service.store import Store
+from cgrdqn_service.store.perception import frames
 from cgrdqn_service.store.private import private_server
 from support.detectors import frame_with, tiny_detector
 from support.running import CGRDQN, SITE, cgrdqn, environment, process, served, until

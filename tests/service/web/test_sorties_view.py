@@ -6,8 +6,8 @@ from typing import get_args
 import pytest
 from playwright.sync_api import expect
 
-from cgrdqn.protocol.flights import EarlyCause
-from cgrdqn.protocol.sorties import GapCause
+from cgrdqn.protocol.flying.flights import EarlyCause
+from cgrdqn.protocol.flying.sorties import GapCause
 from support.check_ins import DOCKED, Docked, account_of
 from support.needs import node_module
 from support.running import SITE

@@ -5,7 +5,7 @@ import heapq
 from cgrdqn.sorties.dispatch.ledger import Ledger, Style
 from cgrdqn.sorties.dispatch.offers import best_offer
 from cgrdqn.sorties.drafts import Block
-from cgrdqn.sorties.timetable import Timed
+from cgrdqn.sorties.timing.timetable import Timed
 
 
 def nearest_free(block: Block) -> Timed:

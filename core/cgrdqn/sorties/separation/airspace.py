@@ -8,7 +8,7 @@ import numpy as np
 from cgrdqn.model.survey import Span
 from cgrdqn.sorties.drafts import DOCK_SPACING_S
 from cgrdqn.sorties.separation.tracks import APART_M, Move, clash
-from cgrdqn.sorties.timetable import Moment
+from cgrdqn.sorties.timing.timetable import Moment
 
 _FIRST_ROOM = 256
 

@@ -16,7 +16,7 @@ from cgrdqn.sorties.separation.settled import Passage
 from cgrdqn.sorties.separation.spots import Spots, Stays
 from cgrdqn.sorties.separation.tracks import TOLERANCE_S, Move, Spot, Track
 from cgrdqn.sorties.sky import layers_m
-from cgrdqn.sorties.timetable import Moment, Spacing
+from cgrdqn.sorties.timing.timetable import Moment, Spacing
 
 _TRIMS_S = (20, 120, 900)
 """How far ahead or back a free time is looked for. The longer searches are seldom needed."""

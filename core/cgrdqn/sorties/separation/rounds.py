@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from cgrdqn.sorties.drafts import Block, Draft
 from cgrdqn.sorties.separation.clearance import Cleared, Controller, spacings
-from cgrdqn.sorties.timetable import Spacing
-from cgrdqn.sorties.timing import dock_turns, spread
+from cgrdqn.sorties.timing.retiming import dock_turns, spread
+from cgrdqn.sorties.timing.timetable import Spacing
 
 _FREE_DELAY_S = 5
 """A launch that is this late only shortens its handover."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrdqn.model.arrays import Floats
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn.sorties.separation.tracks import Move, Track
 
 _LATE_WORD_S, _HASTE = 10, 0.25

@@ -11,8 +11,8 @@ import shapely
 from cgrdqn.model.flight import CALM, grounding, wind_at
 from cgrdqn.model.settings import Weather
 from cgrdqn.model.survey import Span
-from cgrdqn.protocol.flights import EarlyCause
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.flights import EarlyCause
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn.sorties.problem import Problem
 from cgrdqn.sorties.upkeep.homing import legs_s
 from cgrdqn.sorties.upkeep.standing import News, Reason

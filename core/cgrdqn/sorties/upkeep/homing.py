@@ -8,7 +8,7 @@ import numpy as np
 
 from cgrdqn.model.energy import Airframe
 from cgrdqn.model.flight import CALM, Wind, ground_speed_m_s, wind_at
-from cgrdqn.protocol.sorties import Point, Sortie, Transit, Visit
+from cgrdqn.protocol.flying.sorties import Point, Sortie, Transit, Visit
 from cgrdqn.sorties.problem import Problem
 from cgrdqn.sorties.routes import Chart
 from cgrdqn.sorties.separation.airspace import Airspace

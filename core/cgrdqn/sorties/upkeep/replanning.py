@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cgrdqn.model.survey import Span
-from cgrdqn.protocol.sorties import Gap, Plan, Sortie
+from cgrdqn.protocol.flying.sorties import Gap, Plan, Sortie
 from cgrdqn.sorties.planner import plan
 from cgrdqn.sorties.problem import Problem, Progress
 from cgrdqn.sorties.upkeep.review import Review

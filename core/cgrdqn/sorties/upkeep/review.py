@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from cgrdqn.protocol.flights import LAUNCH_GRACE_S, EarlyCause, FlownSortie
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.flights import LAUNCH_GRACE_S, EarlyCause, FlownSortie
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn.sorties.problem import DroneStatus, Problem
 from cgrdqn.sorties.upkeep.conditions import suits_weather, weather_stop, zone_stop
 from cgrdqn.sorties.upkeep.drain import Batteries

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from cgrdqn.protocol.flights import LINK_LOST_S, EarlyCause, FlightState, FlownSortie
-from cgrdqn.protocol.sorties import Gap, Sortie, Visit
+from cgrdqn.protocol.flying.flights import LINK_LOST_S, EarlyCause, FlightState, FlownSortie
+from cgrdqn.protocol.flying.sorties import Gap, Sortie, Visit
 
 Reason = Literal[
     "horizon", "survey", "weather", "zones", "incident", "fleet", "battery", "missed", "came_home", "landed"

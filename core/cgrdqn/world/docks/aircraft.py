@@ -8,8 +8,15 @@ from typing import Self
 import numpy as np
 
 from cgrdqn.model.survey import Dock
-from cgrdqn.protocol.flights import LAUNCH_GRACE_S, LINK_LOST_S, EarlyCause, FlightState, FlownSortie, Phase
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.flights import (
+    LAUNCH_GRACE_S,
+    LINK_LOST_S,
+    EarlyCause,
+    FlightState,
+    FlownSortie,
+    Phase,
+)
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn.world.docks.air import Air
 from cgrdqn.world.docks.charger import Charger
 from cgrdqn.world.docks.flight import Flight

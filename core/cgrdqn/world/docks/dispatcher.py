@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cgrdqn.protocol.flights import FlownSortie
+from cgrdqn.protocol.flying.flights import FlownSortie
 from cgrdqn.sorties.problem import Problem
 from cgrdqn.sorties.repair import matters_since_s, repair
 from cgrdqn.sorties.upkeep.standing import Heard, News, Reason, Standing

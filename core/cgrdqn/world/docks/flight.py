@@ -8,8 +8,8 @@ import numpy as np
 
 from cgrdqn.model.energy import Airframe
 from cgrdqn.model.geodesy import offsets_m
-from cgrdqn.protocol.flights import EarlyCause, Phase
-from cgrdqn.protocol.sorties import Sortie, Visit
+from cgrdqn.protocol.flying.flights import EarlyCause, Phase
+from cgrdqn.protocol.flying.sorties import Sortie, Visit
 
 _AIRSPEEDS_M_S, _POWERS = (0, 9, 13, 15, 25), (1, 0.945, 1.023, 1.168, 2.2)
 """Mean power of a Matrice 100 by airspeed, relative to the hover. The last point is extrapolated."""

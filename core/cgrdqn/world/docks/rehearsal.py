@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from cgrdqn.errors import InputError
 from cgrdqn.model.settings import WeatherName
 from cgrdqn.model.survey import Span
-from cgrdqn.protocol.flights import FlownSortie
+from cgrdqn.protocol.flying.flights import FlownSortie
 from cgrdqn.sorties.demand import Demand
 from cgrdqn.sorties.problem import Problem
 from cgrdqn.sorties.spans import length_s, merged, outside, within

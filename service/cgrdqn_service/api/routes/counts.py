@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
-from cgrdqn.protocol.count_report import BinList, CountReport, DrawnReport, Form, ReportOutline
+from cgrdqn.protocol.counting.count_report import BinList, CountReport, DrawnReport, Form, ReportOutline
 from cgrdqn_service.api.exports import OR_CSV
 from cgrdqn_service.api.guard import allow
 from cgrdqn_service.api.routes import FLEET, READERS, FleetInPath, SiteInPath, file_body

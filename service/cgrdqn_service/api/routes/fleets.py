@@ -6,8 +6,8 @@ from fastapi import APIRouter
 
 from cgrdqn.model.settings import Weather
 from cgrdqn.protocol.answers import FleetList
+from cgrdqn.protocol.counting.legs import LegsChange, LegsSet
 from cgrdqn.protocol.fleets import FleetSpec, FleetStatus, Traffic, WeatherReport
-from cgrdqn.protocol.legs import LegsChange, LegsSet
 from cgrdqn.protocol.schedule import Schedule
 from cgrdqn.scheduling.snapshot import Snapshot
 from cgrdqn_service.api import examples

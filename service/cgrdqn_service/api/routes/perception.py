@@ -16,7 +16,7 @@ from cgrdqn_service.api.routes import DRONE, FLEET, READERS, DroneInPath, FleetI
 from cgrdqn_service.queries.periods import Period
 from cgrdqn_service.queries.traffic import TrafficFilter, traffic_history, traffic_now
 from cgrdqn_service.replica import Replica
-from cgrdqn_service.store.frames import FrameLabel
+from cgrdqn_service.store.perception.frames import FrameLabel
 
 _IMAGE = file_body("image/jpeg", "image/png")
 _CLOUD = file_body("application/x-pcd", "application/x-kitti-bin")

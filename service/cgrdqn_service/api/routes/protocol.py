@@ -9,8 +9,8 @@ from pydantic_core import from_json
 
 from cgrdqn.errors import InputError
 from cgrdqn.protocol import reports
+from cgrdqn.protocol.counting.tracks import TrackReply, TrackUpload
 from cgrdqn.protocol.fleets import Clock, Step
-from cgrdqn.protocol.tracks import TrackReply, TrackUpload
 from cgrdqn.protocol.uploads import Upload, UploadReply
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.bodies import describe_body

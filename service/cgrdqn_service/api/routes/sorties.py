@@ -8,11 +8,11 @@ from pydantic import Field
 
 from cgrdqn.model.settings import MAX_DRONES
 from cgrdqn.protocol.access import Why
-from cgrdqn.protocol.briefings import Briefing, CheckIn
-from cgrdqn.protocol.directives import Directive, DirectiveRequest
 from cgrdqn.protocol.fleets import ID_PATTERN
+from cgrdqn.protocol.flying.briefings import Briefing, CheckIn
+from cgrdqn.protocol.flying.directives import Directive, DirectiveRequest
+from cgrdqn.protocol.flying.sortie_board import FlownPage, SortieBoard, flown_table
 from cgrdqn.protocol.reports import DroneId
-from cgrdqn.protocol.sortie_board import FlownPage, SortieBoard, flown_table
 from cgrdqn_service.api import examples
 from cgrdqn_service.api.examples import example, path
 from cgrdqn_service.api.exports import OR_CSV, json_or_csv

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from cgrdqn.protocol.counts import BIN_S
+from cgrdqn.protocol.counting.counts import BIN_S
 from cgrdqn_service.archive import tables
 from cgrdqn_service.archive.kinds import bins, flows, hours, sites, sorties
 from cgrdqn_service.archive.kinds.rows import Rows

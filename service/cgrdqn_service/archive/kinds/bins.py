@@ -5,11 +5,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from cgrdqn.protocol.counts import ApproachFigures, CountBin, MovementCount
+from cgrdqn.protocol.counting.counts import ApproachFigures, CountBin, MovementCount
 from cgrdqn_service.archive import tables
 from cgrdqn_service.archive.kinds.rows import Rows, in_order, starting_in
 from cgrdqn_service.store.archiving.outbox import Entry
-from cgrdqn_service.store.bins import unpacked_bin
+from cgrdqn_service.store.counting.bins import unpacked_bin
 
 _PARTS = {
     "movements": (tables.movement_counts, list(MovementCount.model_fields)),

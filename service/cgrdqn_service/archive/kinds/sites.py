@@ -8,7 +8,7 @@ from cgrdqn.model.site import Leg
 from cgrdqn_service.archive import tables
 from cgrdqn_service.archive.kinds.rows import Rows, in_order
 from cgrdqn_service.store.archiving.outbox import Entry
-from cgrdqn_service.store.bins import DescribedSite
+from cgrdqn_service.store.counting.bins import DescribedSite
 
 _FIELDS = {column.name for column in tables.sites.columns if not column.primary_key}
 

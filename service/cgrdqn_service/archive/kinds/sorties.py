@@ -5,9 +5,9 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from cgrdqn.protocol.flights import FlownSortie
-from cgrdqn.protocol.sortie_board import ArchivedSortie
-from cgrdqn.protocol.sorties import Visit
+from cgrdqn.protocol.flying.flights import FlownSortie
+from cgrdqn.protocol.flying.sortie_board import ArchivedSortie
+from cgrdqn.protocol.flying.sorties import Visit
 from cgrdqn_service.archive import tables
 from cgrdqn_service.archive.kinds.rows import Rows, starting_in, time_of
 from cgrdqn_service.store.archiving.outbox import Entry

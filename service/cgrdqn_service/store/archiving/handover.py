@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cgrdqn.errors import NotFoundError
-from cgrdqn.protocol.counts import BIN_S
+from cgrdqn.protocol.counting.counts import BIN_S
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.archiving.outbox import Entry, Outbox, outbox_keys
 from cgrdqn_service.store.connection import StorePart

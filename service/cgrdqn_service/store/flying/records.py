@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from cgrdqn.protocol.directives import Directive
-from cgrdqn.protocol.flights import FlightState, FlownSortie
-from cgrdqn.protocol.sorties import Sortie
+from cgrdqn.protocol.flying.directives import Directive
+from cgrdqn.protocol.flying.flights import FlightState, FlownSortie
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn.sorties.upkeep.standing import Reason, Standing
 
 

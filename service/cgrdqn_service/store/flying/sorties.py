@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Collection
 
 from cgrdqn.protocol.access import AuditEntry
-from cgrdqn.protocol.briefings import CHECK_IN_S, CheckIn
+from cgrdqn.protocol.flying.briefings import CHECK_IN_S, CheckIn
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.audit import log_entry, stored
 from cgrdqn_service.store.connection import MAX_FLEETS, Connection

@@ -16,8 +16,8 @@ from cgrdqn.protocol.uploads import MAX_FRAME_BYTES, CloudInfo, FrameReply, Imag
 from cgrdqn_service.fleet import MAX_BACKLOG
 from cgrdqn_service.store import scripts
 from cgrdqn_service.store.connection import Connection
-from cgrdqn_service.store.frame_contents import FrameContents
 from cgrdqn_service.store.keys import WORKERS_KEY, Keys, frame_bytes_key, frames_key
+from cgrdqn_service.store.perception.frame_contents import FrameContents
 
 MAX_QUEUED_FRAMES, MAX_QUEUED_BYTES = 2_000, 100_000_000  # For each modality.
 LONGEST_WAIT_MS = 60_000

@@ -8,15 +8,15 @@ from pydantic_core import to_json
 
 from cgrdqn.counting import Tally
 from cgrdqn.model.site import Leg
-from cgrdqn.protocol.counts import CountBin
+from cgrdqn.protocol.counting.counts import CountBin
 from cgrdqn.traffic.decay import DecayingMean
 from cgrdqn_service.fleet import Fleet, ProposedLegs
 from cgrdqn_service.store.archiving.outbox import outbox_keys
-from cgrdqn_service.store.bins import described_sites, entries_of
 from cgrdqn_service.store.connection import StorePart
+from cgrdqn_service.store.counting.bins import described_sites, entries_of
+from cgrdqn_service.store.counting.tracks import marking_keys
 from cgrdqn_service.store.keys import COUNTING_KEY, Keys
 from cgrdqn_service.store.scripts import Changed, Script
-from cgrdqn_service.store.tracks import marking_keys
 
 _MINUTE = TypeAdapter(tuple[int, Tally])
 

@@ -1,6 +1,6 @@
 """Processor time and peak memory of one call of `fuse`, on a large fleet and on the worst inputs we know.
 
-Usage: python benchmarks/fusion_cost.py
+Usage: python benchmarks/perception/fusion_cost.py
 """
 
 import time

@@ -1,6 +1,6 @@
 """The shipped PointNet on real frames, beside a rule on box size alone.
 
-Usage: python benchmarks/lidar_kitti.py FOLDER
+Usage: python benchmarks/perception/lidar_kitti.py FOLDER
 
 FOLDER holds velodyne/, label_2/ and calib/ of the KITTI object benchmark (Geiger, Lenz and Urtasun).
 Only the front camera's view is labelled, so only detections there can be false.

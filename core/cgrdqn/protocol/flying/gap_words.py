@@ -1,6 +1,6 @@
 """What each cause of a gap is called, wherever one is shown."""
 
-from cgrdqn.protocol.sorties import GapCause
+from cgrdqn.protocol.flying.sorties import GapCause
 
 GAP_WORDS: dict[GapCause, str] = {
     "wind": "too much wind",

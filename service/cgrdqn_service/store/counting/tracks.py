@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from cgrdqn.errors import BusyError
 from cgrdqn.model.settings import MAX_DRONES
-from cgrdqn.protocol.tracks import MAX_WATCH_AGE_S, Watch
+from cgrdqn.protocol.counting.tracks import MAX_WATCH_AGE_S, Watch
 from cgrdqn_service.store.connection import StorePart
 from cgrdqn_service.store.keys import COUNTING_KEY, Keys
 from cgrdqn_service.store.scripts import Changed, Script

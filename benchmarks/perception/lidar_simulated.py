@@ -1,6 +1,6 @@
 """Precision and recall on ray-cast scenes that training never saw, and what a simulated scan costs.
 
-Usage: python benchmarks/lidar_simulated.py
+Usage: python benchmarks/perception/lidar_simulated.py
 """
 
 import time

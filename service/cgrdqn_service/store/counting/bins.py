@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterable
 
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import CountBin
+from cgrdqn.protocol.counting.counts import CountBin
 from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.store.archiving.outbox import Entry
 

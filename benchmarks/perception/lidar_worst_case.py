@@ -1,6 +1,6 @@
 """Time and memory for clouds of the most points allowed, with nearly as much clutter as is allowed.
 
-Usage: python benchmarks/lidar_worst_case.py
+Usage: python benchmarks/perception/lidar_worst_case.py
 """
 
 import resource

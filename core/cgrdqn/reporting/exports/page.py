@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from cgrdqn.protocol.count_report import CountReport, Movement, SiteReport, Summary
-from cgrdqn.protocol.counts import BIN_S, PeriodVolumes
+from cgrdqn.protocol.counting.count_report import CountReport, Movement, SiteReport, Summary
+from cgrdqn.protocol.counting.counts import BIN_S, PeriodVolumes
 from cgrdqn.reporting import words
 from cgrdqn.reporting.chart import chart
 from cgrdqn.reporting.diagram import diagram

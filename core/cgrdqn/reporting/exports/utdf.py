@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables.cells import quoted
-from cgrdqn.protocol.count_report import CountReport
+from cgrdqn.protocol.counting.count_report import CountReport
+from cgrdqn.reporting.exports.plain_counts import Written, omissions, plain_counts
 from cgrdqn.reporting.movements import APPROACHES
-from cgrdqn.reporting.plain_counts import Written, omissions, plain_counts
 
 _USUAL = [approach + turn for approach in APPROACHES[:4] for turn in "LTR"]
 _ALL = [approach + turn for approach in APPROACHES for turn in ("U", "L2", "L", "T", "R", "R2")]

@@ -6,9 +6,9 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from cgrdqn.model.settings import Frozen, Name, at_most
 from cgrdqn.model.site import OMITTED_IF_UNSET
-from cgrdqn.protocol.flights import EarlyCause, FlightState, FlownSortie
+from cgrdqn.protocol.flying.flights import EarlyCause, FlightState, FlownSortie
+from cgrdqn.protocol.flying.sorties import Sortie
 from cgrdqn.protocol.reports import Counter
-from cgrdqn.protocol.sorties import Sortie
 
 CHECK_IN_S = 5
 """How often a drone checks in when nothing about its flight has changed."""

@@ -1,6 +1,6 @@
 """The CPU time of a frame, from its bytes to vehicles on the ground, against bare ONNX Runtime calls.
 
-Usage: python benchmarks/frame_cost.py MODEL.onnx IMAGE [IMAGE ...]
+Usage: python benchmarks/perception/frame_cost.py MODEL.onnx IMAGE [IMAGE ...]
 
 Each image is timed as a PNG and as a JPEG. A tiled frame is held against as many bare calls as it makes.
 The two take turns on one thread, and the ratio is the median of their pairs.

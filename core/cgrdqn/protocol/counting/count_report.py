@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel
 
 from cgrdqn.model.site import WatchedSite
-from cgrdqn.protocol.counts import Basis, CountBin, Direction, PeriodVolumes, Turn
+from cgrdqn.protocol.counting.counts import Basis, CountBin, Direction, PeriodVolumes, Turn
 
 Form = Literal["html", "xlsx", "csv", "json", "utdf", "sumo"]
 TableName = Literal["quarters", "hours", "peaks", "approaches", "comparison"]

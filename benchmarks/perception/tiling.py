@@ -1,6 +1,6 @@
 """Precision and recall of vehicles in labelled frames, with and without tiling.
 
-Usage: python benchmarks/tiling.py MODEL.onnx FOLDER
+Usage: python benchmarks/perception/tiling.py MODEL.onnx FOLDER
 
 Beside each image lies a .txt of YOLO labels with the model's class numbers. A match needs IoU 0.5, and the
 kinds of vehicle are not told apart.

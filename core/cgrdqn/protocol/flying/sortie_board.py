@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from cgrdqn.model.flight import Grounding
 from cgrdqn.model.survey import Dock
 from cgrdqn.model.zones import Zone
-from cgrdqn.protocol.briefings import Recall
-from cgrdqn.protocol.directives import Directive
-from cgrdqn.protocol.flights import FlownSortie, Phase
-from cgrdqn.protocol.sorties import GapCause, Sortie
+from cgrdqn.protocol.flying.briefings import Recall
+from cgrdqn.protocol.flying.directives import Directive
+from cgrdqn.protocol.flying.flights import FlownSortie, Phase
+from cgrdqn.protocol.flying.sorties import GapCause, Sortie
 from cgrdqn.protocol.tables import Table
 
 SortieState = Literal["advice", "released", "held", "cleared", "airborne", "unconfirmed", "landed"]

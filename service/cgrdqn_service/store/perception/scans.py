@@ -9,8 +9,8 @@ from pydantic_core import from_json, to_json
 from cgrdqn.model.settings import MODALITIES, Modality
 from cgrdqn.model.vehicles import VEHICLE_CLASSES
 from cgrdqn.perception.scans import UNTRACKED, Detections
+from cgrdqn.protocol.counting.tracks import Watch
 from cgrdqn.protocol.faults import FaultKind
-from cgrdqn.protocol.tracks import Watch
 from cgrdqn.protocol.traffic import TrafficFigure
 from cgrdqn.protocol.uploads import Pose, Upload
 from cgrdqn.traffic.fusion_state import FusionState

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import datetime
 from typing import NamedTuple
 
-from cgrdqn.protocol.count_report import CountReport, SiteReport
+from cgrdqn.protocol.counting.count_report import CountReport, SiteReport
 from cgrdqn.reporting.movements import Codes
 from cgrdqn.reporting.words import SIMULATED
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field
 
 from cgrdqn.model.settings import NOT_BOOLEAN, Amount, Frozen, Name, Percent, at_most
-from cgrdqn.protocol.sorties import Visit
+from cgrdqn.protocol.flying.sorties import Visit
 
 LAUNCH_GRACE_S = 15
 """A sortie that has not launched this long after its time is missed, and may not be launched any more."""

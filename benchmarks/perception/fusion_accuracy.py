@@ -1,6 +1,6 @@
 """Fused counts beside the truth, on recorded tracks seen through `cgrdqn.world.detection_noise`.
 
-Usage: python benchmarks/fusion_accuracy.py SCENARIO [--validation] [--episodes N] [--only CASE...]
+Usage: python benchmarks/perception/fusion_accuracy.py SCENARIO [--validation] [--episodes N] [--only CASE...]
 """
 
 import argparse

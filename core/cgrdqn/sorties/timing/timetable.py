@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from cgrdqn.sorties.demand import LOOK_S, Need, Station
 from cgrdqn.sorties.drafts import HANDOVER_S, Block, Draft
-from cgrdqn.sorties.linear import LinearProgram
+from cgrdqn.sorties.timing.linear import LinearProgram
 
 _FLIGHT_COST = 0.002
 """A second of flight, against the least valued second of watching. So energy only decides between equals."""

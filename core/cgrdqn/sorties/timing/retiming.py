@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from cgrdqn.sorties.drafts import DOCK_SPACING_S, Block, Draft
-from cgrdqn.sorties.timetable import Moment, Spacing, Timed, Timetable
+from cgrdqn.sorties.timing.timetable import Moment, Spacing, Timed, Timetable
 
 _CROWDING_COST = 1e4
 """Of each second by which a spacing is missed. It outweighs any watching."""

@@ -6,10 +6,10 @@ from xml.etree import ElementTree
 
 from cgrdqn.errors import InputError
 from cgrdqn.inputs.tables.cells import quoted
-from cgrdqn.protocol.count_report import CountReport, SiteReport
-from cgrdqn.protocol.counts import BIN_S
-from cgrdqn.reporting.plain_counts import Written, omissions, plain_counts
-from cgrdqn.reporting.sumo_network import Network
+from cgrdqn.protocol.counting.count_report import CountReport, SiteReport
+from cgrdqn.protocol.counting.counts import BIN_S
+from cgrdqn.reporting.exports.plain_counts import Written, omissions, plain_counts
+from cgrdqn.reporting.exports.sumo_network import Network
 from cgrdqn.reporting.words import legible
 
 Edges = tuple[str, ...]

@@ -8,7 +8,7 @@ from typing import Any
 
 from xlsxwriter import Workbook
 
-from cgrdqn.protocol.count_report import CountReport, SiteReport, TableName
+from cgrdqn.protocol.counting.count_report import CountReport, SiteReport, TableName
 from cgrdqn.reporting import words
 from cgrdqn.reporting.movements import Codes, shown_movements
 from cgrdqn.reporting.tables import report_table, rounded

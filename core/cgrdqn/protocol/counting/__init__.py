@@ -1,0 +1,1 @@
+"""Tracks in, and counts, legs and reports out."""

@@ -1,0 +1,1 @@
+"""Sorties: their plan, leave to launch, operators' directives, and what was flown."""

@@ -1,0 +1,1 @@
+"""The report's forms, one to a module."""

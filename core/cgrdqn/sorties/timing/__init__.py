@@ -1,0 +1,1 @@
+"""The best times for drafted sorties, by linear programming."""

@@ -1,0 +1,1 @@
+"""Counting in the store: drones' watches, the sites that are due, and their bins."""

@@ -1,0 +1,1 @@
+"""Raw frames and scans in the store."""
