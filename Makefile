@@ -17,7 +17,8 @@ test: $(VENV)/.dev $(VENV)/.kernels $(AXE)
 	$(PYTEST) -n 3 -m 'not trial' $(ARGS)
 
 trials: $(VENV)/.dev $(VENV)/.kernels $(AXE)
-	$(PYTEST) -n 2 -m trial $(ARGS)
+	$(PYTEST) -n 2 -m 'trial and not alone' $(ARGS)
+	$(PYTEST) -m alone tests/system $(ARGS)
 
 chaos: $(VENV)/.dev $(VENV)/.kernels
 	CHAOS_SLOTS=1000 $(VENV)/bin/pytest -s tests/system/test_chaos.py

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -17,6 +18,12 @@ settings.load_profile("seeded")
 def pytest_sessionstart():
     """As `serve` does. The first process compiles, and the workers then load its cache."""
     compile_search()
+
+
+def pytest_collection_finish():
+    """As `serve` does. A full collection of all that the tests import outlasts the store's deadline."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_collection_modifyitems(items):

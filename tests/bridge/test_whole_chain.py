@@ -100,6 +100,7 @@ def test_shadow_mode_sends_no_byte(service, tmp_path):
 
 
 @pytest.mark.patient
+@pytest.mark.trial
 def test_fifty_aircraft_on_a_bad_link_follow_the_schedule_and_never_pass_k(service, tmp_path):
     scenario, max_active = world(tmp_path, 16, 50, 8), 8
     spec = fleet_spec(scenario, "myopic", stepped=False).model_dump(mode="json", exclude={"drones"})

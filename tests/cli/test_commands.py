@@ -58,6 +58,7 @@ def test_bad_input_gets_one_line(tmp_path, words, message):
     assert (tmp_path / "junk").read_text() == "junk"
 
 
+@pytest.mark.trial
 def test_from_counts_to_a_demo_with_no_redis_installed(tmp_path):
     made = cgrdqn(
         "scenario", "--counts", ROOT / "examples/counts.csv", "--drones", 12, "--out", "t.toml", cwd=tmp_path
@@ -89,6 +90,7 @@ def test_the_melbourne_counts_become_a_scenario(melbourne_counts, tmp_path):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "killed"])
+@pytest.mark.trial
 def test_a_live_demo_leaves_no_process_behind(redis_server, stop):
     with process(
         [*CGRDQN, "demo"], stdout=subprocess.PIPE, env=environment(), start_new_session=True
@@ -103,6 +105,7 @@ def test_a_live_demo_leaves_no_process_behind(redis_server, stop):
         until(lambda: not running(family))
 
 
+@pytest.mark.trial
 def test_a_private_store_keeps_its_data_through_a_kill_and_admits_one_service(redis_server, tmp_path):
     data_dir = tmp_path / ("a long name " * 10)
     with serving(data_dir) as (first, fleet):

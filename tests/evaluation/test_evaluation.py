@@ -153,6 +153,7 @@ def test_the_command_with_a_users_scheduler(tmp_path):
     assert "data:image/png" in (tmp_path / "r.html").read_text()
 
 
+@pytest.mark.trial
 def test_an_experiment_carries_on_from_what_it_has_run(tmp_path):
     ran = []
 

@@ -51,6 +51,7 @@ def test_drones_really_sensing_never_exceed_k_or_the_power_cap(service, loss, mo
 
 
 @pytest.mark.patient
+@pytest.mark.trial
 def test_k_and_the_power_cap_hold_in_real_time_too(service):
     run = fly(service, 0.15, 30, "real time")
     assert run.slots == 30
@@ -59,6 +60,7 @@ def test_k_and_the_power_cap_hold_in_real_time_too(service):
 
 
 @pytest.mark.parametrize("mode", ["stepped", "virtual"])
+@pytest.mark.trial
 def test_that_check_fails_for_drones_that_hold_until_told(service, monkeypatch, mode):
     leased = fly(service, 0.5, 50, mode)
     assert leased.peak_active <= 3
@@ -70,6 +72,7 @@ def test_that_check_fails_for_drones_that_hold_until_told(service, monkeypatch, 
 
 
 @pytest.mark.parametrize("mode", ["stepped", "virtual"])
+@pytest.mark.trial
 def test_a_run_repeats_exactly(service, mode):
     assert (
         fly(service, 0.15, 15, mode) == fly(service, 0.15, 15, mode) != fly(service, 0.15, 15, mode, seed=2)

@@ -34,6 +34,8 @@ def with_prices(power, miss):
     return changed
 
 
+@pytest.mark.trial
+@pytest.mark.alone
 def test_fleets_spread_over_replicas_and_losing_one_costs_no_slot(own_redis, tmp_path):
     with replica_processes(own_redis.url, tmp_path, 3) as (killed, stopped, survivor):
         fleets = [live_fleet(survivor, 2) for _ in range(6)]
@@ -72,6 +74,7 @@ def test_fleets_spread_over_replicas_and_losing_one_costs_no_slot(own_redis, tmp
 
 
 @pytest.mark.trial
+@pytest.mark.alone
 def test_a_policy_is_checked_swapped_in_everywhere_and_rolled_back_with_no_slot_missed(
     own_redis, policy, tmp_path
 ):

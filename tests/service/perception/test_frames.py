@@ -65,6 +65,7 @@ def working(redis_url, fleet, **finders):
 
 
 @pytest.mark.patient
+@pytest.mark.trial
 def test_a_killed_workers_frame_is_taken_over_and_counted_once(fleet, own_redis, tmp_path):
     cars = np.array([(SITE["lat"] + n * 1e-4, SITE["lon"]) for n in range(-2, 3)])
     cloud = pcd_bytes(
@@ -223,6 +224,7 @@ def test_drones_that_make_each_other_redundant_do_not_all_lose_their_frames():
     assert gains == pytest.approx(np.array([(0, 0.92 * 0.08**n) for n in range(4)]))
 
 
+@pytest.mark.trial
 def test_the_demo_runs_the_raw_path_with_a_worker(redis_server, tmp_path):
     (tmp_path / "street.png").write_bytes(IMAGE)
     raw = ["--clouds", "--frames", tmp_path, "--detector", tiny_detector(tmp_path / "tiny.onnx")]

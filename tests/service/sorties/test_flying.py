@@ -171,6 +171,7 @@ def test_only_drones_at_a_site_are_scheduled_and_only_those_aloft_are_charged(se
     assert total["flight_wh"] == pytest.approx(2 * total["slots"])
 
 
+@pytest.mark.trial
 def test_a_live_fleet_is_planned_in_the_background_and_has_metrics(service):
     survey = {"start": str(datetime.now(UTC).date()), "days": 2, "timezone": "UTC"}
     fleet = service.new_fleet(

@@ -93,6 +93,7 @@ def test_no_step_loses_anything_overlaps_two_slots_or_stops_the_fleet(stepping, 
 
 
 @pytest.mark.patient
+@pytest.mark.trial
 def test_a_step_while_no_replica_runs_changes_nothing(stepping, policy):
     with served(stepping.url, policy) as service:
         fleet = service.new_fleet(stepped=False, slot_s=SLOT_S)
