@@ -182,3 +182,24 @@ def test_the_town_is_watched_from_the_first_slot_with_a_relief_in_two_minutes(se
     )
     assert run.archived(1)[0]["flown"]["visits"]
     run.client.ok("DELETE", "")
+
+
+@pytest.mark.parametrize("is_recalled", [False, pytest.param(True, marks=pytest.mark.trial)])
+def test_a_drone_that_leaves_raises_no_alarm_and_a_relief_leaves_no_gap(service, is_recalled):
+    lossless = SHORT_FLIGHTS.replace("loss = 0.1", "loss = 0").replace("slot_s = 4", "slot_s = 2")
+    run = Run(service, world_under_way(parse_scenario(lossless, Path("short.toml")), 1))
+
+    def recall():
+        run.client.ok("POST", "/directives", {"kind": "recall", "reason": "a test"})
+
+    try:
+        flights = run.fly(20, {8: recall}) if is_recalled else run.fly(40)
+        events = run.client.get("/events")["events"]
+        assert {each["kind"] for each in events if each["slots"]} == {"site_unmet"}
+        if is_recalled:
+            assert "on_station" not in flights.phases
+        else:
+            assert flights.reliefs == 1
+            assert sum(each["slots"] or 0 for each in events) == 1  # The run's first slot is a cold one.
+    finally:
+        run.client.call("DELETE", "")

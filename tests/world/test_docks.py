@@ -161,3 +161,14 @@ def test_the_command_gives_a_rehearsal_beside_its_plan(tmp_path):
     plan = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)
     assert plan["rehearsal"]["watched_share"] == plan["watched_share"] == 1
     assert plan["rehearsal"]["energy_wh"] == pytest.approx(plan["energy_wh"], rel=0.2)
+
+
+def test_a_drone_that_has_left_is_not_blamed_for_the_leases_that_it_still_holds():
+    episode = Episode(docked(SITE, DOCKS, survey={"share": 0.25}), seed=1)
+    told = 3 * episode.world.on_station
+    drone = episode.world.airfield.aircraft[told.argmax()]
+    drone.recall(drone.flight.sortie.id, drone.now_s, "recalled")
+    for _ in range(8):
+        episode.step(told)
+    record = episode.state.drones.record
+    assert (drone.phase, record.fault.any(), record.dark_streak.any()) == ("returning", False, False)

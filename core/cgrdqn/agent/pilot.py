@@ -20,6 +20,8 @@ _ATTEMPTS = 3
 _POLL_S = _RETRY_S = 1
 _LEASE_AHEAD_SLOTS = 4
 """A report shapes the slot after next, the sensors take one to warm up, and one report may be lost."""
+_LEAVING_SLOTS = _LEASE_AHEAD_SLOTS + 1
+"""A visit may end in the middle of a slot."""
 _KEPT = 1_000
 
 
@@ -40,6 +42,7 @@ class Pilot:
         self.briefing: Briefing | None = None
         """The latest. Its `next` sortie can be loaded into the aircraft ahead of time."""
         self._state: FlightState | None = None
+        self._read_state: Callable[[], FlightState] | None = None
         self._told: object = None
         self._flying: Sortie | None = None
         self._resumed: Sortie | None = None
@@ -72,7 +75,7 @@ class Pilot:
                 self._flying = sortie
                 self._launched.append(sortie.id)
                 return Instruction(launch=sortie)
-            return Instruction(come_home=self._why_come_home(state))
+            return Instruction(come_home=self._why_come_home(state, self._fleet_time_s()))
 
     async def run(
         self,
@@ -81,6 +84,7 @@ class Pilot:
         come_home: Callable[[EarlyCause], None],
     ) -> None:
         """Check in and pass on each instruction, until cancelled. The callbacks must return at once."""
+        self._read_state = read_state
         while True:
             instruction = await self.check_in(read_state())
             if instruction.launch:
@@ -91,15 +95,21 @@ class Pilot:
 
     def reported_phase(self, slot_s: float) -> ReportedPhase | None:
         """Return the phase for a report, or None if this drone flies no sorties."""
-        if self._state is None:
+        # Read afresh, as the aircraft may have turned for home since the last check-in.
+        if (state := self._read_state() if self._read_state else self._state) is None:
             return None
-        if self._state.phase == "outbound" and self._flying and self._flying.id == self._state.sortie:
-            now_s, ahead_s = self._fleet_time_s(), _LEASE_AHEAD_SLOTS * slot_s
-            if any(
-                v.arrive.timestamp() - ahead_s <= now_s < v.leave.timestamp() for v in self._flying.visits
-            ):
+        visits = self._flying.visits if self._flying and self._flying.id == state.sortie else ()
+        now_s, spans = self._fleet_time_s(), [(v.arrive.timestamp(), v.leave.timestamp()) for v in visits]
+        if state.phase == "outbound":
+            ahead_s = _LEASE_AHEAD_SLOTS * slot_s
+            if any(arrive_s - ahead_s <= now_s < leave_s for arrive_s, leave_s in spans):
                 return "arriving"
-        return self._state.phase
+        elif state.phase == "on_station":
+            soon_s = now_s + _LEAVING_SLOTS * slot_s
+            ends_s = [leave_s for arrive_s, leave_s in spans if arrive_s <= now_s]
+            if (ends_s and ends_s[-1] <= soon_s) or self._why_come_home(state, soon_s):
+                return "leaving"
+        return state.phase
 
     def _fleet_time_s(self) -> float:
         return (self.briefing.time.timestamp() if self.briefing else 0) + self._clock() - self._heard_s
@@ -118,11 +128,11 @@ class Pilot:
             self._log(f"sortie {sortie.id} may not launch: {refusal.detail}")
         return self.briefing.leave == sortie.id and self._clock() - asked_s <= LEAVE_S
 
-    def _why_come_home(self, state: FlightState) -> EarlyCause | None:
+    def _why_come_home(self, state: FlightState, by_s: float) -> EarlyCause | None:
         if state.phase in ("docked", "returning"):
             return None
         recall = self.briefing.recall if self.briefing else None
-        if recall and recall.sortie == state.sortie and self._fleet_time_s() >= recall.at.timestamp():
+        if recall and recall.sortie == state.sortie and by_s >= recall.at.timestamp():
             return recall.cause
         return "link" if self._clock() - self._heard_s > LINK_LOST_S else None
 

@@ -27,8 +27,9 @@ DroneId = Annotated[str, AfterValidator(checked_drone_id)]
 Counter = Annotated[int, Field(ge=0, lt=HIGHEST_COUNT + 1), settings.NOT_BOOLEAN]
 Speed = Annotated[float, Field(ge=-200, le=200), settings.NOT_BOOLEAN]
 _OnLevel = Annotated[int, Field(ge=1, le=settings.TOP_LEVEL), settings.NOT_BOOLEAN]
-ReportedPhase = Literal["docked", "outbound", "arriving", "on_station", "returning"]
-"""`arriving` is the last few slots of `outbound`, so that a lease is ready when it gets there."""
+ReportedPhase = Literal["docked", "outbound", "arriving", "on_station", "leaving", "returning"]
+"""`arriving` is the last few slots of `outbound`, so that a lease is ready when it gets there. `leaving`
+is the last few of `on_station`, so that its relief is warm when it goes."""
 BRIDGE_FIELDS = (
     "confirmed_level",
     "power_levels",
@@ -79,7 +80,7 @@ class Report(DroneState):
     uploads_sent: Counter = 0
     """The number of its latest upload, so that lost ones are noticed even if none follows."""
     phase: Annotated[ReportedPhase | None, settings.OMITTED_IF_NONE] = None
-    """From a drone that flies sorties. It is scheduled only while arriving or on station."""
+    """From a drone that flies sorties. It is scheduled only while arriving, on station or leaving."""
     confirmed_level: settings.Level | None = None
     """From a bridge: the level at which it is confirmed to be sensing. Only this counts as achieved."""
     power_levels: tuple[_OnLevel, _OnLevel, _OnLevel] | None = None

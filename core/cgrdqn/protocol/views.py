@@ -124,7 +124,7 @@ class Column(BaseModel):
     commanded: str
     """A level; `s` if silent; `-` if not in the fleet."""
     reported: str
-    """A level, or `-` if no report came."""
+    """A level, `-` if no report came, or `a` if it ran under its command as its sortie had it away."""
     accuracy: float
     min_site_accuracy: float
     """These two are planned."""

@@ -31,7 +31,7 @@ class Deliveries:
     records_on_board: Bools
     """No upload is expected of it, so its report is the only evidence."""
     shadowed: Bools
-    """A bridge only watches it, so it is not expected to follow the schedule."""
+    """It is not expected to follow the schedule: a bridge only watches it, or its sortie has it away."""
 
     @cached_property
     def run(self) -> Ints:

@@ -100,7 +100,8 @@ class Episode:
 
         heard, nobody = self.heard, np.zeros_like(self.heard)
         reported = np.where(heard, levels, NO_REPORT)
-        self.deliveries: Deliveries = Deliveries(commanded, reported, last_arrived > 0, nobody, nobody)
+        excused = ~world.on_station if world.airfield else nobody
+        self.deliveries: Deliveries = Deliveries(commanded, reported, last_arrived > 0, nobody, excused)
         """What the service would know of that slot."""
         entry = np.column_stack([np.full(len(heard), world.slot), world.load, world.velocity_m_s])
         history = np.stack([reports.history[:, 1], entry], axis=1)

@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Callable
 
 from cgrdqn.errors import BusyError, ConflictError, NotFoundError
-from cgrdqn.model.state import FleetState
 from cgrdqn.protocol.access import Principal
-from cgrdqn.protocol.changes import ForceDrone, Release, SetLimits, SetPriority
+from cgrdqn.protocol.changes import Change, ForceDrone, Release, SetLimits, SetPriority
 from cgrdqn.protocol.overrides import (
     MadeOverride,
     Override,
@@ -19,7 +18,8 @@ from cgrdqn.protocol.overrides import (
 )
 from cgrdqn.scheduling.forcing import obstacles
 from cgrdqn_service.control.override_effects import warnings_of
-from cgrdqn_service.decision.state import observe
+from cgrdqn_service.decision.off_station import whereabouts
+from cgrdqn_service.decision.state import Observation, observe
 from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.job_queue import JobQueue
 from cgrdqn_service.store import Store
@@ -92,15 +92,15 @@ class OverrideControl:
         whole = await self._store.fleets.get_whole(fleet.id)
         histories = await self._store.history.load(fleet.id, [d.id for d in whole.drones], Span(limit=2))
         slot = whole.fleet.clock.slot + 1
-        states: dict[object, FleetState] = {}
+        seen: dict[object, Observation] = {}
 
-        def state_under(steering: Steering) -> FleetState:
+        def seen_under(steering: Steering) -> Observation:
             key = (*steering.changed_limits.items(), *steering.released)  # Only these alter the state.
-            if key not in states:
-                states[key] = observe(whole, histories, slot, steering).state
-            return states[key]
+            if key not in seen:
+                seen[key] = observe(whole, histories, slot, steering)
+            return seen[key]
 
-        refusal = await self._checks.run(lambda: _refusal(fleet, state_under, override))
+        refusal = await self._checks.run(lambda: _refusal(fleet, seen_under, override))
         if refusal:
             entry = await self._store.audit.entry(
                 by, "override_refused", f"{override.summary}: {refusal}", override.reason
@@ -126,12 +126,20 @@ def _repeated(fleet: Fleet, earlier: Override, request: OverrideRequest) -> Over
     return earlier
 
 
+def _in_words(fleet: Fleet, change: Change) -> str:
+    """Return the change in words, calling a site by its name if it has one."""
+    if isinstance(change, SetPriority):
+        names = {site.id: site.name for site in fleet.spec.sites}
+        change = change.model_copy(update={"site": names.get(change.site) or change.site})
+    return str(change)
+
+
 def _drafted(fleet: Fleet, override_id: str, request: OverrideRequest, by: Principal) -> Override:
     until_slot = fleet.open_slot + _life_slots(fleet, request)
     return Override(
         id=override_id,
         change=request.change,
-        summary=str(request.change),
+        summary=_in_words(fleet, request.change),
         author=by.name,
         reason=request.reason,
         from_slot=fleet.open_slot,
@@ -156,7 +164,7 @@ def _may_break_limits(override: Override) -> bool:
     return isinstance(change, SetLimits) or (isinstance(change, ForceDrone) and change.level > 0)
 
 
-def _refusal(fleet: Fleet, state_under: Callable[[Steering], FleetState], new: Override) -> str | None:
+def _refusal(fleet: Fleet, seen_under: Callable[[Steering], Observation], new: Override) -> str | None:
     """Return why `new` breaks a limit, in its first slot or when another override ends, or else None."""
     others = [o for o in fleet.overrides.all if o.until_slot > new.from_slot]
     forced = Counter(o.change.drone for o in others if isinstance(o.change, ForceDrone | Release))
@@ -170,18 +178,22 @@ def _refusal(fleet: Fleet, state_under: Callable[[Steering], FleetState], new: O
     ends = {other.until_slot for other in tightening if other.until_slot < new.until_slot}
     target = new.change.drone if isinstance(new.change, ForceDrone) else None
     if target and (pause := Steering.in_slot(others, new.from_slot).pause):
-        return f"{target} cannot be forced on: {pause.detail}"
+        return f"drone {target} cannot be forced on: {pause.detail}"
 
     def blocked(overrides: list[Override], slot: int) -> dict[str, str]:
         steering = Steering.in_slot(overrides, slot)
-        return obstacles(state_under(steering), steering.orders)
+        seen = seen_under(steering)
+        away = whereabouts(seen.orders)
+        return {drone: away.get(drone, why) for drone, why in obstacles(seen.state, steering.orders).items()}
 
     for slot in (new.from_slot, *sorted(ends)):
         when = "" if slot == new.from_slot else f" from {fleet.clock.start_of(slot):%Y-%m-%dT%H:%M:%SZ}"
         blocked_already = blocked(others, slot)
         for drone, obstacle in blocked([*others, new], slot).items():
             if drone == target:
-                return f"{drone} cannot be forced on{when}: {obstacle}"
+                return f"drone {drone} cannot be forced on{when}: {obstacle}"
             if drone not in blocked_already:
-                return f"{drone} is forced on, and could not stay so{when}: {obstacle}. Cancel that first"
+                return (
+                    f"drone {drone} is forced on, and could not stay so{when}: {obstacle}. Cancel that first"
+                )
     return None

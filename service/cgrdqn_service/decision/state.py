@@ -26,7 +26,7 @@ from cgrdqn_service.decision.ledger import (
     health_after,
     tally_of,
 )
-from cgrdqn_service.decision.off_station import fresh_if_docked, set_aside
+from cgrdqn_service.decision.off_station import fresh_if_docked, hand_over, set_aside
 from cgrdqn_service.decision.trouble import trouble_after
 from cgrdqn_service.faults import FaultsByDrone, faults_of
 from cgrdqn_service.fleet import MAX_BACKLOG, Drone
@@ -122,9 +122,9 @@ def observe(
     state, off_station = set_aside(estimate(reports, links, commanded, situation), drones)
     held = held_levels(reports, state.drones)
     holding, doubted = np.flatnonzero(held), np.flatnonzero(overclaiming(reports, held, rules))
-    orders = (
-        steering.orders_for(reports.ids) | off_station | {reports.ids[drone]: _HOLDS for drone in holding}
-    )
+    steered = steering.orders_for(reports.ids)
+    state, handovers = hand_over(state, drones, steered)
+    orders = steered | off_station | handovers | {reports.ids[drone]: _HOLDS for drone in holding}
     orders |= {name: order for name, order in _flagged(state, whole.flags).items() if name not in orders}
     return Observation(
         whole,

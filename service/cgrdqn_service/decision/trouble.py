@@ -38,7 +38,7 @@ def _in_drones(
         yield from (Spell("drone_faulty", name, kind, ended, ended) for kind in kinds)
     for drone, entries in zip(whole.drones, closing.histories, strict=True):
         for entry in entries:  # Only in the slot that has just ended, whose last report is in.
-            if entry.slot == ended and entry.level != entry.commanded:
+            if entry.slot == ended and entry.is_astray:
                 cause = (
                     f"it was told to be {_level(entry.commanded)}, and reported being {_level(entry.level)}"
                 )

@@ -173,7 +173,7 @@ def _add_achieved(sites: list[SiteView], achievements: Iterable[Achievement]) ->
 def _add_reports(drones: list[DroneView], histories: list[list[HistoryEntry]]) -> None:
     for drone, entries in zip(drones, histories, strict=True):
         for entry in entries:
-            drone.reported_level, drone.astray = entry.level, entry.level != entry.commanded
+            drone.reported_level, drone.astray = entry.level, entry.is_astray
             drone.reported_slot, drone.commanded_level, drone.load = entry.slot, entry.commanded, entry.load
             if drone.reason in ("docked", "in_transit"):  # The scheduler was given no position for it.
                 drone.lat, drone.lon = entry.lat, entry.lon

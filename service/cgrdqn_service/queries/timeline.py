@@ -41,6 +41,10 @@ async def timeline(
     return Timeline(drones=drones, columns=await queries.queue.run(columns), next_before_slot=cursor)
 
 
+def _reported(entry: HistoryEntry) -> str:
+    return "a" if entry.is_excused and entry.level < entry.commanded else str(entry.level)
+
+
 def _column(
     schedule: SlotSchedule, drones: list[str], reports: dict[str, HistoryEntry], seen: list[float]
 ) -> Column:
@@ -50,7 +54,7 @@ def _column(
     return Column(
         slot=schedule.slot,
         commanded="".join(commanded.get(drone, "-") for drone in drones),
-        reported="".join(str(reports[drone].level) if drone in reports else "-" for drone in drones),
+        reported="".join(_reported(reports[drone]) if drone in reports else "-" for drone in drones),
         accuracy=schedule.accuracy,
         min_site_accuracy=min(site.accuracy for site in schedule.sites),
         achieved_accuracy=achieved.accuracy if achieved else None,

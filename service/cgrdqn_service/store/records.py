@@ -79,6 +79,13 @@ class HistoryEntry(NamedTuple):
     """Kept only if `level` is above 0 or the drone flies sorties, as nothing needs any other position."""
     confirmed: int | None = None
     """From a bridge: the level at which it is confirmed to sense, if that is under `level`."""
+    is_excused: bool = False
+    """Its sortie had it away from its station, or about to leave, so it did not have to sense."""
+
+    @property
+    def is_astray(self) -> bool:
+        """Whether it did not do as it was told."""
+        return self.level > self.commanded or (self.level < self.commanded and not self.is_excused)
 
     @property
     def sensing_level(self) -> int:
@@ -88,8 +95,14 @@ class HistoryEntry(NamedTuple):
     def report_fields(report: Report) -> bytes:
         """Return the entry as JSON without brackets. report.lua adds `slot`, and puts `commanded` for #."""
         fields = [report.load, report.north_m_s, report.east_m_s, report.battery_pct, report.level]
-        if report.confirmed_level is not None and report.confirmed_level < report.level:
-            rest = [report.lat, report.lon, report.confirmed_level]
+        is_short = report.confirmed_level is not None and report.confirmed_level < report.level
+        if (is_excused := report.phase not in (None, "on_station")) or is_short:
+            rest = [
+                report.lat,
+                report.lon,
+                report.confirmed_level if is_short else None,
+                *[True] * is_excused,
+            ]
             return b"%b,#,%b" % (to_json(fields)[1:-1], to_json(rest)[1:-1])
         if not (report.level or report.phase) or report.lat is None or report.lon is None:
             return b"%b,#" % to_json(fields)[1:-1]
