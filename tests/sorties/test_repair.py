@@ -170,3 +170,12 @@ def test_sorties_to_come_make_way_for_a_drone_that_leaves_early():
     assert list(separation(problem, [as_json(homing), as_json(relief)]))
     assert waiting
     assert not list(separation(problem, [as_json(each) for each in (homing, *waiting)]))
+
+
+@pytest.mark.parametrize("notice_s", [120, 86_400])
+def test_a_site_that_is_dark_during_the_notice_has_a_gap_from_now(notice_s):
+    sortie = longest()
+    standing, _ = repair(PROBLEM, first(), news(recalled=[sortie.drone], notice_s=notice_s))
+    gap = standing.gaps[0]
+    assert (gap.site, gap.since.timestamp(), gap.cause) == (sortie.visits[0].site, NOW_S, "too_few_drones")
+    assert gap.until.timestamp() > NOW_S + 120

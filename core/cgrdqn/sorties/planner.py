@@ -46,13 +46,13 @@ def plain_rule(problem: Problem, progress: Progress | None = None, until_s: floa
 def _planned(problem: Problem, progress: Progress, until_s: float, drafter: Drafter, retimings: int) -> Plan:
     demand = Demand(problem, progress.visits)
     asked = merged(span for asks in demand.asks for ask in asks for span in ask.spans)
-    spans = within(asked, math.ceil(progress.now_s), until_s if math.isinf(until_s) else math.floor(until_s))
-    if not spans:
+    end_s = until_s if math.isinf(until_s) else math.floor(until_s)
+    if not (spans := within(asked, math.ceil(progress.now_s - progress.notice_s), end_s)):
         return Plan(watched_share=1, energy_wh=0, unwatched=[], sorties=[], notes=[])
     period = spans[0][0], spans[-1][1]
     sky = Sky(problem, *period)
     schedule = Schedule(problem, progress, demand, sky)
-    for block, keep_before_s in _blocks(spans):
+    for block, keep_before_s in _blocks(within(spans, math.ceil(progress.now_s), end_s)):
         schedule.add_block(block, keep_before_s, drafter, retimings)
     sorties = sorted(schedule.sorties, key=lambda sortie: (sortie.launch, sortie.drone))
     gaps, share = Gaps(problem, sky, [*progress.sorties, *sorties], schedule.drafted).of(demand, period)

@@ -84,3 +84,5 @@ class Progress:
     """Those in the air or settled. New ones keep clear of them. What they watch belongs in `visits`."""
     cut_short: Collection[str] = ()
     """The ids of those that come home early, and so are given more room."""
+    notice_s: float = 0
+    """How long before `now_s` the present is. Gaps are listed from the present."""

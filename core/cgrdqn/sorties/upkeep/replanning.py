@@ -92,6 +92,7 @@ class Replanning:
             visits=[visit for visits in lists for visit in visits],
             sorties=[*aloft, *silent, *kept],
             cut_short=review.recalls,
+            notice_s=news.notice_s,
         )
         return Option(kept, plan(self._problem, progress, self._until_s, self._effort))
 
