@@ -6,7 +6,9 @@ export const number = (value, digits = 0) =>
   value == null ? "–" : value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 export const percent = (share, digits = 0) => (share == null ? "–" : `${number(100 * share, digits)} %`);
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+
+/** Returns text with a full stop, and with a capital unless it begins with an id, such as depot-5. */
+export const sentence = (text) => `${text.replace(/^\p{Ll}(?=[\p{Ll}'’]*[,:;.]?(\s|$))/u, (first) => first.toUpperCase())}.`;
 
 /** What a site is called: its name, or else its id. */
 export const siteName = (site) => site.name ?? site.id;

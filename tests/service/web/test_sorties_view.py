@@ -185,3 +185,13 @@ def test_a_viewer_of_200_drones_gets_no_controls_and_only_the_lanes_in_sight(ser
 
     page.evaluate(f"location.hash = 'fleet={service.new_fleet().id}&view=sorties'")
     expect(page.get_by_role("heading", name="This fleet has no docks")).to_be_visible()
+
+
+def test_an_id_that_begins_a_sentence_keeps_its_case(service, console):
+    texts = ["depot-5 is docked", "d1 is docked", "eVTOL is docked", "it is docked", "stopped"]
+    script = "(texts) => import('./words.js').then(({ sentence }) => texts.map(sentence))"
+    assert console(service.new_fleet()).evaluate(script, texts) == [
+        *(f"{text}." for text in texts[:3]),
+        "It is docked.",
+        "Stopped.",
+    ]
