@@ -1,6 +1,6 @@
 """The flight power model against a real quadcopter's flights (Rodrigues et al. 2021).
 
-    python benchmarks/sorties/power_model.py ../shared/data/cmu-m100-flights
+    python benchmarks/sorties/power_model.py FOLDER
 
 Alternate days of flying are held out. The model's shape is fitted on the others, and so is the hover power,
 which a user would give. Each model is then scored by its error in each held-out flight's energy.
