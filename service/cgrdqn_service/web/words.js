@@ -8,7 +8,8 @@ export const percent = (share, digits = 0) => (share == null ? "–" : `${number
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Returns text with a full stop, and with a capital unless it begins with an id, such as depot-5. */
-export const sentence = (text) => `${text.replace(/^\p{Ll}(?=[\p{Ll}'’]*[,:;.]?(\s|$))/u, (first) => first.toUpperCase())}.`;
+export const sentence = (text) =>
+  `${text.replace(/^\p{Ll}(?=[\p{Ll}'’]*[,:;.]?(\s|$))/u, (first) => first.toUpperCase())}.`;
 
 /** What a site is called: its name, or else its id. */
 export const siteName = (site) => site.name ?? site.id;
