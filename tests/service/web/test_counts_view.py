@@ -160,6 +160,8 @@ def test_every_form_downloads_with_its_notes_and_a_failure_is_told(console):
 def test_legs_are_corrected_by_pointer_and_keyboard(fleet, console):
     page = console("view=counts&site=docks", "operator")
     before = fleet.get("")["spec"]["sites"]
+    # The day's counts stand above the map, so it keeps its place only once they have come.
+    expect(page.get_by_text("Nothing has been counted")).to_be_visible()
     press(page, "Correct the legs")
     press(page, "Remove leg 4")
     page.keyboard.press("Enter")  # The focus is on Add.

@@ -64,7 +64,7 @@ class Drawing {
     const movable = Boolean(this.onMove),
       isEnd = part === "outer";
     const icon = L.divIcon({ className: `handle ${part}`, html: isEnd ? `${at + 1}` : "", iconSize: null });
-    const options = { icon, draggable: movable, keyboard: movable, interactive: movable };
+    const options = { icon, draggable: movable, keyboard: movable, interactive: movable, autoPanOnFocus: false };
     const marker = L.marker(this.site, options).addTo(this.layers);
     if (!movable) return marker;
     marker.getElement().setAttribute("aria-label", `${isEnd ? "Turn" : "Slide"} leg ${at + 1}, with the arrow keys`);
