@@ -4,15 +4,8 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from cgrdqn.model.settings import Weather
+from cgrdqn.model.settings import WIND_FIELDS
 from cgrdqn.protocol.fleets import WeatherReport
-
-_WIND_FIELDS = ("wind_m_s", "gust_m_s", "wind_from_deg")
-AIR_FIELDS = (*_WIND_FIELDS, "temperature_c")
-
-
-def gives_wind(weather: Weather) -> bool:
-    return weather.wind_m_s is not None or weather.gust_m_s is not None
 
 
 class Air(NamedTuple):
@@ -26,7 +19,7 @@ class Air(NamedTuple):
         cls, wind: WeatherReport | None, temperature: WeatherReport | None, changed: Mapping[str, float]
     ) -> Self:
         """Return one report's wind and another's temperature, but for the fields that overrides change."""
-        fields = {name: getattr(wind, name) if wind else None for name in _WIND_FIELDS}
+        fields = {name: getattr(wind, name) if wind else None for name in WIND_FIELDS}
         fields["temperature_c"] = temperature.temperature_c if temperature else None
         is_set = "wind_m_s" in changed or "gust_m_s" in changed
         observed_at = wind.observed_at if wind and not is_set else None

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Json, TypeAdapter
 from cgrdqn.inputs.tables.zones import zone_at
 from cgrdqn.model.arrays import Floats
 from cgrdqn.model.geodesy import earth_centred
-from cgrdqn.model.settings import MODALITIES, Limits, Weather
+from cgrdqn.model.settings import AIR_FIELDS, MODALITIES, Limits, Weather
 from cgrdqn.model.site import Leg, WatchedSite
 from cgrdqn.model.weather import as_array, confidence_in, with_sun
 from cgrdqn.protocol.fleets import WEATHER_STALE_S, FleetSpec, WeatherReport
@@ -20,7 +20,7 @@ from cgrdqn.protocol.reports import Report
 from cgrdqn.traffic.decay import DecayingMean
 from cgrdqn.traffic.fusion_state import FusionState
 from cgrdqn.traffic.recent_flow import present_flow_vph
-from cgrdqn_service.air import AIR_FIELDS, Air
+from cgrdqn_service.air import Air
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.tally import planned
 

@@ -26,7 +26,7 @@ CALM = Wind(0, 0, None)
 
 def wind_at(weather: Weather, height_m: float) -> Wind | None:
     """Return the wind at a height, or None if the weather gives none."""
-    if weather.wind_m_s is None and weather.gust_m_s is None:
+    if not weather.has_wind:
         return None
     growth = (height_m / _ANEMOMETER_M) ** _SHEAR
     gust_m_s = max(weather.gust_m_s or 0, _LEAST_GUST_FACTOR * (weather.wind_m_s or 0))

@@ -179,6 +179,14 @@ class Weather(Frozen):
     wind_from_deg: Annotated[Bearing | None, OMITTED_IF_NONE] = None
     temperature_c: Annotated[Celsius | None, OMITTED_IF_NONE] = None
 
+    @property
+    def has_wind(self) -> bool:
+        return self.wind_m_s is not None or self.gust_m_s is not None
+
+
+WIND_FIELDS = ("wind_m_s", "gust_m_s", "wind_from_deg")
+AIR_FIELDS = (*WIND_FIELDS, "temperature_c")
+
 
 WeatherName = Literal["day", "dusk", "night", "fog", "rain"]
 WEATHERS: dict[WeatherName, Weather] = {

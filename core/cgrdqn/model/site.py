@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from cgrdqn.model.settings import NOT_BOOLEAN, Amount, Frozen, Latitude, Longitude, Name, at_most
+from cgrdqn.model.settings import NOT_BOOLEAN, Amount, Bearing, Frozen, Latitude, Longitude, Name, at_most
 
 DEFAULT_RADIUS_M = 50
 DEFAULT_TRAFFIC_VPH = 1_200
@@ -28,7 +28,7 @@ class Leg(Frozen):
 
     lat: Latitude
     lon: Longitude
-    bearing_deg: Annotated[float, Field(ge=0, le=360), NOT_BOOLEAN] | None = None
+    bearing_deg: Bearing | None = None
     """The way it leads from the site, clockwise from north. By default, straight towards its point."""
     name: Name | None = None
     sumo_in: Name | None = None

@@ -4,7 +4,17 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from cgrdqn.model.settings import NOT_BOOLEAN, Frozen, Latitude, Longitude, Modality, Sensors, Share, at_most
+from cgrdqn.model.settings import (
+    NOT_BOOLEAN,
+    OMITTED_IF_NONE,
+    Frozen,
+    Latitude,
+    Longitude,
+    Modality,
+    Sensors,
+    Share,
+    at_most,
+)
 from cgrdqn.model.vehicles import VehicleClass
 from cgrdqn.protocol.reports import Counter, Placed, Speed
 
@@ -14,8 +24,6 @@ MAX_FRAME_BYTES = 32_000_000
 _UploadNumber = Annotated[int, Field(ge=1, lt=10**13), NOT_BOOLEAN]
 _Age = Annotated[int, Field(ge=0, le=30_000), NOT_BOOLEAN]
 _Angle = Annotated[float, Field(ge=-360, le=360), NOT_BOOLEAN]
-_OMITTED_IF_NONE = Field(exclude_if=lambda value: value is None)
-"""A service of release 0.2 refuses these keys."""
 
 
 class Detection(Frozen):
@@ -26,9 +34,9 @@ class Detection(Frozen):
     north_m_s: Speed | None = None
     """The vehicle's velocity, if the drone tracks it. It helps to align scans taken at different times."""
     east_m_s: Speed | None = None
-    vehicle_class: Annotated[VehicleClass | None, _OMITTED_IF_NONE] = None
+    vehicle_class: Annotated[VehicleClass | None, OMITTED_IF_NONE] = None
     """Two-wheelers may stand closer together than other vehicles."""
-    track: Annotated[Counter | None, _OMITTED_IF_NONE] = None
+    track: Annotated[Counter | None, OMITTED_IF_NONE] = None
     """The id of its track, if the drone follows it."""
 
 

@@ -27,8 +27,10 @@ def draft_teams(block: Block, demand: Demand, period: Span, drafter: Drafter) ->
     further = demand.further_drones(throughout, *period)
     joint = _also(block, further)
     together = drafter(joint)
+    if not further.needs:
+        return joint, together
     watched_s = _watched_s(together, period)
-    if not further.needs or watched_s > sum(need.seconds for need in block.wanted.needs) - 1:
+    if watched_s > sum(need.seconds for need in block.wanted.needs) - 1:
         return joint, together
     # A drone that joins a site must not take the charge that another site's only drone needs.
     apart = _draft_looks(block, demand, period, drafter)

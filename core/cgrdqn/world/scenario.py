@@ -10,6 +10,7 @@ from cgrdqn.errors import InputError, describe_invalid, naming
 from cgrdqn.files import parse_toml, read_text
 from cgrdqn.model.energy import Airframe
 from cgrdqn.model.settings import (
+    AIR_FIELDS,
     ANY_CASE,
     MAX_DRONES,
     MAX_SITES,
@@ -64,7 +65,7 @@ class Conditions(Frozen):
     @property
     def air(self) -> dict[str, float | None]:
         """Its wind and temperature, as fields of `Weather`."""
-        return self.model_dump(include={"wind_m_s", "gust_m_s", "wind_from_deg", "temperature_c"})
+        return self.model_dump(include=set(AIR_FIELDS))
 
     @field_validator("weather", "loss", mode="before")
     @classmethod

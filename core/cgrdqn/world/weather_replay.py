@@ -14,7 +14,7 @@ from cgrdqn.inputs.tables.zones import zone_at
 from cgrdqn.inputs.weather.options import FOG_VISIBILITY_M, WeatherOptions
 from cgrdqn.inputs.weather.reader import read_weather
 from cgrdqn.model.arrays import Bools, Floats
-from cgrdqn.model.settings import WEATHERS, Weather, WeatherName
+from cgrdqn.model.settings import WEATHERS, WIND_FIELDS, Weather, WeatherName
 from cgrdqn.model.weather import with_sun
 from cgrdqn.protocol.fleets import WEATHER_STALE_S
 from cgrdqn.world.data_files import WeatherFile
@@ -120,10 +120,10 @@ def _record(source: WeatherFile, _version: object) -> WeatherRecord:
 def _with_recent_wind(times_s: Floats, observed: list[Weather]) -> Iterator[Weather]:
     known, known_s = Weather(), -np.inf
     for time_s, weather in zip(times_s, observed, strict=True):
-        if weather.wind_m_s is not None or weather.gust_m_s is not None:
+        if weather.has_wind:
             known, known_s = weather, time_s
         elif time_s - known_s <= WEATHER_STALE_S:
-            wind = known.model_dump(include={"wind_m_s", "gust_m_s", "wind_from_deg"})
+            wind = known.model_dump(include=set(WIND_FIELDS))
             weather = weather.model_copy(update=wind)
         yield weather
 

@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator
 
 from cgrdqn.model.flight import grounding
-from cgrdqn.model.settings import TOP_LEVEL
+from cgrdqn.model.settings import AIR_FIELDS, TOP_LEVEL
 from cgrdqn.protocol.changes import ForceDrone, Pause, SetLimits, SetPriority, SetWeather
 from cgrdqn.protocol.overrides import Override
-from cgrdqn_service.air import AIR_FIELDS
 from cgrdqn_service.fleet import Fleet
 from cgrdqn_service.store.fleets import WholeFleet
 

@@ -11,7 +11,6 @@ from cgrdqn.protocol.faults import FAULT_WORDS, FaultKind
 from cgrdqn.protocol.fleets import FleetSpec, Traffic, WeatherReport
 from cgrdqn.protocol.overrides import Override
 from cgrdqn.protocol.reports import Report
-from cgrdqn_service.air import gives_wind
 from cgrdqn_service.clock import SlotClock
 from cgrdqn_service.fleet import Definition, Drone, Fleet, Health, Overrides, StoredOverrides
 from cgrdqn_service.store import scripts
@@ -106,7 +105,7 @@ class FleetStore(StorePart):
 
     async def set_weather(self, fleet: str, weather: WeatherReport) -> None:
         """Replace the weather. A wind or temperature that it lacks, or has an older one of, stays."""
-        gives = {"wind": gives_wind(weather), "temperature": weather.temperature_c is not None}
+        gives = {"wind": weather.has_wind, "temperature": weather.temperature_c is not None}
         observed_ms = round(weather.observed_at.timestamp() * 1000) if weather.observed_at else 0
         values = (weather.model_dump_json(), observed_ms, *(field for field in gives if gives[field]))
         await self._connection.run(scripts.SET_WEATHER, [Keys(fleet).fleet], *map(str, values))
